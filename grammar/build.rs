@@ -1,0 +1,10 @@
+//! Generates the parser from `mdl.lalrpop`.
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    println!("cargo::rerun-if-changed=grammar/build.rs");
+    lalrpop::Configuration::new()
+        .set_in_dir("grammar")
+        .set_out_dir(std::env::var("OUT_DIR")?)
+        .emit_rerun_directives(true)
+        .process()
+}

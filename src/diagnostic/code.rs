@@ -1,0 +1,77 @@
+//! The stable diagnostic codes. `docs/diagnostics.md` explains each.
+
+use super::Level;
+
+macro_rules! codes {
+    (errors { $($error:ident $error_name:literal,)* } lints { $($lint:ident $lint_name:literal $level:ident,)* }) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Code { $($error,)* $($lint,)* }
+
+        impl Code {
+            pub const ALL: &[Code] = &[$(Code::$error,)* $(Code::$lint,)*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Code::$error => $error_name,)* $(Code::$lint => $lint_name,)* }
+            }
+
+            /// The default level of a lint; `None` for an error, whose level cannot be set.
+            pub fn lint_level(self) -> Option<Level> {
+                match self { $(Code::$error => None,)* $(Code::$lint => Some(Level::$level),)* }
+            }
+        }
+    };
+}
+
+codes! {
+    errors {
+        Io "io",
+        Import "import",
+        Character "invalid-character",
+        Syntax "syntax",
+        Number "invalid-number",
+        Limit "limit",
+        MissingDefinition "missing-definition",
+        Family "conflicting-family",
+        Duplicate "duplicate-name",
+        Unknown "unknown-name",
+        Cycle "cycle",
+        Base "invalid-base",
+        Arguments "argument-count",
+        Pattern "invalid-pattern",
+        UnmatchedPattern "unmatched-pattern",
+        Phase "invalid-phase",
+        Fus "invalid-fus",
+        Guard "invalid-guard",
+        Resource "invalid-resource",
+        Narrowing "invalid-narrowing",
+        Claim "invalid-claim",
+        Field "invalid-field",
+        OperandPath "invalid-operand-path",
+        Predicate "invalid-predicate",
+        Setting "invalid-setting",
+        Export "cannot-export",
+    }
+    lints {
+        RenamedOperand "renamed-operand" Deny,
+        NoInstructions "no-instructions" Warn,
+        UnknownGuard "unknown-guard" Warn,
+        UnknownLint "unknown-lint" Warn,
+        UnknownSetting "unknown-setting" Warn,
+        FusOnTemplate "fus-on-template" Warn,
+        UnusedUnit "unused-unit" Warn,
+        MixedBuffers "mixed-buffers" Warn,
+        Approximation "approximation" Warn,
+    }
+}
+
+impl Code {
+    /// Underscores are accepted for hyphens.
+    pub fn lint_named(name: &str) -> Option<Code> {
+        let name = name.replace('_', "-");
+        Code::lints().find(|code| code.name() == name)
+    }
+
+    pub fn lints() -> impl Iterator<Item = Code> {
+        Code::ALL.iter().copied().filter(|code| code.lint_level().is_some())
+    }
+}

@@ -1,0 +1,53 @@
+//! Phrases that many messages need.
+
+use std::fmt::Display;
+
+/// The name that `written` most likely meant. A difference in case alone wins.
+pub fn closest<'a>(written: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    known
+        .into_iter()
+        .filter_map(|name| Some((spelling_distance(written, name)?, name)))
+        .min()
+        .map(|best| best.1)
+}
+
+/// The number of slips between two names, or `None` if they are too far apart to be confused.
+pub fn spelling_distance(written: &str, name: &str) -> Option<usize> {
+    const LONGEST_COMPARED: usize = 100;
+    let longer = written.len().max(name.len());
+    let most = (longer / 3).min(3);
+    if written == name || longer > LONGEST_COMPARED || written.len().abs_diff(name.len()) > most {
+        return None;
+    }
+    let distance = strsim::osa_distance(&written.to_ascii_lowercase(), &name.to_ascii_lowercase());
+    (distance <= most).then_some(distance)
+}
+
+/// "1 operand", "2 operands".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// "`a`, `b` and `c`", cut short if long.
+pub fn list<T: Display>(items: impl IntoIterator<Item = T>, conjunction: &str) -> String {
+    const SHOWN: usize = 8;
+    let mut items = items.into_iter();
+    let mut words: Vec<String> = items.by_ref().take(SHOWN).map(|item| format!("`{item}`")).collect();
+    if let more @ 1.. = items.count() {
+        words.push(format!("{more} more"));
+    }
+    join(words, conjunction)
+}
+
+/// "a, b or c".
+pub fn join(mut words: Vec<String>, conjunction: &str) -> String {
+    match words.pop() {
+        Some(last) if !words.is_empty() => format!("{} {conjunction} {last}", words.join(", ")),
+        last => last.unwrap_or_default(),
+    }
+}
+
+/// "a register", "an operand".
+pub fn article(noun: &str) -> String {
+    format!("{} {noun}", if noun.starts_with(['a', 'e', 'i', 'o']) { "an" } else { "a" })
+}

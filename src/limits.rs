@@ -1,0 +1,23 @@
+//! The stated limits. Each is far above real use; together they bound time, memory and stack.
+
+pub const FILE_BYTES: u64 = 64 << 20;
+pub const TOKENS: usize = 12_000_000;
+pub const IMPORT_DEPTH: usize = 64;
+/// Brackets, operators in one expression, and chains of bases, groups, fields or predicates.
+pub const NESTING: usize = 100;
+/// Names in one range, and elements of one pool.
+pub const RANGE: u32 = 65_536;
+/// Names that all the ranges of a description stand for.
+pub const RANGE_NAMES: usize = 1_000_000;
+pub const REPEATS: u32 = 1024;
+/// The size of a phase value, a cycle count, a forward or a bypass.
+pub const CYCLES: u32 = 1_000_000;
+/// Micro-ops, buffer sizes and bit widths.
+pub const COUNT: u32 = 1_000_000;
+pub const OPERANDS: usize = 1024;
+/// Tests in one predicate, once the predicates that it names are written out.
+pub const PREDICATE_TESTS: usize = 10_000;
+pub const PATTERN_BYTES: usize = 16 << 10;
+/// Resources, unit instances, rules and behaviors made from templates, on all CPUs together.
+pub const EXPANSION: usize = 8_000_000;
+pub const SYNTAX_ERRORS: usize = 50;

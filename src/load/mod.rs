@@ -1,0 +1,158 @@
+//! Reads a description and the files that it imports.
+
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, wording};
+use crate::id::Set;
+use crate::limits;
+use crate::source::{FileId, SourceFile, Sources};
+use crate::syntax::ast::{Ident, Item};
+use crate::syntax::{self, Context};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+/// Where text comes from. An editor puts its unsaved buffers in front of the disk.
+pub trait Files {
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>>;
+}
+
+pub struct Disk;
+
+impl Files for Disk {
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        let file = std::fs::File::open(path)?;
+        let mut bytes = Vec::with_capacity(file.metadata()?.len().min(limits::FILE_BYTES) as usize + 1);
+        // One byte more shows that the limit was passed, without reading an endless device.
+        file.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+}
+
+/// The items of all files, each import replaced by what it names.
+pub struct Loaded {
+    pub sources: Sources,
+    pub items: Vec<Item>,
+    pub context: Context,
+    /// Each `import` line with the file that it found.
+    pub imports: Vec<(Ident, FileId)>,
+}
+
+struct Loader<'a> {
+    files: &'a dyn Files,
+    import_dirs: &'a [PathBuf],
+    seen: crate::id::Map<PathBuf, FileId>,
+    loaded: Loaded,
+    out: &'a mut Diagnostics,
+}
+
+pub fn load(
+    path: &Path,
+    bytes: Vec<u8>,
+    files: &dyn Files,
+    import_dirs: &[PathBuf],
+    out: &mut Diagnostics,
+) -> Loaded {
+    let loaded = Loaded {
+        sources: Sources::default(),
+        items: Vec::new(),
+        context: Context::default(),
+        imports: Vec::new(),
+    };
+    let mut loader = Loader { files, import_dirs, seen: Default::default(), loaded, out };
+    loader.add(path.to_owned(), bytes, 0);
+    loader.loaded
+}
+
+/// The path by which two names of one file are told to be the same.
+pub fn identity(path: &Path) -> PathBuf {
+    path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned())
+}
+
+/// "No such file or directory", without the error number.
+pub fn cause(error: &io::Error) -> String {
+    let text = error.to_string();
+    text.split(" (os error").next().unwrap_or_default().to_owned()
+}
+
+impl Loader<'_> {
+    fn add(&mut self, path: PathBuf, mut bytes: Vec<u8>, depth: usize) -> FileId {
+        let too_large = bytes.len() as u64 > limits::FILE_BYTES;
+        if too_large {
+            bytes.clear();
+        }
+        let key = identity(&path);
+        let file = self.loaded.sources.push(SourceFile::new(path, bytes));
+        self.seen.insert(key, file);
+        if too_large {
+            let span = crate::source::Span { file, start: 0, end: 0 };
+            self.fail(Diagnostic::limit(
+                span,
+                "this file is too large",
+                format!("{} MiB", limits::FILE_BYTES >> 20),
+            ));
+        }
+        let (items, errors) = syntax::parse(file, &self.loaded.sources[file].text, &mut self.loaded.context);
+        self.out.extend(errors);
+        self.loaded.items.reserve(items.len());
+        for item in items {
+            match item {
+                Item::Import(name) if depth == limits::IMPORT_DEPTH => {
+                    self.fail(Diagnostic::limit(
+                        name.span,
+                        "imports are nested too deeply",
+                        limits::IMPORT_DEPTH,
+                    ));
+                }
+                Item::Import(name) => self.import(name, depth + 1),
+                item => self.loaded.items.push(item),
+            }
+        }
+        file
+    }
+
+    fn fail(&mut self, error: Diagnostic) {
+        self.loaded.context.damage.total = true;
+        self.out.push(error);
+    }
+
+    fn import(&mut self, name: Ident, depth: usize) {
+        let written = self.loaded.context.names[name.name].to_owned();
+        let beside = self.loaded.sources[name.span.file].path.parent().unwrap_or(Path::new("")).to_owned();
+        let mut folders = vec![beside];
+        if Path::new(&written).components().count() == 1 {
+            folders.push(PathBuf::new());
+        }
+        folders.extend(self.import_dirs.iter().cloned());
+        let mut distinct = Set::default();
+        folders.retain(|folder| distinct.insert(folder.clone()));
+        for path in folders.iter().map(|folder| folder.join(&written)) {
+            let found = match self.seen.get(&identity(&path)) {
+                Some(&file) => Ok(file),
+                // Opening a pipe or a terminal would wait for ever.
+                None if path.metadata().is_ok_and(|entry| !entry.is_file()) => {
+                    Err(io::Error::other("it is not a file"))
+                }
+                None => self.files.read(&path).map(|bytes| self.add(path.clone(), bytes, depth)),
+            };
+            match found {
+                Ok(file) => return self.loaded.imports.push((name, file)),
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                Err(error) => {
+                    let message = format!("cannot read `{}`: {}", path.display(), cause(&error));
+                    return self.fail(Diagnostic::new(Code::Import, name.span, message));
+                }
+            }
+        }
+        self.fail(not_found(name, &written, &folders));
+    }
+}
+
+fn not_found(name: Ident, written: &str, folders: &[PathBuf]) -> Diagnostic {
+    let folders =
+        || folders.iter().map(|folder| if folder.as_os_str().is_empty() { Path::new(".") } else { folder });
+    let error = Diagnostic::new(Code::Import, name.span, format!("cannot find `{written}`")).note(format!(
+        "looked in {}; `-I DIR` adds a folder",
+        wording::list(folders().map(Path::display), "and")
+    ));
+    let entries = folders().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
+    let files: Vec<String> = entries.map(|entry| format!("\"{}\"", entry.file_name().display())).collect();
+    error.suggest(&format!("\"{written}\""), files.iter().map(String::as_str))
+}

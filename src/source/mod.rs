@@ -1,0 +1,109 @@
+//! Files and spans.
+
+mod encoding;
+
+use crate::id::{IdVec, ids};
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+ids!(FileId);
+
+/// A byte range of one file's decoded text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Span {
+    pub file: FileId,
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    /// Where faults of the description as a whole are placed.
+    pub const START: Span = Span { file: FileId(0), start: 0, end: 0 };
+
+    pub fn to(self, last: Span) -> Span {
+        Span { end: last.end, ..self }
+    }
+
+    pub fn before(self) -> Span {
+        Span { end: self.start, ..self }
+    }
+
+    pub fn after(self) -> Span {
+        Span { start: self.end, ..self }
+    }
+
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    pub fn contains(self, inner: Span) -> bool {
+        self.file == inner.file && self.start <= inner.start && inner.end <= self.end
+    }
+}
+
+/// Text to put in the place of a span.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edit {
+    pub span: Span,
+    pub text: String,
+}
+
+#[derive(Debug)]
+pub struct SourceFile {
+    /// As the user would write it: relative if the command line's path was.
+    pub path: PathBuf,
+    pub name: String,
+    pub text: String,
+    encoding: encoding::Encoding,
+    line_starts: OnceLock<Vec<u32>>,
+}
+
+impl SourceFile {
+    pub fn new(path: PathBuf, bytes: Vec<u8>) -> Self {
+        let (text, encoding) = encoding::decode(bytes);
+        Self { name: path.display().to_string(), path, text, encoding, line_starts: OnceLock::new() }
+    }
+
+    pub fn line_starts(&self) -> &[u32] {
+        self.line_starts.get_or_init(|| {
+            let bytes = self.text.as_bytes();
+            let ends_line = |at: &usize| match bytes[*at] {
+                b'\r' => bytes.get(at + 1) != Some(&b'\n'),
+                byte => byte == b'\n',
+            };
+            std::iter::once(0).chain((0..bytes.len()).filter(ends_line).map(|at| at as u32 + 1)).collect()
+        })
+    }
+
+    /// Counts from 0.
+    pub fn line_index(&self, offset: u32) -> usize {
+        self.line_starts().partition_point(|&start| start <= offset) - 1
+    }
+
+    /// The line and the column in characters, both from 1.
+    pub fn position(&self, offset: u32) -> (usize, usize) {
+        let line = self.line_index(offset);
+        (line + 1, self.text[self.line_starts()[line] as usize..offset as usize].chars().count() + 1)
+    }
+
+    /// The file's bytes after `edits`, which are in order and disjoint, in the encoding that it had.
+    pub fn rewrite(&self, edits: &[Edit]) -> Vec<u8> {
+        self.encoding.encode(&self.text, edits)
+    }
+}
+
+/// Every file of one compilation; the first is the one that the user named.
+pub type Sources = IdVec<FileId, SourceFile>;
+
+impl Sources {
+    pub fn text(&self, span: Span) -> &str {
+        &self[span.file].text[span.range()]
+    }
+
+    /// `file:line`.
+    pub fn place(&self, span: Span) -> String {
+        let file = &self[span.file];
+        format!("{}:{}", file.name, file.line_index(span.start) + 1)
+    }
+}

@@ -1,0 +1,536 @@
+//! The syntax tree. Ranges such as `r[0..3]` in name lists are already written out.
+
+use super::Name;
+use crate::source::Span;
+use std::sync::Arc;
+
+/// A name, or the contents of a string.
+#[derive(Clone, Copy, Debug)]
+pub struct Ident {
+    pub name: Name,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Number {
+    pub value: i128,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub enum Item {
+    Family(Ident),
+    Import(Ident),
+    Phases(Box<Pipeline>),
+    Resources(Vec<Resource>),
+    Cpu(Box<Cpu>),
+    Unit(Box<UnitTemplate>),
+    Group(Box<UnitGroup>),
+    Subunit(Box<Subunit>),
+    Latency(Box<Latency>),
+    Instruction(Instruction),
+    Operand(Box<OperandType>),
+    Registers(Vec<Ident>),
+    Class(Box<RegisterClass>),
+    Predicate(Box<Predicate>),
+    Settings(Vec<Setting>),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Protection {
+    #[default]
+    Protected,
+    Unprotected,
+    Hard,
+}
+
+#[derive(Debug)]
+pub struct Pipeline {
+    pub name: Option<Ident>,
+    pub protection: Protection,
+    pub phases: Vec<Phase>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Phase {
+    pub name: Ident,
+    pub value: i32,
+    /// Marked `#`.
+    pub first_execute: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct PhaseRange {
+    pub start: Ident,
+    pub end: Option<Ident>,
+}
+
+#[derive(Debug)]
+pub struct Resource {
+    pub name: Ident,
+    pub phases: Option<PhaseRange>,
+    pub bits: Option<u32>,
+    pub shape: ResourceShape,
+}
+
+#[derive(Debug)]
+pub enum ResourceShape {
+    Single,
+    /// The first and last index.
+    Pool(u32, u32),
+    Group(Choice),
+}
+
+/// `a | b`, or with `all`, `a & b`.
+#[derive(Clone, Debug)]
+pub struct Choice {
+    pub names: Vec<Ident>,
+    pub all: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Selector {
+    Named(Ident, Narrowing),
+    Inline(Choice),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Narrowing {
+    Whole,
+    Member(Ident),
+    Range(u32, u32, Span),
+}
+
+impl Selector {
+    pub fn span(&self) -> Span {
+        match self {
+            Selector::Named(name, Narrowing::Whole) => name.span,
+            Selector::Named(name, Narrowing::Member(Ident { span, .. }) | Narrowing::Range(.., span)) => {
+                name.span.to(*span)
+            }
+            Selector::Inline(choice) => choice.names[0].span.to(choice.names[choice.names.len() - 1].span),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Cpu {
+    pub name: Ident,
+    pub processors: Vec<Ident>,
+    pub pipelines: Vec<Pipeline>,
+    pub reorder_buffer: Vec<(u32, Span)>,
+    pub classes: Vec<RegisterClass>,
+    pub settings: Vec<Setting>,
+    pub clusters: Vec<(Ident, Cluster)>,
+    /// What stands outside every cluster.
+    pub own: Cluster,
+}
+
+#[derive(Debug, Default)]
+pub struct Cluster {
+    pub resources: Vec<Resource>,
+    pub slots: Vec<(Ident, Option<PhaseRange>)>,
+    pub units: Vec<UnitInstance>,
+    pub forwards: Vec<Forward>,
+}
+
+#[derive(Debug)]
+pub struct UnitInstance {
+    /// More than one in a compound unit.
+    pub kinds: Vec<(Ident, Buffer)>,
+    pub name: Ident,
+    pub arguments: Vec<Selector>,
+    pub pin: Option<Choice>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Buffer {
+    Unstated,
+    /// `<>`.
+    Unreserved,
+    Size(u32),
+}
+
+#[derive(Debug)]
+pub struct Forward {
+    pub from: Ident,
+    pub to: Vec<(Ident, i32)>,
+}
+
+/// One line of an `llvm { }` block: `key = value;` or `owner.key = value;`.
+#[derive(Clone, Debug)]
+pub struct Setting {
+    pub owner: Option<Ident>,
+    pub key: Ident,
+    pub value: SettingValue,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum SettingValue {
+    Number(i64),
+    /// A name, a string or C++ text.
+    Text(Ident),
+    List(Vec<Ident>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ParameterKind {
+    Resource,
+    Port,
+    Class,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Parameter {
+    pub kind: ParameterKind,
+    pub name: Ident,
+}
+
+/// What the three kinds of template share.
+#[derive(Clone, Debug)]
+pub struct Header {
+    pub name: Ident,
+    pub bases: Vec<Ident>,
+    pub parameters: Vec<Parameter>,
+    /// The whole definition.
+    pub span: Span,
+}
+
+/// The names before a `:`; empty if there is no guard.
+pub type Guard = Vec<Ident>;
+
+#[derive(Debug)]
+pub struct UnitTemplate {
+    pub header: Header,
+    pub resources: Vec<Resource>,
+    pub ports: Vec<Port>,
+    pub connections: Vec<Port>,
+    pub subunits: Vec<Call>,
+}
+
+#[derive(Debug)]
+pub struct Port {
+    pub name: Ident,
+    pub class: Option<Ident>,
+    pub resources: Vec<Selector>,
+}
+
+/// An instance of a subunit or a latency.
+#[derive(Debug)]
+pub struct Call {
+    pub guard: Guard,
+    pub name: Ident,
+    pub arguments: Vec<Selector>,
+}
+
+#[derive(Debug)]
+pub struct UnitGroup {
+    pub name: Ident,
+    pub buffer: Option<u32>,
+    pub members: Vec<Ident>,
+}
+
+#[derive(Debug)]
+pub struct Subunit {
+    pub header: Header,
+    pub patterns: Vec<Ident>,
+    pub latencies: Vec<Call>,
+    /// The latency that `{{ }}` defines, until the resolver files it with the others.
+    pub inline: Option<Latency>,
+}
+
+#[derive(Debug)]
+pub struct Latency {
+    pub header: Header,
+    pub body: Vec<Statement>,
+    pub inline: bool,
+}
+
+#[derive(Debug)]
+pub struct Statement {
+    pub guard: Guard,
+    pub kind: StatementKind,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub enum StatementKind {
+    Rule(Arc<Rule>),
+    Fus(Arc<Fus>),
+    /// The arms of `if … else if … else`; only the last can lack a predicate.
+    If(Vec<(Option<Ident>, Vec<Statement>)>),
+    Block(Vec<Statement>),
+}
+
+/// Calls `visit` on every statement, nested ones too, outermost first.
+pub fn walk<'a>(statements: &'a [Statement], visit: &mut impl FnMut(&'a Statement)) {
+    for statement in statements {
+        visit(statement);
+        match &statement.kind {
+            StatementKind::If(arms) => arms.iter().for_each(|(_, body)| walk(body, visit)),
+            StatementKind::Block(body) => walk(body, visit),
+            StatementKind::Rule(_) | StatementKind::Fus(_) => {}
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Verb {
+    Use,
+    Def,
+    UseDef,
+    Kill,
+    Or,
+    Predicate,
+    Hold,
+    Res,
+}
+
+impl Verb {
+    pub const SPELLINGS: [(&str, Verb); 9] = [
+        ("use", Verb::Use),
+        ("def", Verb::Def),
+        ("usedef", Verb::UseDef),
+        ("kill", Verb::Kill),
+        ("or", Verb::Or),
+        ("predicate", Verb::Predicate),
+        ("hold", Verb::Hold),
+        ("res", Verb::Res),
+        ("reserve", Verb::Res),
+    ];
+
+    pub fn name(self) -> &'static str {
+        Self::SPELLINGS[self as usize].0
+    }
+
+    pub fn reads(self) -> bool {
+        matches!(self, Verb::Use | Verb::UseDef | Verb::Predicate)
+    }
+
+    /// `kill` is among these, though it gives no value.
+    pub fn writes(self) -> bool {
+        matches!(self, Verb::Def | Verb::UseDef | Verb::Kill | Verb::Or)
+    }
+}
+
+#[derive(Debug)]
+pub struct Rule {
+    pub verb: Verb,
+    pub phase: Expr,
+    /// How long its claims last.
+    pub cycles: u32,
+    /// How many copies, and the phases between them.
+    pub repeat: (u32, u32),
+    pub operand: Option<OperandRef>,
+    pub claims: Vec<Claim>,
+    pub tag: Option<Ident>,
+    pub bypass: Option<(Vec<Ident>, i32)>,
+    pub weak: bool,
+    pub span: Span,
+}
+
+impl Rule {
+    /// Calls `visit` on the rule's operand with its verb, then on those of its phase with none.
+    pub fn references<'a>(&'a self, visit: &mut impl FnMut(&'a OperandRef, Option<Verb>)) {
+        self.operand.iter().for_each(|operand| visit(operand, Some(self.verb)));
+        self.phase.operands(&mut |operand| visit(operand, None));
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Claim {
+    pub name: Ident,
+    pub narrowing: Narrowing,
+    pub count: Count,
+    pub mask: Option<Ident>,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Count {
+    Unstated,
+    Every,
+    Literal(u32),
+    Attribute(Ident),
+}
+
+#[derive(Debug)]
+pub struct Fus {
+    pub items: Vec<FusItem>,
+    pub micro_ops: i32,
+    pub flags: IssueFlags,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub struct FusItem {
+    pub name: Ident,
+    pub start: Option<Expr>,
+    pub cycles: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct IssueFlags {
+    pub begin_group: bool,
+    pub end_group: bool,
+    pub retire_out_of_order: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operator {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    /// `{e}` is `max(0, e)`.
+    Maximum,
+}
+
+#[derive(Debug)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub span: Span,
+    pub depth: u32,
+}
+
+#[derive(Debug)]
+pub enum ExprKind {
+    Number(i32),
+    Phase(Name),
+    Operand(Box<OperandRef>),
+    /// `-e` is `0 - e`.
+    Binary(Operator, Box<(Expr, Expr)>),
+}
+
+impl Expr {
+    /// Calls `visit` on the numbers, phases and operands, left to right.
+    pub fn leaves<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
+        match &self.kind {
+            ExprKind::Binary(_, sides) => {
+                [&sides.0, &sides.1].into_iter().for_each(|side| side.leaves(visit))
+            }
+            _ => visit(self),
+        }
+    }
+
+    pub fn operands<'a>(&'a self, visit: &mut impl FnMut(&'a OperandRef)) {
+        self.leaves(&mut |leaf| {
+            if let ExprKind::Operand(reference) = &leaf.kind {
+                visit(reference);
+            }
+        });
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct OperandRef {
+    /// The `T` of `T:$x`.
+    pub ty: Option<Ident>,
+    pub target: OperandTarget,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum OperandTarget {
+    /// `$a.b`: the name `a.b` without the `$`, and the steps after the first.
+    Path(Ident, Vec<Ident>),
+    /// `$2`.
+    Index(u32),
+    /// `$$1`.
+    Variadic(u32),
+    /// `@0`.
+    Ordinal(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Direction {
+    Unmarked,
+    In,
+    Out,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Field {
+    pub ty: Ident,
+    pub name: Option<Ident>,
+    pub direction: Direction,
+}
+
+#[derive(Debug)]
+pub struct Instruction {
+    pub name: Ident,
+    pub fields: Vec<Field>,
+    pub variadic: bool,
+    pub subunits: Vec<Ident>,
+    pub derived: Vec<Ident>,
+}
+
+#[derive(Debug)]
+pub struct OperandType {
+    pub name: Ident,
+    pub fields: Vec<Field>,
+    /// Only a derived operand has bases.
+    pub bases: Vec<Ident>,
+    pub value_type: Option<Ident>,
+    pub attributes: Vec<Attribute>,
+}
+
+#[derive(Debug)]
+pub struct Attribute {
+    pub guard: Guard,
+    pub name: Ident,
+    pub values: Vec<i64>,
+    pub condition: Option<ValueTest>,
+}
+
+/// `if lit [0..7]`; an empty list holds for every value of the kind.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ValueTest {
+    pub kind: ValueKind,
+    pub any_of: Vec<ValueSet>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ValueKind {
+    Literal,
+    Address,
+    Label,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ValueSet {
+    Range(i64, i64),
+    /// Values with no bit outside the mask.
+    Mask(i64),
+}
+
+#[derive(Debug)]
+pub struct RegisterClass {
+    pub name: Ident,
+    pub members: Vec<Ident>,
+}
+
+#[derive(Debug)]
+pub struct Predicate {
+    pub name: Ident,
+    pub test: Option<Term>,
+}
+
+/// A test or one of its arguments; the resolver tells them apart.
+#[derive(Debug)]
+pub struct Term {
+    pub kind: TermKind,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub enum TermKind {
+    Name(Ident),
+    Apply(Ident, Vec<Term>),
+    Code(Name),
+    Number(i128),
+    Text(Name),
+    Operand(OperandRef),
+    List(Vec<Ident>),
+}

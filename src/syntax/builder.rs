@@ -1,0 +1,439 @@
+//! The parser's state, and the checks that the grammar leaves to its actions.
+
+use super::Names;
+use super::ast::*;
+use super::parts::*;
+use crate::diagnostic::{Code, Diagnostic, Level, LintScope, wording};
+use crate::limits;
+use crate::source::{FileId, Span};
+use std::sync::Arc;
+
+pub struct Builder<'a> {
+    pub file: FileId,
+    pub names: &'a mut Names,
+    pub items: Vec<Item>,
+    pub errors: Vec<Diagnostic>,
+    pub lints: Vec<LintScope>,
+    pub range_names: usize,
+    /// The state after the last complete item, from which a failed parse starts again.
+    pub finished: Checkpoint,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Checkpoint {
+    pub offset: u32,
+    items: usize,
+    errors: usize,
+    lints: usize,
+}
+
+impl Builder<'_> {
+    pub fn span(&self, start: u32, end: u32) -> Span {
+        Span { file: self.file, start, end: end.max(start) }
+    }
+
+    pub fn finish(&mut self, item: Option<Item>, offset: u32) {
+        self.items.extend(item);
+        self.finished = Checkpoint {
+            offset,
+            items: self.items.len(),
+            errors: self.errors.len(),
+            lints: self.lints.len(),
+        };
+    }
+
+    pub fn rewind(&mut self, to: Checkpoint) {
+        self.items.truncate(to.items);
+        self.errors.truncate(to.errors);
+        self.lints.truncate(to.lints);
+        self.finished = to;
+    }
+
+    fn error(&mut self, span: Span, message: impl Into<String>) {
+        self.errors.push(Diagnostic::new(Code::Syntax, span, message));
+    }
+
+    /// Looks up a word that the grammar takes as any name.
+    fn one_of<T: Copy>(&mut self, word: Ident, what: &str, known: &[(&'static str, T)]) -> Option<T> {
+        let written = &self.names[word.name];
+        let found = known.iter().find(|(spelling, _)| *spelling == written).map(|entry| entry.1);
+        if found.is_none() {
+            let spellings = || known.iter().map(|entry| entry.0);
+            let error = Diagnostic::new(Code::Syntax, word.span, format!("`{written}` is not {what}")).here(
+                format!("expected {}", wording::join(spellings().map(|s| format!("`{s}`")).collect(), "or")),
+            );
+            self.errors.push(error.suggest(written, spellings()));
+        }
+        found
+    }
+
+    pub fn item_lint(&mut self, lint: Ident, end: u32) {
+        self.lint(lint, self.span(lint.span.start, end));
+    }
+
+    pub fn file_lint(&mut self, lint: Ident) {
+        self.lint(lint, self.span(0, u32::MAX));
+    }
+
+    fn lint(&mut self, lint: Ident, scope: Span) {
+        let inside = self.names[lint.name].trim_start_matches(['#', '!', '[']).trim_end_matches(']').trim();
+        let (level, list) =
+            inside.strip_suffix(')').and_then(|call| call.split_once('(')).unwrap_or_default();
+        let level = match level.trim() {
+            "allow" => Level::Allow,
+            "warn" => Level::Warn,
+            "deny" => Level::Deny,
+            _ => {
+                return self.error(lint.span, "expected `#[allow(lint)]`, `#[warn(lint)]` or `#[deny(lint)]`");
+            }
+        };
+        for name in list.split(',').map(str::trim).filter(|name| !name.is_empty()) {
+            if let Some(code) = Code::lint_named(name) {
+                self.lints.push(LintScope { span: scope, code, level });
+                continue;
+            }
+            let mut warning =
+                Diagnostic::new(Code::UnknownLint, lint.span, format!("there is no lint `{name}`"));
+            if let Some(closest) = wording::closest(name, Code::lints().map(Code::name)) {
+                warning = warning.note(format!("help: did you mean `{closest}`?"));
+            }
+            self.errors.push(warning);
+        }
+    }
+
+    pub fn phases(&mut self, stages: Vec<Stage>) -> Vec<Phase> {
+        let (mut phases, mut next) = (Vec::new(), 0);
+        for stage in stages {
+            next = stage.value.unwrap_or(next);
+            for (index, name) in stage.names.into_iter().enumerate() {
+                if next == limits::CYCLES as i32 + 1 {
+                    self.errors.push(Diagnostic::limit(
+                        name.span,
+                        "this phase's value is too large",
+                        limits::CYCLES,
+                    ));
+                }
+                phases.push(Phase { name, value: next, first_execute: stage.first_execute && index == 0 });
+                next += 1;
+            }
+        }
+        phases
+    }
+
+    pub fn guarded<T: Guardable>(&mut self, guard: Guard, mut lists: Vec<Vec<T>>) -> Vec<Vec<T>> {
+        if guard.len() * lists.iter().map(Vec::len).sum::<usize>() > limits::EXPANSION {
+            self.errors.push(Diagnostic::limit(
+                guard[0].span,
+                "this guard is repeated too often",
+                limits::EXPANSION,
+            ));
+            return Vec::new();
+        }
+        lists.iter_mut().flatten().for_each(|item| item.guard().clone_from(&guard));
+        lists
+    }
+
+    pub fn unit_instance(&mut self, mut unit: UnitInstance) -> Box<UnitInstance> {
+        if let (2.., Some(argument)) = (unit.kinds.len(), unit.arguments.first()) {
+            self.error(argument.span(), "a compound unit takes no arguments");
+            unit.arguments.clear();
+        }
+        Box::new(unit)
+    }
+
+    pub fn header(
+        &mut self,
+        keyword: &str,
+        name: Ident,
+        bases: Vec<Ident>,
+        parameters: Vec<Parameter>,
+        span: Span,
+    ) -> Header {
+        let (barred, kinds) = match keyword {
+            "func_unit" => (ParameterKind::Port, "`resource` and `class`"),
+            _ => (ParameterKind::Class, "`resource` and `port`"),
+        };
+        for parameter in parameters.iter().filter(|parameter| parameter.kind == barred) {
+            self.error(parameter.name.span, format!("a `{keyword}` takes only {kinds} parameters"));
+        }
+        Header { name, bases, parameters, span }
+    }
+
+    /// Replaces `a|b` by `a` after reporting it.
+    fn named(&mut self, selector: &Selector, place: &str) -> (Ident, Narrowing) {
+        match selector {
+            Selector::Named(name, narrowing) => (*name, *narrowing),
+            Selector::Inline(choice) => {
+                let error = Diagnostic::new(
+                    Code::Syntax,
+                    selector.span(),
+                    format!("a group cannot be written out in {place}"),
+                );
+                self.errors.push(error.note(
+                    "pass it as an argument to a unit or a subunit, or declare it: `resource g { a | b };`",
+                ));
+                (choice.names[0], Narrowing::Whole)
+            }
+        }
+    }
+
+    fn forbid_inline_groups(&mut self, selectors: &mut [Selector], place: &str) {
+        for selector in selectors {
+            let (name, narrowing) = self.named(selector, place);
+            *selector = Selector::Named(name, narrowing);
+        }
+    }
+
+    pub fn port(&mut self, name: Ident, class: Option<Ident>, resources: Option<Vec<Selector>>) -> Port {
+        let mut resources = resources.unwrap_or_default();
+        self.forbid_inline_groups(&mut resources, "a port");
+        Port { name, class, resources }
+    }
+
+    pub fn subunit(
+        &mut self,
+        name: Ident,
+        ties: Vec<SubunitBase>,
+        parameters: Vec<Parameter>,
+        body: SubunitBody,
+        span: Span,
+    ) -> Box<Subunit> {
+        let (mut bases, mut patterns) = (Vec::new(), Vec::new());
+        for tie in ties {
+            match tie {
+                SubunitBase::Subunit(base) => bases.push(base),
+                SubunitBase::Pattern(pattern) => patterns.push(pattern),
+            }
+        }
+        let header = self.header("subunit", name, bases, parameters, span);
+        let (latencies, inline) = match body {
+            SubunitBody::Calls(mut calls) => {
+                calls
+                    .iter_mut()
+                    .for_each(|call| self.forbid_inline_groups(&mut call.arguments, "a latency's arguments"));
+                (calls, None)
+            }
+            SubunitBody::Inline(body) => {
+                let parameters = header.parameters.clone();
+                let arguments =
+                    parameters.iter().map(|p| Selector::Named(p.name, Narrowing::Whole)).collect();
+                let latency = Latency {
+                    header: Header { name, bases: Vec::new(), parameters, span },
+                    body,
+                    inline: true,
+                };
+                (vec![Call { guard: Vec::new(), name, arguments }], Some(latency))
+            }
+        };
+        Box::new(Subunit { header, patterns, latencies, inline })
+    }
+
+    pub fn statement(&mut self, guard: Guard, kind: StatementKind, start: u32, end: u32) -> Statement {
+        if let (Some(outer), StatementKind::Block(body)) = (guard.first(), &kind) {
+            self.forbid_guards(body, *outer);
+        }
+        Statement { guard, kind, span: self.span(start, end) }
+    }
+
+    fn forbid_guards(&mut self, body: &[Statement], outer: Ident) {
+        for statement in body {
+            match (statement.guard.first(), &statement.kind) {
+                (Some(inner), _) => self.errors.push(
+                    Diagnostic::new(Code::Guard, inner.span, "guards cannot be nested")
+                        .label(outer.span, "inside this guard"),
+                ),
+                (None, StatementKind::Block(body)) => self.forbid_guards(body, outer),
+                _ => {}
+            }
+        }
+    }
+
+    #[allow(clippy::boxed_local)] // Boxes keep the parser's stack entries small.
+    pub fn rule(
+        &mut self,
+        word: Ident,
+        phase: Box<Expr>,
+        tail: Box<Tail>,
+        suffix: Box<Suffix>,
+        start: u32,
+        end: u32,
+    ) -> StatementKind {
+        let Some(verb) = self.one_of(word, "a kind of rule", &Verb::SPELLINGS) else {
+            return StatementKind::Block(Vec::new());
+        };
+        let Tail { cycles, repeat, operand, claims } = *tail;
+        if let Some(tag) = suffix.tag.filter(|_| !verb.writes() || operand.is_none()) {
+            self.error(tag.span, "`as` goes with a rule that writes an operand");
+        }
+        if let Some((tags, _)) = suffix.bypass.as_ref().filter(|_| !verb.reads() || operand.is_none()) {
+            self.error(tags[0].span, "`from` goes with a rule that reads an operand");
+        }
+        if let Some(weak) = suffix.weak.filter(|_| claims.is_empty()) {
+            self.error(weak.span, "`weak` goes with a rule that claims a resource");
+        }
+        let repeat = repeat.map_or((1, 1), |(copies, step)| {
+            if copies.value == 0 {
+                self.errors.push(Diagnostic::new(
+                    Code::Number,
+                    copies.span,
+                    "a rule cannot be repeated 0 times",
+                ));
+            }
+            let copies = self.at_most(copies, limits::REPEATS, "this number of repeats").max(1);
+            (copies as u32, step.map_or(1, |step| self.length(step)))
+        });
+        StatementKind::Rule(Arc::new(Rule {
+            verb,
+            phase: *phase,
+            cycles: cycles.map_or(1, |cycles| self.length(cycles)),
+            repeat,
+            operand,
+            claims,
+            tag: suffix.tag,
+            bypass: suffix.bypass.map(|(tags, cycles)| (tags, self.cycles(cycles))),
+            weak: suffix.weak.is_some(),
+            span: self.span(start, end),
+        }))
+    }
+
+    pub fn claim(
+        &mut self,
+        selector: Selector,
+        count: Count,
+        mask: Option<Ident>,
+        start: u32,
+        end: u32,
+    ) -> Claim {
+        let (name, narrowing) = self.named(&selector, "a rule");
+        Claim { name, narrowing, count, mask, span: self.span(start, end) }
+    }
+
+    pub fn fus(
+        &mut self,
+        items: Vec<FusItem>,
+        counts: Option<(Number, Vec<Ident>)>,
+        start: u32,
+        end: u32,
+    ) -> StatementKind {
+        const FLAGS: [(&str, [bool; 3]); 4] = [
+            ("BeginGroup", [true, false, false]),
+            ("EndGroup", [false, true, false]),
+            ("SingleIssue", [true, true, false]),
+            ("RetireOOO", [false, false, true]),
+        ];
+        let mut fus = Fus { items, micro_ops: 1, flags: IssueFlags::default(), span: self.span(start, end) };
+        if let Some((micro_ops, words)) = counts {
+            if micro_ops.value < -1 {
+                let error =
+                    Diagnostic::new(Code::Number, micro_ops.span, "a micro-op count cannot be negative");
+                self.errors.push(error.note("only -1 is allowed, for a count that the caller supplies"));
+            }
+            fus.micro_ops = self.at_most(micro_ops, limits::COUNT, "this micro-op count");
+            for word in words {
+                let [begin, end, retire] = self.one_of(word, "a `fus` flag", &FLAGS).unwrap_or_default();
+                fus.flags.begin_group |= begin;
+                fus.flags.end_group |= end;
+                fus.flags.retire_out_of_order |= retire;
+            }
+        }
+        StatementKind::Fus(Arc::new(fus))
+    }
+
+    #[allow(clippy::boxed_local)]
+    pub fn binary(&mut self, operator: Operator, left: Box<Expr>, right: Box<Expr>) -> Box<Expr> {
+        let (span, depth) = (left.span.to(right.span), left.depth.max(right.depth) + 1);
+        if depth as usize <= limits::NESTING {
+            return Box::new(Expr {
+                kind: ExprKind::Binary(operator, Box::new((*left, *right))),
+                span,
+                depth,
+            });
+        }
+        if depth as usize == limits::NESTING + 1 {
+            self.errors.push(Diagnostic::limit(
+                right.span,
+                "this expression has too many operators",
+                limits::NESTING,
+            ));
+        }
+        Box::new(Expr { kind: ExprKind::Number(0), span, depth })
+    }
+
+    pub fn against_zero(
+        &mut self,
+        operator: Operator,
+        operand: Box<Expr>,
+        start: u32,
+        end: u32,
+    ) -> Box<Expr> {
+        let span = self.span(start, end);
+        let mut expr = self.binary(operator, leaf(ExprKind::Number(0), span), operand);
+        expr.span = span;
+        expr
+    }
+
+    pub fn path(&mut self, first: Ident, steps: Vec<Ident>) -> OperandTarget {
+        let Some(last) = steps.last() else { return OperandTarget::Path(first, steps) };
+        let words: Vec<&str> =
+            [&first].into_iter().chain(&steps).map(|step| &self.names[step.name]).collect();
+        let dotted = words.join(".");
+        OperandTarget::Path(Ident { name: self.names.intern(&dotted), span: first.span.to(last.span) }, steps)
+    }
+
+    pub fn direction(&mut self, word: Option<Ident>) -> Direction {
+        let known = [("I", Direction::In), ("O", Direction::Out)];
+        word.and_then(|word| self.one_of(word, "a direction", &known)).unwrap_or(Direction::Unmarked)
+    }
+
+    pub fn value_kind(&mut self, word: Ident) -> ValueKind {
+        let known =
+            [("lit", ValueKind::Literal), ("address", ValueKind::Address), ("label", ValueKind::Label)];
+        self.one_of(word, "a kind of value", &known).unwrap_or(ValueKind::Literal)
+    }
+
+    pub fn add_field(&mut self, mut fields: Fields, field: FieldOrEllipsis) -> Fields {
+        if let Some(early) = fields.ellipsis.take() {
+            self.error(early, "`...` must come after every operand");
+        }
+        match field {
+            FieldOrEllipsis::Field(field) => fields.list.push(field),
+            FieldOrEllipsis::Ellipsis(span) => fields.ellipsis = Some(span),
+        }
+        fields
+    }
+
+    pub fn instruction(
+        &mut self,
+        name: Ident,
+        fields: Fields,
+        subunits: Vec<Ident>,
+        derived: Vec<Ident>,
+    ) -> Instruction {
+        Instruction { name, fields: fields.list, variadic: fields.ellipsis.is_some(), subunits, derived }
+    }
+
+    pub fn operand_type(
+        &mut self,
+        name: Ident,
+        fields: Fields,
+        bases: Vec<Ident>,
+        parts: Vec<OperandPart>,
+    ) -> Box<OperandType> {
+        if let Some(ellipsis) = fields.ellipsis {
+            self.error(ellipsis, "only an instruction can end with `...`");
+        }
+        let mut operand =
+            OperandType { name, fields: fields.list, bases, value_type: None, attributes: Vec::new() };
+        for part in parts {
+            match (part, operand.value_type) {
+                (OperandPart::Attributes(attributes), _) => operand.attributes.extend(attributes),
+                (OperandPart::Type(ty), None) => operand.value_type = Some(ty),
+                (OperandPart::Type(second), Some(first)) => self.errors.push(
+                    Diagnostic::new(Code::Syntax, second.span, "an operand has only one `type`")
+                        .label(first.span, "the first"),
+                ),
+            }
+        }
+        Box::new(operand)
+    }
+}

@@ -1,0 +1,91 @@
+//! Text to syntax tree. This module opens no file.
+
+pub mod ast;
+mod builder;
+pub mod lexer;
+mod names;
+mod numbers;
+mod parts;
+mod recover;
+pub mod token;
+
+lalrpop_util::lalrpop_mod!(
+    #[allow(clippy::all, unused)]
+    grammar,
+    "/mdl.rs"
+);
+
+pub use names::{Name, Names};
+
+use crate::diagnostic::{Diagnostic, LintScope};
+use crate::id::Set;
+use crate::limits;
+use crate::source::{FileId, Span};
+use builder::Builder;
+use token::Token;
+
+/// What parsing the files of one description has gathered, besides their items.
+#[derive(Debug, Default)]
+pub struct Context {
+    pub names: Names,
+    pub lints: Vec<LintScope>,
+    pub damage: Damage,
+    range_names: usize,
+}
+
+/// Text that could not be parsed. Later passes stay quiet about what it may have defined.
+#[derive(Debug, Default)]
+pub struct Damage {
+    /// The names in skipped text.
+    pub names: Set<Name>,
+    /// Where text was skipped or guessed at.
+    pub spans: Vec<Span>,
+    /// A whole file, or the rest of one, is missing, so that any name could be defined there.
+    pub total: bool,
+}
+
+pub fn parse(file: FileId, text: &str, context: &mut Context) -> (Vec<ast::Item>, Vec<Diagnostic>) {
+    let mut lexed = lexer::lex(file, text, &mut context.names);
+    if let Some(token) = too_deep(&lexed.tokens) {
+        let span = Span { file, start: token.start, end: token.end };
+        lexed.errors.push(Diagnostic::limit(span, "brackets are nested too deeply", limits::NESTING));
+        lexed.tokens.retain(|earlier| earlier.start < span.start);
+        lexed.cut_short = true;
+    }
+    let mut builder = Builder {
+        file,
+        names: &mut context.names,
+        items: Vec::new(),
+        errors: Vec::new(),
+        lints: Vec::new(),
+        range_names: context.range_names,
+        finished: Default::default(),
+    };
+    let mut errors = std::mem::take(&mut lexed.errors);
+    errors.extend(recover::parse_with_repairs(&mut builder, text, lexed, &mut context.damage));
+    context
+        .damage
+        .spans
+        .extend(builder.errors.iter().filter(|error| error.is_error).filter_map(Diagnostic::span));
+    errors.append(&mut builder.errors);
+    context.lints.append(&mut builder.lints);
+    context.range_names = builder.range_names;
+    (builder.items, errors)
+}
+
+/// The tree is walked recursively, so its depth is bounded here.
+fn too_deep(tokens: &[Token]) -> Option<Token> {
+    let mut depth = 0;
+    tokens.iter().copied().find(|token| {
+        depth = (depth + token.kind.nesting()).max(0);
+        depth as usize > limits::NESTING
+    })
+}
+
+fn too_many_errors(span: Span) -> Diagnostic {
+    Diagnostic::limit(
+        span,
+        "too many syntax errors, so the rest of the file was not read",
+        limits::SYNTAX_ERRORS,
+    )
+}

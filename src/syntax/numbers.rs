@@ -1,0 +1,166 @@
+//! Reads numbers and ranges, and holds them to their limits.
+
+use super::ast::*;
+use super::builder::Builder;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::limits;
+
+impl Builder<'_> {
+    pub fn number(&mut self, literal: Ident) -> Number {
+        let written = &self.names[literal.name];
+        let text = written.replace('\'', "").to_ascii_lowercase();
+        let (digits, radix, kind) = match text.as_bytes() {
+            [b'0', b'x', ..] => (&text[2..], 16, "hexadecimal"),
+            [b'0', b'b', ..] => (&text[2..], 2, "binary"),
+            [b'0', _, ..] => (&text[1..], 8, "octal"),
+            _ => (&text[..], 10, "decimal"),
+        };
+        let value = u64::from_str_radix(digits, radix).unwrap_or_else(|error| {
+            let message = match error.kind() {
+                std::num::IntErrorKind::PosOverflow => "this number does not fit in 64 bits".to_owned(),
+                _ => format!("`{written}` is not a valid {kind} number"),
+            };
+            let error = Diagnostic::new(Code::Number, literal.span, message);
+            self.errors.push(if radix == 8 {
+                error.note("a leading `0` makes a number octal")
+            } else {
+                error
+            });
+            1
+        });
+        Number { value: value.into(), span: literal.span }
+    }
+
+    /// A stand-in value follows an error, so that checking can go on.
+    pub fn at_most(&mut self, number: Number, most: u32, what: &str) -> i32 {
+        if number.value.abs() > most.into() {
+            self.errors.push(Diagnostic::limit(number.span, &format!("{what} is too large"), most));
+            return 1;
+        }
+        number.value as i32
+    }
+
+    pub fn integer(&mut self, number: Number) -> i32 {
+        self.at_most(number, i32::MAX as u32, "this number in a phase expression")
+    }
+
+    pub fn cycles(&mut self, number: Number) -> i32 {
+        self.at_most(number, limits::CYCLES, "this number of cycles")
+    }
+
+    pub fn length(&mut self, number: Number) -> u32 {
+        self.cycles(number) as u32
+    }
+
+    pub fn count(&mut self, number: Number) -> u32 {
+        self.at_most(number, limits::COUNT, "this count") as u32
+    }
+
+    pub fn operand_number(&mut self, number: Number) -> u32 {
+        self.at_most(number, limits::OPERANDS as u32, "this operand number") as u32
+    }
+
+    pub fn variadic(&mut self, number: Number) -> OperandTarget {
+        if number.value == 0 {
+            self.errors.push(Diagnostic::new(
+                Code::Number,
+                number.span,
+                "variadic operands count from `$$1`",
+            ));
+        }
+        OperandTarget::Variadic(self.operand_number(number).max(1))
+    }
+
+    /// A 64-bit value, written signed or unsigned.
+    pub fn bits(&mut self, number: Number) -> i64 {
+        if number.value < i64::MIN.into() {
+            self.errors.push(Diagnostic::new(
+                Code::Number,
+                number.span,
+                "this number does not fit in 64 bits",
+            ));
+        }
+        number.value as i64
+    }
+
+    fn ascending(&mut self, low: Number, high: Number) -> bool {
+        if low.value > high.value {
+            let error = Diagnostic::new(Code::Number, low.span.to(high.span), "this range runs backwards");
+            self.errors
+                .push(error.note(format!("write the lower end first: `{}..{}`", high.value, low.value)));
+        }
+        low.value <= high.value
+    }
+
+    pub fn value_range(&mut self, low: Number, high: Number) -> ValueSet {
+        self.ascending(low, high);
+        ValueSet::Range(self.bits(low), self.bits(Number { value: high.value.min(i64::MAX.into()), ..high }))
+    }
+
+    pub fn range(&mut self, (low, high): (Number, Number)) -> (u32, u32) {
+        let (low, high) = if self.ascending(low, high) { (low, high) } else { (high, low) };
+        if high.value - low.value >= limits::RANGE.into() {
+            self.errors.push(Diagnostic::limit(
+                low.span.to(high.span),
+                "this range is too long",
+                limits::RANGE,
+            ));
+            return (0, 0);
+        }
+        let last = self.at_most(high, i32::MAX as u32, "this index") as u32;
+        (last.min(low.value as u32), last)
+    }
+
+    pub fn indices(&mut self, range: (Number, Number), start: u32, end: u32) -> Narrowing {
+        let (first, last) = self.range(range);
+        Narrowing::Range(first, last, self.span(start, end))
+    }
+
+    pub fn pool(&mut self, size: Number) -> ResourceShape {
+        if size.value == 0 {
+            self.errors.push(Diagnostic::new(Code::Resource, size.span, "a pool needs at least one element"));
+        }
+        ResourceShape::Pool(0, self.at_most(size, limits::RANGE, "this pool").max(1) as u32 - 1)
+    }
+
+    /// `r[0..2]` is `r0, r1, r2`.
+    pub fn numbered(&mut self, prefix: Ident, range: (Number, Number)) -> Vec<Ident> {
+        let (first, last) = self.range(range);
+        let text = self.names[prefix.name].to_owned();
+        // A long prefix costs memory in each name.
+        self.range_names += (last - first + 1) as usize * text.len().div_ceil(32);
+        if self.range_names > limits::RANGE_NAMES {
+            self.errors.push(Diagnostic::limit(
+                prefix.span,
+                "the ranges stand for too many names",
+                limits::RANGE_NAMES,
+            ));
+            return Vec::new();
+        }
+        (first..=last)
+            .map(|index| Ident { name: self.names.intern(&format!("{text}{index}")), ..prefix })
+            .collect()
+    }
+
+    /// `R0..R15`.
+    pub fn name_range(&mut self, first: Ident, last: Ident) -> Vec<Ident> {
+        let split = |end: Ident| {
+            let text = &self.names[end.name];
+            let prefix = text.trim_end_matches(|c: char| c.is_ascii_digit());
+            let value = text[prefix.len()..].parse::<u64>().ok()?.into();
+            Some((prefix.to_owned(), Number { value, span: end.span }))
+        };
+        let span = first.span.to(last.span);
+        match (split(first), split(last)) {
+            (Some((prefix, low)), Some((same, high))) if prefix == same => {
+                let name = self.names.intern(&prefix);
+                self.numbered(Ident { name, span }, (low, high))
+            }
+            _ => {
+                let message = "both ends of a register range need the same prefix and then a number";
+                self.errors.push(Diagnostic::new(Code::Syntax, span, message).note("for example `R0..R15`"));
+                vec![first, last]
+            }
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! Pieces that exist only while a node is being parsed, and their assembly.
+
+use super::Name;
+use super::ast::*;
+use super::token::Kind;
+use crate::source::Span;
+
+/// A token as the parser sees it.
+#[derive(Clone, Copy, Debug)]
+pub struct Lexeme(pub Kind, pub Name);
+
+pub struct Stage {
+    pub first_execute: bool,
+    pub names: Vec<Ident>,
+    pub value: Option<i32>,
+}
+
+pub enum CpuPart {
+    Own(Part),
+    Pipeline(Box<Pipeline>),
+    ReorderBuffer(u32, Span),
+    Cluster(Ident, Vec<Part>),
+    Class(Box<RegisterClass>),
+    Settings(Vec<Setting>),
+}
+
+pub enum Part {
+    Resources(Vec<Resource>),
+    Slots(Option<PhaseRange>, Vec<Ident>),
+    Unit(Box<UnitInstance>),
+    Forward(Forward),
+}
+
+pub enum UnitPart {
+    Resources(Vec<Resource>),
+    Subunits(Vec<Call>),
+    Ports(Vec<Port>),
+    Connection(Port),
+}
+
+pub enum SubunitBase {
+    Subunit(Ident),
+    Pattern(Ident),
+}
+
+pub enum SubunitBody {
+    Calls(Vec<Call>),
+    Inline(Vec<Statement>),
+}
+
+pub enum OperandPart {
+    Type(Ident),
+    Attributes(Vec<Attribute>),
+}
+
+#[derive(Default)]
+pub struct Tail {
+    pub cycles: Option<Number>,
+    pub repeat: Option<(Number, Option<Number>)>,
+    pub operand: Option<OperandRef>,
+    pub claims: Vec<Claim>,
+}
+
+pub struct Suffix {
+    pub tag: Option<Ident>,
+    pub bypass: Option<(Vec<Ident>, Number)>,
+    pub weak: Option<Ident>,
+}
+
+pub enum FieldOrEllipsis {
+    Field(Field),
+    Ellipsis(Span),
+}
+
+#[derive(Default)]
+pub struct Fields {
+    pub list: Vec<Field>,
+    pub ellipsis: Option<Span>,
+}
+
+impl Fields {
+    /// Room for most instructions, so that the list seldom moves.
+    pub fn with_capacity() -> Self {
+        Fields { list: Vec::with_capacity(6), ellipsis: None }
+    }
+}
+
+/// What can stand behind a guard outside a latency.
+pub trait Guardable {
+    fn guard(&mut self) -> &mut Guard;
+}
+
+impl Guardable for Call {
+    fn guard(&mut self) -> &mut Guard {
+        &mut self.guard
+    }
+}
+
+impl Guardable for Attribute {
+    fn guard(&mut self) -> &mut Guard {
+        &mut self.guard
+    }
+}
+
+pub fn leaf(kind: ExprKind, span: Span) -> Box<Expr> {
+    Box::new(Expr { kind, span, depth: 0 })
+}
+
+impl Cluster {
+    fn add(&mut self, part: Part) {
+        match part {
+            Part::Resources(resources) => self.resources.extend(resources),
+            Part::Slots(phases, names) => self.slots.extend(names.into_iter().map(|name| (name, phases))),
+            Part::Unit(unit) => self.units.push(*unit),
+            Part::Forward(forward) => self.forwards.push(forward),
+        }
+    }
+}
+
+pub fn cpu(name: Ident, processors: Vec<Ident>, parts: Vec<CpuPart>) -> Box<Cpu> {
+    let mut cpu = Box::new(Cpu {
+        name,
+        processors,
+        pipelines: Vec::new(),
+        reorder_buffer: Vec::new(),
+        classes: Vec::new(),
+        settings: Vec::new(),
+        clusters: Vec::new(),
+        own: Cluster::default(),
+    });
+    for part in parts {
+        match part {
+            CpuPart::Own(part) => cpu.own.add(part),
+            CpuPart::Pipeline(pipeline) => cpu.pipelines.push(*pipeline),
+            CpuPart::ReorderBuffer(size, span) => cpu.reorder_buffer.push((size, span)),
+            CpuPart::Class(class) => cpu.classes.push(*class),
+            CpuPart::Settings(settings) => cpu.settings.extend(settings),
+            CpuPart::Cluster(name, parts) => {
+                let mut cluster = Cluster::default();
+                parts.into_iter().for_each(|part| cluster.add(part));
+                cpu.clusters.push((name, cluster));
+            }
+        }
+    }
+    cpu
+}
+
+pub fn unit_template(header: Header, parts: Vec<UnitPart>) -> Box<UnitTemplate> {
+    let mut unit = Box::new(UnitTemplate::empty(header));
+    for part in parts {
+        match part {
+            UnitPart::Resources(resources) => unit.resources.extend(resources),
+            UnitPart::Subunits(calls) => unit.subunits.extend(calls),
+            UnitPart::Ports(ports) => unit.ports.extend(ports),
+            UnitPart::Connection(port) => unit.connections.push(port),
+        }
+    }
+    unit
+}
+
+impl UnitTemplate {
+    pub fn empty(header: Header) -> Self {
+        Self {
+            header,
+            resources: Vec::new(),
+            ports: Vec::new(),
+            connections: Vec::new(),
+            subunits: Vec::new(),
+        }
+    }
+}

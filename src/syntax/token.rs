@@ -1,0 +1,95 @@
+//! The tokens of MDL.
+
+use super::Name;
+use logos::Logos;
+
+macro_rules! tokens {
+    (keywords { $($keyword:ident $word:literal,)* } marks { $($mark:ident $sign:literal,)* }) => {
+        /// The kind of a token, as logos finds it.
+        #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
+        #[logos(skip r"[ \t\r\n\x0B\x0C\u{A0}\u{2000}-\u{200B}\u{202F}\u{3000}\u{FEFF}]+")]
+        pub enum Kind {
+            #[regex("[A-Za-z_][A-Za-z0-9_]*")]
+            Word,
+            #[regex("[0-9][A-Za-z0-9_']*")]
+            Number,
+            #[regex(r#""[^"\r\n]*"?"#, allow_greedy = true)]
+            Text,
+            #[regex(r"//[^\r\n]*", allow_greedy = true)]
+            LineComment,
+            #[token("/*")]
+            BlockComment,
+            /// `#[allow(...)]`, or `#![allow(...)]` for a whole file.
+            #[regex(r"#!?\[[^\]\r\n]*\]", allow_greedy = true)]
+            Lint,
+            /// `[{ ... }]`, which the lexer finds by its context.
+            Code,
+            /// The `:` of `T:$x`.
+            TypeColon,
+            /// `#![...]`.
+            FileLint,
+            $(#[token($word)] $keyword,)*
+            $(#[token($sign)] $mark,)*
+        }
+
+        impl Kind {
+            pub const KEYWORDS: &[Kind] = &[$(Kind::$keyword,)*];
+            pub const MARKS: &[Kind] = &[$(Kind::$mark,)*];
+
+            /// `None` for the kinds whose text varies.
+            pub fn spelling(self) -> Option<&'static str> {
+                match self {
+                    $(Kind::$keyword => Some($word),)*
+                    $(Kind::$mark => Some($sign),)*
+                    _ => None,
+                }
+            }
+
+            pub fn is_keyword(self) -> bool {
+                matches!(self, $(Kind::$keyword)|*)
+            }
+        }
+    };
+}
+
+tokens! {
+    keywords {
+        As "as", Attribute "attribute", Class "class", Cluster "cluster", Connect "connect", Cpu "cpu",
+        Derived "derived", Else "else", Family "family", Forward "forward", From "from",
+        FuncGroup "func_group", FuncUnit "func_unit", Fus "fus", Hard "hard", If "if", Import "import",
+        Instruction "instruction", Issue "issue", Latency "latency", Llvm "llvm", Operand "operand",
+        Phases "phases", Port "port", Predicate "predicate", Protected "protected", Register "register",
+        RegisterClass "register_class", ReorderBuffer "reorder_buffer", Resource "resource",
+        Subunit "subunit", To "to", Type "type", Unprotected "unprotected", Via "via", Weak "weak",
+    }
+    marks {
+        Semicolon ";", Comma ",", OpenParen "(", CloseParen ")", OpenBrace "{", CloseBrace "}",
+        OpenBracket "[", CloseBracket "]", Less "<", Greater ">", Colon ":", Equals "=", And "&", Or "|",
+        Plus "+", Minus "-", Star "*", Slash "/", Hash "#", Dot ".", DotDot "..", Ellipsis "...",
+        Arrow "->", Dollar "$", DollarDollar "$$", At "@",
+    }
+}
+
+impl Kind {
+    pub fn is_name(self) -> bool {
+        self == Kind::Word || self.is_keyword()
+    }
+
+    /// 1 for an opening bracket of any shape, -1 for a closing one.
+    pub fn nesting(self) -> i32 {
+        match self {
+            Kind::OpenParen | Kind::OpenBrace | Kind::OpenBracket | Kind::Less => 1,
+            Kind::CloseParen | Kind::CloseBrace | Kind::CloseBracket | Kind::Greater => -1,
+            _ => 0,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Token {
+    pub kind: Kind,
+    /// The text of a name, a number or a lint level; the contents of a string or of C++.
+    pub text: Name,
+    pub start: u32,
+    pub end: u32,
+}
