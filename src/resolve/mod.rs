@@ -1,0 +1,180 @@
+//! Names to typed ids, and every check that needs no CPU.
+//!
+//! Faulty parts are reported and left out, so that the later passes can run on what remains.
+
+mod duplicates;
+mod graph;
+mod operand_types;
+pub mod predicates;
+mod program;
+mod report;
+mod rules;
+pub mod settings;
+pub mod shapes;
+mod templates;
+
+pub use program::*;
+
+use crate::diagnostic::{Code, Diagnostic, Diagnostics};
+use crate::id::Id;
+use crate::source::Span;
+use crate::syntax::ast::{self, Header, Ident, Item};
+use crate::syntax::{Damage, Names};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Accept a file that only lists instructions, as `check` does.
+    pub allow_instructions_alone: bool,
+    /// With no instructions, let each subunit stand in for one.
+    pub subunits_stand_in: bool,
+}
+
+pub fn resolve(
+    items: Vec<Item>,
+    names: Names,
+    damage: Damage,
+    options: Options,
+    out: &mut Diagnostics,
+) -> Program {
+    let mut program = Program { names, damage, ..Program::default() };
+    let (classes, predicates) = file_items(&mut program, items, out);
+    add_implicit_templates(&mut program);
+    duplicates::check(&program, &classes, &predicates, out);
+    add_classes(&mut program, &classes);
+    let unusable = operand_types::resolve(&mut program, out);
+    shapes::resolve(&mut program, &unusable, out);
+    predicates::resolve(&mut program, predicates, out);
+    templates::resolve(&mut program, out);
+    rules::check(&program, out);
+    settings::check(&program, out);
+    let only_instructions =
+        !program.instructions.is_empty() && program.cpus.is_empty() && program.subunits.is_empty();
+    if !(only_instructions && options.allow_instructions_alone) {
+        check_ties(&program, out);
+        check_structure(&program, out);
+    }
+    if program.instructions.is_empty() && options.subunits_stand_in {
+        shapes::add_stand_ins(&mut program);
+    }
+    program
+}
+
+/// Returns the classes and predicates, which are filed once they are lowered.
+fn file_items(
+    program: &mut Program,
+    items: Vec<Item>,
+    out: &mut Diagnostics,
+) -> (Vec<ast::RegisterClass>, Vec<ast::Predicate>) {
+    let (mut classes, mut predicates) = (Vec::new(), Vec::new());
+    for item in items {
+        match item {
+            Item::Family(name) => set_family(program, name, out),
+            Item::Import(_) => {}
+            Item::Phases(pipeline) => program.pipelines.push(*pipeline),
+            Item::Resources(resources) => program.resources.extend(resources),
+            Item::Settings(settings) => program.settings.extend(settings),
+            Item::Cpu(cpu) => _ = program.cpus.add(cpu.name.name, *cpu),
+            Item::Unit(unit) => {
+                _ = program.templates.add(unit.header.name.name, Template { syntax: *unit, implicit: false })
+            }
+            Item::Group(group) => _ = program.groups.add(group.name.name, *group),
+            Item::Subunit(mut subunit) => {
+                if let Some(latency) = subunit.inline.take() {
+                    program.latencies.add(latency.header.name.name, latency);
+                }
+                program.subunits.add(subunit.header.name.name, *subunit);
+            }
+            Item::Latency(latency) => _ = program.latencies.add(latency.header.name.name, *latency),
+            Item::Instruction(syntax) => {
+                let instruction =
+                    Instruction { syntax, shape: ShapeId::new(0), parents: Vec::new(), defined: true };
+                program.instructions.add(instruction.syntax.name.name, instruction);
+            }
+            Item::Operand(operand) => _ = program.operand_types.add(operand.name.name, *operand),
+            Item::Registers(registers) => {
+                registers.into_iter().for_each(|name| _ = program.registers.add(name.name, name))
+            }
+            Item::Class(class) => classes.push(*class),
+            Item::Predicate(predicate) => predicates.push(*predicate),
+        }
+    }
+    (classes, predicates)
+}
+
+fn set_family(program: &mut Program, name: Ident, out: &mut Diagnostics) {
+    let first = *program.family.get_or_insert(name);
+    if first.name != name.name {
+        let message =
+            format!("the family is called both `{}` and `{}`", program.text(first), program.text(name));
+        out.push(Diagnostic::new(Code::Family, name.span, message).label(first.span, "first named here"));
+    }
+}
+
+fn add_implicit_templates(program: &mut Program) {
+    let units = program.cpus.iter().flat_map(ast::Cpu::all_clusters).flat_map(|cluster| &cluster.units);
+    for &(name, _) in units.flat_map(|unit| &unit.kinds) {
+        if program.templates.find(name.name).is_none() {
+            let header = Header { name, bases: Vec::new(), parameters: Vec::new(), span: name.span };
+            program
+                .templates
+                .add(name.name, Template { syntax: ast::UnitTemplate::empty(header), implicit: true });
+        }
+    }
+}
+
+fn add_classes(program: &mut Program, global: &[ast::RegisterClass]) {
+    let local =
+        program.cpus.entries().flat_map(|(id, cpu)| cpu.classes.iter().map(move |class| (Some(id), class)));
+    for (cpu, class) in global.iter().map(|class| (None, class)).chain(local) {
+        let registers = &mut program.registers;
+        let register = |member: &Ident| {
+            registers.find(member.name).unwrap_or_else(|| registers.add(member.name, *member))
+        };
+        let mut members: Vec<_> = class.members.iter().map(register).collect();
+        members.sort_unstable();
+        members.dedup();
+        let class = RegisterClass { name: class.name, members, cpu };
+        match cpu {
+            None => program.classes.add(class.name.name, class),
+            Some(_) => program.classes.items.push(class),
+        };
+    }
+}
+
+fn check_ties(program: &Program, out: &mut Diagnostics) {
+    for &subunit in program.instructions.iter().flat_map(|instruction| &instruction.syntax.subunits) {
+        if program.subunits.find(subunit.name).is_none() {
+            program.report_unknown(subunit, "subunit", program.subunits.names(), out);
+        }
+    }
+}
+
+fn check_structure(program: &Program, out: &mut Diagnostics) {
+    if program.damage.total || !program.damage.names.is_empty() {
+        return;
+    }
+    let has_phases =
+        !program.pipelines.is_empty() || program.cpus.iter().any(|cpu| !cpu.pipelines.is_empty());
+    let needed = [
+        (has_phases, "phases", "phases { F, E[1..4] }"),
+        (!program.cpus.is_empty(), "cpu", "cpu Core { func_unit Alu alu(); }"),
+        (!program.templates.is_empty(), "func_unit", "func_unit Alu() { subunit add(); }"),
+        (!program.subunits.is_empty(), "subunit", "subunit add() { latency one(); }"),
+        (!program.latencies.is_empty(), "latency", "latency one() { def(E1, $rd); }"),
+    ];
+    let missing: Vec<_> = needed.into_iter().filter(|(present, ..)| !present).collect();
+    if !missing.is_empty() {
+        let kinds = crate::diagnostic::wording::list(missing.iter().map(|entry| entry.1), "or");
+        let examples: Vec<_> = missing.iter().map(|entry| entry.2).collect();
+        let error =
+            Diagnostic::new(Code::MissingDefinition, Span::START, format!("the description has no {kinds}"));
+        out.push(error.note(format!("for example:\n{}", examples.join("\n"))));
+    } else if program.instructions.is_empty() {
+        let warning = Diagnostic::new(
+            Code::NoInstructions,
+            Span::START,
+            "the description has no instructions, so its tables are empty",
+        );
+        out.push(warning.note("declare them, as in `instruction ADD(GPR rd(O), GPR rs(I)) { subunit(add); }`, or import a file that does"));
+    }
+}

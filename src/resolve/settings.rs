@@ -1,0 +1,130 @@
+//! The keys of `llvm { }` blocks: where each may stand, and what it takes.
+
+use super::Program;
+use crate::diagnostic::{Code, Diagnostic, Diagnostics};
+use crate::id::Map;
+use crate::syntax::Name;
+use crate::syntax::ast::{Setting, SettingValue};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Takes {
+    Number,
+    Text,
+    List,
+    /// The name of a unit template or group.
+    Unit,
+}
+
+/// What stands before the key's dot.
+#[derive(Clone, Copy, PartialEq)]
+enum Owner {
+    Nothing,
+    Unit,
+}
+
+const CPU_KEYS: &[(Owner, &str, Takes)] = &[
+    (Owner::Nothing, "MispredictPenalty", Takes::Number),
+    (Owner::Nothing, "LoopMicroOpBufferSize", Takes::Number),
+    (Owner::Nothing, "PostRAScheduler", Takes::Number),
+    (Owner::Nothing, "CompleteModel", Takes::Number),
+    (Owner::Nothing, "EnableIntervals", Takes::Number),
+    (Owner::Nothing, "Itineraries", Takes::Number),
+    (Owner::Nothing, "ProcessorClass", Takes::Text),
+    (Owner::Nothing, "Features", Takes::List),
+    (Owner::Nothing, "TuneFeatures", Takes::List),
+    (Owner::Unit, "Super", Takes::Unit),
+    (Owner::Unit, "ProcResGroup", Takes::Number),
+];
+
+const TARGET_KEYS: &[(Owner, &str, Takes)] = &[];
+
+/// The settings of one CPU, or of the target.
+#[derive(Clone, Copy)]
+pub struct Settings<'a>(pub &'a Program, pub &'a [Setting]);
+
+impl<'a> Settings<'a> {
+    pub fn get(self, owner: Option<Name>, key: &str) -> Option<&'a Setting> {
+        let key = self.0.names.find(key)?;
+        self.1
+            .iter()
+            .find(|setting| setting.key.name == key && setting.owner.map(|owner| owner.name) == owner)
+    }
+
+    /// `true` and `false` read as 1 and 0.
+    pub fn number(self, owner: Option<Name>, key: &str) -> Option<i64> {
+        number(self.0, &self.get(owner, key)?.value)
+    }
+
+    pub fn is_on(self, owner: Option<Name>, key: &str) -> bool {
+        self.number(owner, key).is_some_and(|value| value != 0)
+    }
+}
+
+fn number(program: &Program, value: &SettingValue) -> Option<i64> {
+    match value {
+        SettingValue::Number(number) => Some(*number),
+        SettingValue::Text(word) => {
+            ["false", "true"].iter().position(|known| *known == program.text(*word)).map(|at| at as i64)
+        }
+        SettingValue::List(_) => None,
+    }
+}
+
+pub(super) fn check(program: &Program, out: &mut Diagnostics) {
+    check_block(program, &program.settings, (TARGET_KEYS, "the target"), out);
+    program.cpus.iter().for_each(|cpu| check_block(program, &cpu.settings, (CPU_KEYS, "a CPU"), out));
+}
+
+fn check_block(
+    program: &Program,
+    settings: &[Setting],
+    (keys, place): (&[(Owner, &str, Takes)], &str),
+    out: &mut Diagnostics,
+) {
+    let mut seen = Map::default();
+    for setting in settings {
+        let key = program.text(setting.key);
+        if let Some(first) =
+            seen.insert((setting.owner.map(|owner| owner.name), setting.key.name), setting.key)
+        {
+            out.push(program.duplicate((first, "setting"), (setting.key, "setting")));
+        }
+        let keys = || keys.iter().filter(|entry| (entry.0 == Owner::Nothing) == setting.owner.is_none());
+        let Some(&(owner, _, takes)) = keys().find(|entry| entry.1 == key) else {
+            let message = format!("`{key}` is not a setting of {place} that mdlc knows");
+            out.push(
+                Diagnostic::new(Code::UnknownSetting, setting.key.span, message)
+                    .suggest(key, keys().map(|entry| entry.1)),
+            );
+            continue;
+        };
+        let wanted = match (takes, &setting.value) {
+            (Takes::Number, value) if number(program, value).is_none() => Some("a number, `true` or `false`"),
+            (Takes::Text | Takes::Unit, SettingValue::Number(_) | SettingValue::List(_)) => Some("a name"),
+            (Takes::List, SettingValue::Number(_) | SettingValue::Text(_)) => {
+                Some("a list of names in `[ ]`")
+            }
+            _ => None,
+        };
+        out.extend(
+            wanted.map(|wanted| {
+                Diagnostic::new(Code::Setting, setting.span, format!("`{key}` takes {wanted}"))
+            }),
+        );
+        let value = if let (Takes::Unit, SettingValue::Text(name)) = (takes, &setting.value) {
+            Some(*name)
+        } else {
+            None
+        };
+        for unit in setting.owner.filter(|_| owner == Owner::Unit).into_iter().chain(value) {
+            if program.templates.find(unit.name).is_none() && program.groups.find(unit.name).is_none() {
+                program.report_unknown(
+                    unit,
+                    "unit template or group",
+                    program.templates.names().chain(program.groups.names()),
+                    out,
+                );
+            }
+        }
+    }
+}

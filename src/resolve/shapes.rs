@@ -1,0 +1,331 @@
+//! Flattens each instruction's fields into leaves, and finds the leaf that a reference means.
+
+use super::operand_types::field_type;
+use super::report::Scope;
+use super::{ClassId, Instruction, OperandTypeId, Program, RegisterId, ShapeId};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics};
+use crate::id::{IdVec, Map, OrderedSet};
+use crate::limits;
+use crate::syntax::Name;
+use crate::syntax::ast::{self, Direction, Field, OperandRef, OperandTarget, StatementKind, Verb};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Operand(OperandTypeId),
+    Class(ClassId),
+    Register(RegisterId),
+    /// Matches every type: the operand of a stand-in, or one whose type was an error.
+    Any,
+}
+
+/// One flattened operand.
+#[derive(Clone, Copy, Debug)]
+pub struct Leaf {
+    /// `addr.base`.
+    pub path: Name,
+    /// The path without its last step.
+    pub parent: Option<Name>,
+    pub direction: Direction,
+    pub ty: Type,
+    /// The top-level field that holds it.
+    pub field: u32,
+    pub field_type: Type,
+}
+
+impl Leaf {
+    pub fn is_register(&self) -> bool {
+        !matches!(self.ty, Type::Operand(_))
+    }
+
+    pub fn is_implicit(&self) -> bool {
+        matches!(self.field_type, Type::Register(_))
+    }
+
+    /// `verb` is `None` in a phase expression or a predicate.
+    pub fn admits(&self, verb: Option<Verb>) -> bool {
+        match (verb, self.direction) {
+            (None | Some(Verb::Hold | Verb::Res), _) => true,
+            (Some(_), Direction::Unmarked) => !self.is_implicit(),
+            (Some(verb), Direction::In) => verb.reads(),
+            (Some(verb), Direction::Out) => verb.writes(),
+        }
+    }
+}
+
+/// The operands of an instruction. Instructions that declare the same fields share one.
+#[derive(Debug, Default)]
+pub struct Shape {
+    pub leaves: Vec<Leaf>,
+    pub variadic: bool,
+    /// A field was an error, so a rule may miss for that reason alone.
+    pub faulty: bool,
+}
+
+/// What a reference means on one shape.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Target {
+    /// A leaf, or past the last leaf, a variadic operand.
+    Operand(u32),
+    /// An `@n` past the instruction's writes or reads.
+    Surplus(u32),
+}
+
+/// Why a reference finds no operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Miss {
+    Absent,
+    Type(u32),
+    Direction(u32),
+}
+
+impl Shape {
+    /// The leaves that LLVM counts as writes, or as reads, in its order: implicit ones last.
+    pub fn ordinals(&self, writes: bool) -> impl Iterator<Item = u32> {
+        let counts = move |leaf: &Leaf| match leaf.direction {
+            Direction::Out => writes,
+            Direction::In => !writes && leaf.is_register(),
+            Direction::Unmarked => !writes && leaf.is_register() && !leaf.is_implicit(),
+        };
+        let pass = move |implicit| {
+            (0..).zip(&self.leaves).filter(move |(_, leaf)| leaf.is_implicit() == implicit && counts(leaf))
+        };
+        pass(false).chain(pass(true)).map(|(index, _)| index)
+    }
+
+    /// The leaves that `$name` could mean, in order.
+    pub fn named<'a>(
+        &'a self,
+        program: &'a Program,
+        name: Name,
+    ) -> impl Iterator<Item = (u32, &'a Leaf)> + Clone {
+        (0..).zip(&self.leaves).filter(move |(_, leaf)| {
+            leaf.path == name
+                || leaf.parent == Some(name) && leaf.is_register()
+                || matches!(leaf.field_type, Type::Register(register) if program.registers[register].name == name)
+        })
+    }
+
+    pub fn find(
+        &self,
+        program: &Program,
+        reference: &OperandRef,
+        verb: Option<Verb>,
+    ) -> Result<Target, Miss> {
+        let index = match reference.target {
+            OperandTarget::Path(path, _) => {
+                let mut named = self.named(program, path.name);
+                let (first, leaf) = named.next().ok_or(Miss::Absent)?;
+                // An implicit register can be listed once for each direction.
+                match leaf.is_implicit() && !leaf.admits(verb) {
+                    true => named.find(|(_, other)| other.admits(verb)).map_or(first, |(index, _)| index),
+                    false => first,
+                }
+            }
+            OperandTarget::Index(index) if (index as usize) < self.leaves.len() => index,
+            OperandTarget::Variadic(nth) if self.variadic => {
+                return Ok(Target::Operand(self.leaves.len() as u32 + nth - 1));
+            }
+            OperandTarget::Index(_) | OperandTarget::Variadic(_) => return Err(Miss::Absent),
+            OperandTarget::Ordinal(nth) => {
+                let leaf = self.ordinals(verb.is_some_and(Verb::writes)).nth(nth as usize);
+                return Ok(leaf.map_or(Target::Surplus(nth), Target::Operand));
+            }
+        };
+        let leaf = &self.leaves[index as usize];
+        if reference.ty.is_some_and(|ty| !program.type_covers(ty.name, leaf.field_type)) {
+            return Err(Miss::Type(index));
+        }
+        if leaf.admits(verb) { Ok(Target::Operand(index)) } else { Err(Miss::Direction(index)) }
+    }
+
+    /// A leaf's path, or `$$n` for a variadic operand.
+    pub fn operand_name(&self, program: &Program, index: u32) -> String {
+        match self.leaves.get(index as usize) {
+            Some(leaf) => program.names[leaf.path].to_owned(),
+            None => format!("$${}", index as usize + 1 - self.leaves.len()),
+        }
+    }
+}
+
+impl Program {
+    /// Whether `named:$x` matches a field declared with `declared`.
+    fn type_covers(&self, named: Name, declared: Type) -> bool {
+        let has = |class: ClassId, register| self.classes[class].members.binary_search(register).is_ok();
+        match (self.type_named(named), declared) {
+            (_, Type::Any) => true,
+            (Some(Type::Operand(derived)), Type::Operand(base)) => {
+                self.operand_bases.closure(derived).contains(&base)
+            }
+            (Some(Type::Class(wide)), Type::Class(narrow)) => {
+                let members = &self.classes[narrow].members;
+                wide == narrow || !members.is_empty() && members.iter().all(|register| has(wide, register))
+            }
+            (Some(Type::Class(class)), Type::Register(register)) => has(class, &register),
+            _ => false,
+        }
+    }
+
+    pub fn type_name(&self, ty: Type) -> &str {
+        match ty {
+            Type::Operand(id) => self.text(self.operand_types[id].name),
+            Type::Class(id) => self.text(self.classes[id].name),
+            Type::Register(id) => self.text(self.registers[id]),
+            Type::Any => "_",
+        }
+    }
+}
+
+pub(super) fn resolve(program: &mut Program, unusable: &IdVec<OperandTypeId, bool>, out: &mut Diagnostics) {
+    type Key = Vec<(Name, Option<Name>, Direction)>;
+    let mut known: [Map<Key, ShapeId>; 2] = Default::default();
+    let (mut key, mut leaves) = (Key::new(), 0);
+    for id in program.instructions.ids() {
+        let syntax = &program.instructions[id].syntax;
+        let (name, variadic) = (syntax.name, syntax.variadic);
+        key.clear();
+        key.extend(
+            syntax
+                .fields
+                .iter()
+                .map(|field| (field.ty.name, field.name.map(|name| name.name), field.direction)),
+        );
+        if let Some(&shape) = known[usize::from(variadic)].get(&key) {
+            program.instructions.items[id].shape = shape;
+            continue;
+        }
+        let fields = if leaves > limits::EXPANSION { Vec::new() } else { syntax.fields.clone() };
+        let mut shape = Shape { variadic, ..flatten(program, &fields, unusable, out) };
+        if shape.leaves.len() > limits::OPERANDS {
+            out.push(Diagnostic::limit(
+                name.span,
+                "this instruction has too many operands",
+                limits::OPERANDS,
+            ));
+            shape = Shape { faulty: true, ..Shape::default() };
+        }
+        // A long path costs memory too.
+        leaves += shape.leaves.iter().map(|leaf| 4 + program.names[leaf.path].len() / 16).sum::<usize>();
+        if leaves > limits::EXPANSION && !fields.is_empty() {
+            out.push(Diagnostic::limit(
+                name.span,
+                "the instructions have too many operands in all",
+                limits::EXPANSION / 4,
+            ));
+        }
+        let reusable = !shape.faulty;
+        program.instructions.items[id].shape = program.shapes.push(shape);
+        if reusable {
+            known[usize::from(variadic)].insert(key.clone(), program.instructions[id].shape);
+        }
+    }
+    add_derived(program);
+}
+
+fn flatten(
+    program: &mut Program,
+    fields: &[Field],
+    unusable: &IdVec<OperandTypeId, bool>,
+    out: &mut Diagnostics,
+) -> Shape {
+    let (mut shape, mut names) = (Shape::default(), Scope::default());
+    for (index, field) in (0..).zip(fields) {
+        let mut ty = field_type(program, field, out);
+        match (field.name, ty) {
+            (Some(name), _) => names.declare(program, name, "operand", out),
+            (None, Type::Register(_) | Type::Any) => {}
+            (None, _) => {
+                let error = Diagnostic::new(Code::Field, field.ty.span, "this operand needs a name");
+                out.push(
+                    error.note("only an implicit operand, whose type is a register, can go without one"),
+                );
+                ty = Type::Any;
+            }
+        }
+        if matches!(ty, Type::Operand(id) if unusable[id]) {
+            ty = Type::Any;
+        }
+        shape.faulty |= ty == Type::Any;
+        let path = field.name.unwrap_or(field.ty).name;
+        add_leaves(
+            program,
+            Leaf { path, parent: None, direction: field.direction, ty, field: index, field_type: ty },
+            &mut shape.leaves,
+        );
+    }
+    shape
+}
+
+fn add_leaves(program: &mut Program, outer: Leaf, leaves: &mut Vec<Leaf>) {
+    let fields = match outer.ty {
+        Type::Operand(id) if leaves.len() <= limits::OPERANDS => program.operand_types[id].fields.clone(),
+        _ => Vec::new(),
+    };
+    if fields.is_empty() {
+        leaves.push(outer);
+    }
+    for (position, field) in fields.iter().enumerate() {
+        let path = match field.name {
+            Some(name) => format!("{}.{}", &program.names[outer.path], program.text(name)),
+            None => format!("{}.{position}", &program.names[outer.path]),
+        };
+        let ty = program.type_named(field.ty.name).unwrap_or(Type::Any);
+        let inner = Leaf { path: program.names.intern(&path), parent: Some(outer.path), ty, ..outer };
+        add_leaves(program, inner, leaves);
+    }
+}
+
+fn bare_instruction(name: ast::Ident, shape: ShapeId, subunits: Vec<ast::Ident>) -> Instruction {
+    let syntax =
+        ast::Instruction { name, fields: Vec::new(), variadic: false, subunits, derived: Vec::new() };
+    Instruction { syntax, shape, parents: Vec::new(), defined: false }
+}
+
+fn add_derived(program: &mut Program) {
+    for parent in program.instructions.ids() {
+        for name in program.instructions[parent].syntax.derived.clone() {
+            let shape = program.instructions[parent].shape;
+            let known = program.instructions.find(name.name);
+            let id = known.unwrap_or_else(|| {
+                program.instructions.add(name.name, bare_instruction(name, shape, Vec::new()))
+            });
+            program.instructions.items[id].parents.push(parent);
+        }
+    }
+}
+
+/// Gives each subunit an instruction of its name, with every operand that its rules name.
+pub(super) fn add_stand_ins(program: &mut Program) {
+    for id in program.subunits.ids() {
+        let mut paths = OrderedSet::default();
+        let latencies =
+            program.subunits[id].latencies.iter().filter_map(|call| program.latencies.find(call.name.name));
+        for latency in latencies.flat_map(|latency| program.latency_bases.closure(latency)) {
+            ast::walk(&program.latencies[latency].body, &mut |statement| {
+                if let StatementKind::Rule(rule) = &statement.kind {
+                    let mut add = |reference: &OperandRef| {
+                        if let OperandTarget::Path(path, _) = reference.target {
+                            paths.insert(path.name);
+                        }
+                    };
+                    rule.operand.iter().for_each(&mut add);
+                    rule.phase.operands(&mut add);
+                }
+            });
+        }
+        let leaf = |(field, path)| Leaf {
+            path,
+            parent: None,
+            direction: Direction::Unmarked,
+            ty: Type::Any,
+            field,
+            field_type: Type::Any,
+        };
+        let shape = program.shapes.push(Shape {
+            leaves: (0..).zip(paths).map(leaf).collect(),
+            variadic: true,
+            faulty: true,
+        });
+        let name = program.subunits[id].header.name;
+        program.instructions.add(name.name, bare_instruction(name, shape, vec![name]));
+    }
+}
