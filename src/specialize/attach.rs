@@ -1,0 +1,111 @@
+//! Finds the CPUs to which `fus` rules attach each subunit.
+
+use super::{Context, Exhausted};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::id::IdVec;
+use crate::resolve::{CpuId, Program, SubunitId, TemplateId};
+use crate::syntax::ast::{Fus, Guard, Statement, StatementKind};
+
+/// A `fus` rule, and the CPUs that the guards around it let through; `None` if there is no guard.
+type Guarded<'a> = (&'a Fus, Option<Vec<CpuId>>);
+
+pub(super) fn by_cpu(cx: &mut Context) -> Result<IdVec<CpuId, Vec<SubunitId>>, Exhausted> {
+    let program = cx.program;
+    let mut holders = program.templates.map(|_| Vec::new());
+    for (id, cpu) in program.cpus.entries() {
+        let kinds = cpu.all_clusters().flat_map(|cluster| &cluster.units).flat_map(|unit| &unit.kinds);
+        let named = kinds.filter_map(|kind| program.templates.find(kind.0.name));
+        for template in named.flat_map(|template| program.template_bases.closure(template)) {
+            if program.templates[template].implicit && holders[template].last() != Some(&id) {
+                holders[template].push(id);
+            }
+        }
+    }
+    let mut attached = program.cpus.map(|_| Vec::new());
+    let (mut rules, mut candidates) = (Vec::new(), Vec::new());
+    for (id, subunit) in program.subunits.entries() {
+        rules.clear();
+        for call in &subunit.latencies {
+            let latencies =
+                program.latencies.find(call.name.name).map(|latency| program.latency_bases.closure(latency));
+            for latency in latencies.into_iter().flatten() {
+                let body = &program.latencies[latency].body;
+                cx.spend(1 + body.len() / 8, call.name.span)?;
+                collect(program, body, &narrowed(program, &None, &call.guard), &mut rules);
+            }
+        }
+        candidates.clear();
+        for (fus, guarded) in &rules {
+            let first = fus.items.iter().flat_map(|item| templates(program, item.name.name)).next();
+            match (guarded, first) {
+                (Some(cpus), _) => candidates.extend(cpus),
+                (None, Some(template)) => candidates.extend(&holders[template]),
+                (None, None) => candidates.extend(program.cpus.ids()),
+            }
+            candidates.extend(fus.items.iter().filter_map(|item| program.cpus.find(item.name.name)));
+        }
+        candidates.sort_unstable();
+        candidates.dedup();
+        cx.spend(candidates.len() * rules.len() / 16, subunit.header.name.span)?;
+        for &cpu in &candidates {
+            let applying =
+                rules.iter().filter(|(_, guarded)| guarded.as_ref().is_none_or(|cpus| cpus.contains(&cpu)));
+            let names = applying.flat_map(|(fus, _)| &fus.items).map(|item| item.name);
+            let Some(first) = names.clone().next() else { continue };
+            let held = |template: TemplateId| holders[template].binary_search(&cpu).is_ok();
+            if !names.clone().any(|name| program.cpus.find(name.name) == Some(cpu))
+                && !names.flat_map(|name| templates(program, name.name)).all(held)
+            {
+                continue;
+            }
+            if let Some(parameter) = subunit.header.parameters.first() {
+                let message = format!(
+                    "`{}` is attached to a CPU by `fus`, so it cannot take parameters",
+                    program.subunit_name(id)
+                );
+                let error = Diagnostic::new(Code::Fus, parameter.name.span, message)
+                    .label(first.span, "this attaches it");
+                cx.out.push(error.note("no unit instantiates it there, so nothing could pass the arguments"));
+                break;
+            }
+            attached[cpu].push(id);
+        }
+    }
+    Ok(attached)
+}
+
+/// The templates that a `fus` item names; none for a CPU.
+fn templates(program: &Program, name: crate::syntax::Name) -> impl Iterator<Item = TemplateId> {
+    let template = program.templates.find(name);
+    let group = template.is_none().then(|| program.groups.find(name)).flatten();
+    template
+        .into_iter()
+        .chain(group.into_iter().flat_map(|group| program.group_templates[group].iter().copied()))
+}
+
+fn narrowed(program: &Program, outer: &Option<Vec<CpuId>>, guard: &Guard) -> Option<Vec<CpuId>> {
+    if guard.is_empty() {
+        return outer.clone();
+    }
+    let named = guard.iter().filter_map(|name| program.cpus.find(name.name));
+    Some(named.filter(|cpu| outer.as_ref().is_none_or(|outer| outer.contains(cpu))).collect())
+}
+
+fn collect<'a>(
+    program: &Program,
+    statements: &'a [Statement],
+    outer: &Option<Vec<CpuId>>,
+    rules: &mut Vec<Guarded<'a>>,
+) {
+    for statement in statements {
+        let guarded = || narrowed(program, outer, &statement.guard);
+        match &statement.kind {
+            StatementKind::Fus(fus) if !fus.items.is_empty() => rules.push((fus, guarded())),
+            StatementKind::If(arms) => {
+                arms.iter().for_each(|(_, body)| collect(program, body, &guarded(), rules))
+            }
+            StatementKind::Block(body) => collect(program, body, &guarded(), rules),
+            StatementKind::Fus(_) | StatementKind::Rule(_) => {}
+        }
+    }
+}

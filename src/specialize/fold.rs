@@ -1,0 +1,206 @@
+//! Works out at compile time what can be known of predicates and phase expressions.
+
+use super::machine::Machine;
+use super::{Phase, Test};
+use crate::limits;
+use crate::resolve::predicates::{Check, Formula};
+use crate::resolve::shapes::{Shape, Target, Type};
+use crate::resolve::{InstructionId, Program};
+use crate::source::Span;
+use crate::syntax::ast::{Expr, ExprKind, Ident, OperandRef, OperandTarget, Operator, Protection};
+use std::sync::Arc;
+
+pub enum Folded {
+    Known(bool),
+    Open(Test),
+}
+
+/// Folds predicates for one instruction.
+#[derive(Clone, Copy)]
+pub struct Folder<'a> {
+    pub program: &'a Program,
+    pub instruction: InstructionId,
+    pub shape: &'a Shape,
+}
+
+impl<'a> Folder<'a> {
+    pub fn new(program: &'a Program, instruction: InstructionId) -> Self {
+        Self { program, instruction, shape: program.shape_of(instruction) }
+    }
+
+    /// Calls `seen` on each check of operands that the instruction reaches.
+    pub fn fold(self, formula: &'a Formula, seen: &mut impl FnMut(&'a Check<OperandRef>, Span)) -> Folded {
+        let listed = |opcodes: &[InstructionId]| opcodes.binary_search(&self.instruction).is_ok();
+        match formula.unnamed(self.program) {
+            Formula::Constant(value) => Folded::Known(*value),
+            Formula::Opcode(opcodes) => Folded::Known(listed(opcodes)),
+            Formula::All(parts) => self.connective(parts, false, Test::All, seen),
+            Formula::Any(parts) => self.connective(parts, true, Test::Any, seen),
+            Formula::Not(inner) => match self.fold(inner, seen) {
+                Folded::Known(value) => Folded::Known(!value),
+                Folded::Open(Test::Not(test)) => Folded::Open(*test),
+                Folded::Open(test) => Folded::Open(Test::Not(Box::new(test))),
+            },
+            Formula::Return(inner) => self.fold(inner, seen),
+            Formula::Case(opcodes, inner) if listed(opcodes) => self.fold(inner, seen),
+            Formula::Switch(entries) => {
+                let mut entries = entries.iter().map(|entry| entry.0.unnamed(self.program));
+                let case = entries
+                    .clone()
+                    .find(|entry| matches!(entry, Formula::Case(opcodes, _) if listed(opcodes)));
+                case.or_else(|| entries.find(|entry| matches!(entry, Formula::Return(_))))
+                    .map_or(Folded::Known(false), |entry| self.fold(entry, seen))
+            }
+            Formula::Check(check, span) => {
+                seen(check, *span);
+                self.check(check).unwrap_or(Folded::Known(false))
+            }
+            Formula::Case(..) | Formula::Named(_) => Folded::Known(false),
+        }
+    }
+
+    /// `decisive` is the value that settles the whole.
+    fn connective(
+        self,
+        parts: &'a [Formula],
+        decisive: bool,
+        join: fn(Vec<Test>) -> Test,
+        seen: &mut impl FnMut(&'a Check<OperandRef>, Span),
+    ) -> Folded {
+        let mut open = Vec::new();
+        for part in parts {
+            match self.fold(part, seen) {
+                Folded::Known(value) if value == decisive => return Folded::Known(decisive),
+                Folded::Known(_) => {}
+                Folded::Open(test) => open.push(test),
+            }
+        }
+        match open.len() {
+            0 => Folded::Known(!decisive),
+            1 => Folded::Open(open.remove(0)),
+            _ => Folded::Open(join(open)),
+        }
+    }
+
+    /// The operand's number, and its type unless it is variadic.
+    pub fn operand(self, reference: &OperandRef) -> Option<(u32, Option<Type>)> {
+        let index = match (self.shape.find(self.program, reference, None), &reference.target) {
+            (Ok(Target::Operand(index)), _) => index,
+            (_, &OperandTarget::Index(index)) if self.shape.variadic => index,
+            _ => return None,
+        };
+        Some((index, self.shape.leaves.get(index as usize).map(|leaf| leaf.ty)))
+    }
+
+    /// `None` if an operand is missing.
+    fn check(self, check: &Check<OperandRef>) -> Option<Folded> {
+        let open = |check| Folded::Open(Test::Check(check));
+        Some(match check {
+            Check::IsRegister(operand) => match self.operand(operand)? {
+                (_, Some(ty)) => Folded::Known(!matches!(ty, Type::Operand(_))),
+                (index, None) => open(Check::IsRegister(index)),
+            },
+            Check::IsImmediate(operand) => open(Check::IsImmediate(self.operand(operand)?.0)),
+            Check::NoRegister(operand) => match self.operand(operand)? {
+                (_, Some(Type::Register(_))) => Folded::Known(false),
+                (index, _) => open(Check::NoRegister(index)),
+            },
+            Check::SameRegister(first, second) => match (self.operand(first)?, self.operand(second)?) {
+                ((_, Some(Type::Operand(_))), _) | (_, (_, Some(Type::Operand(_)))) => Folded::Known(false),
+                ((first, _), (second, _)) => open(Check::SameRegister(first, second)),
+            },
+            &Check::Register { ref operand, register, function } => match self.operand(operand)? {
+                (_, Some(Type::Register(implicit))) if function.is_none() => {
+                    Folded::Known(implicit == register)
+                }
+                (operand, _) => open(Check::Register { operand, register, function }),
+            },
+            &Check::Immediate { ref operand, value, function } => {
+                open(Check::Immediate { operand: self.operand(operand)?.0, value, function })
+            }
+            &Check::OperandCount(count)
+                if self.shape.variadic && count as usize >= self.shape.leaves.len() =>
+            {
+                open(Check::OperandCount(count))
+            }
+            &Check::OperandCount(count) => Folded::Known(count as usize == self.shape.leaves.len()),
+            &Check::Opaque(predicate, opaque) => open(Check::Opaque(predicate, opaque)),
+        })
+    }
+}
+
+pub(super) enum PhaseFault {
+    /// The instruction lacks an operand, so the rule is dropped.
+    Operand,
+    UnknownPhase(Ident),
+    ZeroDivisor(Span),
+    Overflow(Span),
+}
+
+impl Machine {
+    pub(super) fn constant(&self, expr: &Expr) -> Option<(i32, Protection)> {
+        let (phase, protection) = self.evaluate(expr, &|_| None).ok()?;
+        Some((phase.fixed()?, protection))
+    }
+
+    /// The protection is that of the leftmost phase name.
+    pub(super) fn evaluate(
+        &self,
+        expr: &Expr,
+        operand: &dyn Fn(&OperandRef) -> Option<u32>,
+    ) -> Result<(Phase, Protection), PhaseFault> {
+        let mut protection = None;
+        let phase = self.evaluate_part(expr, operand, &mut protection)?;
+        if phase.fixed().is_some_and(|value| value.unsigned_abs() > limits::CYCLES) {
+            return Err(PhaseFault::Overflow(expr.span));
+        }
+        Ok((phase, protection.unwrap_or_default()))
+    }
+
+    fn evaluate_part(
+        &self,
+        expr: &Expr,
+        operand: &dyn Fn(&OperandRef) -> Option<u32>,
+        protection: &mut Option<Protection>,
+    ) -> Result<Phase, PhaseFault> {
+        let (operator, sides) = match &expr.kind {
+            ExprKind::Number(value) => return Ok(Phase::Fixed(*value)),
+            ExprKind::Operand(reference) => {
+                return operand(reference).map(Phase::Operand).ok_or(PhaseFault::Operand);
+            }
+            &ExprKind::Phase(name) => {
+                let phase = self
+                    .phases
+                    .get(&name)
+                    .ok_or(PhaseFault::UnknownPhase(Ident { name, span: expr.span }))?;
+                protection.get_or_insert(phase.protection);
+                return Ok(Phase::Fixed(phase.value));
+            }
+            ExprKind::Binary(operator, sides) => (*operator, sides),
+        };
+        match (
+            self.evaluate_part(&sides.0, operand, protection)?,
+            self.evaluate_part(&sides.1, operand, protection)?,
+        ) {
+            (_, Phase::Fixed(0)) if operator == Operator::Divide => {
+                Err(PhaseFault::ZeroDivisor(sides.1.span))
+            }
+            (Phase::Fixed(left), Phase::Fixed(right)) => {
+                operator.apply(left, right).map(Phase::Fixed).ok_or(PhaseFault::Overflow(expr.span))
+            }
+            sides => Ok(Phase::Binary(operator, Arc::new(sides))),
+        }
+    }
+}
+
+impl Operator {
+    fn apply(self, left: i32, right: i32) -> Option<i32> {
+        match self {
+            Operator::Add => left.checked_add(right),
+            Operator::Subtract => left.checked_sub(right),
+            Operator::Multiply => left.checked_mul(right),
+            Operator::Divide => left.checked_div(right),
+            Operator::Maximum => Some(left.max(right)),
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! Ties instructions to subunits, and sorts them into classes that need specializing only once.
+
+use super::{Context, Exhausted, SchedClass, SchedClassId};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::id::{IdVec, Map};
+use crate::pattern::{Matches, NameIndex};
+use crate::resolve::predicates::Formula;
+use crate::resolve::{InstructionId, Program, ShapeId, SubunitId};
+use crate::syntax::ast::Ident;
+
+#[derive(Debug, Default)]
+pub struct Ties {
+    pub class_of: IdVec<InstructionId, SchedClassId>,
+    pub classes: IdVec<SchedClassId, SchedClass>,
+    /// The classes tied to each subunit, with the subunit's place in their lists.
+    pub clients: IdVec<SubunitId, Vec<(SchedClassId, u32)>>,
+    /// What each of a subunit's patterns matches; names are instruction numbers.
+    pub matches: IdVec<SubunitId, Vec<Matches>>,
+}
+
+pub(super) fn tie(cx: &mut Context) -> Result<Ties, Exhausted> {
+    let program = cx.program;
+    let matches = match_patterns(cx)?;
+    let mut direct = program.instructions.map(|instruction| {
+        instruction
+            .syntax
+            .subunits
+            .iter()
+            .filter_map(|name| program.subunits.find(name.name))
+            .collect::<smallvec::SmallVec<[_; 4]>>()
+    });
+    for (subunit, matches) in matches.entries() {
+        matches.iter().flat_map(|found| &found.names).for_each(|&id| direct[InstructionId(id)].push(subunit));
+    }
+    let mut derived = program.subunits.map(|_| Vec::new());
+    for (subunit, bases) in program.subunit_bases.0.entries() {
+        bases.iter().for_each(|&base| derived[base].push(subunit));
+    }
+
+    let opcode_tests = opcode_signatures(program);
+    let mut ties = Ties { clients: program.subunits.map(|_| Vec::new()), matches, ..Ties::default() };
+    let mut known: Map<(ShapeId, u32, &[SubunitId], &[InstructionId]), SchedClassId> = Map::default();
+    for (id, instruction) in program.instructions.entries() {
+        let next = SchedClassId(ties.classes.len() as u32);
+        let class = *known
+            .entry((instruction.shape, opcode_tests[id], &direct[id], &instruction.parents))
+            .or_insert(next);
+        if class == next {
+            let mut subunits = Vec::new();
+            let mut add = |subunits: &mut Vec<_>, subunit: SubunitId| {
+                if ties.clients[subunit].last().is_none_or(|client| client.0 != class) {
+                    ties.clients[subunit].push((class, subunits.len() as u32));
+                    subunits.push(subunit);
+                }
+            };
+            direct[id].iter().for_each(|&subunit| add(&mut subunits, subunit));
+            let mut visited = 0;
+            while let Some(&base) = subunits.get(visited) {
+                derived[base].iter().for_each(|&subunit| add(&mut subunits, subunit));
+                visited += 1;
+            }
+            cx.spend(subunits.len() / 4, instruction.syntax.name.span)?;
+            let (shape, opcode_tests) = (instruction.shape, opcode_tests[id]);
+            ties.classes.push(SchedClass {
+                shape,
+                members: Vec::new(),
+                subunits,
+                opcode_tests,
+                parents: Vec::new(),
+            });
+        }
+        ties.classes[class].members.push(id);
+        ties.class_of.push(class);
+    }
+    for class in ties.classes.ids() {
+        let parents = &program.instructions[ties.classes[class].members[0]].parents;
+        ties.classes[class].parents = parents.iter().map(|&parent| ties.class_of[parent]).collect();
+    }
+    Ok(ties)
+}
+
+fn match_patterns(cx: &mut Context) -> Result<IdVec<SubunitId, Vec<Matches>>, Exhausted> {
+    let program = cx.program;
+    // Opcodes that only `derived` names come last, and patterns do not see them.
+    let names = || {
+        program
+            .instructions
+            .iter()
+            .take_while(|instruction| instruction.defined)
+            .map(|i| program.text(i.syntax.name))
+    };
+    let index = std::cell::LazyCell::new(|| NameIndex::new(names()));
+    let mut find = |&pattern: &Ident| {
+        let text = program.text(pattern);
+        let prefix = text
+            .strip_suffix('*')
+            .filter(|name| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_'));
+        let matches = index.find(prefix.unwrap_or(text));
+        match &matches {
+            Err(fault) => cx.out.push(Diagnostic::new(
+                Code::Pattern,
+                pattern.span,
+                format!("this pattern is not valid: {fault}"),
+            )),
+            Ok(found)
+                if found.names.is_empty() && !program.damage.total && program.damage.names.is_empty() =>
+            {
+                let mut error = Diagnostic::new(
+                    Code::UnmatchedPattern,
+                    pattern.span,
+                    "this pattern matches no instruction",
+                );
+                let stem = text.trim_end_matches(['$', '*']);
+                if let Some(closest) = crate::diagnostic::wording::closest(
+                    stem,
+                    names().take(if cx.out.len() < 100 { usize::MAX } else { 0 }),
+                ) {
+                    error = error.note(format!("help: did you mean `{closest}`?"));
+                }
+                cx.out.push(error.note(
+                    "a pattern is a POSIX extended regular expression, matched from the start of the name",
+                ));
+            }
+            Ok(_) => {}
+        }
+        let matches = matches.unwrap_or_default();
+        cx.spend(matches.names.len() / 2 + matches.effort, pattern.span)?;
+        Ok(matches)
+    };
+    program.subunits.iter().map(|subunit| subunit.patterns.iter().map(&mut find).collect()).collect()
+}
+
+/// A number for each instruction, equal where every opcode list in every predicate agrees.
+fn opcode_signatures(program: &Program) -> IdVec<InstructionId, u32> {
+    let (mut signatures, mut count) = (program.instructions.map(|_| 0), 0);
+    for predicate in program.predicates.iter() {
+        predicate.formula.walk(&mut |formula| {
+            let (Formula::Opcode(listed) | Formula::Case(listed, _)) = formula else { return };
+            let mut split = Map::default();
+            for &instruction in listed {
+                signatures[instruction] = *split.entry(signatures[instruction]).or_insert_with(|| {
+                    count += 1;
+                    count
+                });
+            }
+        });
+    }
+    signatures
+}
