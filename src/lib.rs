@@ -1,0 +1,11 @@
+mod diagnostic;
+mod id;
+mod limits;
+mod load;
+mod pattern;
+mod resolve;
+pub mod runtime;
+mod source;
+mod specialize;
+mod syntax;
+mod tables;

@@ -1,0 +1,162 @@
+//! Walks an instruction's behaviors, following every arm that its operands leave possible.
+
+use super::cpu::Cpu;
+use super::instruction::Instruction;
+use super::rows::{AccessRow, BodyRow, optional};
+
+/// An instruction on a CPU.
+#[derive(Clone, Copy)]
+pub(crate) struct Subject<'t, 'a> {
+    pub cpu: Cpu<'t>,
+    pub instruction: Instruction<'a>,
+    /// The list of its bodies.
+    pub row: usize,
+}
+
+/// Which of an operand's accesses counts.
+#[derive(Clone, Copy)]
+pub(crate) struct Pick {
+    /// `None` for all operands together.
+    pub operand: Option<usize>,
+    /// One of the flags of an `AccessRow`.
+    pub flag: usize,
+    pub latest: bool,
+}
+
+impl Pick {
+    pub fn matches(self, access: AccessRow) -> bool {
+        access.flags & self.flag != 0 && (self.operand.is_none() || self.operand == optional(access.operand))
+    }
+}
+
+/// An access with its phase.
+pub(crate) type Timed = (AccessRow, i32);
+
+impl<'t> Cpu<'t> {
+    /// `None` for an opcode of another description, or a unit that cannot run it.
+    pub(crate) fn subject<'a>(self, instruction: Instruction<'a>) -> Option<Subject<'t, 'a>> {
+        let class = *self.tables.opcode_classes.get(instruction.opcode.index())? as usize;
+        let row = *self.tables.behaviors.get(self.index * self.tables.classes.count() + class)? as usize;
+        let subject = Subject { cpu: self, instruction, row };
+        (instruction.unit.is_none() || subject.behaviors().next().is_some()).then_some(subject)
+    }
+}
+
+impl Subject<'_, '_> {
+    /// The behaviors on the instruction's unit, or all if it has none.
+    pub fn behaviors(&self) -> impl Iterator<Item = BodyRow> + Clone + '_ {
+        self.cpu.tables.bodies.list(self.row).filter(move |&body| {
+            let mut possible = self.instruction.unit.is_none();
+            if !possible {
+                self.units(body, &mut |unit| possible |= unit.is_some());
+            }
+            possible
+        })
+    }
+
+    /// The units that a behavior may run on: its own, or else those that its `fus` rules name.
+    /// Visits `None` if there is no such unit.
+    pub fn units(&self, body: BodyRow, visit: &mut dyn FnMut(Option<usize>)) {
+        let (tables, mut found) = (self.cpu.tables, false);
+        let mut offer = |unit: usize| {
+            if self.instruction.unit.is_none_or(|assigned| assigned.0 as usize == unit) {
+                found = true;
+                visit(Some(unit));
+            }
+        };
+        match optional(body.unit) {
+            Some(unit) => offer(unit),
+            None => self.parts(body, true, &mut |part, _| {
+                for busy in tables.busy.list(tables.fus.row(part.fus).items) {
+                    let kind = tables.kinds.nth(self.cpu.row().kinds, busy.kind).unwrap_or_default();
+                    tables.numbers.indices(kind.instances).for_each(&mut offer);
+                }
+            }),
+        }
+        if !found {
+            visit(None);
+        }
+    }
+
+    /// The arms of a choice that may be taken, each with whether it surely is.
+    fn arms(&self, choice: usize) -> impl Iterator<Item = (BodyRow, bool)> + '_ {
+        let (tables, mut open, mut alone) = (self.cpu.tables, true, true);
+        tables.arms.list(choice).filter_map(move |arm| {
+            let holds = if open {
+                optional(arm.test).map_or(Some(true), |test| self.test(test))
+            } else {
+                Some(false)
+            };
+            open &= holds != Some(true);
+            alone &= holds.is_some();
+            (holds != Some(false)).then(|| (tables.bodies.row(arm.body), alone))
+        })
+    }
+
+    fn choices(&self, body: BodyRow) -> impl Iterator<Item = usize> + '_ {
+        self.cpu.tables.numbers.indices(self.cpu.tables.rests.row(body.rest).choices)
+    }
+
+    /// Visits a body and the arms that may be taken, each with whether it surely applies.
+    pub fn parts(&self, body: BodyRow, certain: bool, visit: &mut dyn FnMut(BodyRow, bool)) {
+        visit(body, certain);
+        for (arm, taken) in self.choices(body).flat_map(|choice| self.arms(choice)) {
+            self.parts(arm, certain && taken, visit);
+        }
+    }
+
+    /// Measures each part. `both` joins parts that apply together, `either` arms of which one does.
+    pub fn fold<T>(
+        &self,
+        body: BodyRow,
+        measure: &mut dyn FnMut(BodyRow) -> T,
+        both: fn(T, T) -> T,
+        either: fn(T, T) -> T,
+    ) -> T {
+        let mut total = measure(body);
+        for choice in self.choices(body) {
+            if let Some(chosen) =
+                self.arms(choice).map(|(arm, _)| self.fold(arm, measure, both, either)).reduce(either)
+            {
+                total = both(total, chosen);
+            }
+        }
+        total
+    }
+
+    /// Visits each access that could be the one picked, and `None` if there could be none.
+    /// Returns `None` if a phase is unknown.
+    pub fn candidates(&self, body: BodyRow, pick: Pick, visit: &mut dyn FnMut(Option<Timed>)) -> Option<()> {
+        let accesses = |part: BodyRow| {
+            self.cpu.tables.accesses.list(part.accesses).filter(move |&access| pick.matches(access))
+        };
+        let rank = |phase: i32| if pick.latest { i64::from(phase) } else { -i64::from(phase) };
+        let mut known = true;
+        let mut best_of = |part| {
+            accesses(part)
+                .map(|access| self.phase(access.phase))
+                .inspect(|phase| known &= phase.is_some())
+                .flatten()
+                .map(rank)
+                .max()
+        };
+        let guaranteed = self.fold(body, &mut best_of, Ord::max, Ord::min);
+        known.then_some(())?;
+        if guaranteed.is_none() {
+            visit(None);
+        }
+        self.parts(body, true, &mut |part, _| {
+            let timed = accesses(part).filter_map(|access| Some((access, self.phase(access.phase)?)));
+            let best = timed.clone().map(|(_, phase)| rank(phase)).max();
+            // Of accesses that tie, one will do unless they differ in a tag or a bypass.
+            let mut last = None;
+            for (access, phase) in timed.filter(|&(_, phase)| Some(rank(phase)) == best && best >= guaranteed)
+            {
+                if last.replace(access) != Some(access) {
+                    visit(Some((access, phase)));
+                }
+            }
+        });
+        Some(())
+    }
+}

@@ -1,0 +1,162 @@
+//! Handles on the tables, and look-up by name.
+
+use super::instruction::{Instruction, Opcode, Register};
+use super::rows::{ClassRow, CpuRow, OperandRow, Tables, UnitRow};
+
+/// All the CPUs and instructions of one description.
+#[derive(Clone, Copy)]
+pub struct Family<'t> {
+    pub(crate) tables: &'t Tables,
+}
+
+/// One CPU's tables. Take it once and copy it freely.
+#[derive(Clone, Copy)]
+pub struct Cpu<'t> {
+    pub(crate) tables: &'t Tables,
+    pub(crate) index: usize,
+}
+
+/// A functional unit instance of one CPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Unit(pub(crate) u32);
+
+impl<'t> Family<'t> {
+    /// Every CPU, in the order of the description.
+    pub fn cpus(self) -> impl ExactSizeIterator<Item = Cpu<'t>> + Clone {
+        (0..self.tables.cpus.count()).map(move |index| Cpu { tables: self.tables, index })
+    }
+
+    /// The CPU with this name, or with this LLVM processor name.
+    pub fn cpu(self, name: &str) -> Option<Cpu<'t>> {
+        let by_processor = || self.cpus().find(|cpu| cpu.processors().any(|processor| processor == name));
+        self.cpus().find(|cpu| cpu.name() == name).or_else(by_processor)
+    }
+
+    /// Every opcode, in the order of the description.
+    pub fn opcodes(self) -> impl ExactSizeIterator<Item = Opcode> + Clone {
+        (0..self.tables.opcode_classes.len() as u32).map(Opcode)
+    }
+
+    /// The opcode with this name.
+    pub fn opcode(self, name: &str) -> Option<Opcode> {
+        let sorted = &self.tables.opcodes_by_name;
+        let found = sorted.binary_search_by_key(&name, |&opcode| self.tables.name(opcode as usize)).ok()?;
+        self.opcodes().nth(*sorted.get(found)? as usize)
+    }
+
+    /// An opcode's name.
+    pub fn opcode_name(self, opcode: Opcode) -> Option<&'t str> {
+        self.class(opcode).map(|_| self.tables.name(opcode.index()))
+    }
+
+    /// The paths of an instruction's flattened operands, such as `addr.base`, in the order of their indices.
+    pub fn operand_names(self, opcode: Opcode) -> impl ExactSizeIterator<Item = &'t str> + Clone {
+        let list = self.class(opcode).map_or(0, |class| class.operands);
+        self.tables.operands.list(list).map(move |operand| self.tables.name(operand.name))
+    }
+
+    /// The index of the first operand with this path.
+    pub fn operand(self, opcode: Opcode, path: &str) -> Option<usize> {
+        self.operand_names(opcode).position(|name| name == path)
+    }
+
+    /// The register with this name.
+    pub fn register(self, name: &str) -> Option<Register> {
+        (0..self.tables.register_count as u32)
+            .map(Register)
+            .find(|&register| self.register_name(register) == Some(name))
+    }
+
+    /// A register's name.
+    pub fn register_name(self, register: Register) -> Option<&'t str> {
+        let name = self.tables.opcode_classes.len() + register.index();
+        (register.index() < self.tables.register_count).then(|| self.tables.name(name))
+    }
+
+    pub(crate) fn class(self, opcode: Opcode) -> Option<ClassRow> {
+        self.tables.opcode_classes.get(opcode.index()).map(|&class| self.tables.classes.row(class as usize))
+    }
+
+    /// A variadic operand has no name and no direction.
+    pub(crate) fn operand_row(self, opcode: Opcode, index: usize) -> Option<OperandRow> {
+        let class = self.class(opcode)?;
+        let variadic = (class.variadic != 0).then_some(OperandRow { name: 0, flags: OperandRow::REGISTER });
+        self.tables.operands.nth(class.operands, index).or(variadic)
+    }
+}
+
+impl<'t> Cpu<'t> {
+    /// The description that this CPU is part of.
+    pub fn family(self) -> Family<'t> {
+        Family { tables: self.tables }
+    }
+
+    /// Its name in the description.
+    pub fn name(self) -> &'t str {
+        self.tables.name(self.row().name)
+    }
+
+    /// The LLVM processor names that select it.
+    pub fn processors(self) -> impl ExactSizeIterator<Item = &'t str> + Clone {
+        self.tables.numbers.indices(self.row().processors).map(move |name| self.tables.name(name))
+    }
+
+    /// How many micro-ops can issue in one cycle.
+    pub fn issue_width(self) -> u32 {
+        self.row().issue_width as u32
+    }
+
+    /// The size of its reorder buffer; 0 or 1 on an in-order CPU.
+    pub fn reorder_buffer(self) -> u32 {
+        self.row().reorder_buffer as u32
+    }
+
+    /// Every unit instance.
+    pub fn units(self) -> impl ExactSizeIterator<Item = Unit> + Clone {
+        (0..self.tables.units.words(self.row().units).len() as u32).map(Unit)
+    }
+
+    /// The unit with this name; `cluster.name` where several clusters use the name.
+    pub fn unit(self, name: &str) -> Option<Unit> {
+        self.units().find(|&unit| self.unit_name(unit) == Some(name))
+    }
+
+    /// A unit's name.
+    pub fn unit_name(self, unit: Unit) -> Option<&'t str> {
+        self.unit_row(unit.0 as usize).map(|row| self.tables.name(row.name))
+    }
+
+    /// Whether the instruction has a behavior here, on its unit if it has been given one.
+    pub fn supports<'a>(self, instruction: impl Into<Instruction<'a>>) -> bool {
+        self.subject(instruction.into()).is_some_and(|subject| subject.behaviors().next().is_some())
+    }
+
+    #[inline]
+    pub(crate) fn row(self) -> CpuRow {
+        self.tables.cpus.row(self.index)
+    }
+
+    pub(crate) fn unit_row(self, unit: usize) -> Option<UnitRow> {
+        self.tables.units.nth(self.row().units, unit)
+    }
+}
+
+impl core::fmt::Debug for Family<'_> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_list().entries(self.cpus()).finish()
+    }
+}
+
+impl core::fmt::Debug for Cpu<'_> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_tuple("Cpu").field(&self.name()).finish()
+    }
+}
+
+impl PartialEq for Cpu<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        core::ptr::eq(self.tables, other.tables) && self.index == other.index
+    }
+}
+
+impl Eq for Cpu<'_> {}

@@ -1,0 +1,372 @@
+//! The layout of the tables: flat arrays of words, in which equal rows and lists are stored once.
+//!
+//! An opcode leads to its class; a CPU and a class to a list of bodies, one for each behavior; a
+//! body to its accesses, `fus` use and claims. Fields marked "optional" hold an index plus 1, or 0.
+
+use super::host::{Store, Text, Word};
+use core::marker::PhantomData;
+
+pub(crate) trait Row: Copy {
+    const WIDTH: usize;
+    fn read(words: &[Word]) -> Self;
+    fn write(self, word: impl FnMut(usize));
+}
+
+macro_rules! rows {
+    ($($(#[$doc:meta])* $row:ident { $($(#[$field_doc:meta])* $field:ident,)* })*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+        pub(crate) struct $row { $($(#[$field_doc])* pub $field: usize,)* }
+
+        impl Row for $row {
+            const WIDTH: usize = [$(stringify!($field)),*].len();
+
+            #[inline]
+            fn read(words: &[Word]) -> Self {
+                match *words {
+                    [$($field),*] => Self { $($field: $field as usize),* },
+                    _ => Self::default(),
+                }
+            }
+
+            fn write(self, mut word: impl FnMut(usize)) {
+                $(word(self.$field);)*
+            }
+        }
+    )*};
+}
+
+rows! {
+    CpuRow {
+        name,
+        /// A list of names.
+        processors,
+        first_execute,
+        load_latency,
+        high_latency,
+        issue_width,
+        reorder_buffer,
+        itineraries,
+        units,
+        slots,
+        /// A list of names.
+        resources,
+        kinds,
+    }
+    UnitRow {
+        name,
+        reserved,
+        /// A list of the CPU's slots.
+        slots,
+        needs_all_slots,
+        forwards,
+    }
+    ForwardRow {
+        consumer,
+        /// Signed.
+        cycles,
+    }
+    SlotRow {
+        name,
+        phase,
+    }
+    /// A unit template or group.
+    KindRow {
+        name,
+        /// A list of the CPU's units.
+        instances,
+        /// Optional.
+        buffer,
+        /// Optional: the kind that is claimed along with this one.
+        parent,
+    }
+    ClassRow {
+        operands,
+        variadic,
+    }
+    OperandRow {
+        name,
+        /// `IN`, `OUT`, `REGISTER` and `IMPLICIT`.
+        flags,
+    }
+    /// A behavior, or an arm of a choice.
+    BodyRow {
+        /// Optional.
+        unit,
+        accesses,
+        fus,
+        rest,
+    }
+    /// What most bodies lack.
+    RestRow {
+        claims,
+        constraints,
+        /// A list of lists of arms.
+        choices,
+    }
+    ArmRow {
+        /// An optional node.
+        test,
+        body,
+    }
+    AccessRow {
+        /// `READS`, `WRITES` and `GIVES_VALUE`.
+        flags,
+        /// Optional: an `@n` can name none.
+        operand,
+        phase,
+        protection,
+        /// Optional.
+        tag,
+        /// A sorted list of tags.
+        bypass_tags,
+        /// Signed.
+        bypass,
+    }
+    /// All the `fus` statements of a body. Row 0 stands for none.
+    FusRow {
+        micro_ops,
+        /// `PRESENT`, `BEGIN_GROUP`, `END_GROUP`, `RETIRE_OUT_OF_ORDER` and `CALLER_COUNTS`.
+        flags,
+        items,
+    }
+    BusyRow {
+        kind,
+        start,
+        cycles,
+    }
+    ClaimRow {
+        /// `USE`, `WEAK`, `HOLD` or `RES`.
+        kind,
+        phase,
+        cycles,
+        protection,
+        /// A list of the CPU's resources.
+        members,
+        /// `ALL`, `ONE` or `RUN`.
+        take,
+        first_index,
+        sizes,
+        /// `NEVER`, `WHOLE_VALUE` or `MASKS`.
+        sharing,
+        masks,
+        /// Optional.
+        operand,
+    }
+    AttributeRow {
+        /// A list of constants.
+        values,
+        /// `ALWAYS`, `LITERAL`, `ADDRESS` or `LABEL`.
+        kind,
+        any_of,
+    }
+    /// A range of values between two constants, or a mask in `low`.
+    ValueSetRow {
+        is_mask,
+        low,
+        high,
+    }
+    ConstraintRow {
+        operand,
+        /// A sorted list of registers.
+        registers,
+        satisfiable,
+    }
+    /// A step of a phase expression or a test. `op` says what the other fields are.
+    NodeRow {
+        op,
+        a,
+        b,
+        c,
+    }
+    /// Stands in a table of plain lists.
+    NumberRow {
+        number,
+    }
+}
+
+impl OperandRow {
+    pub const IN: usize = 1;
+    pub const OUT: usize = 2;
+    pub const REGISTER: usize = 4;
+    pub const IMPLICIT: usize = 8;
+}
+
+impl AccessRow {
+    pub const READS: usize = 1;
+    pub const WRITES: usize = 2;
+    /// Every write but `kill`.
+    pub const GIVES_VALUE: usize = 4;
+}
+
+impl FusRow {
+    pub const PRESENT: usize = 1;
+    pub const BEGIN_GROUP: usize = 2;
+    pub const END_GROUP: usize = 4;
+    pub const RETIRE_OUT_OF_ORDER: usize = 8;
+    pub const CALLER_COUNTS: usize = 16;
+}
+
+impl ClaimRow {
+    pub const USE: usize = 0;
+    pub const WEAK: usize = 1;
+    pub const HOLD: usize = 2;
+    pub const RES: usize = 3;
+    pub const ALL: usize = 0;
+    pub const ONE: usize = 1;
+    pub const RUN: usize = 2;
+    pub const NEVER: usize = 0;
+    pub const WHOLE_VALUE: usize = 1;
+    pub const MASKS: usize = 2;
+}
+
+impl AttributeRow {
+    pub const ALWAYS: usize = 0;
+    pub const LITERAL: usize = 1;
+    pub const ADDRESS: usize = 2;
+    pub const LABEL: usize = 3;
+}
+
+impl NodeRow {
+    /// Operand `a`.
+    pub const OPERAND: usize = 0;
+    /// Phases `a` and `b`.
+    pub const ADD: usize = 1;
+    pub const SUBTRACT: usize = 2;
+    pub const MULTIPLY: usize = 3;
+    pub const DIVIDE: usize = 4;
+    pub const MAXIMUM: usize = 5;
+    /// Constant `a`.
+    pub const CONSTANT: usize = 6;
+    /// The list of nodes `a`.
+    pub const ALL: usize = 7;
+    pub const ANY: usize = 8;
+    /// Node `a`.
+    pub const NOT: usize = 9;
+    /// Operand `a`; `b` is another operand, a register, a constant or a name; `c` an optional function.
+    pub const IS_REGISTER: usize = 10;
+    pub const IS_IMMEDIATE: usize = 11;
+    pub const NO_REGISTER: usize = 12;
+    pub const SAME_REGISTER: usize = 13;
+    pub const REGISTER: usize = 14;
+    pub const EQUALS: usize = 15;
+    pub const EQUALS_SYMBOL: usize = 16;
+    pub const NON_ZERO: usize = 17;
+    /// The count `a`.
+    pub const OPERAND_COUNT: usize = 18;
+    /// The predicate's name `a` and the C++ `b`.
+    pub const OPAQUE: usize = 19;
+}
+
+/// Reads a signed field: the lowest bit is the sign. A phase field has one more bit below that,
+/// which is set if the rest is a node and not a number.
+#[inline]
+pub(crate) fn signed(field: usize) -> i32 {
+    (field >> 1) as i32 ^ -((field & 1) as i32)
+}
+
+#[inline]
+pub(crate) fn optional(field: usize) -> Option<usize> {
+    field.checked_sub(1)
+}
+
+/// Rows of one type, and lists of them. A list is named by where it starts in `lists`, and starts
+/// with its length. List 0 is empty.
+#[derive(Default)]
+pub(crate) struct Table<R> {
+    pub rows: Store<Word>,
+    pub lists: Store<Word>,
+    pub row_type: PhantomData<R>,
+}
+
+impl<R: Row> Table<R> {
+    #[inline]
+    pub fn row(&self, index: usize) -> R {
+        R::read(self.rows.get(index * R::WIDTH..(index + 1) * R::WIDTH).unwrap_or(&[]))
+    }
+
+    pub fn count(&self) -> usize {
+        self.rows.len() / R::WIDTH
+    }
+
+    #[inline]
+    pub fn words(&self, list: usize) -> &[Word] {
+        match self.lists.get(list..) {
+            Some([length, rest @ ..]) => rest.get(..*length as usize).unwrap_or(&[]),
+            _ => &[],
+        }
+    }
+
+    #[inline]
+    pub fn indices(&self, list: usize) -> impl ExactSizeIterator<Item = usize> + Clone + '_ {
+        self.words(list).iter().map(|&word| word as usize)
+    }
+
+    #[inline]
+    pub fn list(&self, list: usize) -> impl ExactSizeIterator<Item = R> + Clone + '_ {
+        self.indices(list).map(move |index| self.row(index))
+    }
+
+    #[inline]
+    pub fn nth(&self, list: usize, position: usize) -> Option<R> {
+        self.words(list).get(position).map(|&index| self.row(index as usize))
+    }
+}
+
+macro_rules! tables {
+    ($($table:ident: $row:ident,)*) => {
+        #[derive(Default)]
+        pub(crate) struct Tables {
+            /// All names, one after another: the opcodes', the registers', then the others.
+            pub text: Text,
+            pub name_ends: Store<u32>,
+            pub register_count: usize,
+            pub opcodes_by_name: Store<Word>,
+            pub opcode_classes: Store<Word>,
+            /// For each CPU and then each class, a list of bodies.
+            pub behaviors: Store<Word>,
+            pub constants: Store<i64>,
+            $(pub $table: Table<$row>,)*
+        }
+
+        impl Tables {
+            /// Each table's name, rows and lists.
+            pub fn each_table(&self, mut visit: impl FnMut(&str, &[Word], &[Word])) {
+                $(visit(stringify!($table), &self.$table.rows, &self.$table.lists);)*
+            }
+        }
+    };
+}
+
+tables! {
+    cpus: CpuRow,
+    units: UnitRow,
+    forwards: ForwardRow,
+    slots: SlotRow,
+    kinds: KindRow,
+    classes: ClassRow,
+    operands: OperandRow,
+    bodies: BodyRow,
+    rests: RestRow,
+    arms: ArmRow,
+    accesses: AccessRow,
+    fus: FusRow,
+    busy: BusyRow,
+    claims: ClaimRow,
+    attributes: AttributeRow,
+    value_sets: ValueSetRow,
+    constraints: ConstraintRow,
+    nodes: NodeRow,
+    numbers: NumberRow,
+}
+
+impl Tables {
+    pub fn name(&self, index: usize) -> &str {
+        let end = |index: usize| self.name_ends.get(index).map_or(0, |&end| end as usize);
+        self.text.get(optional(index).map_or(0, end)..end(index)).unwrap_or("")
+    }
+
+    pub fn constant(&self, index: usize) -> i64 {
+        self.constants.get(index).copied().unwrap_or(0)
+    }
+}

@@ -1,0 +1,188 @@
+//! Packs a specialized model into the shared rows that `runtime` reads.
+
+mod bodies;
+mod nodes;
+mod pool;
+
+use crate::id::{Id, IdVec, Map, OrderedSet};
+use crate::resolve::shapes::Leaf;
+use crate::resolve::{CpuId, Program};
+use crate::runtime::rows::*;
+use crate::specialize::machine::Machine;
+use crate::specialize::{self, Model, Registers};
+use crate::syntax::Name;
+use crate::syntax::ast::Direction;
+use pool::{Pool, Words};
+
+#[derive(Default)]
+struct Packer {
+    tables: Tables,
+    names: Map<String, usize>,
+    constants: OrderedSet<i64>,
+    tags: OrderedSet<Name>,
+    register_lists: Map<Registers, usize>,
+    cpus: Pool<CpuRow>,
+    units: Pool<UnitRow>,
+    forwards: Pool<ForwardRow>,
+    slots: Pool<SlotRow>,
+    kinds: Pool<KindRow>,
+    classes: Pool<ClassRow>,
+    operands: Pool<OperandRow>,
+    bodies: Pool<BodyRow>,
+    rests: Pool<RestRow>,
+    arms: Pool<ArmRow>,
+    accesses: Pool<AccessRow>,
+    fus: Pool<FusRow>,
+    busy: Pool<BusyRow>,
+    claims: Pool<ClaimRow>,
+    attributes: Pool<AttributeRow>,
+    value_sets: Pool<ValueSetRow>,
+    constraints: Pool<ConstraintRow>,
+    nodes: Pool<NodeRow>,
+    numbers: Pool<NumberRow>,
+}
+
+/// Opcodes, registers, operands and units keep their numbers; CPUs are numbered as in `cpus`.
+pub fn pack(program: &Program, model: &Model, cpus: &[CpuId]) -> Tables {
+    let mut packer = Packer { rests: Pool::with_blank(), fus: Pool::with_blank(), ..Packer::default() };
+    program.instructions.ids().for_each(|id| _ = packer.push_name(program.instruction_name(id)));
+    program.registers.iter().for_each(|&register| _ = packer.push_name(program.text(register)));
+    let shapes = program.shapes.map(|shape| {
+        let operands: Vec<_> = shape.leaves.iter().map(|leaf| packer.operand(program, leaf)).collect();
+        ClassRow { operands: packer.operands.list(operands), variadic: shape.variadic.into() }
+    });
+    model.ties.classes.iter().for_each(|class| _ = packer.classes.push(shapes[class.shape]));
+    for &cpu in cpus {
+        packer.machine(program, &model.cpus[cpu].machine);
+        packer.behaviors(program, model, &model.cpus[cpu]);
+    }
+    let mut by_name: Vec<u32> = program.instructions.ids().map(|id| id.0).collect();
+    by_name.sort_by_key(|&opcode| packer.tables.name(opcode as usize));
+    Tables {
+        register_count: program.registers.len(),
+        opcodes_by_name: by_name,
+        opcode_classes: model.ties.class_of.iter().map(|class| class.0).collect(),
+        constants: packer.constants.into_iter().collect(),
+        cpus: packer.cpus.finish(),
+        units: packer.units.finish(),
+        forwards: packer.forwards.finish(),
+        slots: packer.slots.finish(),
+        kinds: packer.kinds.finish(),
+        classes: packer.classes.finish(),
+        operands: packer.operands.finish(),
+        bodies: packer.bodies.finish(),
+        rests: packer.rests.finish(),
+        arms: packer.arms.finish(),
+        accesses: packer.accesses.finish(),
+        fus: packer.fus.finish(),
+        busy: packer.busy.finish(),
+        claims: packer.claims.finish(),
+        attributes: packer.attributes.finish(),
+        value_sets: packer.value_sets.finish(),
+        constraints: packer.constraints.finish(),
+        nodes: packer.nodes.finish(),
+        numbers: packer.numbers.finish(),
+        ..packer.tables
+    }
+}
+
+fn signed_field(value: i32) -> usize {
+    ((value << 1) ^ (value >> 31)) as u32 as usize
+}
+
+fn optional_field(index: Option<usize>) -> usize {
+    index.map_or(0, |index| index + 1)
+}
+
+fn flags<const N: usize>(flags: [(bool, usize); N]) -> usize {
+    flags.iter().map(|&(set, flag)| if set { flag } else { 0 }).sum()
+}
+
+impl Packer {
+    fn push_name(&mut self, name: &str) -> usize {
+        self.tables.text.push_str(name);
+        self.tables.name_ends.push(self.tables.text.len() as u32);
+        self.tables.name_ends.len() - 1
+    }
+
+    fn name(&mut self, name: &str) -> usize {
+        self.names.get(name).copied().unwrap_or_else(|| {
+            let index = self.push_name(name);
+            self.names.insert(name.to_owned(), index);
+            index
+        })
+    }
+
+    fn constant(&mut self, value: i64) -> usize {
+        self.constants.insert_full(value).0
+    }
+
+    fn operand(&mut self, program: &Program, leaf: &Leaf) -> OperandRow {
+        let flags = flags([
+            (leaf.direction == Direction::In, OperandRow::IN),
+            (leaf.direction == Direction::Out, OperandRow::OUT),
+            (leaf.is_register(), OperandRow::REGISTER),
+            (leaf.is_implicit(), OperandRow::IMPLICIT),
+        ]);
+        OperandRow { name: self.name(&program.names[leaf.path]), flags }
+    }
+
+    fn machine(&mut self, program: &Program, machine: &Machine) {
+        let mut forwards = machine.units.map(|_| Vec::new());
+        for (&(from, to), forward) in machine.forwards.iter().filter(|(_, forward)| forward.cycles != 0) {
+            forwards[from].push(ForwardRow { consumer: to.index(), cycles: signed_field(forward.cycles) });
+        }
+        let unit = |(id, unit): (_, &specialize::machine::Unit)| UnitRow {
+            name: self.name(&machine.unit_name(program, id)),
+            reserved: unit.reserved.into(),
+            slots: self.numbers.indices(unit.slots.iter().map(|slot| slot.index())),
+            needs_all_slots: unit.needs_all_slots.into(),
+            forwards: self.forwards.list(forwards[id].iter().copied()),
+        };
+        let units: Vec<_> = machine.units.entries().map(unit).collect();
+        let slot = |id| SlotRow {
+            name: self.name(&machine.slot_name(program, id)),
+            phase: machine.slots[id].phase as usize,
+        };
+        let slots: Vec<_> = machine.slots.ids().map(slot).collect();
+        let kind = |kind: &specialize::machine::UnitKind| KindRow {
+            name: self.name(program.text(kind.name)),
+            instances: self.numbers.indices(kind.instances.iter().map(|unit| unit.index())),
+            buffer: optional_field(kind.buffer.map(|size| size as usize)),
+            parent: optional_field(kind.parent.map(Id::index)),
+        };
+        let kinds: Vec<_> = machine.kinds.iter().map(kind).collect();
+        let resources: Vec<_> =
+            machine.resources.iter().map(|resource| self.name(&resource.full_name(program))).collect();
+        let processors: Vec<_> =
+            program.processors(machine.cpu).iter().map(|&name| self.name(program.text(name))).collect();
+        let row = CpuRow {
+            name: self.name(program.cpu_name(machine.cpu)),
+            processors: self.numbers.indices(processors),
+            first_execute: machine.first_execute as usize,
+            load_latency: machine.load_latency as usize,
+            high_latency: machine.high_latency as usize,
+            issue_width: machine.issue_width as usize,
+            reorder_buffer: machine.reorder_buffer as usize,
+            itineraries: machine.itineraries.into(),
+            units: self.units.list(units),
+            slots: self.slots.list(slots),
+            resources: self.numbers.indices(resources),
+            kinds: self.kinds.list(kinds),
+        };
+        self.cpus.push(row);
+    }
+
+    fn behaviors(&mut self, program: &Program, model: &Model, cpu: &specialize::Cpu) {
+        let bodies: IdVec<_, u32> = cpu.behaviors.map(|behavior| {
+            self.body(program, cpu.instances[behavior.instance].unit(), &behavior.body) as u32
+        });
+        for class in model.ties.classes.ids() {
+            let mut row: Words = cpu.row(class).iter().map(|&behavior| bodies[behavior]).collect();
+            if row.len() > 1 {
+                row = row.into_iter().collect::<OrderedSet<_>>().into_iter().collect();
+            }
+            self.tables.behaviors.push(self.bodies.numbers(&row) as u32);
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Packs phase expressions and run-time tests.
+
+use super::{Packer, optional_field, signed_field};
+use crate::id::Id;
+use crate::limits;
+use crate::resolve::Program;
+use crate::resolve::predicates::{Check, Comparand, Opaque};
+use crate::runtime::rows::NodeRow;
+use crate::specialize::{Phase, Test};
+use crate::syntax::Name;
+use crate::syntax::ast::Operator;
+
+fn node(op: usize, a: usize, b: usize) -> NodeRow {
+    NodeRow { op, a, b, c: 0 }
+}
+
+impl Packer {
+    pub(super) fn phase(&mut self, phase: &Phase) -> usize {
+        let row = match phase {
+            &Phase::Fixed(value) if value.unsigned_abs() <= limits::CYCLES => {
+                return signed_field(value) << 1;
+            }
+            &Phase::Fixed(value) => node(NodeRow::CONSTANT, self.constant(value.into()), 0),
+            &Phase::Operand(index) => node(NodeRow::OPERAND, index as usize, 0),
+            Phase::Binary(operator, sides) => {
+                let op = match operator {
+                    Operator::Add => NodeRow::ADD,
+                    Operator::Subtract => NodeRow::SUBTRACT,
+                    Operator::Multiply => NodeRow::MULTIPLY,
+                    Operator::Divide => NodeRow::DIVIDE,
+                    Operator::Maximum => NodeRow::MAXIMUM,
+                };
+                node(op, self.phase(&sides.0), self.phase(&sides.1))
+            }
+        };
+        self.nodes.row(row) << 1 | 1
+    }
+
+    pub(super) fn test(&mut self, program: &Program, test: &Test) -> usize {
+        let row = match test {
+            Test::All(parts) | Test::Any(parts) => {
+                let parts: Vec<_> = parts.iter().map(|part| self.test(program, part)).collect();
+                node(
+                    if matches!(test, Test::All(_)) { NodeRow::ALL } else { NodeRow::ANY },
+                    self.nodes.indices(parts),
+                    0,
+                )
+            }
+            Test::Not(inner) => node(NodeRow::NOT, self.test(program, inner), 0),
+            Test::Check(check) => self.check(program, check),
+        };
+        self.nodes.row(row)
+    }
+
+    fn check(&mut self, program: &Program, check: &Check<u32>) -> NodeRow {
+        let mut name = |name: Name| self.name(&program.names[name]);
+        match *check {
+            Check::IsRegister(operand) => node(NodeRow::IS_REGISTER, operand as usize, 0),
+            Check::IsImmediate(operand) => node(NodeRow::IS_IMMEDIATE, operand as usize, 0),
+            Check::NoRegister(operand) => node(NodeRow::NO_REGISTER, operand as usize, 0),
+            Check::SameRegister(first, second) => {
+                node(NodeRow::SAME_REGISTER, first as usize, second as usize)
+            }
+            Check::OperandCount(count) => node(NodeRow::OPERAND_COUNT, count as usize, 0),
+            Check::Opaque(
+                predicate,
+                Opaque::Code(code) | Opaque::Function(_, code) | Opaque::FunctionWithTii(_, code, _),
+            ) => node(NodeRow::OPAQUE, name(predicate), name(code)),
+            Check::Register { operand, register, function } => NodeRow {
+                op: NodeRow::REGISTER,
+                a: operand as usize,
+                b: register.index(),
+                c: optional_field(function.map(name)),
+            },
+            Check::Immediate { operand, value, function } => {
+                let c = optional_field(function.map(&mut name));
+                let (op, b) = match value {
+                    Comparand::Symbol(text) => (NodeRow::EQUALS_SYMBOL, name(text)),
+                    Comparand::Number(value) => (NodeRow::EQUALS, self.constant(value)),
+                    Comparand::NonZero => (NodeRow::NON_ZERO, 0),
+                };
+                NodeRow { op, a: operand as usize, b, c }
+            }
+        }
+    }
+}
