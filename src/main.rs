@@ -1,1 +1,5 @@
-fn main() {}
+//! The `mdlc` program.
+
+fn main() -> std::process::ExitCode {
+    mdlc::cli::main()
+}

@@ -24,6 +24,7 @@ macro_rules! codes {
 
 codes! {
     errors {
+        Usage "usage",
         Io "io",
         Import "import",
         Character "invalid-character",

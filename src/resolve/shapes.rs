@@ -165,6 +165,25 @@ impl Program {
         }
     }
 
+    pub fn instruction_named(&self, name: &str) -> Option<super::InstructionId> {
+        self.instructions.find(self.names.find(name)?)
+    }
+
+    /// The operand that a user means by a name, a path or an index. `verb` decides between the two
+    /// entries of an implicit register.
+    pub fn operand_named(&self, instruction: super::InstructionId, text: &str, verb: Verb) -> Option<usize> {
+        let (shape, text) = (self.shape_of(instruction), text.strip_prefix('$').unwrap_or(text));
+        if let Ok(index) = text.parse() {
+            return (index < shape.leaves.len() || shape.variadic).then_some(index);
+        }
+        let mut named = shape.named(self, self.names.find(text)?);
+        named
+            .clone()
+            .find(|(_, leaf)| leaf.admits(Some(verb)))
+            .or(named.next())
+            .map(|(index, _)| index as usize)
+    }
+
     pub fn type_name(&self, ty: Type) -> &str {
         match ty {
             Type::Operand(id) => self.text(self.operand_types[id].name),

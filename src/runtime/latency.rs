@@ -252,11 +252,11 @@ impl Subject<'_, '_> {
     }
 }
 
-struct Dependence<'t, 'a, 'b> {
-    writer: Subject<'t, 'a>,
-    written: usize,
-    reader: Subject<'t, 'b>,
-    read: usize,
+pub(crate) struct Dependence<'t, 'a, 'b> {
+    pub writer: Subject<'t, 'a>,
+    pub written: usize,
+    pub reader: Subject<'t, 'b>,
+    pub read: usize,
 }
 
 impl Dependence<'_, '_, '_> {
@@ -285,7 +285,7 @@ impl Dependence<'_, '_, '_> {
     }
 
     /// Rules that tie in phase act together, so the largest bypass that any pair of them has counts.
-    fn bypass(&self, (producer, write): (BodyRow, Timed), (consumer, read): (BodyRow, Timed)) -> i64 {
+    pub fn bypass(&self, (producer, write): (BodyRow, Timed), (consumer, read): (BodyRow, Timed)) -> i64 {
         let mut largest = None;
         self.reader.ties(consumer, read, AccessRow::READS, &mut |read| {
             let accepted = self.reader.cpu.tables.numbers.words(read.bypass_tags);

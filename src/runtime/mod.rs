@@ -9,6 +9,7 @@ mod evaluate;
 mod host;
 mod instruction;
 mod latency;
+mod ordering;
 pub(crate) mod rows;
 
 pub use self::cpu::{Cpu, Family, Unit};

@@ -110,7 +110,7 @@ rows! {
         body,
     }
     AccessRow {
-        /// `READS`, `WRITES` and `GIVES_VALUE`.
+        /// `READS`, `WRITES`, `GIVES_VALUE` and `PREDICATE`.
         flags,
         /// Optional: an `@n` can name none.
         operand,
@@ -197,6 +197,7 @@ impl AccessRow {
     pub const WRITES: usize = 2;
     /// Every write but `kill`.
     pub const GIVES_VALUE: usize = 4;
+    pub const PREDICATE: usize = 8;
 }
 
 impl FusRow {

@@ -3,6 +3,7 @@
 mod attach;
 mod bind;
 mod claims;
+mod display;
 mod fold;
 mod forward;
 pub mod instances;

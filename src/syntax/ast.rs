@@ -44,6 +44,12 @@ pub enum Protection {
     Hard,
 }
 
+impl Protection {
+    pub fn name(self) -> &'static str {
+        ["protected", "unprotected", "hard"][self as usize]
+    }
+}
+
 #[derive(Debug)]
 pub struct Pipeline {
     pub name: Option<Ident>,
@@ -375,6 +381,17 @@ pub struct IssueFlags {
     pub begin_group: bool,
     pub end_group: bool,
     pub retire_out_of_order: bool,
+}
+
+impl IssueFlags {
+    pub fn names(self) -> impl Iterator<Item = &'static str> {
+        let flags = [
+            (self.begin_group, "BeginGroup"),
+            (self.end_group, "EndGroup"),
+            (self.retire_out_of_order, "RetireOOO"),
+        ];
+        flags.into_iter().filter_map(|(set, name)| set.then_some(name))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

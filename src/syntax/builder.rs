@@ -84,7 +84,8 @@ impl Builder<'_> {
             "warn" => Level::Warn,
             "deny" => Level::Deny,
             _ => {
-                return self.error(lint.span, "expected `#[allow(lint)]`, `#[warn(lint)]` or `#[deny(lint)]`");
+                return self
+                    .error(lint.span, "expected `#[allow(lint)]`, `#[warn(lint)]` or `#[deny(lint)]`");
             }
         };
         for name in list.split(',').map(str::trim).filter(|name| !name.is_empty()) {

@@ -56,6 +56,7 @@ impl Packer {
                 (verb.reads(), AccessRow::READS),
                 (verb.writes(), AccessRow::WRITES),
                 (verb.writes() && verb != Verb::Kill, AccessRow::GIVES_VALUE),
+                (verb == Verb::Predicate, AccessRow::PREDICATE),
             ]),
             operand: if let Target::Operand(index) = access.target { index as usize + 1 } else { 0 },
             phase: self.phase(&access.phase),

@@ -1,0 +1,107 @@
+//! `mdlc compile`.
+
+use super::console::{self, Console, Outcome, Stop};
+use super::description::Reading;
+use crate::diagnostic::{Code, Diagnostic, Diagnostics};
+use crate::emit;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The description
+    file: PathBuf,
+    /// What to write [default: by the extension of -o, else rust]
+    #[arg(long, value_name = "FORMAT")]
+    emit: Option<Format>,
+    /// Where to write it; `-` is standard output [default: FILE's stem, with .rs, .td or .json]
+    #[arg(short, long, value_name = "PATH")]
+    output: Option<PathBuf>,
+    /// The folder for the default output name, instead of the current one
+    #[arg(long, alias = "output_dir", value_name = "DIR", conflicts_with = "output")]
+    output_dir: Option<PathBuf>,
+    /// Only this CPU, by its name or an LLVM processor name; may be repeated
+    #[arg(long = "cpu", value_name = "NAME")]
+    cpus: Vec<String>,
+    /// Add registers, instructions and a Target, so that the file stands alone
+    #[arg(long, help_heading = "TableGen")]
+    standalone: bool,
+    /// Put PREFIX before every processor name
+    #[arg(long, help_heading = "TableGen", allow_hyphen_values = true)]
+    prefix: Option<String>,
+    /// Write for this major version of LLVM [default: what 19 and 22 both accept]
+    #[arg(long, value_name = "VERSION", help_heading = "TableGen", value_parser = clap::value_parser!(u32).range(19..))]
+    llvm: Option<u32>,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Rust,
+    Tablegen,
+    Json,
+}
+
+const EXTENSIONS: [(Format, &str); 3] =
+    [(Format::Rust, "rs"), (Format::Tablegen, "td"), (Format::Json, "json")];
+
+pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
+    let extension = arguments.output.as_deref().and_then(Path::extension);
+    let implied =
+        EXTENSIONS.into_iter().find(|entry| extension.is_some_and(|own| own.eq_ignore_ascii_case(entry.1)));
+    let format = arguments.emit.or(implied.map(|entry| entry.0)).unwrap_or(Format::Rust);
+    if format != Format::Tablegen
+        && (arguments.standalone || arguments.prefix.is_some() || arguments.llvm.is_some())
+    {
+        return Err(Stop::usage("`--standalone`, `--prefix` and `--llvm` go with `--emit tablegen`"));
+    }
+    let compilation = arguments.reading.load(&arguments.file, console)?;
+    let path = arguments.output.clone().map_or_else(|| default_output(arguments, format), Ok)?;
+    let mut out = Diagnostics::default();
+    let text = compilation.emit(&compilation.find_cpus(&arguments.cpus)?, |input| match format {
+        Format::Rust => emit::rust::emit(input),
+        Format::Json => emit::json::emit(input),
+        Format::Tablegen => {
+            let prefix = arguments.prefix.clone().unwrap_or_default();
+            emit::tablegen::emit(
+                input,
+                &emit::tablegen::Options { standalone: arguments.standalone, prefix, llvm: arguments.llvm },
+                &mut out,
+            )
+        }
+    });
+    console.judge(&compilation.levels.apply(out.into_vec()), &compilation.sources)?;
+    if let Some(folder) = &arguments.output_dir {
+        std::fs::create_dir_all(folder).map_err(|error| Stop::io("create", folder, &error))?;
+    }
+    console::write(&path, &text, &compilation.sources)?;
+    if arguments.output.is_none()
+        && !console::is_dash(&path)
+        && std::io::IsTerminal::is_terminal(&std::io::stderr())
+    {
+        console.say(&format!("wrote {}", path.display()));
+    }
+    Ok(())
+}
+
+/// The user did not choose this name, so it may replace only an earlier output.
+fn default_output(arguments: &Arguments, format: Format) -> Outcome<PathBuf> {
+    if console::is_dash(&arguments.file) {
+        return Ok("-".into());
+    }
+    let name = arguments.file.with_extension(EXTENSIONS[format as usize].1);
+    let path = arguments.output_dir.clone().unwrap_or_default().join(name.file_name().unwrap_or_default());
+    let mut start = Vec::new();
+    let is_ours = path.is_file()
+        && std::fs::File::open(&path).and_then(|file| file.take(100).read_to_end(&mut start)).is_ok()
+        && emit::is_generated(&start);
+    if path.symlink_metadata().is_ok() && !is_ours {
+        let error = Diagnostic::unplaced(
+            Code::Io,
+            format!("`{}` exists, and mdlc did not generate it", path.display()),
+        );
+        return Err(error.note("name the output with `-o`").into());
+    }
+    Ok(path)
+}

@@ -1,0 +1,187 @@
+//! Results to stdout, diagnostics to stderr, and the ways a command can end.
+
+use crate::diagnostic::{Code, Diagnostic, render, wording};
+use crate::load::{self, Disk, Files};
+use crate::output;
+use crate::source::Sources;
+use std::io::{self, IsTerminal, Read, Write};
+use std::path::Path;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum MessageFormat {
+    /// With the source quoted
+    Human,
+    /// One line each
+    Short,
+    /// One JSON object a line
+    Json,
+}
+
+pub enum Stop {
+    /// The input has errors, or the answer is no. The reason has been printed.
+    Failed,
+    /// Wrong usage, or a named file cannot be read or written.
+    Usage(Box<Diagnostic>),
+    /// Whoever read the output has seen enough.
+    PipeClosed,
+}
+
+pub type Outcome<T = ()> = Result<T, Stop>;
+
+impl Stop {
+    pub fn usage(message: impl Into<String>) -> Self {
+        Diagnostic::unplaced(Code::Usage, message).into()
+    }
+
+    /// A name on the command line that is not among `known`.
+    pub fn unknown<'a>(message: String, written: &str, known: impl Iterator<Item = &'a str> + Clone) -> Self {
+        let error = Diagnostic::unplaced(Code::Usage, message);
+        match (wording::closest(written, known.clone()), known.clone().next()) {
+            (Some(closest), _) => error.note(format!("help: did you mean `{closest}`?")).into(),
+            (None, Some(_)) => error.note(format!("the choices are {}", wording::list(known, "and"))).into(),
+            (None, None) => error.into(),
+        }
+    }
+
+    pub fn io(verb: &str, path: &Path, error: &io::Error) -> Self {
+        Diagnostic::unplaced(Code::Io, format!("cannot {verb} `{}`: {}", path.display(), load::cause(error)))
+            .into()
+    }
+}
+
+impl From<Diagnostic> for Stop {
+    fn from(error: Diagnostic) -> Self {
+        Stop::Usage(Box::new(error))
+    }
+}
+
+pub struct Console {
+    pub format: MessageFormat,
+    colour: bool,
+}
+
+pub fn is_dash(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// Whether to colour what goes to `stream`.
+pub fn wants_colour(stream: &impl IsTerminal) -> bool {
+    let unset = |name| std::env::var_os(name).is_none_or(|value| value.is_empty());
+    stream.is_terminal() && unset("NO_COLOR") && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+}
+
+/// Reads a file named on the command line; `-` is standard input.
+pub fn read(path: &Path) -> Outcome<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let read = match is_dash(path) {
+        true => io::stdin().take(crate::limits::FILE_BYTES + 1).read_to_end(&mut bytes).map(|_| bytes),
+        false => Disk.read(path),
+    };
+    read.map_err(|error| Stop::io("read", path, &error))
+}
+
+/// Reads a text file that is not MDL, in any encoding that MDL may have.
+pub fn read_text(path: &Path) -> Outcome<crate::source::SourceFile> {
+    let bytes = read(path)?;
+    if bytes.len() as u64 > crate::limits::FILE_BYTES {
+        return Err(Stop::io(
+            "read",
+            path,
+            &io::Error::other(format!("it is larger than {} MiB", crate::limits::FILE_BYTES >> 20)),
+        ));
+    }
+    Ok(crate::source::SourceFile::new(if is_dash(path) { "<stdin>".into() } else { path.to_owned() }, bytes))
+}
+
+pub fn print(text: &str) -> Outcome {
+    let mut stdout = io::stdout().lock();
+    stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()).map_err(|error| match error.kind() {
+        io::ErrorKind::BrokenPipe => Stop::PipeClosed,
+        _ => Stop::io("write", Path::new("standard output"), &error),
+    })
+}
+
+/// Writes a result to a file, or to standard output for `-`. It never replaces one of `inputs`.
+pub fn write(path: &Path, text: &str, inputs: &Sources) -> Outcome {
+    if is_dash(path) {
+        return print(text);
+    }
+    let target = load::identity(path);
+    if inputs.iter().any(|input| load::identity(&input.path) == target) {
+        return Err(Stop::usage(format!("`{}` is an input, so it cannot be the output", path.display())));
+    }
+    output::write_if_changed(path, text.as_bytes()).map_err(|error| match error.kind() {
+        io::ErrorKind::BrokenPipe => Stop::PipeClosed,
+        _ => Stop::io("write", path, &error),
+    })
+}
+
+/// Lines up cells in columns, the first to the left and the others to the right.
+pub fn columns(rows: &[Vec<String>]) -> String {
+    let width = |column: usize| {
+        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)
+    };
+    let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
+    let mut text = String::new();
+    for row in rows {
+        for (column, (cell, width)) in row.iter().zip(&widths).enumerate() {
+            let padding = " ".repeat(width - cell.chars().count());
+            text.extend(if column == 0 { [cell, &padding, ""] } else { ["  ", &padding, cell] });
+        }
+        text.truncate(text.trim_end().len());
+        text.push('\n');
+    }
+    text
+}
+
+impl Console {
+    pub fn new(format: MessageFormat) -> Self {
+        Self { format, colour: wants_colour(&io::stderr()) }
+    }
+
+    /// Prints diagnostics, and fails if one is an error.
+    pub fn judge(&self, diagnostics: &[Diagnostic], sources: &Sources) -> Outcome {
+        self.report(diagnostics, sources);
+        if diagnostics.iter().any(|diagnostic| diagnostic.is_error) { Err(Stop::Failed) } else { Ok(()) }
+    }
+
+    pub fn report(&self, diagnostics: &[Diagnostic], sources: &Sources) {
+        /// More would scroll the first ones, which matter most, out of reach.
+        const MOST_SHOWN: usize = 1000;
+        let mut text = String::new();
+        let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error).count();
+        let mut room = [MOST_SHOWN.saturating_sub(errors), MOST_SHOWN];
+        for diagnostic in diagnostics {
+            let Some(left) = room[usize::from(diagnostic.is_error)].checked_sub(1) else { continue };
+            room[usize::from(diagnostic.is_error)] = left;
+            text += &match self.format {
+                MessageFormat::Human => render::human(diagnostic, sources, self.colour),
+                MessageFormat::Short => render::short(diagnostic, sources),
+                MessageFormat::Json => render::json(diagnostic, sources),
+            };
+        }
+        // There is nowhere left to report a failure of stderr.
+        _ = io::stderr().write_all(text.as_bytes());
+        if diagnostics.len() > 1 {
+            let counts = [(errors, "error"), (diagnostics.len() - errors, "warning")]
+                .into_iter()
+                .filter(|count| count.0 > 0);
+            let cut = if diagnostics.len() > MOST_SHOWN {
+                format!("; {MOST_SHOWN} are shown")
+            } else {
+                String::new()
+            };
+            self.say(
+                &(wording::join(counts.map(|(number, noun)| wording::count(number, noun)).collect(), "and")
+                    + &cut),
+            );
+        }
+    }
+
+    /// A remark for a person, left out when a program reads the messages.
+    pub fn say(&self, remark: &str) {
+        if self.format == MessageFormat::Human {
+            _ = writeln!(io::stderr(), "{remark}");
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! The options of every command that reads MDL, and the reading itself.
+
+use super::console::{self, Console, Outcome, Stop};
+use crate::diagnostic::{Code, Level};
+use crate::driver::{self, Compilation, Options};
+use crate::load::Disk;
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Reading MDL")]
+pub struct Reading {
+    /// Also look for imports in DIR
+    #[arg(short = 'I', long = "import-dir", alias = "import_dir", value_name = "DIR")]
+    import_dirs: Vec<PathBuf>,
+    /// Do not report LINT
+    #[arg(short = 'A', long, value_name = "LINT", value_delimiter = ',')]
+    allow: Vec<String>,
+    /// Report LINT as a warning
+    #[arg(short = 'W', long, value_name = "LINT", value_delimiter = ',')]
+    warn: Vec<String>,
+    /// Report LINT as an error
+    #[arg(short = 'D', long, value_name = "LINT", value_delimiter = ',')]
+    deny: Vec<String>,
+    /// Make every warning an error
+    #[arg(long, aliases = ["fatal_warnings", "fatal-warnings"])]
+    deny_warnings: bool,
+    /// Give an instruction that has no subunit a behavior that reads and writes in the first execute phase
+    #[arg(long, alias = "gen_missing_info")]
+    gen_missing_info: bool,
+}
+
+impl Reading {
+    pub fn options(&self) -> Outcome<Options> {
+        let mut options = Options { import_dirs: self.import_dirs.clone(), ..Options::default() };
+        options.levels.deny_warnings = self.deny_warnings;
+        options.specialize.default_behaviors = self.gen_missing_info;
+        for (names, level) in
+            [(&self.allow, Level::Allow), (&self.warn, Level::Warn), (&self.deny, Level::Deny)]
+        {
+            for name in names {
+                let unknown = || {
+                    Stop::unknown(
+                        format!("there is no lint `{name}`"),
+                        name,
+                        Code::ALL.iter().filter(|code| code.lint_level().is_some()).map(|code| code.name()),
+                    )
+                };
+                options.levels.chosen.insert(Code::lint_named(name).ok_or_else(unknown)?, level);
+            }
+        }
+        Ok(options)
+    }
+
+    /// Compiles a description that must have no errors, and prints its warnings.
+    pub fn load(&self, path: &Path, console: &Console) -> Outcome<&'static Compilation> {
+        accept(compile(path, &self.options()?)?, console)
+    }
+
+    /// The same, for a command that asks about instructions: with none, subunits stand in for them.
+    pub fn load_for_queries(&self, path: &Path, console: &Console) -> Outcome<&'static Compilation> {
+        let mut options = self.options()?;
+        options.resolve.subunits_stand_in = true;
+        accept(compile(path, &options)?, console)
+    }
+}
+
+pub fn compile(path: &Path, options: &Options) -> Outcome<Compilation> {
+    let name = if console::is_dash(path) { Path::new("<stdin>") } else { path };
+    Ok(driver::compile(name, console::read(path)?, &Disk, options))
+}
+
+/// The compilation is leaked: the process is about to end, and freeing it would only take time.
+pub fn accept(compilation: Compilation, console: &Console) -> Outcome<&'static Compilation> {
+    let compilation = Box::leak(Box::new(compilation));
+    console.judge(&compilation.diagnostics, &compilation.sources)?;
+    Ok(compilation)
+}

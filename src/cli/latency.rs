@@ -1,0 +1,197 @@
+//! `mdlc latency`.
+
+use super::console::{self, Console, Outcome, Stop};
+use super::description::Reading;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::driver::Compilation;
+use crate::resolve::{CpuId, InstructionId};
+use crate::runtime::{Distance, Opcode};
+use crate::syntax::ast::Verb;
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "With no instruction, prints a table: `-` marks an instruction that a CPU does not support, and `?` a latency that depends on an operand's value."
+)]
+pub struct Arguments {
+    /// The description
+    file: PathBuf,
+    /// An instruction, or one of its operands: a name, a path (`LD.addr.base`) or an index
+    #[arg(value_name = "A[.OP]")]
+    first: Option<String>,
+    /// An operand of the instruction that follows
+    #[arg(value_name = "B.OP")]
+    second: Option<String>,
+    /// The CPU, by its name or an LLVM processor name; may be repeated for a table
+    #[arg(long = "cpu", value_name = "NAME")]
+    cpus: Vec<String>,
+    /// The dependence between the two operands
+    #[arg(long, default_value = "raw")]
+    kind: Kind,
+    /// Print the best case over the choice of units, instead of the worst
+    #[arg(long)]
+    best: bool,
+    /// Answer each line `cpu A op B op` of PATH (`-` is standard input) with a number or `?`
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["first", "cpus"])]
+    batch: Option<PathBuf>,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Kind {
+    /// Read after write
+    Raw,
+    /// Write after read
+    War,
+    /// Write after write
+    Waw,
+}
+
+type Operand = (InstructionId, usize);
+
+impl Kind {
+    fn verbs(self) -> [Verb; 2] {
+        match self {
+            Kind::Raw => [Verb::Def, Verb::Use],
+            Kind::War => [Verb::Use, Verb::Def],
+            Kind::Waw => [Verb::Def, Verb::Def],
+        }
+    }
+}
+
+impl Arguments {
+    fn pick(&self, distance: Distance) -> u32 {
+        if self.best { distance.min } else { distance.max }
+    }
+
+    fn distance(
+        &self,
+        compilation: &Compilation,
+        cpu: CpuId,
+        (a, i): Operand,
+        (b, j): Operand,
+    ) -> Option<u32> {
+        let (cpu, a, b) = (compilation.cpu(cpu), Opcode(a.0), Opcode(b.0));
+        match self.kind {
+            Kind::Raw if !self.best => cpu.operand_latency(a, i, b, j),
+            Kind::Raw => cpu.read_after_write(a, i, b, j).map(|distance| distance.min),
+            Kind::War => cpu.write_after_read(a, i, b, j).map(|distance| self.pick(distance)),
+            Kind::Waw => cpu.write_after_write(a, i, b, j).map(|distance| self.pick(distance)),
+        }
+    }
+}
+
+pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
+    let has_pair = arguments.second.is_some() || arguments.batch.is_some();
+    let has_operand = arguments.first.as_ref().is_some_and(|first| first.contains('.'));
+    if !has_pair && (arguments.kind != Kind::Raw || arguments.best && !has_operand) {
+        return Err(Stop::usage("`--kind` and `--best` go with two operands, as in `MUL.rd ADD.rs1`"));
+    }
+    let compilation = arguments.reading.load_for_queries(&arguments.file, console)?;
+    if let Some(path) = &arguments.batch {
+        return batch(arguments, compilation, path);
+    }
+    let mut cpus = compilation.find_cpus(&arguments.cpus)?;
+    if cpus.is_empty() {
+        cpus.extend(compilation.model.cpus.ids());
+    }
+    let Some(first) = &arguments.first else {
+        return table(compilation, &cpus, compilation.program.instructions.ids());
+    };
+    let cpu = match cpus[..] {
+        [only] => only,
+        _ if !has_pair && !has_operand => {
+            return table(compilation, &cpus, [compilation.find_instruction(first)?].into_iter());
+        }
+        _ => compilation.one_cpu(None)?,
+    };
+    let (answer, instructions) = if has_pair || has_operand {
+        let named = [first].into_iter().chain(&arguments.second).zip(arguments.kind.verbs());
+        let operands = named
+            .map(|(text, verb)| compilation.find_operand(cpu, text, verb))
+            .collect::<Outcome<Vec<_>>>()?;
+        let answer = match operands[..] {
+            [a, b] => arguments.distance(compilation, cpu, a, b),
+            _ => compilation
+                .cpu(cpu)
+                .result_latency(Opcode(operands[0].0.0), operands[0].1)
+                .map(|distance| arguments.pick(distance)),
+        };
+        (answer, operands.into_iter().map(|operand| operand.0).collect())
+    } else {
+        let instruction = compilation.find_instruction(first)?;
+        (compilation.cpu(cpu).latency(Opcode(instruction.0)), vec![instruction])
+    };
+    let program = &compilation.program;
+    if let Some(&id) = instructions.iter().find(|id| !compilation.cpu(cpu).supports(Opcode(id.0))) {
+        console.say(&format!(
+            "note: `{}` has no behavior on `{}`, so it has the default timing",
+            program.instruction_name(id),
+            program.cpu_name(cpu)
+        ));
+    }
+    match answer {
+        Some(cycles) => console::print(&format!("{cycles}\n")),
+        None => console.judge(
+            &[Diagnostic::unplaced(Code::Phase, "this latency depends on the value of an immediate operand")],
+            &compilation.sources,
+        ),
+    }
+}
+
+fn table(
+    compilation: &Compilation,
+    cpus: &[CpuId],
+    instructions: impl Iterator<Item = InstructionId>,
+) -> Outcome {
+    let program = &compilation.program;
+    let subject = if program.instructions.iter().any(|instruction| instruction.defined) {
+        "instruction"
+    } else {
+        "subunit"
+    };
+    let mut rows = vec![
+        [subject]
+            .into_iter()
+            .chain(cpus.iter().map(|&cpu| program.cpu_name(cpu)))
+            .map(str::to_owned)
+            .collect(),
+    ];
+    for id in instructions {
+        let cell = |&cpu: &CpuId| match (
+            compilation.cpu(cpu).supports(Opcode(id.0)),
+            compilation.cpu(cpu).latency(Opcode(id.0)),
+        ) {
+            (false, _) => "-".to_owned(),
+            (true, latency) => latency.map_or("?".to_owned(), |cycles| cycles.to_string()),
+        };
+        rows.push(
+            [program.instruction_name(id).to_owned()].into_iter().chain(cpus.iter().map(cell)).collect(),
+        );
+    }
+    console::print(&console::columns(&rows))
+}
+
+fn batch(arguments: &Arguments, compilation: &Compilation, path: &Path) -> Outcome {
+    let (program, verbs) = (&compilation.program, arguments.kind.verbs());
+    let answer = |line: &str| {
+        let mut words = line
+            .split(if line.contains('\t') { '\t' } else { ' ' })
+            .map(str::trim)
+            .filter(|word| !word.is_empty());
+        let cpu = compilation.model.cpu_named(program, words.next()?)?;
+        let [first, second] = verbs.map(|verb| {
+            let instruction = program.instruction_named(words.next()?)?;
+            Some((instruction, program.operand_named(instruction, words.next()?, verb)?))
+        });
+        arguments.distance(compilation, cpu, first?, second?)
+    };
+    let lines = console::read_text(path)?.text;
+    console::print(
+        &lines
+            .lines()
+            .map(|line| answer(line).map_or("?\n".to_owned(), |cycles| format!("{cycles}\n")))
+            .collect::<String>(),
+    )
+}

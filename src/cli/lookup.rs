@@ -1,0 +1,82 @@
+//! Finds the CPUs, instructions and operands that the command line names.
+
+use super::console::{Outcome, Stop};
+use crate::driver::Compilation;
+use crate::resolve::{CpuId, InstructionId};
+use crate::runtime::Opcode;
+use crate::runtime::rows::AccessRow;
+use crate::syntax::ast::Verb;
+
+impl Compilation {
+    pub(super) fn find_cpu(&self, name: &str) -> Outcome<CpuId> {
+        let program = &self.program;
+        self.model.cpu_named(program, name).ok_or_else(|| {
+            let processors =
+                program.cpus.iter().flat_map(|cpu| &cpu.processors).map(|&name| program.text(name));
+            Stop::unknown(
+                format!("there is no CPU `{name}`"),
+                name,
+                program.cpus.iter().map(|cpu| program.text(cpu.name)).chain(processors),
+            )
+        })
+    }
+
+    /// In the description's order, each once. No names give no CPUs.
+    pub(super) fn find_cpus(&self, names: &[String]) -> Outcome<Vec<CpuId>> {
+        let mut cpus = names.iter().map(|name| self.find_cpu(name)).collect::<Outcome<Vec<_>>>()?;
+        cpus.sort_unstable();
+        cpus.dedup();
+        Ok(cpus)
+    }
+
+    /// The CPU named, or else the only one.
+    pub(super) fn one_cpu(&self, name: Option<&str>) -> Outcome<CpuId> {
+        match (name, self.model.cpus.len()) {
+            (Some(name), _) => self.find_cpu(name),
+            (None, 1) => Ok(CpuId(0)),
+            (None, _) => {
+                let names = self.program.cpus.iter().map(|cpu| self.program.text(cpu.name));
+                Err(Stop::unknown(
+                    "the description has several CPUs, so choose one with `--cpu`".into(),
+                    "",
+                    names,
+                ))
+            }
+        }
+    }
+
+    pub(super) fn find_instruction(&self, name: &str) -> Outcome<InstructionId> {
+        let program = &self.program;
+        program.instruction_named(name).ok_or_else(|| {
+            Stop::unknown(
+                format!("there is no instruction `{name}`"),
+                name,
+                program.instructions.ids().map(|id| program.instruction_name(id)),
+            )
+        })
+    }
+
+    /// Finds `INSTRUCTION.operand`, which is to be read or written as `verb` says.
+    pub(super) fn find_operand(&self, cpu: CpuId, text: &str, verb: Verb) -> Outcome<(InstructionId, usize)> {
+        let (name, operand) = text.split_once('.').unwrap_or((text, ""));
+        let (program, instruction) = (&self.program, self.find_instruction(name)?);
+        let index = program.operand_named(instruction, operand, verb).ok_or_else(|| {
+            let message = match operand {
+                "" => format!("name one of the operands of `{name}`, as `{name}.operand`"),
+                _ => format!("`{name}` has no operand `{operand}`"),
+            };
+            Stop::unknown(
+                message,
+                operand,
+                program.shape_of(instruction).leaves.iter().map(|leaf| &program.names[leaf.path]),
+            )
+        })?;
+        let flag = if verb.reads() { AccessRow::READS } else { AccessRow::WRITES };
+        if self.cpu(cpu).subject(Opcode(instruction.0).into()).is_some_and(|subject| subject.can(index, flag))
+        {
+            return Ok((instruction, index));
+        }
+        let (is, needed) = if verb.reads() { ("an output", "reads") } else { ("an input", "writes") };
+        Err(Stop::usage(format!("`{text}` is {is}, but this place needs an operand that `{name}` {needed}")))
+    }
+}

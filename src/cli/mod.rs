@@ -1,0 +1,57 @@
+//! The command line. It is no part of the library's API.
+
+mod check;
+mod compile;
+mod console;
+mod description;
+mod latency;
+mod lookup;
+
+use clap::{Parser, Subcommand};
+use console::{Console, MessageFormat, Stop};
+use std::process::ExitCode;
+
+/// Compiles MDL processor descriptions to scheduling tables.
+#[derive(Parser)]
+#[command(
+    name = "mdlc",
+    version,
+    max_term_width = 100,
+    after_help = "Exit status: 0 on success; 1 if the input has errors or the answer is no; 2 for wrong usage, or a file that cannot be read or written."
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// How to print diagnostics
+    #[arg(long, global = true, value_name = "FORMAT", default_value = "human", display_order = 100)]
+    message_format: MessageFormat,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Write scheduling tables as Rust, TableGen or JSON
+    Compile(compile::Arguments),
+    /// Report errors and warnings, and write nothing
+    Check(check::Arguments),
+    /// Print the latency of instructions, or between two operands
+    Latency(latency::Arguments),
+}
+
+/// Runs the program on the process's arguments.
+pub fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let console = Console::new(arguments.message_format);
+    let outcome = match &arguments.command {
+        Command::Compile(arguments) => compile::run(arguments, &console),
+        Command::Check(arguments) => check::run(arguments, &console),
+        Command::Latency(arguments) => latency::run(arguments, &console),
+    };
+    match outcome {
+        Ok(()) | Err(Stop::PipeClosed) => ExitCode::SUCCESS,
+        Err(Stop::Failed) => ExitCode::from(1),
+        Err(Stop::Usage(error)) => {
+            console.report(&[*error], &Default::default());
+            ExitCode::from(2)
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Runs the passes in order.
+
+use crate::diagnostic::{Diagnostic, Diagnostics, Levels};
+use crate::emit::Input;
+use crate::load::{self, Files};
+use crate::resolve::{self, CpuId, Program};
+use crate::runtime::rows::Tables;
+use crate::runtime::{Cpu, Family};
+use crate::source::Sources;
+use crate::specialize::{self, Model};
+use crate::{lint, tables};
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub import_dirs: Vec<PathBuf>,
+    pub levels: Levels,
+    pub resolve: resolve::Options,
+    pub specialize: specialize::Options,
+}
+
+/// A description after every pass. If it `failed`, the model holds only what could be made out.
+pub struct Compilation {
+    pub sources: Sources,
+    pub program: Program,
+    pub model: Model,
+    pub diagnostics: Vec<Diagnostic>,
+    pub levels: Levels,
+    all_cpus: Vec<CpuId>,
+    tables: OnceLock<Tables>,
+}
+
+pub fn compile(path: &Path, bytes: Vec<u8>, files: &dyn Files, options: &Options) -> Compilation {
+    let mut out = Diagnostics::default();
+    let load::Loaded { sources, items, context, .. } =
+        load::load(path, bytes, files, &options.import_dirs, &mut out);
+    let levels = Levels { scopes: context.lints, ..options.levels.clone() };
+    let program = resolve::resolve(items, context.names, context.damage, options.resolve, &mut out);
+    let model = specialize::specialize(&program, options.specialize, &mut out);
+    lint::check(&sources, &program, &model, &levels, &mut out);
+    let (diagnostics, all_cpus) = (levels.apply(out.into_vec()), model.cpus.ids().collect());
+    Compilation { sources, program, model, diagnostics, levels, all_cpus, tables: OnceLock::new() }
+}
+
+impl Compilation {
+    pub fn failed(&self) -> bool {
+        self.diagnostics.iter().any(|diagnostic| diagnostic.is_error)
+    }
+
+    /// The queries, on all CPUs. CPUs, opcodes, registers and units are numbered as in the model.
+    pub fn family(&self) -> Family<'_> {
+        Family {
+            tables: self.tables.get_or_init(|| tables::pack(&self.program, &self.model, &self.all_cpus)),
+        }
+    }
+
+    pub fn cpu(&self, id: CpuId) -> Cpu<'_> {
+        Cpu { tables: self.family().tables, index: id.0 as usize }
+    }
+
+    /// Hands `emit` the tables of `cpus`, or of all CPUs if it is empty.
+    pub fn emit<T>(&self, cpus: &[CpuId], emit: impl FnOnce(Input) -> T) -> T {
+        let (sources, program, model) = (&self.sources, &self.program, &self.model);
+        match cpus {
+            [] => emit(Input { sources, program, model, cpus: &self.all_cpus, tables: self.family().tables }),
+            _ => emit(Input { sources, program, model, cpus, tables: &tables::pack(program, model, cpus) }),
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! Tests that need a program from outside. Each shows as ignored, with the reason, when its program
+//! is absent; with `CI` set it runs regardless, and so fails.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+use libtest_mimic::{Arguments, Trial};
+
+/// A test that needs `programs` on the `PATH`. It fails by panicking.
+pub fn trial(name: impl Into<String>, programs: &[&str], test: impl FnOnce() + Send + 'static) -> Trial {
+    let folders: Vec<_> = std::env::var_os("PATH").iter().flat_map(std::env::split_paths).collect();
+    let absent = programs.iter().find(|program| !folders.iter().any(|folder| folder.join(program).is_file()));
+    trial_unless(name, absent.map(|program| format!("needs {program}")), test)
+}
+
+/// A test that is ignored if there is a `reason`.
+pub fn trial_unless(
+    name: impl Into<String>,
+    reason: Option<String>,
+    test: impl FnOnce() + Send + 'static,
+) -> Trial {
+    let trial = Trial::test(name, || {
+        test();
+        Ok(())
+    });
+    match reason {
+        Some(reason) if std::env::var_os("CI").is_none() => trial.with_kind(reason).with_ignored_flag(true),
+        _ => trial,
+    }
+}
+
+fn main() -> std::process::ExitCode {
+    let trials = [Vec::<Trial>::new()];
+    libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit_code()
+}
