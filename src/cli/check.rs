@@ -1,13 +1,29 @@
 //! `mdlc check`.
 
-use super::console::{Console, Outcome};
+use super::console::{self, Console, Outcome, Stop};
 use super::description::{self, Reading};
-use std::path::PathBuf;
+use crate::diagnostic::wording;
+use crate::driver::{self, Compilation, Options};
+use crate::id::{Map, OrderedMap, Set};
+use crate::lint::coverage::Coverage;
+use crate::load::{self, Disk, Files};
+use crate::output;
+use crate::source::{Edit, FileId};
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The description
     file: PathBuf,
+    /// Apply the fixes that are certain, in place; a file that only lists instructions is never edited
+    #[arg(long)]
+    fix: bool,
+    /// Print how many instructions each CPU models, leaves to defaults, and does not support
+    #[arg(long)]
+    coverage: bool,
+    /// Accepted so that `check` takes the same flags as `compile`; nothing is written there
+    #[arg(long, alias = "output_dir", hide = true)]
+    output_dir: Option<PathBuf>,
     #[command(flatten)]
     reading: Reading,
 }
@@ -15,5 +31,96 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let mut options = arguments.reading.options()?;
     options.resolve.allow_instructions_alone = true;
-    description::accept(description::compile(&arguments.file, &options)?, console).map(drop)
+    if arguments.fix && console::is_dash(&arguments.file) {
+        return Err(Stop::usage("`--fix` edits files in place, so it cannot read standard input"));
+    }
+    let mut compilation = description::compile(&arguments.file, &options)?;
+    if arguments.fix {
+        compilation = fix(&arguments.file, compilation, &options, console)?;
+    }
+    let Compilation { program, model, .. } = description::accept(compilation, console)?;
+    if !arguments.coverage {
+        return Ok(());
+    }
+    let mut rows =
+        vec![["cpu"].into_iter().chain(Coverage::ALL.map(Coverage::name)).map(str::to_owned).collect()];
+    for cpu in model.cpus.ids() {
+        rows.push(
+            [program.cpu_name(cpu).to_owned()]
+                .into_iter()
+                .chain(Coverage::counts(program, model, cpu).map(|count| count.to_string()))
+                .collect(),
+        );
+    }
+    console::print(&console::columns(&rows))
+}
+
+/// The edited files, held back until no more fixes apply.
+#[derive(Default)]
+struct Edited(OrderedMap<PathBuf, (Vec<u8>, usize)>);
+
+impl Files for Edited {
+    fn read(&self, path: &Path) -> std::io::Result<Vec<u8>> {
+        self.0.get(path).map_or_else(|| Disk.read(path), |edited| Ok(edited.0.clone()))
+    }
+}
+
+/// One fix can bring the next fault to light, so fixing goes in rounds.
+fn fix(
+    path: &Path,
+    mut compilation: Compilation,
+    options: &Options,
+    console: &Console,
+) -> Outcome<Compilation> {
+    const MOST_ROUNDS: usize = 20;
+    let mut edited = Edited::default();
+    for _ in 0..MOST_ROUNDS {
+        let edits = certain_edits(&compilation);
+        if edits.is_empty() {
+            break;
+        }
+        for (file, source) in compilation.sources.entries() {
+            if let Some(edits) = edits.get(&file) {
+                let entry = edited.0.entry(source.path.clone()).or_default();
+                *entry = (source.rewrite(edits), entry.1 + edits.len());
+            }
+        }
+        let bytes = edited.read(path).map_err(|error| Stop::io("read", path, &error))?;
+        compilation = driver::compile(path, bytes, &edited, options);
+    }
+    for (path, (bytes, count)) in &edited.0 {
+        output::write_if_changed(&load::identity(path), bytes)
+            .map_err(|error| Stop::io("write", path, &error))?;
+        console.say(&format!("fixed {}: {}", path.display(), wording::count(*count, "edit")));
+    }
+    Ok(compilation)
+}
+
+/// By file and in order. A fix is taken whole or not at all.
+fn certain_edits(Compilation { program, diagnostics, .. }: &Compilation) -> Map<FileId, Vec<Edit>> {
+    let mut generated: Set<FileId> =
+        program.instructions.iter().map(|instruction| instruction.syntax.name.span.file).collect();
+    let names = program
+        .cpus
+        .iter()
+        .map(|cpu| cpu.name)
+        .chain(program.latencies.iter().map(|latency| latency.header.name));
+    names
+        .chain(program.predicates.iter().skip(2).map(|predicate| predicate.name))
+        .for_each(|name| _ = generated.remove(&name.span.file));
+    let mut taken: Map<FileId, Vec<Edit>> = Map::default();
+    for fix in diagnostics.iter().filter_map(|diagnostic| diagnostic.fix.as_ref()).filter(|fix| fix.certain) {
+        let overlaps = |edit: &Edit| {
+            taken
+                .get(&edit.span.file)
+                .into_iter()
+                .flatten()
+                .any(|other| edit.span.start < other.span.end && other.span.start < edit.span.end)
+        };
+        if !fix.edits.iter().any(|edit| generated.contains(&edit.span.file) || overlaps(edit)) {
+            fix.edits.iter().for_each(|edit| taken.entry(edit.span.file).or_default().push(edit.clone()));
+        }
+    }
+    taken.values_mut().for_each(|edits| edits.sort_by_key(|edit| edit.span));
+    taken
 }

@@ -24,6 +24,15 @@ pub struct Reading {
     /// Make every warning an error
     #[arg(long, aliases = ["fatal_warnings", "fatal-warnings"])]
     deny_warnings: bool,
+    /// Warn of every register operand that no rule times, and every instruction that no CPU supports
+    #[arg(long, alias = "check_usage")]
+    check_usage: bool,
+    /// The same, for immediate operands too
+    #[arg(long, alias = "check_all_operands")]
+    check_all_operands: bool,
+    /// Upstream's switch; warnings are always shown
+    #[arg(long, hide = true)]
+    warnings: bool,
     /// Give an instruction that has no subunit a behavior that reads and writes in the first execute phase
     #[arg(long, alias = "gen_missing_info")]
     gen_missing_info: bool,
@@ -34,6 +43,16 @@ impl Reading {
         let mut options = Options { import_dirs: self.import_dirs.clone(), ..Options::default() };
         options.levels.deny_warnings = self.deny_warnings;
         options.specialize.default_behaviors = self.gen_missing_info;
+        let usage = self.check_usage || self.check_all_operands;
+        let asked = [
+            (Code::UntimedOperand, usage),
+            (Code::UnsupportedInstruction, usage),
+            (Code::UntimedImmediate, self.check_all_operands),
+        ];
+        options
+            .levels
+            .chosen
+            .extend(asked.into_iter().filter(|entry| entry.1).map(|(code, _)| (code, Level::Warn)));
         for (names, level) in
             [(&self.allow, Level::Allow), (&self.warn, Level::Warn), (&self.deny, Level::Deny)]
         {

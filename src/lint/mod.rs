@@ -1,14 +1,61 @@
 //! Finds what is legal but probably not meant. It reads the program and the model, and changes nothing.
 
+mod clients;
+pub mod coverage;
+mod operands;
+mod renamed;
+mod repeats;
 mod units;
+mod unused;
 
-use crate::diagnostic::{Diagnostics, Levels};
-use crate::resolve::Program;
-use crate::source::Sources;
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, Levels};
+use crate::id::Set;
+use crate::resolve::{Program, ShapeId};
+use crate::source::{Sources, Span};
 use crate::specialize::Model;
+use clients::Clients;
 
-pub fn check(_sources: &Sources, program: &Program, model: &Model, _levels: &Levels, out: &mut Diagnostics) {
-    if !out.failed() {
-        units::check(program, model, out);
+struct Linter<'a> {
+    sources: &'a Sources,
+    program: &'a Program,
+    model: &'a Model,
+    levels: &'a Levels,
+    clients: Clients<'a>,
+    /// The references and operands that `renamed-operand` accounts for, so no other lint does.
+    renamed_references: Set<Span>,
+    renamed_operands: Set<(ShapeId, u32)>,
+}
+
+pub fn check(sources: &Sources, program: &Program, model: &Model, levels: &Levels, out: &mut Diagnostics) {
+    if model.cpus.is_empty() {
+        return;
     }
+    let clients = Clients::new(program, model);
+    let mut linter = Linter {
+        sources,
+        program,
+        model,
+        levels,
+        clients,
+        renamed_references: Set::default(),
+        renamed_operands: Set::default(),
+    };
+    let has_errors = out.failed();
+    renamed::check(&mut linter, out);
+    // An error leaves gaps that would show as unused or untimed.
+    if has_errors {
+        return;
+    }
+    units::check(program, model, out);
+    repeats::check(&linter, out);
+    if !program.instructions.iter().any(|instruction| instruction.defined) {
+        let warning = Diagnostic::new(
+            Code::NoInstructions,
+            Span::START,
+            "the description has no instructions, so its tables are empty",
+        );
+        return out.push(warning.note("declare them, as in `instruction ADD(GPR rd(O), GPR rs(I)) { subunit(add); }`, or import a file that does"));
+    }
+    operands::check(&linter, out);
+    unused::check(&linter, out);
 }

@@ -169,12 +169,5 @@ fn check_structure(program: &Program, out: &mut Diagnostics) {
         let error =
             Diagnostic::new(Code::MissingDefinition, Span::START, format!("the description has no {kinds}"));
         out.push(error.note(format!("for example:\n{}", examples.join("\n"))));
-    } else if program.instructions.is_empty() {
-        let warning = Diagnostic::new(
-            Code::NoInstructions,
-            Span::START,
-            "the description has no instructions, so its tables are empty",
-        );
-        out.push(warning.note("declare them, as in `instruction ADD(GPR rd(O), GPR rs(I)) { subunit(add); }`, or import a file that does"));
     }
 }

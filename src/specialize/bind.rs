@@ -7,7 +7,7 @@ use super::ties::Ties;
 use super::*;
 use crate::diagnostic::Code;
 use crate::id::{IdVec, Map};
-use crate::resolve::shapes::{Target, Type};
+use crate::resolve::shapes::{Miss, Target, Type};
 use crate::syntax::ast::{self, Direction, Expr, ExprKind, Operator, Protection, Verb};
 use std::sync::Arc;
 
@@ -28,7 +28,7 @@ pub(super) fn bind_all(
     };
     let mut behaviors = IdVec::default();
     let mut entries: Vec<(SchedClassId, u32, BehaviorId)> = Vec::new();
-    let mut known = Map::default();
+    let (mut known, mut misses, mut type_misses) = (Map::default(), Vec::new(), Vec::new());
     for (id, instance) in instances.entries() {
         let untied: Vec<_> = if instance.site.subunit.is_none() { untied().collect() } else { Vec::new() };
         let clients = instance.site.subunit.map_or(&untied, |subunit| &ties.clients[subunit]);
@@ -37,22 +37,25 @@ pub(super) fn bind_all(
         for &(class_id, place) in clients {
             let class = &ties.classes[class_id];
             let key = (class.shape, if instance.conditional { class.opcode_tests } else { 0 });
-            let behavior = match known.get(&key) {
-                Some(&behavior) => behavior,
+            let (behavior, missed) = match known.get(&key) {
+                Some(&outcome) => outcome,
                 None => {
-                    let binder = Binder {
+                    let mut binder = Binder {
                         cx,
                         machine: &machine,
                         site: instance.site,
                         folder: Folder::new(program, class.members[0]),
                         disqualified: false,
+                        missed: Missed::default(),
                     };
                     let behavior = binder
                         .bind(instance)?
                         .map(|body| behaviors.push(Behavior { instance: id, class: class_id, body }));
-                    *known.entry(key).or_insert(behavior)
+                    *known.entry(key).or_insert((behavior, binder.missed))
                 }
             };
+            misses.extend(missed.name.then_some((id, class_id)));
+            type_misses.extend(missed.ty.then_some((id, class_id)));
             entries.extend(behavior.map(|behavior| (class_id, place, behavior)));
         }
     }
@@ -68,6 +71,8 @@ pub(super) fn bind_all(
         machine,
         instances,
         behaviors,
+        misses,
+        type_misses,
         rows,
         row_items: entries.into_iter().map(|entry| entry.2).collect(),
     })
@@ -98,11 +103,19 @@ struct Binder<'a, 'b> {
     site: Site,
     folder: Folder<'b>,
     disqualified: bool,
+    missed: Missed,
+}
+
+/// How references have failed to find an operand.
+#[derive(Clone, Copy, Default)]
+struct Missed {
+    name: bool,
+    ty: bool,
 }
 
 impl Binder<'_, '_> {
     /// `None` if the instruction cannot use the instance, or would do nothing on it.
-    fn bind(mut self, instance: &Instance) -> Result<Option<Body>, Exhausted> {
+    fn bind(&mut self, instance: &Instance) -> Result<Option<Body>, Exhausted> {
         let span = self.folder.program.instructions[self.folder.instruction].syntax.name.span;
         self.cx.spend(3, span)?;
         if instance.site.subunit.is_none() {
@@ -162,8 +175,8 @@ impl Binder<'_, '_> {
         for node in nodes {
             match node {
                 Node::Rule(rule) => self.rule(rule, in_arm, body)?,
-                Node::Fus(_, Some(fus)) => body.fus.push(fus.clone()),
-                Node::Fus(syntax, None) => {
+                Node::Fus { bound: Some(fus), .. } => body.fus.push(fus.clone()),
+                Node::Fus { syntax, .. } => {
                     self.cx.spend(2 + syntax.items.len(), syntax.span)?;
                     let machine = self.machine;
                     let start = |expr: &Expr| {
@@ -187,7 +200,9 @@ impl Binder<'_, '_> {
             self.cx.evaluated.insert(id);
             let predicate = &self.folder.program.predicates[id];
             self.cx.spend(1 + predicate.size / 2, name.span)?;
-            match self.folder.fold(&predicate.formula, &mut |_, _| {}) {
+            match self.folder.fold(&predicate.formula, &mut |check, _| {
+                self.missed.name |= check.operands().any(|operand| self.folder.operand(operand).is_none());
+            }) {
                 Folded::Known(false) => {}
                 Folded::Known(true) => {
                     otherwise = &arm.rules;
@@ -221,6 +236,7 @@ impl Binder<'_, '_> {
         };
         let mut applies = true;
         expr.operands(&mut |reference| applies &= operand(reference).is_some());
+        self.missed.name |= !applies;
         match machine.evaluate(expr, &operand) {
             Ok(phase) => return Some(phase),
             Err(PhaseFault::UnknownPhase(name)) if applies => {
@@ -250,14 +266,14 @@ impl Binder<'_, '_> {
 
     fn rule(&mut self, rule: &BoundRule, in_arm: bool, body: &mut Body) -> Result<(), Exhausted> {
         let (Folder { program, shape, .. }, syntax) = (self.folder, &rule.syntax);
-        let Ok(target) = syntax
+        let found = syntax
             .operand
             .as_ref()
             .map(|operand| shape.find(program, operand, Some(syntax.verb)))
-            .transpose()
-        else {
-            return Ok(());
-        };
+            .transpose();
+        self.missed.name |= found == Err(Miss::Absent);
+        self.missed.ty |= matches!(found, Err(Miss::Type(_)));
+        let Ok(target) = found else { return Ok(()) };
         let constant = rule.phase.map(|(value, protection)| (Phase::Fixed(value), protection));
         let Some((phase, protection)) = constant.or_else(|| self.phase(&syntax.phase)) else { return Ok(()) };
         let (copies, step) = syntax.repeat;

@@ -16,7 +16,9 @@ pub(super) fn fill(cx: &mut Context, machine: &mut Machine, cpu: &ast::Cpu) -> R
                 let consumers = units_named(cx, machine, cluster, target);
                 cx.spend(2 * producers.len() * consumers.len() + machine.units.len() / 16, target.span)?;
                 let pairs = producers.iter().flat_map(|&from| consumers.iter().map(move |&to| (from, to)));
-                machine.forwards.extend(pairs.map(|pair| (pair, Forward { cycles, span: target.span })));
+                let earlier = pairs
+                    .filter_map(|pair| machine.forwards.insert(pair, Forward { cycles, span: target.span }));
+                machine.overwritten_forwards.extend(earlier.map(|forward| (forward.span, target.span)));
             }
         }
     }

@@ -34,8 +34,12 @@ pub struct Instance {
 #[derive(Debug)]
 pub enum Node {
     Rule(BoundRule),
-    /// The result is given if no start depends on an operand.
-    Fus(Arc<ast::Fus>, Option<Arc<Fus>>),
+    /// `bound` is given if no start depends on an operand.
+    Fus {
+        syntax: Arc<ast::Fus>,
+        latency: LatencyId,
+        bound: Option<Arc<Fus>>,
+    },
     If(Vec<BoundArm>),
 }
 
@@ -370,7 +374,11 @@ impl Expander<'_, '_> {
                             .filter(|phase| phase.0 >= 0)
                             .map(|phase| Phase::Fixed(phase.0))
                     };
-                    nodes.push(Node::Fus(fus.clone(), self.machine.fus(fus, constant).map(Arc::new)));
+                    nodes.push(Node::Fus {
+                        syntax: fus.clone(),
+                        latency,
+                        bound: self.machine.fus(fus, constant).map(Arc::new),
+                    });
                 }
                 StatementKind::Block(body) => self.statements(site, latency, arguments, body, nodes)?,
                 StatementKind::If(arms) => {

@@ -32,6 +32,8 @@ pub struct Machine {
     pub kind_by_name: Map<Name, KindId>,
     /// By producer and consumer.
     pub forwards: OrderedMap<(UnitId, UnitId), Forward>,
+    /// Each target of a `forward` statement that lost an entry, and the target that took it.
+    pub overwritten_forwards: Map<Span, Span>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -185,6 +187,7 @@ pub(super) fn build(cx: &mut Context, id: CpuId) -> Result<(Machine, Scopes), Ex
         kinds: IdVec::default(),
         kind_by_name: Map::default(),
         forwards: OrderedMap::default(),
+        overwritten_forwards: Map::default(),
     };
     add_units(cx, &mut machine, cpu)?;
     add_kinds(cx, &mut machine, cpu)?;

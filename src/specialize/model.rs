@@ -42,6 +42,9 @@ pub struct Cpu {
     pub machine: Machine,
     pub instances: IdVec<InstanceId, Instance>,
     pub behaviors: IdVec<BehaviorId, Behavior>,
+    /// Where a rule or a test finds no operand of the name that it gives, and where one misses on type.
+    pub misses: Vec<(InstanceId, SchedClassId)>,
+    pub type_misses: Vec<(InstanceId, SchedClassId)>,
     /// Each class's part of `row_items`.
     pub(super) rows: IdVec<SchedClassId, (u32, u32)>,
     pub(super) row_items: Vec<BehaviorId>,

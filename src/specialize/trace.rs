@@ -4,14 +4,16 @@ use super::fold::{Folded, Folder};
 use super::instances::{BoundRule, Instance, Node};
 use crate::resolve::predicates::Check;
 use crate::resolve::shapes::Type;
-use crate::resolve::{InstructionId, Program};
+use crate::resolve::{InstructionId, LatencyId, Program};
 use crate::source::Span;
-use crate::syntax::ast::{Ident, OperandRef};
+use crate::syntax::ast::{Fus, Ident, OperandRef};
 
 #[derive(Default)]
 pub struct Trace<'a> {
     /// Every rule, with the predicate that rules its arm out for this instruction, if one does.
     pub rules: Vec<(&'a BoundRule, Option<Ident>)>,
+    /// The `fus` rules that are not ruled out.
+    pub fus: Vec<(&'a Fus, LatencyId)>,
     /// The checks that the predicates make on this instruction.
     pub checks: Vec<(&'a Check<OperandRef>, Span)>,
 }
@@ -36,7 +38,9 @@ impl<'a> Trace<'a> {
         for node in nodes {
             match node {
                 Node::Rule(rule) => self.rules.push((rule, excluded)),
-                Node::Fus(..) => {}
+                Node::Fus { syntax, latency, .. } => {
+                    self.fus.extend(excluded.is_none().then_some((&**syntax, *latency)))
+                }
                 Node::If(arms) => {
                     let mut rest_excluded = excluded;
                     for arm in arms {

@@ -1,0 +1,109 @@
+//! Entries that only repeat an earlier one.
+
+use super::Linter;
+use crate::diagnostic::{Code, Diagnostic, Diagnostics};
+use crate::id::Map;
+use crate::source::Span;
+use crate::syntax::ast::{Call, Ident, Statement, StatementKind};
+
+pub fn check(linter: &Linter, out: &mut Diagnostics) {
+    if !linter.levels.wants(Code::DuplicateEntry) {
+        return;
+    }
+    let program = linter.program;
+    let mut repeats = Repeats { linter, seen: Map::default(), out };
+    program.latencies.iter().for_each(|latency| repeats.block(&latency.body));
+    program
+        .instructions
+        .iter()
+        .for_each(|instruction| repeats.names(&instruction.syntax.subunits, "subunit"));
+    program.groups.iter().for_each(|group| repeats.names(&group.members, "member"));
+    program
+        .templates
+        .iter()
+        .for_each(|template| repeats.calls(&template.syntax.subunits, "subunit instance"));
+    for subunit in program.subunits.iter() {
+        repeats.names(&subunit.patterns, "pattern");
+        repeats.calls(&subunit.latencies, "latency instance");
+    }
+}
+
+struct Repeats<'a> {
+    linter: &'a Linter<'a>,
+    seen: Map<u64, Span>,
+    out: &'a mut Diagnostics,
+}
+
+impl Repeats<'_> {
+    /// Each entry is its place and the pieces of text that make it what it is; spaces do not count.
+    fn entries<P: Iterator<Item = Span>>(
+        &mut self,
+        entries: impl Iterator<Item = (Span, P)> + Clone,
+        what: &str,
+    ) {
+        use std::hash::{DefaultHasher, Hasher};
+        if entries.clone().nth(1).is_none() {
+            return;
+        }
+        self.seen.clear();
+        for (span, pieces) in entries {
+            let mut digest = DefaultHasher::new();
+            for piece in pieces {
+                self.linter
+                    .sources
+                    .text(piece)
+                    .split_ascii_whitespace()
+                    .for_each(|word| digest.write(word.as_bytes()));
+                digest.write_u8(0);
+            }
+            if let Some(first) = self.seen.insert(digest.finish(), span) {
+                self.out.push(
+                    Diagnostic::new(Code::DuplicateEntry, span, format!("this {what} is repeated"))
+                        .label(first, "it is already here"),
+                );
+            }
+        }
+    }
+
+    fn names(&mut self, names: &[Ident], what: &str) {
+        self.entries(names.iter().map(|name| (name.span, [name.span].into_iter())), what);
+    }
+
+    fn calls(&mut self, calls: &[Call], what: &str) {
+        let entries = calls.iter().map(|call| {
+            (
+                call.name.span,
+                call.guard
+                    .iter()
+                    .chain([&call.name])
+                    .map(|name| name.span)
+                    .chain(call.arguments.iter().map(|argument| argument.span())),
+            )
+        });
+        self.entries(entries, what);
+    }
+
+    /// A repeated claim or `fus` takes more, so only plain rules count.
+    fn block(&mut self, statements: &[Statement]) {
+        let rules = statements.iter().filter_map(|statement| match &statement.kind {
+            StatementKind::Rule(rule) if rule.claims.is_empty() => {
+                Some((rule.span, statement.guard.iter().map(|name| name.span).chain([rule.span])))
+            }
+            _ => None,
+        });
+        self.entries(rules, "rule");
+        for statement in statements {
+            match &statement.kind {
+                StatementKind::If(arms) => {
+                    self.entries(
+                        arms.iter().filter_map(|arm| arm.0).map(|name| (name.span, [name.span].into_iter())),
+                        "test",
+                    );
+                    arms.iter().for_each(|arm| self.block(&arm.1));
+                }
+                StatementKind::Block(body) => self.block(body),
+                StatementKind::Rule(_) | StatementKind::Fus(_) => {}
+            }
+        }
+    }
+}
