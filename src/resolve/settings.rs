@@ -29,6 +29,7 @@ const CPU_KEYS: &[(Owner, &str, Takes)] = &[
     (Owner::Nothing, "CompleteModel", Takes::Number),
     (Owner::Nothing, "EnableIntervals", Takes::Number),
     (Owner::Nothing, "Itineraries", Takes::Number),
+    (Owner::Nothing, "VerbatimReads", Takes::Number),
     (Owner::Nothing, "ProcessorClass", Takes::Text),
     (Owner::Nothing, "Features", Takes::List),
     (Owner::Nothing, "TuneFeatures", Takes::List),

@@ -1,0 +1,184 @@
+//! Partitions a CPU's hardware into `ProcResource`s, and covers them with `ProcResGroup`s.
+
+use super::Export;
+use super::demands::{Atom, Demand, Wanted};
+use super::text::{joined, record};
+use crate::id::{Map, OrderedMap, OrderedSet};
+use crate::specialize::machine::Machine;
+use petgraph::unionfind::UnionFind;
+use std::collections::BTreeSet;
+
+/// Atoms that no demand tells apart.
+struct Block {
+    name: String,
+    atoms: Vec<Atom>,
+    /// The set that is just this block, and lends it its name.
+    owner: Option<usize>,
+    buffer: Option<u32>,
+}
+
+/// What a demand can name.
+struct Choice {
+    name: String,
+    blocks: BTreeSet<usize>,
+    is_group: bool,
+    /// The phase that LLVM's cycle 0 stands for.
+    origin: i64,
+}
+
+pub struct Resources<'a> {
+    machine: &'a Machine,
+    blocks: Vec<Block>,
+    choices: OrderedMap<Wanted, Choice>,
+    /// TableGen wants a group around any two that overlap.
+    umbrellas: Vec<(String, BTreeSet<usize>)>,
+}
+
+impl<'a> Resources<'a> {
+    pub fn new(export: &mut Export, stem: &str, machine: &'a Machine, demands: &[&Demand]) -> Self {
+        let has_fus =
+            demands.iter().any(|demand| matches!(demand.wanted.atoms(machine)[0], Atom::Instance(_)));
+        let kinds = machine.kinds.entries().filter(|(_, kind)| has_fus && kind.complete);
+        let wanted: OrderedSet<Wanted> =
+            kinds.map(|(id, _)| Wanted::Kind(id)).chain(demands.iter().map(|it| it.wanted.clone())).collect();
+        let mut sets_of: OrderedMap<Atom, Vec<usize>> = OrderedMap::default();
+        for (index, set) in wanted.iter().enumerate() {
+            set.atoms(machine).into_iter().for_each(|atom| sets_of.entry(atom).or_default().push(index));
+        }
+        let mut partition: OrderedMap<Vec<usize>, Vec<Atom>> = OrderedMap::default();
+        sets_of.into_iter().for_each(|(atom, sets)| partition.entry(sets).or_default().push(atom));
+        let (mut members, mut linked) = (vec![BTreeSet::new(); wanted.len()], UnionFind::new(wanted.len()));
+        for (block, sets) in partition.keys().enumerate() {
+            for &set in sets {
+                members[set].insert(block);
+                linked.union(sets[0], set);
+            }
+        }
+
+        // Only the distances between claims on one resource matter, so the earliest is at cycle 0.
+        let mut origins: Map<usize, i64> = Map::default();
+        for demand in demands {
+            let set = wanted.get_index_of(&demand.wanted).unwrap_or_default();
+            let is_fus = matches!(demand.wanted.atoms(machine)[0], Atom::Instance(_));
+            let origin = origins.entry(linked.find(set));
+            let origin = origin.or_insert(if is_fus { machine.first_execute.into() } else { i64::MAX });
+            *origin = demand.start.min(*origin);
+        }
+
+        let name = |export: &mut Export, set: &Wanted| {
+            let label = label(export, machine, set, has_fus);
+            export.names.fresh(&format!("{stem}_{label}"))
+        };
+        let mut names: Vec<String> = wanted.iter().map(|set| name(export, set)).collect();
+        let is_group =
+            |set: usize| matches!(wanted[set], Wanted::Kind(kind) if !machine.kinds[kind].members.is_empty());
+        let mut blocks = Vec::new();
+        for (sets, atoms) in partition {
+            let owner = sets.iter().copied().find(|&set| members[set].len() == 1 && !is_group(set));
+            let name =
+                owner.map_or_else(|| name(export, &Wanted::OneOf(atoms.clone())), |set| names[set].clone());
+            blocks.push(Block {
+                name,
+                atoms,
+                owner,
+                buffer: buffer(machine, &wanted[owner.unwrap_or(sets[0])]),
+            });
+        }
+        let umbrellas = uncovered(&members, &linked)
+            .map(|blocks| (export.names.fresh(&format!("{stem}_Overlap")), blocks))
+            .collect();
+        let choice = |(index, (set, members)): (usize, (Wanted, BTreeSet<usize>))| {
+            let is_group = members.iter().all(|&block| blocks[block].owner != Some(index));
+            let origin = origins.get(&linked.find(index)).copied().unwrap_or(0);
+            (set, Choice { name: std::mem::take(&mut names[index]), blocks: members, is_group, origin })
+        };
+        let choices = wanted.into_iter().zip(members).enumerate().map(choice).collect();
+        Resources { machine, blocks, choices, umbrellas }
+    }
+
+    /// A kind's `Super`, and whether LLVM's field can name it: only between plain resources.
+    fn parent(&self, child: &Wanted) -> Option<(Wanted, bool)> {
+        let Wanted::Kind(kind) = child else { return None };
+        let parent = Wanted::Kind(self.machine.kinds[*kind].parent?);
+        let plain = !self.choices[child].is_group && !self.choices.get(&parent)?.is_group;
+        Some((parent, plain))
+    }
+
+    /// The resources to list for a demand, with its acquire and release cycles.
+    pub fn uses(&self, demand: &Demand) -> Vec<(&str, i64, i64)> {
+        let choice = &self.choices[&demand.wanted];
+        let chain =
+            std::iter::successors(Some((demand.wanted.clone(), false)), |(kind, _)| self.parent(kind));
+        let listed = chain.filter(|(_, implied)| !implied).map(|(kind, _)| &*self.choices[&kind].name);
+        listed.map(|name| (name, demand.start - choice.origin, demand.end - choice.origin)).collect()
+    }
+
+    pub fn write(&self, text: &mut String) {
+        let size = |buffer: Option<u32>| buffer.map(|size| format!("BufferSize = {size}"));
+        let parent = |block: &Block| {
+            let (parent, _) =
+                self.parent(self.choices.get_index(block.owner?)?.0).filter(|parent| parent.1)?;
+            Some(&self.choices[&parent])
+        };
+        // A `Super` is defined before the records that name it.
+        let above = |block: &&Block| Some(&self.blocks[*parent(block)?.blocks.first()?]);
+        let mut blocks: Vec<_> = self.blocks.iter().collect();
+        blocks.sort_by_key(|&block| std::iter::successors(Some(block), above).count());
+        for block in blocks {
+            let parent = parent(block).map(|parent| format!("Super = {}", parent.name));
+            let fields: Vec<_> = size(block.buffer).into_iter().chain(parent).collect();
+            record(text, 2, &format!("{} : ProcResource<{}>", block.name, block.atoms.len()), &fields);
+        }
+        let named = self.choices.iter().filter(|(_, choice)| choice.is_group);
+        let named = named.map(|(set, choice)| (&choice.name, &choice.blocks, buffer(self.machine, set)));
+        for (name, blocks, buffer) in named.chain(self.umbrellas.iter().map(|it| (&it.0, &it.1, None))) {
+            let members = joined(blocks.iter().map(|&block| &self.blocks[block].name));
+            record(text, 2, &format!("{name} : ProcResGroup<[{members}]>"), size(buffer).as_slice());
+        }
+    }
+}
+
+fn buffer(machine: &Machine, set: &Wanted) -> Option<u32> {
+    match set {
+        Wanted::Kind(kind) => machine.kinds[*kind].buffer,
+        Wanted::OneOf(atoms) => match atoms[0] {
+            Atom::Instance(unit) => machine.units[unit].templates.first()?.1,
+            _ => Some(0),
+        },
+    }
+}
+
+/// The blocks of each family of linked sets in which two overlap with no set around both.
+fn uncovered(
+    members: &[BTreeSet<usize>],
+    linked: &UnionFind<usize>,
+) -> impl Iterator<Item = BTreeSet<usize>> + use<> {
+    let mut families: OrderedMap<usize, Vec<&BTreeSet<usize>>> = OrderedMap::default();
+    for (set, blocks) in members.iter().enumerate().filter(|(_, blocks)| blocks.len() > 1) {
+        families.entry(linked.find(set)).or_default().push(blocks);
+    }
+    let lacks_cover = |sets: &&Vec<&BTreeSet<usize>>| {
+        let covered = |a, b| sets.iter().any(|cover| cover.is_superset(a) && cover.is_superset(b));
+        sets.iter().any(|&a| sets.iter().any(|&b| !a.is_disjoint(b) && !covered(a, b)))
+    };
+    let union = |sets: &Vec<&BTreeSet<usize>>| sets.iter().copied().flatten().copied().collect();
+    families.values().filter(lacks_cover).map(union).collect::<Vec<_>>().into_iter()
+}
+
+fn label(export: &Export, machine: &Machine, set: &Wanted, has_fus: bool) -> String {
+    let program = export.input.program;
+    let atoms = match set {
+        Wanted::Kind(kind) => return program.text(machine.kinds[*kind].name).to_owned(),
+        Wanted::OneOf(atoms) => atoms,
+    };
+    let name = |atom: &Atom| match *atom {
+        Atom::Instance(unit) | Atom::Unit(unit) => machine.unit_name(program, unit),
+        Atom::Slot(slot) => machine.slot_name(program, slot),
+        Atom::Resource(resource) => machine.resources[resource].full_name(program).replace(['[', ']'], ""),
+    };
+    let issue = if has_fus && matches!(atoms[0], Atom::Unit(_)) { "Issue_" } else { "" };
+    match &atoms[..] {
+        [first, _, _, .., last] => format!("{issue}{}_to_{}", name(first), name(last)),
+        _ => format!("{issue}{}", atoms.iter().map(name).collect::<Vec<_>>().join("_or_")),
+    }
+}

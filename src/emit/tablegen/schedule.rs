@@ -1,0 +1,245 @@
+//! One CPU's writes, reads, variants and `InstRW`s.
+
+use super::demands::{Demands, Usage};
+use super::reads::{self, Advance, Producers};
+use super::resources::Resources;
+use super::text::{joined, line, record};
+use super::timing::{self, Events, Timer};
+use super::{Export, cases, operands::Layout, predicates};
+use crate::id::{IdVec, Map, OrderedMap, OrderedSet};
+use crate::resolve::InstructionId;
+use crate::resolve::settings::Settings;
+use crate::source::Span;
+use crate::specialize::{Behavior, Cpu, SchedClassId};
+use crate::syntax::Name;
+
+/// The subunit that first needed a record: it gives the record its name and comment.
+#[derive(Clone, Copy)]
+struct Origin<'a> {
+    name: &'a str,
+    span: Span,
+}
+
+/// One case, with indices of writes and reads.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Arm {
+    predicate: String,
+    writes: Vec<usize>,
+    reads: Vec<usize>,
+}
+
+pub struct Schedule<'a> {
+    cpu: &'a Cpu,
+    /// Only the first write of a list has a usage.
+    writes: OrderedMap<(Events, Usage), Origin<'a>>,
+    /// The first is no advance.
+    advances: OrderedMap<Advance, Origin<'a>>,
+    lists: OrderedMap<Vec<Arm>, (Origin<'a>, Vec<InstructionId>)>,
+}
+
+impl<'a> Schedule<'a> {
+    pub fn new(export: &mut Export<'a>, cpu: &'a Cpu, layouts: &IdVec<SchedClassId, Layout>) -> Self {
+        let (program, classes) = (export.input.program, &export.input.model.ties.classes);
+        let syntax = &program.cpus[cpu.machine.cpu];
+        let nameless = Origin { name: "Default", span: syntax.name.span };
+        let (timer, demands) = (Timer::new(cpu), Demands::new(cpu));
+        let (mut writes, mut reads, mut rows) = (OrderedMap::default(), OrderedMap::default(), Vec::new());
+        for (class, layout) in layouts.entries() {
+            let behaviors: Vec<&Behavior> = cpu.behaviors_of(class).collect();
+            let Some(first) = behaviors.first() else { continue };
+            let origin = cpu.instances[first.instance].site.subunit.map_or(nameless, |subunit| {
+                let name = program.subunits[subunit].header.name;
+                Origin { name: program.text(name), span: name.span }
+            });
+            let mut arms = Vec::new();
+            for case in cases::flatten(export, &behaviors) {
+                let mut usage = demands.usage(export, &case, origin.span);
+                let [written, read] = [true, false].map(|writes| timer.slots(export, layout, &case, writes));
+                if written.iter().chain(&read).any(|slot| slot.iter().any(|it| it.phase != slot[0].phase)) {
+                    let cause = "the behaviors of one instruction differ in their timing";
+                    export.approximate(origin.span, cause, "the latest def and the earliest use");
+                }
+                let predicate = match case.tests.last() {
+                    Some(last) => {
+                        let head = predicates::predicate(export, layout, &case.tests);
+                        export.shared(program.text(last.0), head, Vec::new())
+                    }
+                    None => "NoSchedPred".to_owned(),
+                };
+                let write = |events| intern(&mut writes, (events, std::mem::take(&mut usage)), origin);
+                arms.push(Arm {
+                    predicate,
+                    writes: written.into_iter().map(write).collect(),
+                    reads: read.into_iter().map(|events| intern(&mut reads, events, origin)).collect(),
+                });
+            }
+            rows.push((class, origin, arms));
+        }
+
+        let mut producers = Producers::default();
+        for (index, (events, _)) in writes.keys().enumerate().filter(|(_, write)| !write.0.is_empty()) {
+            producers.entry(events).or_default().push(index);
+        }
+        let mut advances = OrderedMap::from_iter([(Advance::default(), nameless)]);
+        let advance = |(read, &origin): (&Events, &Origin<'a>)| {
+            intern(&mut advances, reads::advance(export, &cpu.machine, &producers, read, origin.span), origin)
+        };
+        let advance_of: Vec<usize> = reads.iter().map(advance).collect();
+
+        let verbatim = Settings(program, &syntax.settings).is_on(None, "VerbatimReads");
+        let mut lists = OrderedMap::default();
+        for (class, origin, mut arms) in rows {
+            for arm in &mut arms {
+                arm.reads.iter_mut().for_each(|read| *read = advance_of[*read]);
+                if !verbatim && !reads::fill_for_mca(&mut arm.reads, &layouts[class].mca_slots()) {
+                    let cause =
+                        "llc and llvm-mca number these reads differently, since an immediate comes first";
+                    export.approximate(origin.span, cause, "llc's numbering");
+                }
+                arm.reads.truncate(arm.reads.iter().rposition(|&read| read != 0).map_or(0, |last| last + 1));
+            }
+            if arms.iter().all(|arm| (&arm.writes, &arm.reads) == (&arms[0].writes, &arms[0].reads)) {
+                arms.drain(..arms.len() - 1);
+            }
+            lists.entry(arms).or_insert((origin, Vec::new())).1.extend(&classes[class].members);
+        }
+        Schedule { cpu, writes, advances, lists }
+    }
+
+    /// Its rows in LLVM's table of read advances, where equal lists are stored once.
+    pub fn advance_entries(&self) -> usize {
+        let lists: OrderedSet<_> = self.lists.keys().flatten().map(|arm| &arm.reads).collect();
+        lists
+            .into_iter()
+            .flatten()
+            .filter_map(|&read| self.advances.get_index(read))
+            .map(|it| it.0.entries())
+            .sum()
+    }
+
+    /// The records, and whether any claim starts late.
+    pub fn text(&self, export: &mut Export, stem: &str) -> (String, bool) {
+        let demands: Vec<_> = self.writes.keys().flat_map(|write| &write.1.demands).collect();
+        let resources = Resources::new(export, stem, &self.cpu.machine, &demands);
+        let mut sections: [String; 4] = Default::default();
+        resources.write(&mut sections[0]);
+        let writes = self.write_writes(export, stem, &resources, &mut sections[1]);
+        let reads = self.write_reads(export, stem, &writes, &mut sections[2]);
+        self.write_lists(export, stem, [&writes, &reads], &mut sections[3]);
+        let late =
+            demands.iter().flat_map(|demand| resources.uses(demand)).any(|(_, acquire, _)| acquire > 0);
+        (sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n"), late)
+    }
+
+    fn write_writes(
+        &self,
+        export: &mut Export,
+        stem: &str,
+        resources: &Resources,
+        text: &mut String,
+    ) -> Vec<String> {
+        let (program, machine) = (export.input.program, &self.cpu.machine);
+        let unknown = machine.phases.get(&Name::UNKNOWN_PHASE);
+        let unknown = unknown.map(|phase| i64::from(phase.value) - i64::from(machine.first_execute) + 1);
+        let mut names = Vec::new();
+        for ((events, usage), origin) in &self.writes {
+            let tag = events.iter().flat_map(|event| &event.tags).next().map(|tag| &program.names[tag.0]);
+            let name = export.names.fresh(&format!("{stem}_Write_{}", tag.unwrap_or(origin.name)));
+            let uses: Vec<_> = usage.demands.iter().flat_map(|demand| resources.uses(demand)).collect();
+            if uses.iter().any(|(_, _, release)| *release > u16::MAX.into()) {
+                export.overflow(origin.span, "the last cycle of a claim of this subunit", u16::MAX.into());
+            }
+            // LLVM reads -1 as 1000, which would understate a later phase.
+            let latency = timing::latency(events).max(0);
+            let latency = if Some(latency) == unknown && latency <= 1000 { -1 } else { latency };
+            let mut fields = vec![format!("Latency = {latency}")];
+            if usage.micro_ops != 1 {
+                fields.push(format!("NumMicroOps = {}", usage.micro_ops));
+            }
+            if uses.iter().any(|it| it.1 != 0) {
+                fields.push(format!("AcquireAtCycles = [{}]", joined(uses.iter().map(|it| it.1))));
+            }
+            if uses.iter().any(|it| (it.1, it.2) != (0, 1)) {
+                fields.push(format!("ReleaseAtCycles = [{}]", joined(uses.iter().map(|it| it.2))));
+            }
+            fields.extend(usage.flags.iter().map(|flag| format!("{flag} = true")));
+            *text += &format!("  // {}\n", export.place(origin.span));
+            record(
+                text,
+                2,
+                &format!("{name} : SchedWriteRes<[{}]>", joined(uses.iter().map(|it| it.0))),
+                &fields,
+            );
+            names.push(name);
+        }
+        names
+    }
+
+    fn write_reads(
+        &self,
+        export: &mut Export,
+        stem: &str,
+        writes: &[String],
+        text: &mut String,
+    ) -> Vec<String> {
+        let mut names = vec!["ReadDefault".to_owned()];
+        for (advance, origin) in self.advances.iter().skip(1) {
+            let name = export.names.fresh(&format!("{stem}_Read_{}", origin.name));
+            let mut arguments = advance.cycles.to_string();
+            if !advance.writes.is_empty() {
+                arguments += &format!(", [{}]", joined(advance.writes.iter().map(|it| &writes[it.0])));
+            }
+            if advance.writes.iter().any(|it| it.1 != 0) {
+                arguments += &format!(", [{}]", joined(advance.writes.iter().map(|it| it.1)));
+            }
+            *text += &format!("  // {}\n", export.place(origin.span));
+            record(text, 2, &format!("{name} : SchedReadAdvance<{arguments}>"), &[]);
+            names.push(name);
+        }
+        names
+    }
+
+    fn write_lists(&self, export: &mut Export, stem: &str, names: [&[String]; 2], text: &mut String) {
+        let mut variants = Map::default();
+        for (arms, (origin, members)) in &self.lists {
+            let mut items = Vec::new();
+            for (side, names) in ["Write", "Read"].into_iter().zip(names) {
+                let list = |arm: &Arm| {
+                    let indices = if side == "Write" { &arm.writes } else { &arm.reads };
+                    joined(indices.iter().map(|&index| &names[index]))
+                };
+                if arms.iter().all(|arm| list(arm) == list(&arms[0])) {
+                    items.push(list(&arms[0]));
+                    continue;
+                }
+                let choice = |arm| match list(arm) {
+                    list if list.is_empty() => format!("SchedVar<{}, [ReadDefault]>", arm.predicate),
+                    list => format!("SchedVar<{}, [{list}]>", arm.predicate),
+                };
+                let class = format!("Sched{side}Variant<[{}]>", joined(arms.iter().map(choice)));
+                let name = variants.entry(class).or_insert_with_key(|class| {
+                    let name = export.names.fresh(&format!("{stem}_{side}Variant_{}", origin.name));
+                    record(text, 2, &format!("{name} : {class}"), &["Variadic = true".to_owned()]);
+                    name
+                });
+                items.push(name.clone());
+            }
+            let items = joined(items.iter().filter(|item| !item.is_empty()));
+            let mut members = members.clone();
+            members.sort_unstable();
+            let members = joined(members.into_iter().map(|member| export.records.instruction(member)));
+            line(text, 2, &format!("def : InstRW<[{items}], (instrs {members})>;"));
+        }
+    }
+}
+
+fn intern<'a, K: std::hash::Hash + Eq>(
+    table: &mut OrderedMap<K, Origin<'a>>,
+    key: K,
+    origin: Origin<'a>,
+) -> usize {
+    let entry = table.entry(key);
+    let index = entry.index();
+    entry.or_insert(origin);
+    index
+}

@@ -1,0 +1,159 @@
+//! The records of instructions and registers: their names, and for `--standalone`, their definitions.
+
+use super::Export;
+use super::operands::Layout;
+use super::text::{Namespace, declared, joined, line, quoted, record, reference, sanitized};
+use crate::id::IdVec;
+use crate::resolve::shapes::Type;
+use crate::resolve::{ClassId, InstructionId, Program, RegisterId};
+use crate::specialize::SchedClassId;
+
+/// The records that `Target.td` defines in LLVM 19 or 22, less those with one of these beginnings.
+const RESERVED: &str = include_str!("reserved.txt");
+const RESERVED_FAMILIES: [&str; 7] = ["anonymous_", "int_", "llvm_", "atomic_", "AMDGPU", "IIT_", "SDNP"];
+
+pub struct Records {
+    instructions: IdVec<InstructionId, String>,
+    registers: IdVec<RegisterId, String>,
+}
+
+impl Records {
+    pub fn new(program: &Program, standalone: bool, names: &mut Namespace) -> Self {
+        if standalone {
+            RESERVED.split_whitespace().for_each(|name| _ = names.take(name));
+        }
+        let instructions = program.instructions.iter().map(|instruction| instruction.syntax.name);
+        let wanted: Vec<_> =
+            instructions.chain(program.registers.iter().copied()).map(|it| program.text(it)).collect();
+        // Every name that can stay is taken before any other is made up.
+        let usable =
+            |name: &str| sanitized(name) == name && !RESERVED_FAMILIES.iter().any(|it| name.starts_with(it));
+        let stays: Vec<bool> =
+            wanted.iter().map(|name| names.take(name) && usable(name) || !standalone).collect();
+        let name = |(name, stays): (&&str, bool)| {
+            if stays { name.to_string() } else { names.fresh(&format!("MDL_{name}")) }
+        };
+        let mut all = wanted.iter().zip(stays).map(name);
+        Records {
+            instructions: all.by_ref().take(program.instructions.len()).collect(),
+            registers: all.collect(),
+        }
+    }
+
+    pub fn instruction(&self, id: InstructionId) -> String {
+        reference("Instruction", &self.instructions[id])
+    }
+
+    pub fn register(&self, id: RegisterId) -> String {
+        reference("Register", &self.registers[id])
+    }
+}
+
+struct Target {
+    namespace: String,
+    instruction_class: String,
+    classes: IdVec<ClassId, String>,
+    /// For operands with no class of their own, or an empty one.
+    any_class: String,
+}
+
+/// The registers, instructions and `Target`.
+pub fn standalone(export: &mut Export, layouts: &IdVec<SchedClassId, Layout>) -> String {
+    let (program, stem) = (export.input.program, export.stem.clone());
+    let family = sanitized(program.family.map_or("MDL", |name| program.text(name)));
+    let name =
+        if export.names.take(&family) { family } else { export.names.fresh(&format!("{family}Target")) };
+    let any_class = export.names.fresh(&format!("{stem}AnyRegister"));
+    let target = Target {
+        namespace: quoted(&name),
+        instruction_class: format!("{stem}Instruction"),
+        classes: program.classes.map(|class| match class.members.is_empty() {
+            true => any_class.clone(),
+            false => export.names.fresh(&format!("{stem}{}", program.text(class.name))),
+        }),
+        any_class,
+    };
+    let mut text = "\ninclude \"llvm/Target/Target.td\"\n\n".to_owned();
+    registers(export, &target, &mut text);
+    text += &format!(
+        "\nclass {}<dag results, dag sources> : Instruction {{\n  let Namespace = {};\n  \
+         let OutOperandList = results;\n  let InOperandList = sources;\n  let hasSideEffects = false;\n}}\n\n",
+        target.instruction_class, target.namespace
+    );
+    let definitions = layouts.map(|layout| instruction(export, &target, layout));
+    for (id, name) in export.records.instructions.entries() {
+        let (class, fields) = &definitions[export.input.model.class_of(id)];
+        record(&mut text, 0, &format!("{} : {class}", declared(name)), fields);
+    }
+    // TableGen refuses a target with no instruction of its own.
+    if program.instructions.is_empty() {
+        let name = export.names.fresh(&format!("{stem}Nothing"));
+        record(&mut text, 0, &format!("{name} : {}<(outs), (ins)>", target.instruction_class), &[]);
+    }
+    text.push('\n');
+    if export.options.llvm.is_some_and(|version| version >= 22) {
+        line(&mut text, 0, &format!("defm : RemapAllTargetPseudoPointerOperands<{}>;", target.any_class));
+    }
+    let info = export.names.fresh(&format!("{stem}InstrInfo"));
+    record(&mut text, 0, &format!("{info} : InstrInfo"), &[]);
+    record(&mut text, 0, &format!("{} : Target", declared(&name)), &[format!("InstructionSet = {info}")]);
+    text
+}
+
+fn registers(export: &mut Export, target: &Target, text: &mut String) {
+    let (program, namespace) = (export.input.program, &target.namespace);
+    let spare = program.registers.is_empty().then(|| export.names.fresh(&format!("{}Register", export.stem)));
+    let records = &export.records;
+    let own = records.registers.iter().zip(program.registers.iter().map(|&name| program.text(name)));
+    *text += &format!("let Namespace = {namespace} in {{\n");
+    for (name, spelling) in own.chain(spare.iter().map(|name| (name, "r"))) {
+        record(text, 2, &format!("{} : Register<{}>", declared(name), quoted(spelling)), &[]);
+    }
+    *text += "}\n\n";
+    let mut class = |name: &str, members: String| {
+        record(text, 0, &format!("{name} : RegisterClass<{namespace}, [i32], 32, (add {members})>"), &[])
+    };
+    for (id, own) in program.classes.entries().filter(|(_, class)| !class.members.is_empty()) {
+        class(&target.classes[id], joined(own.members.iter().map(|&member| records.register(member))));
+    }
+    class(&target.any_class, joined(program.registers.ids().map(|id| records.register(id)).chain(spare)));
+}
+
+/// The class with its arguments, and the fields.
+fn instruction(export: &Export, target: &Target, layout: &Layout) -> (String, Vec<String>) {
+    let (leaves, mut names) = (&layout.shape.leaves, Namespace::default());
+    let mut operands = |list: &[u32], written: bool| -> Vec<(&str, String)> {
+        let operand = |&leaf: &u32| {
+            let leaf = &leaves[leaf as usize];
+            let ty = match leaf.ty {
+                Type::Class(class) => &target.classes[class],
+                Type::Operand(_) if !written => "i32imm",
+                _ => &target.any_class,
+            };
+            (ty, names.fresh(&export.input.program.names[leaf.path]))
+        };
+        list.iter().map(operand).collect()
+    };
+    let (outs, ins) = (operands(&layout.outs, true), operands(&layout.ins, false));
+    let dag = |operator: &str, operands: &[(&str, String)], variadic: bool| {
+        let named = operands.iter().map(|(ty, name)| format!("{ty}:${name}"));
+        let list = joined(named.chain(variadic.then(|| "variable_ops".to_owned())));
+        format!("({})", format!("{operator} {list}").trim_end())
+    };
+    let mut fields = Vec::new();
+    let tie = |(leaf, out): (&u32, &(&str, String))| {
+        Some(format!("${} = ${}", out.1, ins[layout.ins.iter().position(|other| other == leaf)?].1))
+    };
+    if layout.tied() > 0 {
+        fields.push(format!("Constraints = \"{}\"", joined(layout.outs.iter().zip(&outs).filter_map(tie))));
+    }
+    for (field, list) in [("Defs", &layout.implicit_defs), ("Uses", &layout.implicit_uses)] {
+        let registers = list.iter().filter_map(|&leaf| match leaves[leaf as usize].field_type {
+            Type::Register(register) => Some(export.records.register(register)),
+            _ => None,
+        });
+        fields.extend((!list.is_empty()).then(|| format!("{field} = [{}]", joined(registers))));
+    }
+    let (outs, ins) = (dag("outs", &outs, false), dag("ins", &ins, layout.shape.variadic));
+    (format!("{}<{outs}, {ins}>", target.instruction_class), fields)
+}

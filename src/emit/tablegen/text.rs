@@ -1,0 +1,99 @@
+//! TableGen's spelling: names, strings and wrapped lists.
+
+use crate::id::{Map, Set};
+
+const WIDTH: usize = 100;
+const KEYWORDS: &str = "assert bit bits class code dag def defm defset deftype defvar dump else false field \
+                        foreach if in include int let list multiclass string then true";
+
+/// `text` with `_` for each character that an identifier cannot hold.
+pub fn sanitized(text: &str) -> String {
+    let word: String = text.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
+    if word.starts_with(|c: char| c.is_ascii_digit()) { format!("_{word}") } else { word }
+}
+
+pub fn is_identifier(text: &str) -> bool {
+    !text.is_empty() && sanitized(text) == text && !KEYWORDS.split(' ').any(|keyword| keyword == text)
+}
+
+pub fn quoted(text: &str) -> String {
+    let escaped = text.replace('\\', "\\\\").replace('"', "\\\"").replace("\r\n", "\n");
+    format!("\"{}\"", escaped.replace(['\n', '\r'], "\\n").replace('\t', "\\t").replace('\0', " "))
+}
+
+/// A record's name after `def`.
+pub fn declared(name: &str) -> String {
+    if is_identifier(name) { name.to_owned() } else { quoted(name) }
+}
+
+/// A record of `class` as a value.
+pub fn reference(class: &str, name: &str) -> String {
+    if is_identifier(name) { name.to_owned() } else { format!("!cast<{class}>({})", quoted(name)) }
+}
+
+pub fn joined<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// Adds a statement, broken after the commas that are outside strings.
+pub fn line(text: &mut String, indent: usize, statement: &str) {
+    let (mut in_string, mut escaped) = (false, false);
+    let pieces = statement.split_inclusive(move |c| {
+        in_string ^= c == '"' && !escaped;
+        escaped = c == '\\' && !escaped;
+        c == ',' && !in_string
+    });
+    let mut start = text.len();
+    text.push_str(&" ".repeat(indent));
+    for (index, mut piece) in pieces.enumerate() {
+        if index > 0 && text.len() - start + piece.len() > WIDTH {
+            text.push('\n');
+            start = text.len();
+            text.push_str(&" ".repeat(indent + 4));
+            piece = piece.trim_start();
+        }
+        text.push_str(piece);
+    }
+    text.push('\n');
+}
+
+/// Adds `def HEAD { let FIELD; ... }`.
+pub fn record(text: &mut String, indent: usize, head: &str, fields: &[String]) {
+    match fields {
+        [] => line(text, indent, &format!("def {head};")),
+        [field] if indent + head.len() + field.len() + 14 <= WIDTH => {
+            line(text, indent, &format!("def {head} {{ let {field}; }}"))
+        }
+        _ => {
+            line(text, indent, &format!("def {head} {{"));
+            fields.iter().for_each(|field| line(text, indent + 2, &format!("let {field};")));
+            line(text, indent, "}");
+        }
+    }
+}
+
+/// The one namespace that all records share.
+#[derive(Default)]
+pub struct Namespace {
+    taken: Set<String>,
+    last_suffix: Map<String, u32>,
+}
+
+impl Namespace {
+    /// Whether the name was still free.
+    pub fn take(&mut self, name: &str) -> bool {
+        self.taken.insert(name.to_owned())
+    }
+
+    /// `wanted` as an identifier, numbered if it is taken.
+    pub fn fresh(&mut self, wanted: &str) -> String {
+        let stem = sanitized(wanted);
+        let mut name = stem.clone();
+        while !self.take(&name) {
+            let suffix = self.last_suffix.entry(stem.clone()).or_insert(1);
+            *suffix += 1;
+            name = format!("{stem}_{suffix}");
+        }
+        name
+    }
+}
