@@ -315,7 +315,8 @@ impl Walk<'_> {
     }
 }
 
-/// Compiles a POSIX pattern, in which a backslash only quotes, and is plain inside brackets.
+/// Compiles a POSIX pattern, in which a backslash quotes, and is plain inside brackets. POSIX leaves
+/// `\d` and `\w` undefined, so they have their usual meaning.
 fn regex(pattern: &str) -> Result<regex::bytes::Regex, String> {
     let (mut translated, mut depth, mut at) = (String::from("^(?:"), 0, 0);
     while let Some(character) = pattern[at..].chars().next() {
@@ -323,7 +324,10 @@ fn regex(pattern: &str) -> Result<regex::bytes::Regex, String> {
         match character {
             '\\' => {
                 let quoted = pattern[at + 1..].chars().next().ok_or("it ends with a backslash")?;
-                translated += &regex::escape(&quoted.to_string());
+                translated += &match quoted {
+                    'd' | 'D' | 'w' | 'W' => format!(r"\{quoted}"),
+                    _ => regex::escape(&quoted.to_string()),
+                };
                 length += quoted.len_utf8();
             }
             '[' => {

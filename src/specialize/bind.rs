@@ -166,6 +166,7 @@ impl Binder<'_, '_> {
         let mut body = Body::default();
         self.add(nodes, in_arm, &mut body)?;
         body.accesses.sort_by_key(|access| access.phase.fixed().unwrap_or(i32::MAX));
+        body.claims.sort_by_key(|claim| claim.phase.fixed().unwrap_or(i32::MAX));
         Ok(body)
     }
 

@@ -170,13 +170,15 @@ pub(super) fn build(cx: &mut Context, id: CpuId) -> Result<(Machine, Scopes), Ex
         }
     }
     let value = |name: Name| phases.get(&name).map(|phase| phase.value);
+    let own = cpu.pipelines.iter().flat_map(|pipeline| &pipeline.phases);
+    let own_value = |name: Name| own.clone().find(|phase| phase.name.name == name).map(|phase| phase.value);
     let marked = pipelines().flat_map(|pipeline| &pipeline.phases).find(|phase| phase.first_execute);
     let lowest = i32::from(phases.values().all(|phase| phase.value != 0));
     let mut machine = Machine {
         cpu: id,
         first_execute: marked.and_then(|phase| value(phase.name.name)).or(value(Name::E1)).unwrap_or(lowest),
-        load_latency: value(Name::LOAD_PHASE).unwrap_or(4),
-        high_latency: value(Name::HIGH_PHASE).unwrap_or(10),
+        load_latency: own_value(Name::LOAD_PHASE).unwrap_or(4),
+        high_latency: own_value(Name::HIGH_PHASE).unwrap_or(10),
         phases,
         issue_width: 1,
         reorder_buffer: cpu.reorder_buffer.first().map_or(0, |size| size.0),
