@@ -3,6 +3,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod conformance;
 
 use libtest_mimic::{Arguments, Trial};
 
@@ -30,6 +31,6 @@ pub fn trial_unless(
 }
 
 fn main() -> std::process::ExitCode {
-    let trials = [Vec::<Trial>::new()];
+    let trials = [conformance::trials()];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit_code()
 }
