@@ -4,6 +4,8 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod conformance;
+mod llvm_tables;
+mod tablegen;
 
 use libtest_mimic::{Arguments, Trial};
 
@@ -31,6 +33,6 @@ pub fn trial_unless(
 }
 
 fn main() -> std::process::ExitCode {
-    let trials = [conformance::trials()];
+    let trials = [tablegen::trials(), conformance::trials()];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit_code()
 }

@@ -20,7 +20,8 @@ pub struct Records {
 impl Records {
     pub fn new(program: &Program, standalone: bool, names: &mut Namespace) -> Self {
         if standalone {
-            RESERVED.split_whitespace().for_each(|name| _ = names.take(name));
+            // The last two are the variables of `pointer_pseudos`.
+            RESERVED.split_whitespace().chain(["mdl_pseudo", "mdl_op"]).for_each(|name| _ = names.take(name));
         }
         let instructions = program.instructions.iter().map(|instruction| instruction.syntax.name);
         let wanted: Vec<_> =
@@ -73,7 +74,11 @@ pub fn standalone(export: &mut Export, layouts: &IdVec<SchedClassId, Layout>) ->
         }),
         any_class,
     };
-    let mut text = "\ninclude \"llvm/Target/Target.td\"\n\n".to_owned();
+    let mut text = "\n".to_owned();
+    if export.options.llvm.is_none() {
+        text += &pointer_class(&stem);
+    }
+    text += "include \"llvm/Target/Target.td\"\n\n";
     registers(export, &target, &mut text);
     text += &format!(
         "\nclass {}<dag results, dag sources> : Instruction {{\n  let Namespace = {};\n  \
@@ -91,8 +96,12 @@ pub fn standalone(export: &mut Export, layouts: &IdVec<SchedClassId, Layout>) ->
         record(&mut text, 0, &format!("{name} : {}<(outs), (ins)>", target.instruction_class), &[]);
     }
     text.push('\n');
-    if export.options.llvm.is_some_and(|version| version >= 22) {
-        line(&mut text, 0, &format!("defm : RemapAllTargetPseudoPointerOperands<{}>;", target.any_class));
+    match export.options.llvm {
+        None => text += &pointer_pseudos(&stem, &target.any_class),
+        Some(22..) => {
+            line(&mut text, 0, &format!("defm : RemapAllTargetPseudoPointerOperands<{}>;", target.any_class))
+        }
+        Some(_) => {}
     }
     let info = export.names.fresh(&format!("{stem}InstrInfo"));
     record(&mut text, 0, &format!("{info} : InstrInfo"), &[]);
@@ -156,4 +165,37 @@ fn instruction(export: &Export, target: &Target, layout: &Layout) -> (String, Ve
     }
     let (outs, ins) = (dag("outs", &outs, false), dag("ins", &ins, layout.shape.variadic));
     (format!("{}<{outs}, {ins}>", target.instruction_class), fields)
+}
+
+/// LLVM 22 finds a pseudo's replacement by a class that 19 lacks, and TableGen cannot test for a
+/// class. One derived from its forward declaration is valid in both.
+fn pointer_class(stem: &str) -> String {
+    format!(
+        "// Lets this file serve LLVM 19 and 22 alike. `--llvm` leaves it out.
+class TargetSpecializedStandardPseudoInstruction;
+class {stem}PointerPseudo : TargetSpecializedStandardPseudoInstruction;
+
+"
+    )
+}
+
+fn pointer_pseudos(stem: &str, registers: &str) -> String {
+    format!(
+        r#"// LLVM 22 wants a register class for the pointer operands of its pseudo instructions.
+if !exists<Instruction>("RELOC_NONE") then
+  foreach mdl_pseudo = [LOAD_STACK_GUARD, PREALLOCATED_ARG, PATCHABLE_EVENT_CALL,
+                        PATCHABLE_TYPED_EVENT_CALL] in
+    def : Instruction, {stem}PointerPseudo {{
+      Instruction Instruction = mdl_pseudo;
+      let OutOperandList = !foreach(mdl_op, mdl_pseudo.OutOperandList,
+                                    !subst(ptr_rc, {registers}, mdl_op));
+      let InOperandList = !foreach(mdl_op, mdl_pseudo.InOperandList,
+                                    !subst(ptr_rc, {registers}, mdl_op));
+      let Namespace = "TargetOpcode";
+      let hasSideEffects = true;
+      let isPseudo = true;
+    }}
+
+"#
+    )
 }
