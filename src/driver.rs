@@ -2,11 +2,12 @@
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Levels};
 use crate::emit::Input;
+use crate::id::Set;
 use crate::load::{self, Files};
 use crate::resolve::{self, CpuId, Program};
 use crate::runtime::rows::Tables;
 use crate::runtime::{Cpu, Family};
-use crate::source::Sources;
+use crate::source::{Sources, Span};
 use crate::specialize::{self, Model};
 use crate::{lint, tables};
 use std::path::{Path, PathBuf};
@@ -26,6 +27,8 @@ pub struct Compilation {
     pub program: Program,
     pub model: Model,
     pub diagnostics: Vec<Diagnostic>,
+    /// The references that `renamed-operand` found.
+    pub renamed: Set<Span>,
     pub levels: Levels,
     all_cpus: Vec<CpuId>,
     tables: OnceLock<Tables>,
@@ -38,9 +41,9 @@ pub fn compile(path: &Path, bytes: Vec<u8>, files: &dyn Files, options: &Options
     let levels = Levels { scopes: context.lints, ..options.levels.clone() };
     let program = resolve::resolve(items, context.names, context.damage, options.resolve, &mut out);
     let model = specialize::specialize(&program, options.specialize, &mut out);
-    lint::check(&sources, &program, &model, &levels, &mut out);
+    let renamed = lint::check(&sources, &program, &model, &levels, &mut out);
     let (diagnostics, all_cpus) = (levels.apply(out.into_vec()), model.cpus.ids().collect());
-    Compilation { sources, program, model, diagnostics, levels, all_cpus, tables: OnceLock::new() }
+    Compilation { sources, program, model, diagnostics, renamed, levels, all_cpus, tables: OnceLock::new() }
 }
 
 impl Compilation {

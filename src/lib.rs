@@ -50,6 +50,9 @@ mod emit;
 
 mod driver;
 
+#[cfg(feature = "cli")]
+mod import;
+
 mod api;
 
 #[cfg(feature = "cli")]

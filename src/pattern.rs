@@ -52,10 +52,21 @@ impl<'a> NameIndex<'a> {
 
     /// The error says what is wrong with the pattern.
     pub fn find(&self, pattern: &str) -> Result<Matches, String> {
+        self.find_among(pattern, true)
+    }
+
+    /// Only the names, which spares the regex engine a trial of each alternative.
+    pub fn matches(&self, pattern: &str) -> Result<Vec<u32>, String> {
+        self.find_among(pattern, false).map(|found| found.names)
+    }
+
+    fn find_among(&self, pattern: &str, try_alternatives: bool) -> Result<Matches, String> {
         if pattern.len() > limits::PATTERN_BYTES {
             return Err(format!("it is too long; the limit is {} bytes", limits::PATTERN_BYTES));
         }
-        let alternatives = alternatives(pattern);
+        let mut alternatives = alternatives(pattern);
+        let top_level_choice = alternatives.iter().any(|alternative| alternative.group == (0..pattern.len()));
+        alternatives.retain(|_| try_alternatives);
         let followed = compile_finite(pattern).and_then(|steps| {
             let mut walk = Walk {
                 pattern,
@@ -69,7 +80,7 @@ impl<'a> NameIndex<'a> {
         });
         let (mut names, mut live, effort) = match followed {
             Some(followed) => followed,
-            None => self.search(pattern, &alternatives)?,
+            None => self.search(pattern, top_level_choice, &alternatives)?,
         };
         names.sort_unstable();
         names.dedup();
@@ -89,11 +100,11 @@ impl<'a> NameIndex<'a> {
     fn search(
         &self,
         pattern: &str,
+        top_level_choice: bool,
         alternatives: &[Alternative],
     ) -> Result<(Vec<u32>, Vec<usize>, usize), String> {
         const MOST_TRIED: usize = 64;
         let whole = regex(pattern)?;
-        let top_level_choice = alternatives.iter().any(|alternative| alternative.group == (0..pattern.len()));
         let start = pattern.trim_start_matches('^');
         let mut prefix = if top_level_choice { 0 } else { literal_length(start.as_bytes()) };
         if start[prefix..].starts_with(['*', '?', '{']) {

@@ -4,6 +4,7 @@ mod check;
 mod compile;
 mod console;
 mod description;
+mod import;
 mod latency;
 mod lookup;
 
@@ -35,6 +36,8 @@ enum Command {
     Check(check::Arguments),
     /// Print the latency of instructions, or between two operands
     Latency(latency::Arguments),
+    /// Turn an LLVM target's instructions and scheduling models into MDL
+    Import(import::Arguments),
 }
 
 /// Runs the program on the process's arguments.
@@ -44,6 +47,7 @@ pub fn main() -> ExitCode {
     let outcome = match &arguments.command {
         Command::Compile(arguments) => compile::run(arguments, &console),
         Command::Check(arguments) => check::run(arguments, &console),
+        Command::Import(arguments) => import::run(arguments, &console),
         Command::Latency(arguments) => latency::run(arguments, &console),
     };
     match outcome {

@@ -51,6 +51,7 @@ codes! {
         Predicate "invalid-predicate",
         Setting "invalid-setting",
         Export "cannot-export",
+        Records "cannot-import",
     }
     lints {
         RenamedOperand "renamed-operand" Deny,
@@ -76,6 +77,7 @@ codes! {
         UnusedUnit "unused-unit" Warn,
         MixedBuffers "mixed-buffers" Warn,
         Approximation "approximation" Warn,
+        NotImported "not-imported" Warn,
     }
 }
 

@@ -26,9 +26,16 @@ struct Linter<'a> {
     renamed_operands: Set<(ShapeId, u32)>,
 }
 
-pub fn check(sources: &Sources, program: &Program, model: &Model, levels: &Levels, out: &mut Diagnostics) {
+/// Returns the references that seem to have been renamed, of which a message labels only a few.
+pub fn check(
+    sources: &Sources,
+    program: &Program,
+    model: &Model,
+    levels: &Levels,
+    out: &mut Diagnostics,
+) -> Set<Span> {
     if model.cpus.is_empty() {
-        return;
+        return Set::default();
     }
     let clients = Clients::new(program, model);
     let mut linter = Linter {
@@ -43,11 +50,16 @@ pub fn check(sources: &Sources, program: &Program, model: &Model, levels: &Level
     let has_errors = out.failed();
     renamed::check(&mut linter, out);
     // An error leaves gaps that would show as unused or untimed.
-    if has_errors {
-        return;
+    if !has_errors {
+        check_usage(&linter, out);
     }
+    linter.renamed_references
+}
+
+fn check_usage(linter: &Linter, out: &mut Diagnostics) {
+    let Linter { program, model, .. } = *linter;
     units::check(program, model, out);
-    repeats::check(&linter, out);
+    repeats::check(linter, out);
     if !program.instructions.iter().any(|instruction| instruction.defined) {
         let warning = Diagnostic::new(
             Code::NoInstructions,
@@ -56,6 +68,6 @@ pub fn check(sources: &Sources, program: &Program, model: &Model, levels: &Level
         );
         return out.push(warning.note("declare them, as in `instruction ADD(GPR rd(O), GPR rs(I)) { subunit(add); }`, or import a file that does"));
     }
-    operands::check(&linter, out);
-    unused::check(&linter, out);
+    operands::check(linter, out);
+    unused::check(linter, out);
 }

@@ -20,6 +20,8 @@ enum Takes {
 enum Owner {
     Nothing,
     Unit,
+    /// One of the target's processors or itinerary classes.
+    Record,
 }
 
 const CPU_KEYS: &[(Owner, &str, Takes)] = &[
@@ -37,7 +39,14 @@ const CPU_KEYS: &[(Owner, &str, Takes)] = &[
     (Owner::Unit, "ProcResGroup", Takes::Number),
 ];
 
-const TARGET_KEYS: &[(Owner, &str, Takes)] = &[];
+/// What `mdlc import` records of the target.
+const TARGET_KEYS: &[(Owner, &str, Takes)] = &[
+    (Owner::Nothing, "SchedWrites", Takes::List),
+    (Owner::Nothing, "SchedReads", Takes::List),
+    (Owner::Record, "Features", Takes::List),
+    (Owner::Record, "TuneFeatures", Takes::List),
+    (Owner::Record, "Instructions", Takes::List),
+];
 
 /// The settings of one CPU, or of the target.
 #[derive(Clone, Copy)]

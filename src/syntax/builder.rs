@@ -134,12 +134,35 @@ impl Builder<'_> {
         lists
     }
 
-    pub fn unit_instance(&mut self, mut unit: UnitInstance) -> Box<UnitInstance> {
-        if let (2.., Some(argument)) = (unit.kinds.len(), unit.arguments.first()) {
+    /// `u[0..3]` stands for four like instances.
+    pub fn unit_instances(
+        &mut self,
+        kinds: Vec<(Ident, Buffer)>,
+        names: Vec<Ident>,
+        mut arguments: Vec<Selector>,
+        pin: Option<Choice>,
+    ) -> Vec<UnitInstance> {
+        if let (2.., Some(argument)) = (kinds.len(), arguments.first()) {
             self.error(argument.span(), "a compound unit takes no arguments");
-            unit.arguments.clear();
+            arguments.clear();
         }
-        Box::new(unit)
+        let size = |choice: &Choice| choice.names.len();
+        let inline = arguments
+            .iter()
+            .map(|argument| if let Selector::Inline(choice) = argument { size(choice) } else { 1 });
+        let copied = kinds.len() + inline.sum::<usize>() + pin.as_ref().map_or(0, size);
+        if names.len() > 1 && !self.count_range_names(names.len() * copied, names[0].span) {
+            return Vec::new();
+        }
+        names
+            .into_iter()
+            .map(|name| UnitInstance {
+                kinds: kinds.clone(),
+                name,
+                arguments: arguments.clone(),
+                pin: pin.clone(),
+            })
+            .collect()
     }
 
     pub fn header(

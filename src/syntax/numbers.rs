@@ -123,18 +123,25 @@ impl Builder<'_> {
         ResourceShape::Pool(0, self.at_most(size, limits::RANGE, "this pool").max(1) as u32 - 1)
     }
 
+    /// False, after an error, if ranges have made too many names.
+    pub fn count_range_names(&mut self, more: usize, span: crate::source::Span) -> bool {
+        self.range_names += more;
+        if self.range_names > limits::RANGE_NAMES {
+            self.errors.push(Diagnostic::limit(
+                span,
+                "the ranges stand for too many names",
+                limits::RANGE_NAMES,
+            ));
+        }
+        self.range_names <= limits::RANGE_NAMES
+    }
+
     /// `r[0..2]` is `r0, r1, r2`.
     pub fn numbered(&mut self, prefix: Ident, range: (Number, Number)) -> Vec<Ident> {
         let (first, last) = self.range(range);
         let text = self.names[prefix.name].to_owned();
         // A long prefix costs memory in each name.
-        self.range_names += (last - first + 1) as usize * text.len().div_ceil(32);
-        if self.range_names > limits::RANGE_NAMES {
-            self.errors.push(Diagnostic::limit(
-                prefix.span,
-                "the ranges stand for too many names",
-                limits::RANGE_NAMES,
-            ));
+        if !self.count_range_names((last - first + 1) as usize * text.len().div_ceil(32), prefix.span) {
             return Vec::new();
         }
         (first..=last)

@@ -27,7 +27,7 @@ pub enum CpuPart {
 pub enum Part {
     Resources(Vec<Resource>),
     Slots(Option<PhaseRange>, Vec<Ident>),
-    Unit(Box<UnitInstance>),
+    Units(Vec<UnitInstance>),
     Forward(Forward),
 }
 
@@ -111,7 +111,7 @@ impl Cluster {
         match part {
             Part::Resources(resources) => self.resources.extend(resources),
             Part::Slots(phases, names) => self.slots.extend(names.into_iter().map(|name| (name, phases))),
-            Part::Unit(unit) => self.units.push(*unit),
+            Part::Units(units) => self.units.extend(units),
             Part::Forward(forward) => self.forwards.push(forward),
         }
     }

@@ -1,0 +1,159 @@
+//! LLVM's records to MDL text: an instruction file, and a model file that imports it.
+//!
+//! The importer compiles what it writes. That gives it the compiler's own view of each operand, and
+//! shows where LLVM's model trips a lint.
+
+mod cpus;
+mod instructions;
+mod itineraries;
+mod layout;
+mod model;
+mod patterns;
+mod per_operand;
+mod predicates;
+pub mod records;
+mod schedule;
+mod sets;
+pub mod stamp;
+mod subunits;
+mod ties;
+mod timing;
+
+use crate::diagnostic::{Code, Diagnostic, render, wording};
+use crate::driver::{self, Compilation};
+use crate::id::{OrderedMap, OrderedSet, Set};
+use crate::load::Files;
+use crate::source::FileId;
+use records::Records;
+use std::path::Path;
+
+pub struct Imported {
+    pub instructions: String,
+    /// `None` if only the instructions were asked for.
+    pub model: Option<String>,
+    pub instruction_count: usize,
+    pub cpu_count: usize,
+    /// One for each kind of thing that was not carried over.
+    pub losses: Vec<Diagnostic>,
+}
+
+/// What could not be carried over: for each kind, the records concerned.
+#[derive(Default)]
+pub struct Losses(OrderedMap<String, OrderedSet<String>>);
+
+impl Losses {
+    /// Returns what the caller can go on with.
+    fn add<T: Default>(&mut self, what: &str, name: &str) -> T {
+        self.0.entry(what.to_owned()).or_default().insert(name.to_owned());
+        T::default()
+    }
+
+    fn sentences(&self) -> impl Iterator<Item = String> {
+        self.0.iter().map(|(what, names)| {
+            format!("{what}: {}", wording::list(names.iter().map(|name| name.escape_debug()), "and"))
+        })
+    }
+}
+
+struct InstructionFile<'a>(&'a str);
+
+impl Files for InstructionFile<'_> {
+    fn read(&self, _: &Path) -> std::io::Result<Vec<u8>> {
+        Ok(self.0.into())
+    }
+}
+
+fn compile(text: &str, instructions: &str) -> Compilation {
+    let mut options = driver::Options::default();
+    options.resolve.allow_instructions_alone = true;
+    driver::compile(Path::new("<imported>"), text.into(), &InstructionFile(instructions), &options)
+}
+
+/// Fails if the compiler refuses what the records say, as past one of its limits.
+fn require_no_errors(compilation: &Compilation) -> Result<(), String> {
+    match compilation.diagnostics.iter().find(|diagnostic| diagnostic.code.lint_level().is_none()) {
+        Some(error) => Err(format!(
+            "MDL cannot hold what it says:\n{}",
+            render::human(error, &compilation.sources, false).trim_end()
+        )),
+        None => Ok(()),
+    }
+}
+
+/// `instruction_file` is the name by which the model is to import the instructions.
+pub fn import(records: &Records, instruction_file: &str, with_model: bool) -> Result<Imported, String> {
+    let instruction_count = records.of_class("Instruction").count();
+    if instruction_count == 0 {
+        return Err("it defines no instructions; name the target's top file, such as `RISCV.td`".into());
+    }
+    let (mut sets, mut losses) = (sets::Sets::new(records), Losses::default());
+    let instructions = instructions::write(records, &mut sets, &mut losses);
+    let compiled = compile(&instructions, "");
+    require_no_errors(&compiled)?;
+    let (mut model, mut cpu_count) = (None, 0);
+    if with_model {
+        let mut predicates = predicates::Predicates::default();
+        let cpus = cpus::find(records, &mut sets, &mut predicates, &mut losses);
+        predicates
+            .opaque
+            .iter()
+            .for_each(|name| losses.add("tests that MDL has no operator for, which were kept as C++", name));
+        let source = model::Source {
+            records,
+            program: &compiled.program,
+            instruction_file,
+            cpus: &cpus,
+            predicates: &predicates.definitions,
+        };
+        let text = checked_model(&source, &instructions, &mut losses)?;
+        let notes: String =
+            losses.sentences().map(|sentence| format!("// Not carried over: {sentence}\n")).collect();
+        (model, cpu_count) = (Some(stamp::add(&(notes + &text))), cpus.len());
+    }
+    let losses = losses
+        .sentences()
+        .map(|sentence| Diagnostic::unplaced(Code::NotImported, format!("not carried over: {sentence}")))
+        .collect();
+    Ok(Imported { instructions: stamp::add(&instructions), model, instruction_count, cpu_count, losses })
+}
+
+/// Writes the model so that it checks clean. Subunits that look like a rename are split, so that the
+/// check stays on; any other lint that LLVM's model trips is allowed for the item concerned.
+fn checked_model(source: &model::Source, instructions: &str, losses: &mut Losses) -> Result<String, String> {
+    let mut apart = vec![Set::default(); source.cpus.len()];
+    loop {
+        let mut items = model::items(source, &apart, losses);
+        let join =
+            |items: &[model::Item]| items.iter().flat_map(|item| [&item.text, "\n"]).collect::<String>();
+        let compilation = compile(&join(&items), instructions);
+        require_no_errors(&compilation)?;
+        let ends: Vec<usize> = items
+            .iter()
+            .scan(0, |end, item| Some(*end + item.text.len() + 1).inspect(|next| *end = *next))
+            .collect();
+        let item_at = |span: crate::source::Span| {
+            (span.file == FileId(0)).then(|| ends.partition_point(|&end| end <= span.start as usize))
+        };
+        let mut split = false;
+        for at in compilation.renamed.iter().filter_map(|&span| item_at(span)) {
+            items[at].timings.iter().for_each(|&(cpu, timing)| split |= apart[cpu].insert(timing));
+        }
+        if split {
+            continue;
+        }
+        let mut allowed: OrderedMap<usize, OrderedSet<&str>> = OrderedMap::default();
+        for diagnostic in &compilation.diagnostics {
+            diagnostic
+                .span()
+                .and_then(item_at)
+                .into_iter()
+                .for_each(|at| _ = allowed.entry(at).or_default().insert(diagnostic.code.name()));
+        }
+        for (at, codes) in allowed {
+            items[at]
+                .text
+                .insert_str(0, &format!("#[allow({})]\n", codes.into_iter().collect::<Vec<_>>().join(", ")));
+        }
+        return Ok(join(&items));
+    }
+}

@@ -1,0 +1,137 @@
+//! Translates scheduling predicates. Those with a name in TableGen keep it.
+
+use super::layout::{Namespace, fill, identifier, quoted};
+use super::records::{Record, Value};
+use crate::id::Map;
+use crate::limits;
+
+#[derive(Default)]
+pub struct Predicates<'a> {
+    names: Map<Record<'a>, String>,
+    namespace: Namespace,
+    pub definitions: Vec<String>,
+    /// Tests that MDL has no operator for.
+    pub opaque: Vec<&'a str>,
+    depth: usize,
+}
+
+impl<'a> Predicates<'a> {
+    /// Defines the predicate if it is new. An anonymous one is named after its `user`.
+    pub fn name(&mut self, record: Record<'a>, user: &str) -> String {
+        let inner = record
+            .record("Pred")
+            .filter(|inner| record.is("MCSchedPredicate") && record.is_anonymous() && !inner.is_anonymous());
+        let record = inner.unwrap_or(record);
+        if record.is("MCTrue") || record.is("MCFalse") {
+            return if record.is("MCTrue") { "TruePred" } else { "FalsePred" }.to_owned();
+        }
+        if let Some(name) = self.names.get(&record) {
+            return name.clone();
+        }
+        let name = self.namespace.take([if record.is_anonymous() {
+            format!("{user}_Test")
+        } else {
+            record.name().to_owned()
+        }]);
+        self.names.insert(record, name.clone());
+        let test = self.test(record);
+        // C++ keeps its own line breaks.
+        let words: Vec<&str> =
+            if test.contains("[{") || test.contains('"') { vec![&test] } else { test.split(", ").collect() };
+        self.definitions.push(fill(&format!("predicate {name} : "), words, ", ", ";"));
+        name
+    }
+
+    fn part(&mut self, record: Option<Record<'a>>) -> String {
+        self.depth += 1;
+        let text = match record.filter(|_| self.depth < limits::NESTING) {
+            Some(record) if record.is_anonymous() || !record.is("MCInstPredicate") => self.test(record),
+            Some(record) => self.name(record, ""),
+            None => "FalsePred".to_owned(),
+        };
+        self.depth -= 1;
+        text
+    }
+
+    fn test(&mut self, record: Record<'a>) -> String {
+        let is = |class| record.is(class);
+        let number = |field| record.number(field).unwrap_or(0);
+        let opcodes = |field| {
+            record.records(field).map(|opcode| identifier(opcode.name())).collect::<Vec<_>>().join(", ")
+        };
+        let (operand, mapper) = (number("OpIndex"), record.text("FunctionMapper"));
+        let function = if mapper.is_empty() { String::new() } else { format!(", {}", quoted(mapper)) };
+        let functions =
+            format!("{}, {}", quoted(record.text("MCInstFnName")), quoted(record.text("MachineInstrFnName")));
+        if let Some(operator) = ["CheckAll", "CheckAny"].into_iter().find(|class| is(class)) {
+            format!(
+                "{operator}<{}>",
+                record.records("Predicates").map(|part| self.part(Some(part))).collect::<Vec<_>>().join(", ")
+            )
+        } else if let Some(operator) = ["CheckIsRegOperand", "CheckIsImmOperand", "CheckInvalidRegOperand"]
+            .into_iter()
+            .find(|class| is(class))
+        {
+            format!("{operator}<{operand}>")
+        } else if is("MCTrue") || is("MCFalse") {
+            self.name(record, "")
+        } else if is("CheckNot") {
+            format!("CheckNot<{}>", self.part(record.record("Pred")))
+        } else if is("MCSchedPredicate") || is("MCReturnStatement") || is("TIIPredicate") {
+            self.part(record.record("Pred").or(record.record("Body")))
+        } else if is("MCOpcodeSwitchStatement") {
+            let cases = record.records("Cases").filter(|case| !case.list("Opcodes").is_empty());
+            let cases: String = cases.map(|case| self.test(case) + ", ").collect();
+            format!(
+                "OpcodeSwitchStatement<{cases}ReturnStatement<{}>>",
+                self.part(record.record("DefaultCase"))
+            )
+        } else if is("MCOpcodeSwitchCase") {
+            format!("OpcodeSwitchCase<[{}], {}>", opcodes("Opcodes"), self.part(record.record("CaseStmt")))
+        } else if is("CheckOpcode") {
+            format!("CheckOpcode<{}>", opcodes("ValidOpcodes"))
+        } else if is("CheckSameRegOperand") {
+            format!("CheckSameRegOperand<{}, {}>", number("FirstIndex"), number("SecondIndex"))
+        } else if is("CheckNumOperands") {
+            format!("CheckNumOperands<{}>", number("NumOps"))
+        } else if let Some(register) = record.record("Reg").filter(|_| is("CheckRegOperand")) {
+            format!("CheckRegOperand<{operand}, {}{function}>", identifier(register.name()))
+        } else if is("CheckImmOperand") || is("CheckImmOperand_s") || is("CheckImmOperandSimple") {
+            let value = match record.value("ImmVal") {
+                Value::Number(value) => value.to_string(),
+                _ if record.text("ImmVal").contains(['"', '\n']) => code(record.text("ImmVal")),
+                _ => quoted(record.text("ImmVal")),
+            };
+            format!("CheckImmOperand<{operand}, {value}{function}>")
+        } else if is("CheckFunctionPredicate") {
+            format!("CheckFunctionPredicate<{functions}>")
+        } else if is("CheckFunctionPredicateWithTII") {
+            format!("CheckFunctionPredicateWithTII<{functions}, {}>", quoted(record.text("TIIPtrName")))
+        } else if is("SchedPredicate") {
+            code(record.text("Predicate"))
+        } else {
+            self.opaque.push(record.name());
+            let value = |getter| format!("{mapper}(MI->getOperand({operand}).{getter}())");
+            code(&match [
+                "CheckImmOperandLT",
+                "CheckImmOperandGT",
+                "CheckIsVRegOperand",
+                "CheckRegOperandSimple",
+                "CheckNonPortable",
+            ]
+            .map(is)
+            {
+                [true, ..] => format!("{} < {}", value("getImm"), number("ImmVal")),
+                [_, true, ..] => format!("{} > {}", value("getImm"), number("ImmVal")),
+                [_, _, true, ..] => format!("{}.isVirtual()", value("getReg")),
+                [.., true, _] => value("getReg"),
+                [.., true] => record.text("CodeBlock").to_owned(),
+                _ => record.name().to_owned(),
+            })
+        }
+    }
+}
+
+fn code(text: &str) -> String {
+    format!("[{{{}}}]", text.replace("}]", "} ]"))
+}

@@ -1,0 +1,156 @@
+//! Evaluates TableGen's set expressions, as found in `MemberList` and `InstRW`.
+
+use super::records::{Record, Records, Value};
+use crate::id::{Map, OrderedSet};
+use crate::limits;
+use crate::pattern::NameIndex;
+use std::rc::Rc;
+
+/// Names, since the registers that `RegisterTuples` makes have no records.
+pub type Names = OrderedSet<Rc<str>>;
+
+pub struct Sets<'a> {
+    records: &'a Records,
+    instructions: Vec<Rc<str>>,
+    index: NameIndex<'a>,
+    expanded: Map<Record<'a>, Names>,
+    /// Models repeat each other's patterns.
+    matched: Map<&'a str, Vec<u32>>,
+}
+
+impl<'a> Sets<'a> {
+    pub fn new(records: &'a Records) -> Self {
+        let names = records.of_class("Instruction").map(Record::name);
+        Self {
+            records,
+            instructions: names.clone().map(Rc::from).collect(),
+            index: NameIndex::new(names),
+            expanded: Map::default(),
+            matched: Map::default(),
+        }
+    }
+
+    /// The members of a register class, a tuple definition or an `InstRW`; any other record is its own.
+    pub fn members(&mut self, record: Record<'a>) -> Result<Names, String> {
+        self.expand(record, 0)
+    }
+
+    fn expand(&mut self, record: Record<'a>, depth: usize) -> Result<Names, String> {
+        if let Some(known) = self.expanded.get(&record) {
+            return Ok(known.clone());
+        }
+        let members = if record.is("InstRW") {
+            return self.evaluate(record.value("Instrs"), depth + 1);
+        } else if record.is("RegisterClass") {
+            self.evaluate(record.value("MemberList"), depth + 1)?
+        } else if record.is("RegisterTuples") {
+            let parts = record
+                .list("SubRegs")
+                .iter()
+                .map(|part| self.evaluate(part, depth + 1))
+                .collect::<Result<Vec<_>, _>>()?;
+            let tuple = |at: usize| parts.iter().map(|part| &*part[at]).collect::<Vec<_>>().join("_").into();
+            (0..parts.iter().map(Names::len).min().unwrap_or(0)).map(tuple).collect()
+        } else {
+            return Ok([record.name().into()].into_iter().collect());
+        };
+        self.expanded.insert(record, members.clone());
+        Ok(members)
+    }
+
+    fn union(&mut self, values: impl Iterator<Item = &'a Value>, depth: usize) -> Result<Names, String> {
+        let mut names = Names::default();
+        for value in values {
+            names.extend(self.evaluate(value, depth + 1)?);
+        }
+        Ok(names)
+    }
+
+    fn evaluate(&mut self, value: &'a Value, depth: usize) -> Result<Names, String> {
+        let (operator, arguments) = match value {
+            _ if depth > limits::NESTING => return Err("a set is nested too deeply".into()),
+            Value::Record(id) => return self.expand(self.records.get(*id), depth),
+            Value::List(items) => return self.union(items.iter(), depth),
+            Value::Dag(operator, arguments) => (self.records.get(*operator).name(), arguments),
+            _ => return Err("a set holds something that is no record".into()),
+        };
+        let values = || arguments.iter().map(|argument| &argument.0);
+        let number = |at: usize| {
+            if let Some((Value::Number(number), _)) = arguments.get(at) { Some(*number) } else { None }
+        };
+        let malformed = || format!("the set operator `{operator}` has arguments that are not understood");
+        match operator {
+            "add" | "instrs" => self.union(values(), depth),
+            "instregex" => {
+                let mut names = Names::default();
+                for value in values() {
+                    let Value::Text(pattern) = value else { return Err(malformed()) };
+                    if !self.matched.contains_key(&**pattern) {
+                        let found = self
+                            .index
+                            .matches(pattern)
+                            .map_err(|fault| format!("the pattern \"{pattern}\" is not valid: {fault}"))?;
+                        self.matched.insert(pattern, found);
+                    }
+                    names.extend(
+                        self.matched[&**pattern].iter().map(|&at| self.instructions[at as usize].clone()),
+                    );
+                }
+                Ok(names)
+            }
+            "sequence" => {
+                let (Some(Value::Text(format)), Some(from), Some(to)) =
+                    (values().next(), number(1), number(2))
+                else {
+                    return Err(malformed());
+                };
+                let step = number(3).unwrap_or(1).unsigned_abs().max(1);
+                let numbers = (0..=(from.abs_diff(to) / step).min(limits::RANGE.into())).map(|at| {
+                    if from <= to {
+                        from.saturating_add_unsigned(at * step)
+                    } else {
+                        from.saturating_sub_unsigned(at * step)
+                    }
+                });
+                let (mut names, records) = (Names::default(), self.records);
+                for name in numbers.map(|number| {
+                    format.replace("%u", &number.to_string()).replace("%d", &number.to_string())
+                }) {
+                    names.extend(self.expand(
+                        records.named(&name).ok_or_else(|| format!("there is no record `{name}`"))?,
+                        depth + 1,
+                    )?);
+                }
+                Ok(names)
+            }
+            "interleave" => {
+                let parts =
+                    values().map(|part| self.evaluate(part, depth + 1)).collect::<Result<Vec<_>, _>>()?;
+                let longest = parts.iter().map(Names::len).max().unwrap_or(0);
+                Ok((0..longest)
+                    .flat_map(|at| parts.iter().filter_map(move |part| part.get_index(at).cloned()))
+                    .collect())
+            }
+            "sub" | "and" => {
+                let (mut first, rest) =
+                    (self.union(values().take(1), depth)?, self.union(values().skip(1), depth)?);
+                first.retain(|name| rest.contains(name) == (operator == "and"));
+                Ok(first)
+            }
+            "shl" | "trunc" | "rotl" | "rotr" | "decimate" => {
+                let mut names: Vec<_> = self.union(values().take(1), depth)?.into_iter().collect();
+                let (amount, length) = (number(1).ok_or_else(malformed)?, names.len().max(1) as i64);
+                let turn = amount.rem_euclid(length) as usize;
+                match operator {
+                    "shl" => names = names.into_iter().skip(amount as usize).collect(),
+                    "trunc" => names.truncate(amount as usize),
+                    "rotl" => names.rotate_left(turn),
+                    "rotr" => names.rotate_right(turn),
+                    _ => names = names.into_iter().step_by(amount.max(1) as usize).collect(),
+                }
+                Ok(names.into_iter().collect())
+            }
+            _ => Err(format!("the set operator `{operator}` is not known")),
+        }
+    }
+}
