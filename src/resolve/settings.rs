@@ -33,6 +33,7 @@ const CPU_KEYS: &[(Owner, &str, Takes)] = &[
     (Owner::Nothing, "Itineraries", Takes::Number),
     (Owner::Nothing, "VerbatimReads", Takes::Number),
     (Owner::Nothing, "ProcessorClass", Takes::Text),
+    (Owner::Nothing, "Like", Takes::Text),
     (Owner::Nothing, "Features", Takes::List),
     (Owner::Nothing, "TuneFeatures", Takes::List),
     (Owner::Unit, "Super", Takes::Unit),

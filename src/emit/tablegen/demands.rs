@@ -196,7 +196,12 @@ impl<'a> Demands<'a> {
         usage
     }
 
-    fn issue(&self, id: UnitId, demands: &mut Vec<Demand>) {
+    /// Whether some claim takes it together with its neighbours in a pool.
+    pub fn is_in_run(&self, resource: ResourceId) -> bool {
+        self.runs[resource].1 > 1
+    }
+
+    pub fn issue(&self, id: UnitId, demands: &mut Vec<Demand>) {
         let machine = &self.cpu.machine;
         let unit = &machine.units[id];
         let mut take =
@@ -218,7 +223,7 @@ impl<'a> Demands<'a> {
         }
     }
 
-    fn claim(&self, export: &mut Export, case: &Case, claim: &Claim, demands: &mut Vec<Demand>) {
+    pub fn claim(&self, export: &mut Export, case: &Case, claim: &Claim, demands: &mut Vec<Demand>) {
         let is_run = matches!(claim.take, Take::Run { .. });
         if claim.members.is_empty() || claim.cycles == 0 || is_run && sizes(claim).all(|size| size == 0) {
             return;

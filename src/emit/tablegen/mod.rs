@@ -2,27 +2,34 @@
 
 mod cases;
 mod demands;
+mod itineraries;
 mod operands;
+mod overlay;
 mod predicates;
 mod processor;
 mod reads;
 mod resources;
 mod schedule;
+mod stages;
 mod target;
 mod text;
 mod timing;
 
 use super::Input;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
-use crate::id::{IdVec, OrderedMap};
+use crate::id::{IdVec, Map, OrderedMap};
 use crate::source::Span;
+use itineraries::Itineraries;
 use operands::Layout;
+use processor::Form;
 use schedule::Schedule;
 use target::Records;
 use text::Namespace;
 
 /// The field has 13 bits, and its two largest values mean "invalid" and "variant".
 const MOST_MICRO_OPS: i64 = (1 << 13) - 3;
+/// An index has 16 bits, and row 0 is taken.
+const MOST_ROWS: usize = (1 << 16) - 2;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -42,6 +49,19 @@ struct Export<'a> {
     records: Records,
     /// The names of predicates and checks, by their class and fields.
     shared: OrderedMap<(String, Vec<String>), String>,
+    rows: Map<Table, usize>,
+}
+
+/// The tables that all of a target's models share, and that LLVM indexes with 16 bits.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Table {
+    ReadAdvances,
+    Latencies,
+    ResourceUses,
+    Writes,
+    VariantClasses,
+    Stages,
+    OperandCycles,
 }
 
 pub fn emit(input: Input, options: &Options, out: &mut Diagnostics) -> String {
@@ -53,36 +73,49 @@ pub fn emit(input: Input, options: &Options, out: &mut Diagnostics) -> String {
     let mut names = Namespace::default();
     let records = Records::new(input.program, options.standalone, &mut names);
     let stem = text::sanitized(&format!("{}MDL_", options.prefix));
-    let mut export = Export { input, options, out, stem, names, records, shared: OrderedMap::default() };
+    let mut export = Export {
+        input,
+        options,
+        out,
+        stem,
+        names,
+        records,
+        shared: OrderedMap::default(),
+        rows: Map::default(),
+    };
     let layouts: IdVec<_, _> =
         input.model.ties.classes.ids().map(|class| Layout::new(input, class)).collect();
 
+    let itineraries = Itineraries::new(&mut export, &layouts);
+
     let mut text = input.banner();
     text += &match options.standalone {
-        true => target::standalone(&mut export, &layouts),
+        true => target::standalone(&mut export, &layouts, &itineraries.own_classes),
         false => "// Include this file after the target's own description.\n".to_owned(),
     };
-    let mut advance_entries = 0;
+    let mut stubs = None;
     for &id in input.cpus {
         let (cpu, name) = (&input.model.cpus[id], input.program.cpus[id].name);
         let stem = format!("{}{}", export.stem, input.program.text(name));
         let model = export.names.fresh(&format!("{stem}_Model"));
-        let known = export.shared.len();
-        let schedule = Schedule::new(&mut export, cpu, &layouts);
-        advance_entries += schedule.advance_entries();
-        if advance_entries >= u16::MAX.into() {
-            export.overflow(name.span, "with this CPU, the number of read advances", i64::from(u16::MAX) - 1);
-            break;
-        }
-        let (records, late_starts) = schedule.text(&mut export, &stem);
-
         text += &format!("\n// cpu {}, {}\n\n", input.program.text(name), export.place(name.span));
-        processor::machine_model(&mut export, &cpu.machine, &model, late_starts, &mut text);
-        for ((class, fields), name) in export.shared.iter().skip(known) {
-            text::record(&mut text, 0, &format!("{name} : {class}"), fields);
-        }
-        if !records.is_empty() {
-            text += &format!("\nlet SchedModel = {model} in {{\n{records}}}\n");
+        if let Some(entries) = itineraries.cpus.get(&id) {
+            let form = Form::Itineraries(itineraries::write(&mut export, id, entries, &stem, &mut text));
+            processor::machine_model(&mut export, &cpu.machine, &model, &form, &mut text);
+        } else {
+            let known = export.shared.len();
+            let (mut records, late_starts) =
+                Schedule::new(&mut export, cpu, &layouts).text(&mut export, &stem);
+            let stubs = stubs.get_or_insert_with(|| overlay::stubs(&mut export, &stem, &mut text));
+            records.extend(stubs.iter().map(|stubs| format!("  defm : {stubs};\n")));
+            let form = Form::PerOperand { late_starts };
+            processor::machine_model(&mut export, &cpu.machine, &model, &form, &mut text);
+            for ((class, fields), name) in export.shared.iter().skip(known) {
+                text::record(&mut text, 0, &format!("{name} : {class}"), fields);
+            }
+            if !records.is_empty() {
+                text += &format!("\nlet SchedModel = {model} in {{\n{records}}}\n");
+            }
         }
         text.push('\n');
         processor::processors(&mut export, id, &model, &mut text);
@@ -103,6 +136,34 @@ impl Export<'_> {
 
     fn overflow(&mut self, span: Span, what: &str, most: i64) {
         self.refuse(span, &format!("{what} does not fit in LLVM's tables"), &format!("the limit is {most}"));
+    }
+
+    /// Reports the CPU, at `span`, with which a table becomes too long.
+    fn add_rows(&mut self, span: Span, table: Table, count: usize) {
+        let (what, taken) = match table {
+            Table::ReadAdvances => ("read advances", 0),
+            Table::Latencies => ("write latencies", 0),
+            Table::ResourceUses => ("resource uses", 0),
+            Table::Writes => ("writes", 0),
+            Table::VariantClasses => ("scheduling classes", self.input.model.ties.classes.len()),
+            Table::Stages => ("itinerary stages", 0),
+            Table::OperandCycles => ("operand cycles", 0),
+        };
+        let rows = self.rows.entry(table).or_insert(taken);
+        let before = std::mem::replace(rows, *rows + count);
+        let passes = |limit| (before..before + count).contains(&limit);
+        if passes(MOST_ROWS) {
+            let message = format!("with this CPU, the number of {what} does not fit in LLVM's tables");
+            let advice =
+                format!("it is {}, and the limit is {MOST_ROWS}; `--cpu` selects fewer CPUs", before + count);
+            self.refuse(span, &message, &advice);
+        } else if passes(MOST_ROWS / 4 * 3) && !self.options.standalone {
+            let cause = format!(
+                "with this CPU there are {} {what}, and the target's own come on top",
+                before + count
+            );
+            self.approximate(span, &cause, &format!("wrong tables if together they pass {MOST_ROWS}"));
+        }
     }
 
     /// `file:line`, without the folder.

@@ -92,6 +92,14 @@ impl<'a> Layout<'a> {
         found.unwrap_or(self.outs.len() + self.ins.len() + variadic)
     }
 
+    /// The index of a leaf's cycle in an itinerary.
+    pub fn position(&self, leaf: u32, writes: bool) -> usize {
+        let all = [&self.outs[..], &self.ins, &self.implicit_defs, &self.implicit_uses].concat();
+        let is_leaf = |&other: &u32| other == leaf;
+        let found = if writes { all.iter().position(is_leaf) } else { all.iter().rposition(is_leaf) };
+        found.unwrap_or(all.len() + (leaf as usize).saturating_sub(self.shape.leaves.len()))
+    }
+
     /// How many operands are listed twice.
     pub fn tied(&self) -> usize {
         self.outs.iter().filter(|leaf| self.ins.contains(leaf)).count()

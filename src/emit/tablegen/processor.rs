@@ -1,19 +1,27 @@
 //! A CPU's `SchedMachineModel`, and the processors that use it.
 
-use super::Export;
 use super::text::{is_identifier, joined, quoted, record, reference};
+use super::{Export, overlay};
 use crate::resolve::CpuId;
 use crate::resolve::settings::Settings;
 use crate::specialize::machine::Machine;
 use crate::syntax::ast::SettingValue;
 
-pub fn machine_model(
-    export: &mut Export,
-    machine: &Machine,
-    name: &str,
-    late_starts: bool,
-    text: &mut String,
-) {
+pub enum Form {
+    PerOperand {
+        late_starts: bool,
+    },
+    /// The name of the `ProcessorItineraries`.
+    Itineraries(String),
+}
+
+/// A standalone target has LLVM's pseudo instructions, which no description covers.
+pub fn is_complete(export: &Export, cpu: CpuId) -> bool {
+    let program = export.input.program;
+    Settings(program, &program.cpus[cpu].settings).is_on(None, "CompleteModel") && !export.options.standalone
+}
+
+pub fn machine_model(export: &mut Export, machine: &Machine, name: &str, form: &Form, text: &mut String) {
     let program = export.input.program;
     let syntax = &program.cpus[machine.cpu];
     let settings = Settings(program, &syntax.settings);
@@ -35,16 +43,16 @@ pub fn machine_model(
     if settings.is_on(None, "PostRAScheduler") {
         fields.push("PostRAScheduler = true".to_owned());
     }
+    let late_starts = matches!(form, Form::PerOperand { late_starts: true });
     // A stated 0 stands: some of LLVM's own models start claims late without intervals.
     if settings.number(None, "EnableIntervals").map_or(late_starts, |value| value != 0) {
         fields.push("EnableIntervals = true".to_owned());
     }
-    // A standalone target has LLVM's pseudo instructions, which no description covers.
-    let complete = settings.is_on(None, "CompleteModel") && !export.options.standalone;
+    // LLVM checks itineraries against classes, which a description cannot give an instruction.
+    let complete = is_complete(export, machine.cpu) && matches!(form, Form::PerOperand { .. });
     fields.push(format!("CompleteModel = {complete}"));
-    if let Some(setting) = settings.get(None, "Itineraries").filter(|_| machine.itineraries) {
-        let instead = "a per-operand model, without the fallback to stage latency";
-        export.approximate(setting.span, "itineraries are not exported as such", instead);
+    if let Form::Itineraries(itineraries) = form {
+        fields.push(format!("Itineraries = {itineraries}"));
     }
     record(text, 0, &format!("{name} : SchedMachineModel"), &fields);
 }
@@ -53,12 +61,8 @@ pub fn processors(export: &mut Export, cpu: CpuId, model: &str, text: &mut Strin
     let program = export.input.program;
     let own = if export.options.standalone { &[][..] } else { &program.cpus[cpu].settings };
     let value = |key| Settings(program, own).get(None, key).map(|setting| &setting.value);
-    let features = |key| match value(key) {
-        Some(SettingValue::List(names)) => {
-            joined(names.iter().map(|&name| reference("SubtargetFeature", program.text(name))))
-        }
-        _ => String::new(),
-    };
+    let like = if export.options.standalone { None } else { overlay::model_processor(export, cpu) };
+    let target = Settings(program, if export.options.standalone { &[] } else { &program.settings });
     let mut class = "ProcessorModel";
     if let Some(&SettingValue::Text(name)) = value("ProcessorClass") {
         class = program.text(name);
@@ -70,16 +74,26 @@ pub fn processors(export: &mut Export, cpu: CpuId, model: &str, text: &mut Strin
             );
         }
     }
-    let mut lists = format!("[{}]", features("Features"));
-    if value("TuneFeatures").is_some() {
-        lists += &format!(", [{}]", features("TuneFeatures"));
-    }
     for &processor in program.processors(cpu) {
         let own_name = program.text(processor);
         let name = format!("{}{own_name}", export.options.prefix);
         if name.is_empty() || !is_processor_name(own_name) {
             export.refuse(processor.span, "LLVM cannot have a processor of this name", PROCESSOR_NAMES);
         }
+        if !export.options.standalone && overlay::has_processor(program, &name) {
+            let message = format!("the target already has a processor `{name}`");
+            let advice = "use `--prefix` to add this one beside it, or rename it and set `Like`";
+            export.refuse(processor.span, &message, advice);
+        }
+        let features = |key| {
+            let borrowed = || target.get(Some(like.unwrap_or(processor.name)), key);
+            let names = overlay::list(Settings(program, own).get(None, key).or_else(borrowed));
+            joined(names.iter().map(|&name| reference("SubtargetFeature", program.text(name))))
+        };
+        let lists = match features("TuneFeatures") {
+            tuning if tuning.is_empty() => format!("[{}]", features("Features")),
+            tuning => format!("[{}], [{tuning}]", features("Features")),
+        };
         let record_name = export.names.fresh(&format!("{}Processor_{own_name}", export.stem));
         record(text, 0, &format!("{record_name} : {class}<{}, {model}, {lists}>", quoted(&name)), &[]);
     }

@@ -4,6 +4,7 @@ use super::Export;
 use super::demands::{Atom, Demand, Wanted};
 use super::text::{joined, record};
 use crate::id::{Map, OrderedMap, OrderedSet};
+use crate::resolve::Program;
 use crate::specialize::machine::Machine;
 use petgraph::unionfind::UnionFind;
 use std::collections::BTreeSet;
@@ -113,6 +114,16 @@ impl<'a> Resources<'a> {
         listed.map(|name| (name, demand.start - choice.origin, demand.end - choice.origin)).collect()
     }
 
+    /// The rows that TableGen makes of some demands: it adds each `Super`, and each group around one.
+    pub fn rows(&self, demands: &[Demand]) -> usize {
+        let chain = |demand: &Demand| {
+            std::iter::successors(Some(demand.wanted.clone()), |kind| Some(self.parent(kind)?.0))
+        };
+        let taken: Vec<_> = demands.iter().flat_map(chain).map(|set| &self.choices[&set].blocks).collect();
+        let all = self.choices.values().map(|it| &it.blocks).chain(self.umbrellas.iter().map(|it| &it.1));
+        all.filter(|blocks| taken.iter().any(|part| blocks.is_superset(part))).count()
+    }
+
     pub fn write(&self, text: &mut String) {
         let size = |buffer: Option<u32>| buffer.map(|size| format!("BufferSize = {size}"));
         let parent = |block: &Block| {
@@ -171,14 +182,18 @@ fn label(export: &Export, machine: &Machine, set: &Wanted, has_fus: bool) -> Str
         Wanted::Kind(kind) => return program.text(machine.kinds[*kind].name).to_owned(),
         Wanted::OneOf(atoms) => atoms,
     };
-    let name = |atom: &Atom| match *atom {
-        Atom::Instance(unit) | Atom::Unit(unit) => machine.unit_name(program, unit),
-        Atom::Slot(slot) => machine.slot_name(program, slot),
-        Atom::Resource(resource) => machine.resources[resource].full_name(program).replace(['[', ']'], ""),
-    };
+    let name = |atom: &Atom| atom_name(program, machine, *atom);
     let issue = if has_fus && matches!(atoms[0], Atom::Unit(_)) { "Issue_" } else { "" };
     match &atoms[..] {
         [first, _, _, .., last] => format!("{issue}{}_to_{}", name(first), name(last)),
         _ => format!("{issue}{}", atoms.iter().map(name).collect::<Vec<_>>().join("_or_")),
+    }
+}
+
+pub fn atom_name(program: &Program, machine: &Machine, atom: Atom) -> String {
+    match atom {
+        Atom::Instance(unit) | Atom::Unit(unit) => machine.unit_name(program, unit),
+        Atom::Slot(slot) => machine.slot_name(program, slot),
+        Atom::Resource(resource) => machine.resources[resource].full_name(program).replace(['[', ']'], ""),
     }
 }

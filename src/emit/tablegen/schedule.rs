@@ -5,8 +5,8 @@ use super::reads::{self, Advance, Producers};
 use super::resources::Resources;
 use super::text::{joined, line, record};
 use super::timing::{self, Events, Timer};
-use super::{Export, cases, operands::Layout, predicates};
-use crate::id::{IdVec, Map, OrderedMap, OrderedSet};
+use super::{Export, Table, cases, operands::Layout, predicates};
+use crate::id::{IdVec, Map, OrderedMap, OrderedSet, Set};
 use crate::resolve::InstructionId;
 use crate::resolve::settings::Settings;
 use crate::source::Span;
@@ -106,21 +106,34 @@ impl<'a> Schedule<'a> {
         Schedule { cpu, writes, advances, lists }
     }
 
-    /// Its rows in LLVM's table of read advances, where equal lists are stored once.
-    pub fn advance_entries(&self) -> usize {
-        let lists: OrderedSet<_> = self.lists.keys().flatten().map(|arm| &arm.reads).collect();
-        lists
-            .into_iter()
-            .flatten()
-            .filter_map(|&read| self.advances.get_index(read))
-            .map(|it| it.0.entries())
-            .sum()
+    /// Counts its rows in LLVM's tables, where equal lists are stored once.
+    fn count_rows(&self, export: &mut Export, resources: &Resources) {
+        let span = export.input.program.cpus[self.cpu.machine.cpu].name.span;
+        let arms = || self.lists.keys().flatten();
+        let reads: OrderedSet<_> = arms().map(|arm| &arm.reads).collect();
+        let advances = reads.into_iter().flatten().filter_map(|&read| self.advances.get_index(read));
+        export.add_rows(span, Table::ReadAdvances, advances.map(|it| it.0.entries()).sum());
+
+        // A write keeps its number only if a read names it.
+        let named: Set<usize> = self.advances.keys().flat_map(|it| &it.writes).map(|it| it.0).collect();
+        let latencies: Vec<_> = self.writes.keys().map(|write| timing::latency(&write.0)).collect();
+        let row = |write: &usize| (latencies[*write], named.get(write));
+        let lists: OrderedSet<Vec<_>> = arms().map(|arm| arm.writes.iter().map(row).collect()).collect();
+        export.add_rows(span, Table::Latencies, lists.iter().map(Vec::len).sum());
+
+        let uses: OrderedSet<_> = self.writes.keys().map(|write| &write.1.demands).collect();
+        export.add_rows(span, Table::ResourceUses, uses.into_iter().map(|it| resources.rows(it)).sum());
+        export.add_rows(span, Table::Writes, self.writes.len());
+        // TableGen makes a class of each list, and one more of each arm of a variant.
+        let variants = self.lists.keys().filter(|arms| arms.len() > 1).map(Vec::len).sum::<usize>();
+        export.add_rows(span, Table::VariantClasses, variants);
     }
 
     /// The records, and whether any claim starts late.
     pub fn text(&self, export: &mut Export, stem: &str) -> (String, bool) {
         let demands: Vec<_> = self.writes.keys().flat_map(|write| &write.1.demands).collect();
         let resources = Resources::new(export, stem, &self.cpu.machine, &demands);
+        self.count_rows(export, &resources);
         let mut sections: [String; 4] = Default::default();
         resources.write(&mut sections[0]);
         let writes = self.write_writes(export, stem, &resources, &mut sections[1]);
@@ -152,6 +165,9 @@ impl<'a> Schedule<'a> {
             // LLVM reads -1 as 1000, which would understate a later phase.
             let latency = timing::latency(events).max(0);
             let latency = if Some(latency) == unknown && latency <= 1000 { -1 } else { latency };
+            if latency > i16::MAX.into() {
+                export.overflow(origin.span, "a latency of this subunit", i16::MAX.into());
+            }
             let mut fields = vec![format!("Latency = {latency}")];
             if usage.micro_ops != 1 {
                 fields.push(format!("NumMicroOps = {}", usage.micro_ops));
@@ -229,6 +245,16 @@ impl<'a> Schedule<'a> {
             members.sort_unstable();
             let members = joined(members.into_iter().map(|member| export.records.instruction(member)));
             line(text, 2, &format!("def : InstRW<[{items}], (instrs {members})>;"));
+        }
+        if super::processor::is_complete(export, self.cpu.machine.cpu) {
+            let model = export.input.model;
+            let all = export.input.program.instructions.ids();
+            let rest = all.filter(|&id| self.cpu.row(model.class_of(id)).is_empty());
+            let rest = joined(rest.map(|id| export.records.instruction(id)));
+            if !rest.is_empty() {
+                *text += "  // A complete model must list the instructions that it does not support.\n";
+                line(text, 2, &format!("def : InstRW<[], (instrs {rest})>;"));
+            }
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::Export;
 use super::operands::Layout;
 use super::text::{Namespace, declared, joined, line, quoted, record, reference, sanitized};
-use crate::id::IdVec;
+use crate::id::{IdVec, OrderedMap, OrderedSet};
 use crate::resolve::shapes::Type;
 use crate::resolve::{ClassId, InstructionId, Program, RegisterId};
 use crate::specialize::SchedClassId;
@@ -59,7 +59,11 @@ struct Target {
 }
 
 /// The registers, instructions and `Target`.
-pub fn standalone(export: &mut Export, layouts: &IdVec<SchedClassId, Layout>) -> String {
+pub fn standalone(
+    export: &mut Export,
+    layouts: &IdVec<SchedClassId, Layout>,
+    itineraries: &OrderedMap<SchedClassId, String>,
+) -> String {
     let (program, stem) = (export.input.program, export.stem.clone());
     let family = sanitized(program.family.map_or("MDL", |name| program.text(name)));
     let name =
@@ -85,7 +89,13 @@ pub fn standalone(export: &mut Export, layouts: &IdVec<SchedClassId, Layout>) ->
          let OutOperandList = results;\n  let InOperandList = sources;\n  let hasSideEffects = false;\n}}\n\n",
         target.instruction_class, target.namespace
     );
-    let definitions = layouts.map(|layout| instruction(export, &target, layout));
+    let mut definitions = layouts.map(|layout| instruction(export, &target, layout));
+    for name in itineraries.values().collect::<OrderedSet<_>>() {
+        record(&mut text, 0, &format!("{name} : InstrItinClass"), &[]);
+    }
+    for (&class, name) in itineraries {
+        definitions[class].1.push(format!("Itinerary = {name}"));
+    }
     for (id, name) in export.records.instructions.entries() {
         let (class, fields) = &definitions[export.input.model.class_of(id)];
         record(&mut text, 0, &format!("{} : {class}", declared(name)), fields);

@@ -11,7 +11,7 @@ use crate::syntax::Name;
 use crate::syntax::ast::{Protection, Verb};
 
 /// One way in which an operand is written or read.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Event {
     /// Counted from the first execute phase. `None` if no rule mentions the operand.
     pub phase: Option<i64>,
@@ -19,6 +19,8 @@ pub struct Event {
     pub tags: Vec<(Name, i32)>,
     /// Empty if forwarding cannot apply.
     pub units: Vec<UnitId>,
+    /// For a write under the rules of itineraries: its latency where the phases give none.
+    pub fallback: Option<i64>,
 }
 
 /// All the ways for one slot; the worst counts. Empty for a write that no operand has.
@@ -46,7 +48,12 @@ impl<'a> Timer<'a> {
     pub fn slots(&self, export: &mut Export, layout: &Layout, case: &Case, writes: bool) -> Vec<Events> {
         let leaves = layout.slots(writes);
         let mut targets: OrderedSet<Target> = leaves.iter().map(|&leaf| Target::Operand(leaf)).collect();
-        let mut count = if writes { 1 } else { leaves.len() };
+        let itineraries = self.cpu.machine.itineraries;
+        let mut count = match writes {
+            true if itineraries => leaves.len().max(1),
+            true => 1,
+            false => leaves.len(),
+        };
         let mut strays = Vec::new();
         for (access, _) in case.paths.iter().flat_map(|path| accesses(path, writes)) {
             if access.protection != Protection::Protected {
@@ -88,7 +95,15 @@ impl<'a> Timer<'a> {
                 slots[slot].extend(self.events(export, (case, path), target, writes));
             }
         }
-        slots.into_iter().map(|events| events.into_iter().collect()).collect()
+        let mut slots: Vec<Events> = slots.into_iter().map(|events| events.into_iter().collect()).collect();
+        // The whole instruction lasts until its stages end, which LLVM reads from its longest write.
+        if writes && itineraries {
+            let end = stage_latency(export, case);
+            if slots.iter().all(|write| latency(write) < end) {
+                slots.push(vec![Event { fallback: Some(end), ..Event::default() }]);
+            }
+        }
+        slots
     }
 
     fn events(
@@ -99,8 +114,12 @@ impl<'a> Timer<'a> {
         writes: bool,
     ) -> Events {
         let first_execute = i64::from(self.cpu.machine.first_execute);
-        let (mut sure, mut events) =
-            (Event { phase: None, tags: Vec::new(), units: self.units(path, writes) }, Vec::new());
+        let machine = &self.cpu.machine;
+        // The description does not say which instructions load.
+        let fallback = (writes && machine.itineraries)
+            .then(|| stage_latency(export, case).max(machine.load_latency.max(1).into()));
+        let mut sure = Event { units: self.units(path, writes), fallback, ..Event::default() };
+        let mut events = Vec::new();
         for (access, certain) in accesses(path, writes).filter(|(access, _)| access.target == target) {
             let rule = &access.rule;
             let phase = case.bound(export, &access.phase, writes, rule.span) - first_execute;
@@ -120,14 +139,14 @@ impl<'a> Timer<'a> {
                 None => Vec::new(),
             };
             if !certain {
-                events.push(Event { phase: Some(phase), tags, units: sure.units.clone() });
+                events.push(Event { phase: Some(phase), tags, units: sure.units.clone(), fallback });
             } else if sure.phase == Some(phase) {
                 sure.tags.extend(tags);
             } else if sure.phase.is_none_or(|other| (phase > other) == writes) {
                 (sure.phase, sure.tags) = (Some(phase), tags);
             }
         }
-        if !writes {
+        if !writes && !machine.itineraries {
             sure.phase.get_or_insert(0);
         } else if sure.phase.is_none() {
             sure.units.clear();
@@ -155,22 +174,39 @@ impl<'a> Timer<'a> {
 
 fn accesses<'a>(path: &Path<'a>, writes: bool) -> impl Iterator<Item = (&'a Access, bool)> {
     let all = path.parts.iter().flat_map(|&(body, sure)| body.accesses.iter().map(move |it| (it, sure)));
-    all.filter(move |(access, _)| match access.rule.verb {
-        Verb::Kill => false,
-        verb if writes => verb.writes(),
-        verb => verb.reads(),
-    })
+    all.filter(
+        move |(access, _)| if writes { gives_value(access.rule.verb) } else { access.rule.verb.reads() },
+    )
+}
+
+pub fn gives_value(verb: Verb) -> bool {
+    verb.writes() && verb != Verb::Kill
+}
+
+/// The end of the last stage.
+fn stage_latency(export: &mut Export, case: &Case) -> i64 {
+    let claims = case.paths.iter().flat_map(|path| &path.parts).flat_map(|part| &part.0.claims);
+    let ends =
+        claims.map(|claim| case.bound(export, &claim.phase, true, claim.span) + i64::from(claim.cycles));
+    ends.max().unwrap_or(0)
 }
 
 /// It can be negative.
 pub fn latency(write: &[Event]) -> i64 {
-    write.iter().map(|event| event.phase.unwrap_or(0) + 1).max().unwrap_or(1)
+    write
+        .iter()
+        .map(|event| event.phase.map_or(event.fallback.unwrap_or(1), |phase| phase + 1))
+        .max()
+        .unwrap_or(1)
 }
 
 /// What LLVM must subtract from the write's latency to get the worst distance to the read.
 pub fn advance(machine: &Machine, write: &[Event], read: &[Event]) -> i64 {
     let distance = |write: &Event, read: &Event| {
-        let Some(phase) = write.phase else { return 1 };
+        let Some(phase) = write.phase else { return write.fallback.unwrap_or(1) };
+        if let Some(fallback) = write.fallback.filter(|_| read.phase.is_none_or(|read| read > phase + 1)) {
+            return fallback;
+        }
         let accepted = read.tags.iter().filter(|tag| write.tags.iter().any(|own| own.0 == tag.0));
         let bypass = accepted.map(|tag| tag.1).max().unwrap_or(0);
         let pairs = write.units.iter().flat_map(|&from| read.units.iter().map(move |&to| (from, to)));

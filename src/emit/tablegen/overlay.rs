@@ -1,0 +1,80 @@
+//! What the target's own `.td` file demands of a model that is added to it.
+
+use super::Export;
+use super::text::{joined, line, reference};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::id::{Map, OrderedMap};
+use crate::resolve::settings::Settings;
+use crate::resolve::{CpuId, InstructionId, Program};
+use crate::syntax::Name;
+use crate::syntax::ast::{Ident, Setting, SettingValue};
+
+pub fn list(setting: Option<&Setting>) -> &[Ident] {
+    match setting.map(|setting| &setting.value) {
+        Some(SettingValue::List(names)) => names,
+        _ => &[],
+    }
+}
+
+/// The target's records that have `key`, each with its list.
+fn owners<'a>(program: &'a Program, key: &'a str) -> impl Iterator<Item = (Name, &'a [Ident])> {
+    let settings = program.settings.iter().filter(move |setting| program.text(setting.key) == key);
+    settings.filter_map(|setting| Some((setting.owner?.name, list(Some(setting)))))
+}
+
+/// Defines a multiclass with a stub for each of the target's writes and reads, and returns its name.
+pub fn stubs(export: &mut Export, stem: &str, text: &mut String) -> Option<String> {
+    let program = export.input.program;
+    let mut body = String::new();
+    for (key, class, stub) in [
+        ("SchedWrites", "SchedWrite", "WriteRes<mdl_item, []> { let Unsupported = true; }"),
+        ("SchedReads", "SchedRead", "ReadAdvance<mdl_item, 0>;"),
+    ] {
+        let names = list(Settings(program, &program.settings).get(None, key));
+        if !names.is_empty() && !export.options.standalone {
+            let names = joined(names.iter().map(|&name| reference(class, program.text(name))));
+            line(&mut body, 2, &format!("foreach mdl_item = [{names}] in"));
+            line(&mut body, 4, &format!("def : {stub}"));
+        }
+    }
+    (!body.is_empty()).then(|| {
+        let name = export.names.fresh(&format!("{stem}_Stubs"));
+        *text += "// LLVM wants every model to define the writes and reads that instructions list.\n";
+        *text += &format!("multiclass {name} {{\n{body}}}\n\n");
+        name
+    })
+}
+
+pub fn has_processor(program: &Program, name: &str) -> bool {
+    owners(program, "Features").any(|(owner, _)| &program.names[owner] == name)
+}
+
+/// The target's processor that a CPU's `Like` names.
+pub fn model_processor(export: &mut Export, cpu: CpuId) -> Option<Name> {
+    let program = export.input.program;
+    let setting = Settings(program, &program.cpus[cpu].settings).get(None, "Like")?;
+    let SettingValue::Text(name) = setting.value else { return None };
+    let wanted = program.text(name);
+    if !has_processor(program, wanted) {
+        let message = format!("the target has no processor `{}`", wanted.escape_debug());
+        let known = owners(program, "Features").map(|(owner, _)| &program.names[owner]);
+        let error = Diagnostic::new(Code::Export, name.span, message).suggest(wanted, known);
+        export.out.push(error.note("`mdlc import` lists the processors at the end of the instruction file"));
+    }
+    Some(name.name)
+}
+
+/// The target's itinerary classes, with their instructions.
+pub fn itinerary_classes(program: &Program) -> OrderedMap<String, Vec<InstructionId>> {
+    let mut unplaced: Map<Name, InstructionId> =
+        program.instructions.entries().map(|(id, it)| (it.syntax.name.name, id)).collect();
+    let mut classes = OrderedMap::default();
+    for (class, members) in owners(program, "Instructions") {
+        let members = members.iter().filter_map(|member| unplaced.remove(&member.name));
+        classes.insert(program.names[class].to_owned(), members.collect());
+    }
+    let mut rest: Vec<_> = unplaced.into_values().collect();
+    rest.sort_unstable();
+    classes.insert("NoItinerary".to_owned(), rest);
+    classes
+}
