@@ -1,6 +1,6 @@
 //! Runs the passes in order.
 
-use crate::diagnostic::{Diagnostic, Diagnostics, Levels};
+use crate::diagnostic::{Diagnostic, Diagnostics, Levels, Scopes};
 use crate::emit::Input;
 use crate::id::Set;
 use crate::load::{self, Files};
@@ -38,10 +38,11 @@ pub fn compile(path: &Path, bytes: Vec<u8>, files: &dyn Files, options: &Options
     let mut out = Diagnostics::default();
     let load::Loaded { sources, items, context, .. } =
         load::load(path, bytes, files, &options.import_dirs, &mut out);
-    let levels = Levels { scopes: context.lints, ..options.levels.clone() };
+    let levels = Levels { scopes: Scopes::new(context.lints), ..options.levels.clone() };
     let program = resolve::resolve(items, context.names, context.damage, options.resolve, &mut out);
     let model = specialize::specialize(&program, options.specialize, &mut out);
     let renamed = lint::check(&sources, &program, &model, &levels, &mut out);
+    out.retain(|diagnostic| !program.damage.explains(diagnostic));
     let (diagnostics, all_cpus) = (levels.apply(out.into_vec()), model.cpus.ids().collect());
     Compilation { sources, program, model, diagnostics, renamed, levels, all_cpus, tables: OnceLock::new() }
 }

@@ -2,9 +2,12 @@
 
 pub const FILE_BYTES: u64 = 64 << 20;
 pub const TOKENS: usize = 12_000_000;
+pub const NAME_BYTES: usize = 1024;
 pub const IMPORT_DEPTH: usize = 64;
 /// Brackets, operators in one expression, and chains of bases, groups, fields or predicates.
 pub const NESTING: usize = 100;
+/// The arms of one `if`.
+pub const ARMS: usize = 1000;
 /// Names in one range, and elements of one pool.
 pub const RANGE: u32 = 65_536;
 /// Names that all the ranges of a description stand for.
@@ -20,4 +23,6 @@ pub const PREDICATE_TESTS: usize = 10_000;
 pub const PATTERN_BYTES: usize = 16 << 10;
 /// Resources, unit instances, rules and behaviors made from templates, on all CPUs together.
 pub const EXPANSION: usize = 8_000_000;
+/// JSON repeats a behavior for each instruction on each CPU, so it can dwarf its description.
+pub const JSON_BYTES: usize = 512 << 20;
 pub const SYNTAX_ERRORS: usize = 50;

@@ -1,8 +1,9 @@
 //! Decides which lints are errors, warnings or silent.
 
 use super::{Code, Diagnostic};
-use crate::id::Map;
+use crate::id::{Map, Set};
 use crate::source::Span;
+use std::cmp::Reverse;
 
 /// What becomes of a lint.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +29,38 @@ pub struct LintScope {
 pub struct Levels {
     pub chosen: Map<Code, Level>,
     pub deny_warnings: bool,
-    pub scopes: Vec<LintScope>,
+    pub scopes: Scopes,
+}
+
+/// The levels set in the source, arranged so that a look-up does not read them all.
+#[derive(Clone, Debug, Default)]
+pub struct Scopes {
+    /// In source order, each with the index of the one around it.
+    by_code: Map<Code, Vec<(LintScope, Option<usize>)>>,
+    raised: Set<Code>,
+}
+
+impl Scopes {
+    pub fn new(mut list: Vec<LintScope>) -> Self {
+        list.sort_by_key(|scope| (scope.span.before(), Reverse(scope.span.end)));
+        let mut scopes = Scopes::default();
+        for scope in list {
+            scopes.raised.extend((scope.level != Level::Allow).then_some(scope.code));
+            // An earlier attribute of the same item is overridden, so it is no parent.
+            let parent =
+                scopes.around(scope.code, Span { end: scope.span.end.saturating_add(1), ..scope.span });
+            let parent = parent.filter(|_| scope.span.end != u32::MAX);
+            scopes.by_code.entry(scope.code).or_default().push((scope, parent));
+        }
+        scopes
+    }
+
+    /// The index of the smallest scope of `code` that holds `span`.
+    fn around(&self, code: Code, span: Span) -> Option<usize> {
+        let list = self.by_code.get(&code)?;
+        let last = list.partition_point(|entry| entry.0.span.before() <= span.before()).checked_sub(1);
+        std::iter::successors(last, |&at| list[at].1).find(|&at| list[at].0.span.contains(span))
+    }
 }
 
 impl Levels {
@@ -38,16 +70,15 @@ impl Levels {
 
     /// The level of a finding that involves `spans`: the smallest item around any of them decides.
     pub fn at(&self, code: Code, spans: impl Iterator<Item = Span> + Clone) -> Level {
-        let around =
-            |scope: &&LintScope| scope.code == code && spans.clone().any(|span| scope.span.contains(span));
-        let smallest = self.scopes.iter().filter(around).min_by_key(|scope| scope.span.range().len());
+        let around = spans
+            .filter_map(|span| self.scopes.around(code, span).map(|at| self.scopes.by_code[&code][at].0));
+        let smallest = around.min_by_key(|scope| scope.span.range().len());
         smallest.map_or(self.general(code), |scope| scope.level)
     }
 
     /// Whether a lint could be reported anywhere, so that passes can skip the work.
     pub fn wants(&self, code: Code) -> bool {
-        self.general(code) != Level::Allow
-            || self.scopes.iter().any(|scope| scope.code == code && scope.level != Level::Allow)
+        self.general(code) != Level::Allow || self.scopes.raised.contains(&code)
     }
 
     /// Drops what is allowed, marks what is an error, and puts the rest in source order.

@@ -6,7 +6,7 @@ pub mod render;
 pub mod wording;
 
 pub use code::Code;
-pub use levels::{Level, Levels, LintScope};
+pub use levels::{Level, Levels, LintScope, Scopes};
 
 use crate::id::Set;
 use crate::source::{Edit, Span};
@@ -101,7 +101,9 @@ pub struct Diagnostics {
 }
 
 impl Diagnostics {
-    pub fn push(&mut self, diagnostic: Diagnostic) {
+    pub fn push(&mut self, mut diagnostic: Diagnostic) {
+        let labels = diagnostic.labels.iter_mut().map(|label| &mut label.message);
+        labels.chain(&mut diagnostic.notes).chain([&mut diagnostic.message]).for_each(wording::shorten);
         let words = if diagnostic.per_instance { String::new() } else { diagnostic.message.clone() };
         if self.seen.insert((diagnostic.code, diagnostic.span(), words)) {
             self.failed |= diagnostic.is_error;
@@ -112,6 +114,10 @@ impl Diagnostics {
     /// Whether anything was reported that no lint level can excuse.
     pub fn failed(&self) -> bool {
         self.failed
+    }
+
+    pub fn retain(&mut self, keep: impl FnMut(&Diagnostic) -> bool) {
+        self.list.retain(keep);
     }
 
     pub fn has(&self, code: Code) -> bool {

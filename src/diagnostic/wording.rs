@@ -51,3 +51,12 @@ pub fn join(mut words: Vec<String>, conjunction: &str) -> String {
 pub fn article(noun: &str) -> String {
     format!("{} {noun}", if noun.starts_with(['a', 'e', 'i', 'o']) { "an" } else { "a" })
 }
+
+/// Cuts the middle out of text that quotes an absurdly long name.
+pub fn shorten(text: &mut String) {
+    const KEPT: usize = 500;
+    if text.len() > 4 * KEPT {
+        let boundary = |from: usize| (from..).find(|&at| text.is_char_boundary(at)).unwrap_or(from);
+        *text = format!("{}...{}", &text[..boundary(KEPT)], &text[boundary(text.len() - KEPT)..]);
+    }
+}

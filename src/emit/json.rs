@@ -1,14 +1,16 @@
 //! The resolved model as JSON, one instruction a line. `docs/json.md` describes the format.
 
 use super::Input;
+use crate::id::IdVec;
 use crate::resolve::shapes::{Shape, Target};
-use crate::resolve::{CpuId, Program};
+use crate::resolve::{CpuId, InstructionId, Program};
 use crate::runtime::{self, Opcode};
 use crate::specialize::machine::Machine;
 use crate::specialize::{self, Access, ClaimKind, Phase, Sharing, Take};
 use crate::syntax::ast::{Direction, Setting, SettingValue};
 use serde::Serialize;
 use serde_json::{Value, json};
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
 pub(super) const START: &str = r#"{"format": 1, "generator": "mdlc","#;
@@ -89,9 +91,27 @@ fn expression(phase: &Phase) -> Option<String> {
     phase.fixed().is_none().then(|| phase.to_string())
 }
 
+/// The bytes that the output may take. Once they are spent, every part is cut short.
+struct Room {
+    most: usize,
+    /// About what the behaviors of the CPU being written take.
+    held: Cell<usize>,
+}
+
+impl Room {
+    fn fits(&self, length: usize) -> bool {
+        length.max(self.held.get()) <= self.most
+    }
+
+    fn hold(&self, bytes: usize) -> bool {
+        self.held.set(self.held.get().saturating_add(bytes));
+        self.fits(0)
+    }
+}
+
 /// Appends `"key": [` and the items, each on a line of its own.
 fn lines<T>(
-    out: &mut String,
+    (out, room): (&mut String, &Room),
     key: &str,
     items: impl Iterator<Item = T>,
     mut write: impl FnMut(&mut String, T),
@@ -100,16 +120,25 @@ fn lines<T>(
     for (index, item) in items.enumerate() {
         out.push_str(if index == 0 { "\n" } else { ",\n" });
         write(out, item);
+        if !room.fits(out.len()) {
+            break;
+        }
     }
     out.push(']');
 }
 
 pub fn emit(input: Input) -> String {
+    emit_within(input, usize::MAX).expect("no string is longer")
+}
+
+/// `None` if the text would take more than `most` bytes.
+pub fn emit_within(input: Input, most: usize) -> Option<String> {
+    let room = &Room { most, held: Cell::new(0) };
     let program = input.program;
     let family = text(&program.family.map(|name| program.text(name)));
     let mut out =
         format!("{START} \"family\": {family},\n\"llvm\": {},\n", settings(program, &program.settings));
-    lines(&mut out, "register_classes", program.classes.iter(), |out, class| {
+    lines((&mut out, room), "register_classes", program.classes.iter(), |out, class| {
         let registers: Vec<_> =
             class.members.iter().map(|&register| program.text(program.registers[register])).collect();
         *out += &format!(
@@ -121,7 +150,7 @@ pub fn emit(input: Input) -> String {
     let shapes = program
         .shapes
         .map(|shape| format!("\"operands\": {}, \"variadic\": {}", leaves(program, shape), shape.variadic));
-    lines(&mut out, "instructions", program.instructions.entries(), |out, (id, instruction)| {
+    lines((&mut out, room), "instructions", program.instructions.entries(), |out, (id, instruction)| {
         *out += &format!(
             "  {{\"name\": {}, {}}}",
             text(&program.instruction_name(id)),
@@ -129,11 +158,12 @@ pub fn emit(input: Input) -> String {
         );
     });
     out.push_str(",\n");
+    let names = program.instructions.ids().map(|id| text(&program.instruction_name(id))).collect();
     let queries = runtime::Family { tables: input.tables }.cpus();
-    lines(&mut out, "cpus", input.cpus.iter().zip(queries), |out, (&id, queries)| {
-        cpu(input, id, queries, out)
+    lines((&mut out, room), "cpus", input.cpus.iter().zip(queries), |out, (&id, queries)| {
+        cpu(input, id, queries, &names, out, room)
     });
-    out + "}\n"
+    room.fits(out.len()).then(|| out + "}\n")
 }
 
 fn leaves(program: &Program, shape: &Shape) -> Value {
@@ -161,29 +191,43 @@ fn settings(program: &Program, settings: &[Setting]) -> Value {
     entries.collect()
 }
 
-fn cpu(Input { program, model, .. }: Input, id: CpuId, queries: runtime::Cpu, out: &mut String) {
+fn cpu(
+    Input { program, model, .. }: Input,
+    id: CpuId,
+    queries: runtime::Cpu,
+    names: &IdVec<InstructionId, String>,
+    out: &mut String,
+    room: &Room,
+) {
     let cpu = &model.cpus[id];
     *out += &format!("{{\"name\": {},\n", text(&program.cpu_name(id)));
-    for (key, value) in machine(program, &cpu.machine).as_object().into_iter().flatten() {
-        *out += &format!(" \"{key}\": {value},\n");
-    }
+    machine(program, &cpu.machine, out, room);
+    room.held.set(room.held.get().max(out.len()));
+    let before = room.held.get();
     let behaviors = cpu.behaviors.map(|behavior| {
         text(&self::behavior(
             program,
             cpu,
             &program.shapes[model.ties.classes[behavior.class].shape],
             behavior,
+            room,
         ))
     });
+    if !room.fits(0) {
+        return;
+    }
+    room.held.set(before);
     let latencies = model.ties.classes.map(|class| text(&queries.latency(Opcode(class.members[0].0))));
     out.push(' ');
-    lines(out, "instructions", program.instructions.ids(), |out, instruction| {
+    lines((out, room), "instructions", program.instructions.ids(), |out, instruction| {
         let class = model.class_of(instruction);
-        *out += &format!(
-            "  {{\"name\": {}, \"latency\": {}, \"behaviors\": [",
-            text(&program.instruction_name(instruction)),
-            latencies[class]
-        );
+        out.extend([
+            "  {\"name\": ",
+            &names[instruction],
+            ", \"latency\": ",
+            &latencies[class],
+            ", \"behaviors\": [",
+        ]);
         for (index, &behavior) in cpu.row(class).iter().enumerate() {
             out.extend([if index == 0 { "" } else { ", " }, &behaviors[behavior]]);
         }
@@ -192,7 +236,7 @@ fn cpu(Input { program, model, .. }: Input, id: CpuId, queries: runtime::Cpu, ou
     out.push('}');
 }
 
-fn machine(program: &Program, machine: &Machine) -> Value {
+fn machine(program: &Program, machine: &Machine, out: &mut String, room: &Room) {
     let unit = |id| machine.unit_name(program, id);
     let kind = |id: specialize::KindId| program.text(machine.kinds[id].name);
     let phases = machine.phases.iter().map(|(&name, phase)| json!({"name": program.names[name], "value": phase.value, "protection": phase.protection.name()}));
@@ -217,7 +261,7 @@ fn machine(program: &Program, machine: &Machine) -> Value {
         .forwards
         .iter()
         .map(|(&(from, to), forward)| json!({"from": unit(from), "to": unit(to), "cycles": forward.cycles}));
-    json!({
+    let figures = json!({
         "processors": program.processors(machine.cpu).iter().map(|&name| program.text(name)).collect::<Value>(),
         "first_execute": machine.first_execute,
         "load_latency": machine.load_latency,
@@ -225,13 +269,27 @@ fn machine(program: &Program, machine: &Machine) -> Value {
         "issue_width": machine.issue_width,
         "reorder_buffer": machine.reorder_buffer,
         "llvm": settings(program, &program.cpus[machine.cpu].settings),
-        "phases": phases.collect::<Value>(),
-        "slots": slots.collect::<Value>(),
-        "units": units.collect::<Value>(),
-        "unit_kinds": kinds.collect::<Value>(),
-        "resources": resources.collect::<Value>(),
-        "forwards": forwards.collect::<Value>(),
-    })
+    });
+    for (key, value) in figures.as_object().into_iter().flatten() {
+        *out += &format!(" \"{key}\": {value},\n");
+    }
+    // One item at a time: a `Value` is many times the size of its text.
+    let mut list = |key: &str, items: &mut dyn Iterator<Item = Value>| {
+        *out += &format!(" \"{key}\": [");
+        for (index, item) in items.enumerate() {
+            if !room.fits(out.len()) {
+                break;
+            }
+            out.extend([if index == 0 { "" } else { "," }, &text(&item)]);
+        }
+        out.push_str("],\n");
+    };
+    list("phases", &mut { phases });
+    list("slots", &mut { slots });
+    list("units", &mut { units });
+    list("unit_kinds", &mut { kinds });
+    list("resources", &mut { resources });
+    list("forwards", &mut { forwards });
 }
 
 fn behavior<'a>(
@@ -239,6 +297,7 @@ fn behavior<'a>(
     cpu: &'a specialize::Cpu,
     shape: &Shape,
     behavior: &'a specialize::Behavior,
+    room: &Room,
 ) -> Behavior<'a> {
     let (machine, instance) = (&cpu.machine, &cpu.instances[behavior.instance]);
     let mut json = Behavior {
@@ -246,7 +305,13 @@ fn behavior<'a>(
         subunit: instance.site.subunit.map(|subunit| program.subunit_name(subunit)),
         ..Behavior::default()
     };
+    if !room.fits(0) {
+        return json;
+    }
     behavior.body.walk_conditions(program, None, &mut |body, when| {
+        if !room.hold(footprint(program, shape, machine, body, when.map_or(0, str::len))) {
+            return;
+        }
         let when = || when.map(str::to_owned);
         json.operands.extend(body.accesses.iter().map(|access| operand(program, shape, access, when())));
         json.claims.extend(body.claims.iter().map(|own| claim(program, machine, own, when())));
@@ -276,7 +341,28 @@ fn behavior<'a>(
         let tests = body.choices.iter().flatten().filter_map(|arm| arm.test.as_ref());
         json.tests.extend(tests.map(|(name, test)| (program.text(*name), test.text(program))));
     });
-    json
+    if room.fits(0) { json } else { Behavior::default() }
+}
+
+/// About how much memory a body's own entries take on their way to text.
+fn footprint(
+    program: &Program,
+    shape: &Shape,
+    machine: &Machine,
+    body: &specialize::Body,
+    when: usize,
+) -> usize {
+    const ENTRY: usize = 400;
+    const NAME: usize = 100;
+    let entries = body.accesses.len() + body.claims.len() + body.constraints.len();
+    let entries = entries + body.fus.iter().map(|fus| fus.items.len().max(1)).sum::<usize>();
+    let path = shape.leaves.iter().map(|leaf| program.names[leaf.path].len()).max().unwrap_or(0);
+    let members = body.claims.iter().map(|claim| {
+        let name =
+            claim.members.first().map_or(0, |&first| machine.resources[first].full_name(program).len());
+        claim.members.len() * (NAME + 2 * name)
+    });
+    when + entries * (ENTRY + 2 * (when + path)) + members.sum::<usize>()
 }
 
 fn operand<'a>(

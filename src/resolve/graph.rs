@@ -44,12 +44,13 @@ pub fn check<I: Id>(
                     name(member).span,
                     format!("{} {relation} itself", subject()),
                 );
-                if component.len() > 1 {
+                if component.len() > 1 && member.index() == component[0].index() {
                     let names = members().map(|member| program.text(name(member)));
                     error = error
                         .note(format!("the cycle runs through {}", wording::list(names.take(100), "and")));
                 }
-                out.push(error);
+                // One cycle is one fault.
+                out.extend((member.index() == component[0].index()).then_some(error));
             } else if depth[member] == limits::NESTING + 1 {
                 out.push(Diagnostic::limit(
                     name(member).span,

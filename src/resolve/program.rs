@@ -181,7 +181,7 @@ impl Program {
 
     /// Whether an error was found in the definition that `span` covers.
     pub fn is_damaged(&self, span: Span) -> bool {
-        self.damage.spans.iter().any(|&fault| span.contains(fault))
+        self.damage.is_within(span)
     }
 }
 

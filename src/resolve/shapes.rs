@@ -223,12 +223,12 @@ pub(super) fn resolve(program: &mut Program, unusable: &IdVec<OperandTypeId, boo
             shape = Shape { faulty: true, ..Shape::default() };
         }
         // A long path costs memory too.
-        leaves += shape.leaves.iter().map(|leaf| 4 + program.names[leaf.path].len() / 16).sum::<usize>();
+        leaves += shape.leaves.iter().map(|leaf| 8 + program.names[leaf.path].len() / 4).sum::<usize>();
         if leaves > limits::EXPANSION && !fields.is_empty() {
             out.push(Diagnostic::limit(
                 name.span,
                 "the instructions have too many operands in all",
-                limits::EXPANSION / 4,
+                limits::EXPANSION / 8,
             ));
         }
         let reusable = !shape.faulty;

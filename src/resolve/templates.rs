@@ -77,7 +77,7 @@ fn parameters_fit(
     } else if base.parameters.len() > derived.parameters.len() {
         let wanted = wording::count(base.parameters.len(), "parameter");
         let message =
-            format!("the base `{name}` takes {wanted}, but `{own}` has only {}", derived.parameters.len());
+            format!("the base `{name}` takes {wanted}, but `{own}` takes {}", derived.parameters.len());
         Diagnostic::new(Code::Base, named.span, message).label(base.name.span, "defined here")
     } else {
         return true;

@@ -218,7 +218,7 @@ impl Expander<'_, '_> {
             + template.ports.len()
             + template.connections.len()
             + template.subunits.len();
-        self.cx.spend(size + self.machine.units.len() / 64, template.header.name.span)?;
+        self.cx.spend(2 + size, template.header.name.span)?;
         let mut site =
             Site { cpu: self.machine.cpu, unit: Some((unit, id, template.header.name.span)), subunit: None };
         let (mut scope, mut classes) = (Scope::default(), Map::default());

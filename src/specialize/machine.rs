@@ -3,7 +3,7 @@
 use super::resources::{Resource, Scope};
 use super::{Context, Exhausted, KindId, ResourceId, SlotId, UnitId, forward};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::id::{IdVec, Map, OrderedMap};
+use crate::id::{IdVec, Map, OrderedMap, Set};
 use crate::resolve::settings::Settings;
 use crate::resolve::{CpuId, Program, TemplateId};
 use crate::source::Span;
@@ -34,6 +34,9 @@ pub struct Machine {
     pub forwards: OrderedMap<(UnitId, UnitId), Forward>,
     /// Each target of a `forward` statement that lost an entry, and the target that took it.
     pub overwritten_forwards: Map<Span, Span>,
+    /// The names that several clusters use.
+    repeated_units: Set<Name>,
+    repeated_slots: Set<Name>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -103,14 +106,12 @@ impl Machine {
     /// `alu`, or `side1.alu` if another cluster has an `alu` too.
     pub fn unit_name(&self, program: &Program, id: UnitId) -> String {
         let unit = &self.units[id];
-        let shared = || self.units.iter().filter(|other| other.name.name == unit.name.name).count() > 1;
-        qualified(program, unit.cluster.filter(|_| shared()), unit.name)
+        qualified(program, unit.cluster.filter(|_| self.repeated_units.contains(&unit.name.name)), unit.name)
     }
 
     pub fn slot_name(&self, program: &Program, id: SlotId) -> String {
         let slot = &self.slots[id];
-        let shared = || self.slots.iter().filter(|other| other.name.name == slot.name.name).count() > 1;
-        qualified(program, slot.cluster.filter(|_| shared()), slot.name)
+        qualified(program, slot.cluster.filter(|_| self.repeated_slots.contains(&slot.name.name)), slot.name)
     }
 
     pub(super) fn trail(&self, program: &Program) -> String {
@@ -158,7 +159,7 @@ pub(super) fn build(cx: &mut Context, id: CpuId) -> Result<(Machine, Scopes), Ex
     let program = cx.program;
     let cpu = &program.cpus[id];
     let pipelines = || cpu.pipelines.iter().chain(&program.pipelines);
-    cx.spend(8 + pipelines().map(|pipeline| pipeline.phases.len()).sum::<usize>(), cpu.name.span)?;
+    cx.spend(100 + pipelines().map(|pipeline| pipeline.phases.len()).sum::<usize>(), cpu.name.span)?;
     let mut phases = OrderedMap::default();
     for pipeline in pipelines() {
         for phase in &pipeline.phases {
@@ -190,12 +191,21 @@ pub(super) fn build(cx: &mut Context, id: CpuId) -> Result<(Machine, Scopes), Ex
         kind_by_name: Map::default(),
         forwards: OrderedMap::default(),
         overwritten_forwards: Map::default(),
+        repeated_units: Set::default(),
+        repeated_slots: Set::default(),
     };
     add_units(cx, &mut machine, cpu)?;
+    machine.repeated_units = repeated(machine.units.iter().map(|unit| unit.name.name));
+    machine.repeated_slots = repeated(machine.slots.iter().map(|slot| slot.name.name));
     add_kinds(cx, &mut machine, cpu)?;
     forward::fill(cx, &mut machine, cpu)?;
     let scopes = super::resources::declare_cpu(cx, &mut machine, cpu)?;
     Ok((machine, scopes))
+}
+
+fn repeated(names: impl Iterator<Item = Name>) -> Set<Name> {
+    let mut seen = Set::default();
+    names.filter(|&name| !seen.insert(name)).collect()
 }
 
 fn add_slots(
@@ -238,6 +248,7 @@ fn add_units(cx: &mut Context, machine: &mut Machine, cpu: &ast::Cpu) -> Result<
             }
             cx.spend(
                 2 + templates.len()
+                    + usable.len() / 2
                     + unit.pin.as_ref().map_or(0, |pin| pin.names.len() * machine.slots.len() / 16),
                 unit.name.span,
             )?;

@@ -252,9 +252,19 @@ impl Builder<'_> {
         Box::new(Subunit { header, patterns, latencies, inline })
     }
 
-    pub fn statement(&mut self, guard: Guard, kind: StatementKind, start: u32, end: u32) -> Statement {
+    pub fn statement(&mut self, guard: Guard, mut kind: StatementKind, start: u32, end: u32) -> Statement {
         if let (Some(outer), StatementKind::Block(body)) = (guard.first(), &kind) {
             self.forbid_guards(body, *outer);
+        }
+        if let StatementKind::If(arms) = &mut kind
+            && arms.len() > limits::ARMS
+        {
+            arms.truncate(limits::ARMS);
+            self.errors.push(Diagnostic::limit(
+                self.span(start, start),
+                "this `if` has too many arms",
+                limits::ARMS,
+            ));
         }
         Statement { guard, kind, span: self.span(start, end) }
     }
@@ -287,10 +297,10 @@ impl Builder<'_> {
         };
         let Tail { cycles, repeat, operand, claims } = *tail;
         if let Some(tag) = suffix.tag.filter(|_| !verb.writes() || operand.is_none()) {
-            self.error(tag.span, "`as` goes with a rule that writes an operand");
+            self.error(tag.span, "`as` goes with a rule that writes an operand, such as `def(E1, $x)`");
         }
         if let Some((tags, _)) = suffix.bypass.as_ref().filter(|_| !verb.reads() || operand.is_none()) {
-            self.error(tags[0].span, "`from` goes with a rule that reads an operand");
+            self.error(tags[0].span, "`from` goes with a rule that reads an operand, such as `use(E1, $x)`");
         }
         if let Some(weak) = suffix.weak.filter(|_| claims.is_empty()) {
             self.error(weak.span, "`weak` goes with a rule that claims a resource");

@@ -80,6 +80,9 @@ impl Lexer<'_> {
             }
             Kind::Text => self.string(slice),
             Kind::Lint => self.push_text(if slice.starts_with("#!") { Kind::FileLint } else { kind }, slice),
+            Kind::Word | Kind::Number if slice.len() > limits::NAME_BYTES => {
+                self.give_up(Diagnostic::limit(self.span(), "this word is too long", limits::NAME_BYTES))
+            }
             Kind::Word | Kind::Number => self.push_text(kind, slice),
             Kind::OpenBracket if self.raw.remainder().starts_with('{') && self.code_may_follow() => {
                 if self.skip_past("}]", "C++ text") {

@@ -17,12 +17,13 @@ lalrpop_util::lalrpop_mod!(
 
 pub use names::{Name, Names};
 
-use crate::diagnostic::{Diagnostic, LintScope};
+use crate::diagnostic::{Code, Diagnostic, LintScope};
 use crate::id::Set;
 use crate::limits;
 use crate::source::{FileId, Span};
 use builder::Builder;
-use token::Token;
+use std::collections::BTreeSet;
+use token::{Kind, Token};
 
 /// What parsing the files of one description has gathered, besides their items.
 #[derive(Debug, Default)]
@@ -39,9 +40,23 @@ pub struct Damage {
     /// The names in skipped text.
     pub names: Set<Name>,
     /// Where text was skipped or guessed at.
-    pub spans: Vec<Span>,
+    spans: BTreeSet<Span>,
+    /// The statements whose repair is only a guess.
+    guesses: Vec<Span>,
     /// A whole file, or the rest of one, is missing, so that any name could be defined there.
     pub total: bool,
+}
+
+impl Damage {
+    pub fn is_within(&self, span: Span) -> bool {
+        self.spans.range(span.before()..).next().is_some_and(|&fault| span.contains(fault))
+    }
+
+    /// Whether a later pass's finding may come only from a wrong guess.
+    pub fn explains(&self, finding: &Diagnostic) -> bool {
+        !matches!(finding.code, Code::Syntax | Code::Character | Code::Limit | Code::Import)
+            && finding.span().is_some_and(|span| self.guesses.iter().any(|guess| guess.contains(span)))
+    }
 }
 
 pub fn parse(file: FileId, text: &str, context: &mut Context) -> (Vec<ast::Item>, Vec<Diagnostic>) {
@@ -75,10 +90,18 @@ pub fn parse(file: FileId, text: &str, context: &mut Context) -> (Vec<ast::Item>
 
 /// The tree is walked recursively, so its depth is bounded here.
 fn too_deep(tokens: &[Token]) -> Option<Token> {
-    let mut depth = 0;
+    // Recovery drops stray closers, so one shape of bracket must not make up for another.
+    let mut depths = [0; 4];
     tokens.iter().copied().find(|token| {
-        depth = (depth + token.kind.nesting()).max(0);
-        depth as usize > limits::NESTING
+        let depth = &mut depths[match token.kind {
+            Kind::OpenParen | Kind::CloseParen => 0,
+            Kind::OpenBrace | Kind::CloseBrace => 1,
+            Kind::OpenBracket | Kind::CloseBracket => 2,
+            Kind::Less | Kind::Greater => 3,
+            _ => return false,
+        }];
+        *depth = (*depth + token.kind.nesting()).max(0);
+        depths.iter().sum::<i32>() as usize > limits::NESTING
     })
 }
 

@@ -67,7 +67,12 @@ pub fn parse_with_repairs(
             damage.total = true;
             break;
         }
-        let (error, repair) = recovery.diagnose(&failure, damage);
+        let (mut error, repair) = recovery.diagnose(&failure, damage);
+        if failure.at == recovery.tokens.len() && error.fix.is_none() {
+            error = error.label(recovery.span(recovery.start), "this definition is unfinished");
+            // The file may have been cut, and the rest could have defined anything.
+            damage.total = true;
+        }
         // A stray character that stood for a token has been reported already.
         if !lexed.skipped.iter().any(|offset| (before.start..found.end).contains(offset)) {
             errors.push(error);
@@ -151,21 +156,62 @@ impl Recovery<'_, '_> {
         let best = working.iter().map(|trial| trial.0).max().unwrap_or(0).max(needed);
         working.retain(|trial| trial.0 == best);
         let Some((_, repair)) = working.first().cloned() else {
+            if self.lacks_semicolon(failure) {
+                let repair = Repair { remove: at..at, insert: Some(Kind::Semicolon) };
+                return (self.explain(&repair, failure, false), repair);
+            }
             let remove = self.skippable(at);
             damage.names.extend(self.tokens[remove.clone()].iter().map(|token| token.text));
             damage.total |= self.tokens[remove.clone()].iter().any(|token| token.kind == Kind::Import);
-            damage.spans.push(self.span(at));
+            damage.spans.insert(self.span(at));
             return (
                 self.unexpected(at, &describe_expected(&failure.expected)),
                 Repair { remove, insert: None },
             );
         };
-        let certain = working.len() == 1 || (repair.insert == Some(Kind::Semicolon) && self.starts_line(at));
+        let certain = working.len() == 1 && self.has_no_rival(&repair, at, best)
+            || (repair.insert == Some(Kind::Semicolon) && self.starts_line(at));
         if !certain {
             damage.names.extend(self.tokens[repair.remove.clone()].iter().map(|token| token.text));
-            damage.spans.push(self.span(at));
+            damage.spans.insert(self.span(at));
+            let last = (at..self.tokens.len()).find(|&index| separates(&self.tokens[index])).unwrap_or(at);
+            damage.guesses.push(self.span(self.statement_start(at)).to(self.span(last)));
         }
         (self.explain(&repair, failure, certain), repair)
+    }
+
+    fn statement_start(&self, at: usize) -> usize {
+        (self.start..at).rfind(|&index| separates(&self.tokens[index])).map_or(self.start, |index| index + 1)
+    }
+
+    /// Whether a line lacks its `;` although the next one, which starts like a statement, is broken too.
+    fn lacks_semicolon(&self, Failure { at, expected }: &Failure) -> bool {
+        let keywords = Kind::KEYWORDS.iter().filter_map(|kind| kind.spelling());
+        expected.iter().any(|terminal| terminal == "\";\"")
+            && self.starts_line(*at)
+            && !separates(&self.tokens[at - 1])
+            && self.tokens.get(*at).is_some_and(|token| {
+                token.kind.is_keyword()
+                    || wording::closest(&self.text[self.span(*at).range()], keywords).is_some()
+            })
+    }
+
+    /// Brackets go wrong long before the parser notices, so the only repair nearby may not be the only one.
+    fn has_no_rival(&mut self, repair: &Repair, at: usize, best: usize) -> bool {
+        const FARTHEST: usize = 40;
+        // A stray bracket may be the half that is right.
+        if self.tokens[repair.remove.clone()].iter().any(|token| token.kind.nesting() != 0) {
+            return false;
+        }
+        let first = self.statement_start(at).max(at.saturating_sub(FARTHEST));
+        repair.insert.is_none_or(|kind| kind.nesting() == 0)
+            || (first..repair.remove.start)
+                .rev()
+                // Beside another of its kind, either place gives the same text.
+                .skip_while(|&index| Some(self.tokens[index].kind) == repair.insert)
+                .collect::<Vec<_>>()
+                .into_iter()
+                .all(|index| self.progress(&Repair { remove: index..index, ..*repair }, at) < best)
     }
 
     fn starts_line(&self, at: usize) -> bool {
@@ -208,6 +254,9 @@ impl Recovery<'_, '_> {
                 );
             }
         }
+        if self.tokens.get(at).is_some_and(|token| token.kind == Kind::Dollar) {
+            repairs.push(Repair { remove: at..at, insert: Some(Kind::TypeColon) });
+        }
         repairs.extend(GUESSED.map(|kind| Repair { remove: at..at, insert: Some(kind) }));
         if let Some(found) = self.tokens.get(at).filter(|token| Kind::MARKS.contains(&token.kind)) {
             repairs.push(Repair { remove: at..at + 1, insert: None });
@@ -226,8 +275,6 @@ impl Recovery<'_, '_> {
 
     /// The statement around token `at` if the parser can go on without it, else the whole item.
     fn skippable(&mut self, at: usize) -> Range<usize> {
-        let separates =
-            |token: &Token| matches!(token.kind, Kind::Semicolon | Kind::OpenBrace | Kind::CloseBrace);
         let starts = (self.start..at).rev().filter(|&index| separates(&self.tokens[index])).take(2);
         for first in starts.map(|index| index + 1).collect::<Vec<_>>() {
             let ends = (at..self.tokens.len()).filter(|&index| separates(&self.tokens[index])).take(3);
@@ -295,6 +342,10 @@ impl Recovery<'_, '_> {
         error = error.fix(help, vec![Edit { span, text: new.to_owned() }], certain);
         error
     }
+}
+
+fn separates(token: &Token) -> bool {
+    matches!(token.kind, Kind::Semicolon | Kind::OpenBrace | Kind::CloseBrace)
 }
 
 fn brace_nesting(token: &Token) -> i32 {

@@ -41,6 +41,7 @@ macro_rules! tokens {
                 match self {
                     $(Kind::$keyword => Some($word),)*
                     $(Kind::$mark => Some($sign),)*
+                    Kind::TypeColon => Some(":"),
                     _ => None,
                 }
             }
