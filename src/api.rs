@@ -134,7 +134,7 @@ impl Model {
         self.0.emit(&[], emit::rust::emit)
     }
 
-    /// The resolved model as JSON.
+    /// The resolved model as JSON. It grows with CPUs times instructions, and no limit is applied.
     pub fn to_json(&self) -> String {
         self.0.emit(&[], emit::json::emit)
     }

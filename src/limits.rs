@@ -21,8 +21,16 @@ pub const OPERANDS: usize = 1024;
 /// Tests in one predicate, once the predicates that it names are written out.
 pub const PREDICATE_TESTS: usize = 10_000;
 pub const PATTERN_BYTES: usize = 16 << 10;
-/// Resources, unit instances, rules and behaviors made from templates, on all CPUs together.
-pub const EXPANSION: usize = 8_000_000;
+/// Steps to make resources, unit instances, rules and behaviors from templates, on all CPUs together.
+pub const EXPANSION: usize = 16_000_000;
+/// Bases of subunits, members of unit groups, or names in guards, once all are written out.
+pub const LINKS: usize = 8_000_000;
+/// Operands of all the distinct operand lists together.
+pub const ALL_OPERANDS: usize = 1_000_000;
+/// Pairs of names that `renamed-operand` weighs.
+pub const RENAME_PAIRS: usize = 2_000_000;
+/// Findings kept for each code.
+pub const DIAGNOSTICS: usize = 100_000;
 /// JSON repeats a behavior for each instruction on each CPU, so it can dwarf its description.
 pub const JSON_BYTES: usize = 512 << 20;
 pub const SYNTAX_ERRORS: usize = 50;

@@ -136,8 +136,8 @@ impl<'a> NameIndex<'a> {
         };
         let live =
             alternatives.iter().filter(|chosen| alternatives.len() > MOST_TRIED || leads_to_match(chosen));
-        let effort =
-            (200 + pattern.len() + candidates.len() / 8) * (1 + alternatives.len().min(MOST_TRIED) / 2);
+        let scanned = candidates.iter().map(|name| name.0.len().max(8)).sum::<usize>();
+        let effort = (400 + 2 * pattern.len() + scanned / 64) * (1 + alternatives.len().min(MOST_TRIED) / 2);
         Ok((
             found.iter().map(|name| name.1).collect(),
             live.map(|alternative| alternative.text.start).collect(),

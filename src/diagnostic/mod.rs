@@ -8,7 +8,8 @@ pub mod wording;
 pub use code::Code;
 pub use levels::{Level, Levels, LintScope, Scopes};
 
-use crate::id::Set;
+use crate::id::{Map, Set};
+use crate::limits;
 use crate::source::{Edit, Span};
 
 #[derive(Clone, Debug)]
@@ -97,15 +98,21 @@ impl Diagnostic {
 pub struct Diagnostics {
     list: Vec<Diagnostic>,
     seen: Set<(Code, Option<Span>, String)>,
+    counts: Map<Code, usize>,
     failed: bool,
 }
 
 impl Diagnostics {
     pub fn push(&mut self, mut diagnostic: Diagnostic) {
+        let count = self.counts.entry(diagnostic.code).or_default();
+        if *count == limits::DIAGNOSTICS {
+            return;
+        }
         let labels = diagnostic.labels.iter_mut().map(|label| &mut label.message);
         labels.chain(&mut diagnostic.notes).chain([&mut diagnostic.message]).for_each(wording::shorten);
         let words = if diagnostic.per_instance { String::new() } else { diagnostic.message.clone() };
         if self.seen.insert((diagnostic.code, diagnostic.span(), words)) {
+            *count += 1;
             self.failed |= diagnostic.is_error;
             self.list.push(diagnostic);
         }
@@ -118,6 +125,10 @@ impl Diagnostics {
 
     pub fn retain(&mut self, keep: impl FnMut(&Diagnostic) -> bool) {
         self.list.retain(keep);
+    }
+
+    pub fn places(&self, code: Code) -> impl Iterator<Item = Span> {
+        self.list.iter().filter(move |diagnostic| diagnostic.code == code).filter_map(Diagnostic::span)
     }
 
     pub fn has(&self, code: Code) -> bool {

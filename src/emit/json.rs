@@ -133,6 +133,9 @@ pub fn emit(input: Input) -> String {
 
 /// `None` if the text would take more than `most` bytes.
 pub fn emit_within(input: Input, most: usize) -> Option<String> {
+    if least_length(input) > most {
+        return None;
+    }
     let room = &Room { most, held: Cell::new(0) };
     let program = input.program;
     let family = text(&program.family.map(|name| program.text(name)));
@@ -164,6 +167,19 @@ pub fn emit_within(input: Input, most: usize) -> Option<String> {
         cpu(input, id, queries, &names, out, room)
     });
     room.fits(out.len()).then(|| out + "}\n")
+}
+
+/// A quick lower bound on the length, so that most outputs that cannot fit are never begun.
+fn least_length(Input { model, cpus, .. }: Input) -> usize {
+    /// No instruction, behavior, operand or `fus` entry is shorter.
+    const ENTRY: usize = 45;
+    let entries = cpus.iter().map(|&id| &model.cpus[id]).flat_map(|cpu| {
+        model.ties.classes.entries().map(move |(id, class)| {
+            let own = cpu.behaviors_of(id).map(|one| 1 + one.body.accesses.len() + one.body.fus.len());
+            class.members.len() * (1 + own.sum::<usize>())
+        })
+    });
+    ENTRY * entries.sum::<usize>()
 }
 
 fn leaves(program: &Program, shape: &Shape) -> Value {

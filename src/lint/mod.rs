@@ -50,7 +50,7 @@ pub fn check(
     let has_errors = out.failed();
     renamed::check(&mut linter, out);
     // An error leaves gaps that would show as unused or untimed.
-    if !has_errors {
+    if !has_errors && !out.has(Code::Limit) {
         check_usage(&linter, out);
     }
     linter.renamed_references

@@ -21,7 +21,9 @@ pub fn check(linter: &Linter, out: &mut Diagnostics) {
                 .iter()
                 .flat_map(|bypass| &bypass.0)
                 .for_each(|tag| _ = accepted.entry(tag.name).or_insert(*tag));
-            out.extend(wants(Code::UnusedRule).then(|| unused_rule(linter, id, rule)).flatten());
+            out.extend(
+                wants(Code::UnusedRule).then(|| unused_rule(linter, id, rule, out.len() < 100)).flatten(),
+            );
         });
     }
     let text = |tag: &Ident| linter.program.text(*tag);
@@ -47,7 +49,7 @@ pub fn check(linter: &Linter, out: &mut Diagnostics) {
     }
 }
 
-fn unused_rule(linter: &Linter, latency: LatencyId, rule: &ast::Rule) -> Option<Diagnostic> {
+fn unused_rule(linter: &Linter, latency: LatencyId, rule: &ast::Rule, suggest: bool) -> Option<Diagnostic> {
     let program = linter.program;
     let shapes = || linter.clients.shapes(Holder::Latency(latency)).map(|shape| &program.shapes[shape]);
     let mut reason = None;
@@ -76,8 +78,10 @@ fn unused_rule(linter: &Linter, latency: LatencyId, rule: &ast::Rule) -> Option<
                 program.text(program.latencies[latency].header.name)
             ));
             let OperandTarget::Path(path, _) = reference.target else { return Some(warning) };
-            let known =
-                shapes().take(1000).flat_map(|shape| &shape.leaves).map(|leaf| &program.names[leaf.path]);
+            let known = shapes()
+                .take(if suggest { 1000 } else { 0 })
+                .flat_map(|shape| &shape.leaves)
+                .map(|leaf| &program.names[leaf.path]);
             match wording::closest(program.text(path), known) {
                 Some(closest) => warning.note(format!("help: did you mean `${closest}`?")),
                 None => warning,

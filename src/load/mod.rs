@@ -40,6 +40,7 @@ struct Loader<'a> {
     import_dirs: &'a [PathBuf],
     seen: crate::id::Map<PathBuf, FileId>,
     loaded: Loaded,
+    failures: usize,
     out: &'a mut Diagnostics,
 }
 
@@ -56,7 +57,7 @@ pub fn load(
         context: Context::default(),
         imports: Vec::new(),
     };
-    let mut loader = Loader { files, import_dirs, seen: Default::default(), loaded, out };
+    let mut loader = Loader { files, import_dirs, seen: Default::default(), loaded, failures: 0, out };
     loader.add(path.to_owned(), bytes, 0);
     loader.loaded
 }
@@ -101,6 +102,8 @@ impl Loader<'_> {
                         limits::IMPORT_DEPTH,
                     ));
                 }
+                // Each failed search reads folders, and more of them would tell nothing new.
+                Item::Import(_) if self.failures > limits::SYNTAX_ERRORS => {}
                 Item::Import(name) => self.import(name, depth + 1),
                 item => self.loaded.items.push(item),
             }
@@ -110,6 +113,7 @@ impl Loader<'_> {
 
     fn fail(&mut self, error: Diagnostic) {
         self.loaded.context.damage.total = true;
+        self.failures += 1;
         self.out.push(error);
     }
 

@@ -212,7 +212,7 @@ pub(super) fn resolve(program: &mut Program, unusable: &IdVec<OperandTypeId, boo
             program.instructions.items[id].shape = shape;
             continue;
         }
-        let fields = if leaves > limits::EXPANSION { Vec::new() } else { syntax.fields.clone() };
+        let fields = if leaves > limits::ALL_OPERANDS { Vec::new() } else { syntax.fields.clone() };
         let mut shape = Shape { variadic, ..flatten(program, &fields, unusable, out) };
         if shape.leaves.len() > limits::OPERANDS {
             out.push(Diagnostic::limit(
@@ -223,12 +223,12 @@ pub(super) fn resolve(program: &mut Program, unusable: &IdVec<OperandTypeId, boo
             shape = Shape { faulty: true, ..Shape::default() };
         }
         // A long path costs memory too.
-        leaves += shape.leaves.iter().map(|leaf| 8 + program.names[leaf.path].len() / 4).sum::<usize>();
-        if leaves > limits::EXPANSION && !fields.is_empty() {
+        leaves += shape.leaves.iter().map(|leaf| 1 + program.names[leaf.path].len() / 32).sum::<usize>();
+        if leaves > limits::ALL_OPERANDS && !fields.is_empty() {
             out.push(Diagnostic::limit(
                 name.span,
                 "the instructions have too many operands in all",
-                limits::EXPANSION / 8,
+                limits::ALL_OPERANDS,
             ));
         }
         let reusable = !shape.faulty;

@@ -87,7 +87,7 @@ fn parameters_fit(
 }
 
 fn check_repeated_subunit_bases(program: &Program, out: &mut Diagnostics) {
-    let (mut seen, mut stack, mut budget) = (Set::default(), Vec::new(), limits::EXPANSION);
+    let (mut seen, mut stack, mut budget) = (Set::default(), Vec::new(), limits::LINKS);
     for (id, subunit) in program.subunits.entries() {
         seen.clear();
         stack.clone_from(&program.subunit_bases.0[id]);
@@ -107,7 +107,7 @@ fn check_repeated_subunit_bases(program: &Program, out: &mut Diagnostics) {
             return out.push(Diagnostic::limit(
                 subunit.header.name.span,
                 "the subunits have too many bases in all",
-                limits::EXPANSION,
+                limits::LINKS,
             ));
         };
         budget = left;
@@ -143,11 +143,11 @@ fn groups(program: &Program, out: &mut Diagnostics) -> IdVec<GroupId, Vec<Templa
             }
         }
         total += members.len();
-        if total > limits::EXPANSION {
+        if total > limits::LINKS {
             out.push(Diagnostic::limit(
                 program.groups[id].name.span,
                 "the unit groups have too many members in all",
-                limits::EXPANSION,
+                limits::LINKS,
             ));
             break;
         }

@@ -16,6 +16,7 @@ pub(super) fn by_cpu(cx: &mut Context) -> Result<IdVec<CpuId, Vec<SubunitId>>, E
         let kinds = cpu.all_clusters().flat_map(|cluster| &cluster.units).flat_map(|unit| &unit.kinds);
         let named = kinds.filter_map(|kind| program.templates.find(kind.0.name));
         for template in named.flat_map(|template| program.template_bases.closure(template)) {
+            cx.spend(1, cpu.name.span)?;
             if program.templates[template].implicit && holders[template].last() != Some(&id) {
                 holders[template].push(id);
             }

@@ -14,7 +14,7 @@ pub(super) fn fill(cx: &mut Context, machine: &mut Machine, cpu: &ast::Cpu) -> R
             let producers = units_named(cx, machine, cluster, statement.from);
             for &(target, cycles) in statement.to.iter().filter(|_| !producers.is_empty()) {
                 let consumers = units_named(cx, machine, cluster, target);
-                cx.spend(8 * producers.len() * consumers.len() + machine.units.len() / 16, target.span)?;
+                cx.spend(16 * producers.len() * consumers.len() + machine.units.len() / 16, target.span)?;
                 let pairs = producers.iter().flat_map(|&from| consumers.iter().map(move |&to| (from, to)));
                 let earlier = pairs
                     .filter_map(|pair| machine.forwards.insert(pair, Forward { cycles, span: target.span }));

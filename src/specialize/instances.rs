@@ -357,6 +357,9 @@ impl Expander<'_, '_> {
     ) -> Result<(), Exhausted> {
         let program = self.cx.program;
         self.cx.spend(statements.len() / 4, program.latencies[latency].header.name.span)?;
+        if nodes.is_empty() {
+            nodes.reserve_exact(statements.iter().filter(|statement| statement.guard.is_empty()).count());
+        }
         for statement in statements {
             if !site.passes(program, self.machine, &statement.guard) {
                 continue;

@@ -159,7 +159,7 @@ pub(super) fn build(cx: &mut Context, id: CpuId) -> Result<(Machine, Scopes), Ex
     let program = cx.program;
     let cpu = &program.cpus[id];
     let pipelines = || cpu.pipelines.iter().chain(&program.pipelines);
-    cx.spend(100 + pipelines().map(|pipeline| pipeline.phases.len()).sum::<usize>(), cpu.name.span)?;
+    cx.spend(200 + 2 * pipelines().map(|pipeline| pipeline.phases.len()).sum::<usize>(), cpu.name.span)?;
     let mut phases = OrderedMap::default();
     for pipeline in pipelines() {
         for phase in &pipeline.phases {
@@ -248,7 +248,7 @@ fn add_units(cx: &mut Context, machine: &mut Machine, cpu: &ast::Cpu) -> Result<
             }
             cx.spend(
                 2 + templates.len()
-                    + usable.len() / 2
+                    + usable.len()
                     + unit.pin.as_ref().map_or(0, |pin| pin.names.len() * machine.slots.len() / 16),
                 unit.name.span,
             )?;

@@ -137,7 +137,7 @@ impl Declarer<'_, '_> {
             let binding = match &syntax.shape {
                 ResourceShape::Single => Binding::Single(self.machine.resources.push(model)),
                 &ResourceShape::Pool(first, last) => {
-                    self.cx.spend(2 * (last - first) as usize, syntax.name.span)?;
+                    self.cx.spend(4 * (last - first) as usize, syntax.name.span)?;
                     let start = ResourceId(self.machine.resources.len() as u32);
                     (first..=last).for_each(|index| {
                         _ = self.machine.resources.push(Resource { index: Some(index), ..model.clone() })

@@ -123,7 +123,8 @@ fn match_patterns(cx: &mut Context) -> Result<IdVec<SubunitId, Vec<Matches>>, Ex
             }
             Ok(_) => {}
         }
-        let matches = matches.unwrap_or_default();
+        // Finding that a pattern is too complex is itself slow.
+        let matches = matches.unwrap_or(Matches { effort: 10_000, ..Matches::default() });
         cx.spend(matches.names.len() / 2 + matches.effort, pattern.span)?;
         Ok(matches)
     };

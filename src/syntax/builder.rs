@@ -122,11 +122,11 @@ impl Builder<'_> {
     }
 
     pub fn guarded<T: Guardable>(&mut self, guard: Guard, mut lists: Vec<Vec<T>>) -> Vec<Vec<T>> {
-        if guard.len() * lists.iter().map(Vec::len).sum::<usize>() > limits::EXPANSION {
+        if guard.len() * lists.iter().map(Vec::len).sum::<usize>() > limits::LINKS {
             self.errors.push(Diagnostic::limit(
                 guard[0].span,
                 "this guard is repeated too often",
-                limits::EXPANSION,
+                limits::LINKS,
             ));
             return Vec::new();
         }

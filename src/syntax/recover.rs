@@ -254,6 +254,14 @@ impl Recovery<'_, '_> {
                 );
             }
         }
+        // An unindented definition most likely follows a block that was left open.
+        let unindented = (self.start + 1..at).rev().take(LOOKAHEAD).filter(|&index| {
+            let token = self.tokens[index];
+            starts_item(token.kind) && self.text[..token.start as usize].ends_with(['\n', '\r'])
+        });
+        repairs.extend(
+            unindented.take(3).map(|index| Repair { remove: index..index, insert: Some(Kind::CloseBrace) }),
+        );
         if self.tokens.get(at).is_some_and(|token| token.kind == Kind::Dollar) {
             repairs.push(Repair { remove: at..at, insert: Some(Kind::TypeColon) });
         }

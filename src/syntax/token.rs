@@ -20,7 +20,7 @@ macro_rules! tokens {
             #[token("/*")]
             BlockComment,
             /// `#[allow(...)]`, or `#![allow(...)]` for a whole file.
-            #[regex(r"#!?\[[^\]\r\n]*\]", allow_greedy = true)]
+            #[regex(r"#!?\[[^\[\]\r\n]*\]", allow_greedy = true)]
             Lint,
             /// `[{ ... }]`, which the lexer finds by its context.
             Code,

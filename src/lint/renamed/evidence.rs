@@ -5,7 +5,9 @@
 
 use super::{Finding, Lost};
 use crate::diagnostic::wording::spelling_distance;
+use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::id::{Map, Set};
+use crate::limits;
 use crate::lint::Linter;
 use crate::lint::clients::Holder;
 use crate::resolve::predicates::Check;
@@ -98,19 +100,34 @@ struct Search<'a, 'b> {
     /// Each name in the description, and whether it is always a register's.
     registers: std::cell::OnceCell<Map<Name, bool>>,
     found: Vec<(Evidence, Finding<'a>)>,
+    /// The pairs weighed so far, those of a long operand list counting for more.
+    work: usize,
 }
 
-pub fn find<'a>(linter: &Linter<'a>) -> Vec<Finding<'a>> {
+pub fn find<'a>(linter: &Linter<'a>, out: &mut Diagnostics) -> Vec<Finding<'a>> {
     let mut search = Search {
         linter,
         siblings: Map::default(),
         common: Map::default(),
         registers: Default::default(),
         found: Vec::new(),
+        work: 0,
     };
-    for (id, cpu) in linter.model.cpus.entries() {
+    'search: for (id, cpu) in linter.model.cpus.entries() {
         for &(instance, class) in &cpu.misses {
             search.examine(id, &cpu.instances[instance], class);
+            if search.work > limits::RENAME_PAIRS {
+                let instruction = &linter.program.instructions[linter.model.ties.classes[class].members[0]];
+                let what = "too many operands may have been renamed to check them all";
+                let error = Diagnostic::limit(
+                    instruction.syntax.name.span,
+                    what,
+                    format!("{} pairs", limits::RENAME_PAIRS),
+                );
+                out.push(error.note("mend the renames reported so far, or pass `-A renamed-operand`"));
+                search.found.iter_mut().for_each(|found| found.1.certain = false);
+                break 'search;
+            }
         }
     }
     // A name that is gone has gone from every client, but only the best fits are its new name.
@@ -196,6 +213,10 @@ impl<'a> Search<'a, '_> {
                             && matches!(evidence, Evidence::NearSpelling(_) | Evidence::NameIsGone(..4))
                 });
                 let last_step = |name: Name| program.names[name].rsplit('.').next();
+                self.work += usize::from(evidence.is_some()) * (1 + shape.leaves.len() / 4);
+                if self.work > limits::RENAME_PAIRS {
+                    return;
+                }
                 pairs.extend(evidence.map(|evidence| {
                     (
                         (covered, evidence, last_step(new_name) != last_step(lost.path.name)),

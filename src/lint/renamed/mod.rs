@@ -47,7 +47,7 @@ pub(super) fn check(linter: &mut Linter, out: &mut Diagnostics) {
         return;
     }
     let (program, model) = (linter.program, linter.model);
-    let findings = evidence::find(linter);
+    let findings = evidence::find(linter, out);
     let mut causes: OrderedMap<_, (Vec<&Finding>, OrderedSet<InstructionId>)> = OrderedMap::default();
     for finding in &findings {
         let class = &model.ties.classes[finding.class];
@@ -68,10 +68,21 @@ pub(super) fn check(linter: &mut Linter, out: &mut Diagnostics) {
             cause.1.extend(reported);
         }
     }
+    let bad_paths: Vec<Span> = out.places(Code::OperandPath).take(100).collect();
     let planner = fix::Planner::new(linter, &findings);
-    for (names, (findings, mut instructions)) in causes {
+    // Planning a fix reads every client. `check --fix` reaches the other causes in later rounds.
+    const MOST_FIXED: usize = 200;
+    for (index, (names, (findings, mut instructions))) in causes.into_iter().enumerate() {
         instructions.sort_unstable();
-        out.push(planner.add_fix(describe(linter, names, &findings, &instructions), names, &findings));
+        // A typed path that is wrong in itself has been reported.
+        if findings
+            .iter()
+            .all(|finding| bad_paths.iter().any(|&step| finding.lost.reference.span.contains(step)))
+        {
+            continue;
+        }
+        let error = describe(linter, names, &findings, &instructions);
+        out.push(if index < MOST_FIXED { planner.add_fix(error, names, &findings) } else { error });
     }
 }
 
