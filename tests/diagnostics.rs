@@ -5,7 +5,7 @@
 mod common;
 
 use common::{Sandbox, descriptions, repo};
-use snapbox::{Data, IntoData};
+use snapbox::Data;
 use std::fs::read_to_string;
 
 const IMPORT: &str = "import \"toy.mdl\";\n";
@@ -31,6 +31,7 @@ fn example(name: &str) -> String {
 fn every_code_has_a_snapshot() {
     let sandbox = Sandbox::new();
     sandbox.write("toy.mdl", example("toy"));
+    sandbox.write("not-imported.json", include_str!("diagnostics/not-imported.json"));
     assert_eq!(codes().len() + 1, descriptions("tests/diagnostics").len());
     for (code, level) in codes() {
         let text = example(&code);
