@@ -4,7 +4,9 @@ use super::records::{Record, Records, Value};
 use crate::id::{Map, OrderedSet};
 use crate::limits;
 use crate::pattern::NameIndex;
+use regex::Regex;
 use std::rc::Rc;
+use std::sync::LazyLock;
 
 /// Names, since the registers that `RegisterTuples` makes have no records.
 pub type Names = OrderedSet<Rc<str>>;
@@ -113,9 +115,7 @@ impl<'a> Sets<'a> {
                     }
                 });
                 let (mut names, records) = (Names::default(), self.records);
-                for name in numbers.map(|number| {
-                    format.replace("%u", &number.to_string()).replace("%d", &number.to_string())
-                }) {
+                for name in numbers.map(|number| printf(format, number)) {
                     names.extend(self.expand(
                         records.named(&name).ok_or_else(|| format!("there is no record `{name}`"))?,
                         depth + 1,
@@ -153,4 +153,22 @@ impl<'a> Sets<'a> {
             _ => Err(format!("the set operator `{operator}` is not known")),
         }
     }
+}
+
+/// `sequence` hands its format to C's `printf`. A conversion that takes no integer is left as it is.
+fn printf(format: &str, number: i64) -> String {
+    static CONVERSION: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new("%(0?)([0-9]{0,2})l*([diuxXo%])").unwrap());
+    let converted = CONVERSION.replace_all(format, |found: &regex::Captures| {
+        let digits = match &found[3] {
+            "%" => "%".to_owned(),
+            "x" => format!("{number:x}"),
+            "X" => format!("{number:X}"),
+            "o" => format!("{number:o}"),
+            _ => number.to_string(),
+        };
+        let width = found[2].parse().unwrap_or(0);
+        if found[1].is_empty() { format!("{digits:>width$}") } else { format!("{digits:0>width$}") }
+    });
+    converted.into_owned()
 }

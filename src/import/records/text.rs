@@ -38,6 +38,21 @@ impl<R: BufRead> Lines<R> {
         self.text.clear();
         self.more()
     }
+
+    /// Like `next`, but keeps only the start of a long line: a class can print a field of any size.
+    fn next_start(&mut self) -> Result<bool, String> {
+        const KEPT: u64 = 256;
+        self.text.clear();
+        self.number += 1;
+        let cause = |error| crate::load::cause(&error);
+        let read =
+            std::io::Read::take(&mut self.input, KEPT).read_until(b'\n', &mut self.text).map_err(cause)?;
+        if !self.text.ends_with(b"\n") {
+            self.input.skip_until(b'\n').map_err(cause)?;
+        }
+        self.text.truncate(self.text.trim_ascii_end().len());
+        Ok(read > 0)
+    }
 }
 
 pub(super) fn read(input: impl BufRead, records: &mut Records) -> Result<(), String> {
@@ -55,7 +70,7 @@ pub(super) fn read(input: impl BufRead, records: &mut Records) -> Result<(), Str
     let mut has_target_td = false;
     while !is_heading(&lines.text, "Defs") {
         has_target_td |= lines.text.starts_with(b"class GenericInstruction ");
-        if !lines.next()? {
+        if !lines.next_start()? {
             return Err(format!("it is cut short at line {}, before its first record", lines.number - 1));
         }
     }
