@@ -175,3 +175,15 @@ fn fus_names_implicit_templates_only_but_finds_them_as_bases() {
     assert_eq!(bottom_up(cpu, "fus(A, 1);").rules("C", "I"), ["fus A 1:1 x1"]);
     assert_eq!(bottom_up(cpu, "fus(V, 1);").places("C", "I"), "");
 }
+
+#[test]
+fn a_range_numbers_units_and_slots() {
+    let m = cpu("issue s[0..2], last; func_unit U alu[1..2]() -> s1 | last; func_unit U other();");
+    let units = show(&m.machine("C")["units"], "<name>: <slots>");
+    assert_eq!(units, ["alu1: s1 last", "alu2: s1 last", "other: s0 s1 s2 last"]);
+    assert_eq!(m.places("C", "I"), "alu1/s alu2/s other/s");
+    assert_eq!(
+        errors(&format!("cpu C {{ func_unit U a[0..1](); func_unit U a1(); }} {TEMPLATES}")),
+        "duplicate"
+    );
+}

@@ -4,7 +4,10 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod conformance;
+mod import;
 mod llvm_tables;
+mod llvm_targets;
+mod llvm_usage;
 mod tablegen;
 
 use libtest_mimic::{Arguments, Trial};
@@ -33,6 +36,6 @@ pub fn trial_unless(
 }
 
 fn main() -> std::process::ExitCode {
-    let trials = [tablegen::trials(), conformance::trials()];
+    let trials = [llvm_targets::trials(), import::trials(), tablegen::trials(), conformance::trials()];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit_code()
 }

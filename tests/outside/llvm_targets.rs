@@ -1,0 +1,207 @@
+//! LLVM's real targets, imported and judged by the tables that are compiled into LLVM 19.
+//! `tests/llvm/set-up` fetches what these tests need.
+
+use crate::common::{self, Sandbox, succeed};
+use crate::llvm_tables::{Class, Tables};
+use crate::llvm_usage::{self, Compiled, items, same_but_for_names, text};
+use crate::{trial, trial_unless};
+use libtest_mimic::Trial;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+const PAIRS: usize = 20_000;
+
+#[derive(Clone, Copy)]
+struct Target {
+    folder: &'static str,
+    stem: &'static str,
+    triple: &'static str,
+}
+
+/// The slowest come first, so that the threads finish together.
+const TARGETS: [Target; 9] = [
+    Target { folder: "X86", stem: "X86", triple: "x86_64" },
+    Target { folder: "RISCV", stem: "RISCV", triple: "riscv64" },
+    Target { folder: "AArch64", stem: "AArch64", triple: "aarch64" },
+    Target { folder: "Hexagon", stem: "Hexagon", triple: "hexagon" },
+    Target { folder: "ARM", stem: "ARM", triple: "arm" },
+    Target { folder: "PowerPC", stem: "PPC", triple: "powerpc64" },
+    Target { folder: "SystemZ", stem: "SystemZ", triple: "s390x" },
+    Target { folder: "Mips", stem: "Mips", triple: "mips" },
+    Target { folder: "Sparc", stem: "Sparc", triple: "sparc" },
+];
+
+pub fn trials() -> Vec<Trial> {
+    let mut trials = Vec::new();
+    for target in TARGETS {
+        trials.push(with_source(format!("llvm_targets::tables::{}", target.folder), move || {
+            same_tables(target)
+        }));
+        if target.folder == "SystemZ" {
+            trials.push(with_source("llvm_targets::round_trip::z13".into(), move || {
+                round_trip(target, Some("z13"))
+            }));
+        }
+        if ["RISCV", "AArch64", "X86", "SystemZ", "Mips"].contains(&target.folder) {
+            let sweep = with_source(format!("llvm_targets::sweep::{}", target.folder), move || {
+                round_trip(target, None)
+            });
+            trials.push(sweep.with_kind("slow").with_ignored_flag(true));
+        }
+    }
+    trials
+}
+
+fn with_source(name: String, test: impl FnOnce() + Send + 'static) -> Trial {
+    match std::env::var_os("LLVM_SRC") {
+        Some(_) => trial(name, &["llvm-tblgen-19", "llvm-config-19", "c++"], test),
+        None => trial_unless(name, Some("needs LLVM_SRC from tests/llvm/set-up".into()), test),
+    }
+}
+
+fn source(path: &str) -> PathBuf {
+    let root = std::env::var_os("LLVM_SRC").expect("export LLVM_SRC=$(tests/llvm/set-up)");
+    std::path::absolute(Path::new(&root).join(path)).unwrap()
+}
+
+static JUDGE: LazyLock<PathBuf> = LazyLock::new(|| {
+    let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join("llvm-judge");
+    let flags = succeed(Command::new("llvm-config-19").args(["--cxxflags", "--ldflags", "--libs"]));
+    let mut compiler = Command::new("c++");
+    succeed(
+        compiler
+            .arg(common::repo("tests/llvm/judge.cpp"))
+            .args(flags.split_whitespace())
+            .arg("-o")
+            .arg(&program),
+    );
+    program
+});
+
+impl Target {
+    fn folder(self) -> PathBuf {
+        source(&format!("lib/Target/{}", self.folder))
+    }
+
+    fn import(self) -> Sandbox {
+        let (sandbox, top) = (Sandbox::new(), self.folder().join(format!("{}.td", self.stem)));
+        let mut command = common::mdlc();
+        command.args(["import", "--tblgen", "llvm-tblgen-19", "-I"]).arg(source("include"));
+        succeed(command.arg(top).arg("-o").arg(sandbox.path("")));
+        sandbox
+    }
+
+    /// Runs a command on the imported model.
+    fn mdlc(self, sandbox: &Sandbox, command: &str) -> String {
+        let run = sandbox.mdlc(&format!("{command} {}.mdl", self.stem));
+        assert_eq!(run.status, 0, "mdlc {command}\n{}", run.stderr);
+        run.stdout
+    }
+
+    fn compiled(self, sandbox: &Sandbox) -> Compiled {
+        Compiled::read(&self.mdlc(sandbox, "compile --emit json -o -"))
+    }
+}
+
+fn same_tables(target: Target) {
+    let sandbox = target.import();
+    target.mdlc(&sandbox, "check --deny-warnings");
+    let seed = std::env::var("LLVM_SEED").unwrap_or("1".into());
+    let judged = succeed(Command::new(&*JUDGE).args([target.triple, &PAIRS.to_string(), &seed]));
+    let rows: Vec<Vec<&str>> = judged.lines().map(|line| line.split('\t').collect()).collect();
+    let (tables, pairs) = rows.split_at(rows.iter().position(|row| row[0] == "pair").unwrap());
+
+    sandbox.write("pairs", pairs.iter().map(|pair| pair[1..6].join("\t") + "\n").collect::<String>());
+    let answers = target.mdlc(&sandbox, "latency --batch pairs");
+    assert_eq!((pairs.len(), answers.lines().count()), (PAIRS, PAIRS));
+    let wrong: Vec<_> = pairs.iter().zip(answers.lines()).filter(|(pair, ours)| pair[6] != *ours).collect();
+    assert!(wrong.is_empty(), "{} pairs differ, such as {:?}", wrong.len(), &wrong[..wrong.len().min(5)]);
+
+    let compiled = target.compiled(&sandbox);
+    let models = tables.chunk_by(|_, next| next[0] != "model").skip(1);
+    let counts: Vec<usize> = models
+        .map(|rows| llvm_usage::compare(&compiled, rows[0][1].split(' ').next().unwrap(), &rows[1..]))
+        .collect();
+    assert!(!counts.is_empty() && !counts.contains(&0));
+    let rows: usize = counts.iter().sum();
+    println!("{}: {PAIRS} pairs, and {rows} rows of {} models, agree", target.folder, counts.len());
+}
+
+/// From LLVM to MDL and back, for the model of one processor or else for every model.
+fn round_trip(target: Target, only: Option<&str>) {
+    let sandbox = target.import();
+    let processors: Vec<String> = only.map(|name| vec![name.to_owned()]).unwrap_or_else(|| {
+        let cpus = target.compiled(&sandbox).cpus;
+        let modeled = cpus
+            .iter()
+            .filter(|cpu| !items(&cpu["units"]).is_empty() && cpu["llvm"]["Itineraries"].is_null());
+        modeled.filter_map(|cpu| Some(text(items(&cpu["processors"]).first()?).to_owned())).collect()
+    });
+    assert!(!processors.is_empty());
+    for processor in processors {
+        let ours =
+            target.mdlc(&sandbox, &format!("compile --emit tablegen --prefix mdl- --cpu {processor} -o -"));
+        let overlay = sandbox.write("overlay.td", format!("include \"{}.td\"\n{ours}", target.stem));
+        let [subtarget, instr_info] = ["-gen-subtarget", "-gen-instr-info"].map(|backend| {
+            let mut tblgen = Command::new("llvm-tblgen-19");
+            succeed(
+                tblgen
+                    .arg("-I")
+                    .arg(source("include"))
+                    .arg("-I")
+                    .arg(target.folder())
+                    .arg(backend)
+                    .arg(&overlay),
+            )
+        });
+        let tables = Tables { subtarget, instr_info };
+        let count =
+            same_classes(&tables.processor(&processor), &tables.processor(&format!("mdl-{processor}")));
+        println!("{}: {count} opcodes of {processor} come back the same", target.folder);
+    }
+}
+
+/// Resources and writes get new names and numbers, so they are compared by their effects.
+fn same_classes(original: &BTreeMap<String, Vec<Class>>, copy: &BTreeMap<String, Vec<Class>>) -> usize {
+    let mut users = [BTreeMap::<_, Vec<_>>::new(), BTreeMap::new()];
+    let (mut producers, mut consumers, mut count) = (BTreeMap::new(), BTreeMap::new(), 0);
+    assert_eq!(copy.keys().find(|opcode| !original.contains_key(*opcode)), None, "an opcode gained a class");
+    for (opcode, arms) in original {
+        // The arms of a variant are tested by running them, since their order is free.
+        let [theirs] = &arms[..] else { continue };
+        let Some([ours]) = copy.get(opcode).map(Vec::as_slice) else { panic!("{opcode} lost its class") };
+        let figures =
+            |class: &Class| (class.micro_ops, class.writes.iter().map(|write| write[0]).collect::<Vec<_>>());
+        assert_eq!(figures(ours), figures(theirs), "{opcode}");
+        for (users, class) in users.iter_mut().zip([theirs, ours]) {
+            class
+                .resources
+                .iter()
+                .for_each(|(name, cycles)| users.entry(name).or_default().push((opcode, cycles)));
+        }
+        for (at, writes) in theirs.writes.iter().zip(&ours.writes).enumerate() {
+            producers.insert(writes, (opcode, at, theirs, ours));
+        }
+        consumers.insert((&theirs.reads, &ours.reads), (opcode, theirs, ours));
+        count += 1;
+    }
+    let [theirs, ours] = users;
+    assert!(same_but_for_names(theirs, ours), "the use of resources differs");
+    for (reader, their_reads, our_reads) in consumers.into_values() {
+        let slots: BTreeSet<_> =
+            their_reads.reads.iter().chain(&our_reads.reads).map(|read| read[0] as usize).collect();
+        for (&(writer, write, theirs, ours), &read) in
+            producers.values().flat_map(|from| slots.iter().map(move |to| (from, to)))
+        {
+            assert_eq!(
+                ours.latency(write, Some(our_reads), read),
+                theirs.latency(write, Some(their_reads), read),
+                "{writer} write {write} to {reader} read {read}"
+            );
+        }
+    }
+    assert!(count > 0);
+    count
+}
