@@ -4,7 +4,7 @@ use super::layout::{Namespace, fill, identifier, quoted, with_ranges};
 use super::records::{Record, Records, SUBUNITS, Value, natural_key};
 use super::sets::Sets;
 use super::{Losses, schedule};
-use crate::id::{Map, OrderedMap, OrderedSet};
+use crate::id::{Map, OrderedMap, OrderedSet, Set};
 use std::fmt::Write;
 
 /// The type of an operand that may hold anything.
@@ -231,6 +231,12 @@ fn facts(records: &Records) -> String {
     let needed = schedule::needing_definitions(records);
     list("SchedWrites", &mut needed.iter().copied().filter(|record| record.is("SchedWrite")));
     list("SchedReads", &mut needed.iter().copied().filter(|record| record.is("SchedRead")));
+    let models = records.of_class("SchedMachineModel");
+    let complete: Vec<_> = models.filter(|it| it.flag("CompleteModel") && !it.flag("NoModel")).collect();
+    if !complete.is_empty() {
+        list("CompleteModels", &mut complete.into_iter());
+        list("Unscheduled", &mut unscheduled(records).into_iter());
+    }
     let processors: OrderedMap<_, _> =
         records.of_class("Processor").map(|processor| (quoted(processor.text("Name")), processor)).collect();
     for (name, processor) in processors.sorted_by(|a, _, b, _| a.cmp(b)) {
@@ -251,4 +257,18 @@ fn facts(records: &Records) -> String {
     } else {
         format!("\n// What TableGen output needs to know of the target.\nllvm {{\n{text}}}\n")
     }
+}
+
+/// The instructions with no scheduling class. LLVM's complete models are excused from them only until
+/// some `InstRW` gives them one.
+fn unscheduled(records: &Records) -> Vec<Record<'_>> {
+    let mut sets = Sets::new(records);
+    let listed: Set<_> =
+        records.of_class("InstRW").flat_map(|it| sets.members(it).unwrap_or_default()).collect();
+    let has_class = |instruction: &Record| {
+        !instruction.list("SchedRW").is_empty()
+            || instruction.record("Itinerary").is_some_and(|class| class.name() != "NoItinerary")
+            || listed.contains(instruction.name())
+    };
+    records.of_class("Instruction").filter(|it| !has_class(it) && !it.flag("hasNoSchedulingInfo")).collect()
 }

@@ -44,6 +44,8 @@ const CPU_KEYS: &[(Owner, &str, Takes)] = &[
 const TARGET_KEYS: &[(Owner, &str, Takes)] = &[
     (Owner::Nothing, "SchedWrites", Takes::List),
     (Owner::Nothing, "SchedReads", Takes::List),
+    (Owner::Nothing, "CompleteModels", Takes::List),
+    (Owner::Nothing, "Unscheduled", Takes::List),
     (Owner::Record, "Features", Takes::List),
     (Owner::Record, "TuneFeatures", Takes::List),
     (Owner::Record, "Instructions", Takes::List),

@@ -120,6 +120,9 @@ pub fn emit(input: Input, options: &Options, out: &mut Diagnostics) -> String {
         text.push('\n');
         processor::processors(&mut export, id, &model, &mut text);
     }
+    let per_operand: Vec<_> =
+        input.cpus.iter().copied().filter(|id| !itineraries.cpus.contains_key(id)).collect();
+    overlay::keep_complete(&export, &per_operand, &mut text);
     text
 }
 

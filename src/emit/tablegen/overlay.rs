@@ -3,7 +3,7 @@
 use super::Export;
 use super::text::{joined, line, reference};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::id::{Map, OrderedMap};
+use crate::id::{Map, OrderedMap, Set};
 use crate::resolve::settings::Settings;
 use crate::resolve::{CpuId, InstructionId, Program};
 use crate::syntax::Name;
@@ -43,6 +43,34 @@ pub fn stubs(export: &mut Export, stem: &str, text: &mut String) -> Option<Strin
         *text += &format!("multiclass {name} {{\n{body}}}\n\n");
         name
     })
+}
+
+/// A standalone target has LLVM's pseudo instructions, which no description covers.
+pub fn is_complete(export: &Export, cpu: CpuId) -> bool {
+    let program = export.input.program;
+    Settings(program, &program.cpus[cpu].settings).is_on(None, "CompleteModel") && !export.options.standalone
+}
+
+/// An `InstRW` on an instruction that had no class makes the target's complete models answer for it.
+pub fn keep_complete(export: &Export, per_operand: &[CpuId], text: &mut String) {
+    let (program, model) = (export.input.program, export.input.model);
+    let target = Settings(program, if export.options.standalone { &[] } else { &program.settings });
+    let unscheduled: Set<Name> = list(target.get(None, "Unscheduled")).iter().map(|it| it.name).collect();
+    let is_listed = |id| {
+        let lists =
+            |&cpu: &CpuId| is_complete(export, cpu) || !model.cpus[cpu].row(model.class_of(id)).is_empty();
+        per_operand.iter().any(lists)
+    };
+    let all = program.instructions.entries();
+    let moved = all.filter(|&(id, it)| unscheduled.contains(&it.syntax.name.name) && is_listed(id));
+    let moved = joined(moved.map(|(id, _)| export.records.instruction(id)));
+    let models = list(target.get(None, "CompleteModels")).iter();
+    let models = joined(models.map(|&name| reference("SchedMachineModel", program.text(name))));
+    if !moved.is_empty() && !models.is_empty() {
+        *text += "\n// The target's complete models must now say that they lack these instructions.\n";
+        line(text, 0, &format!("foreach mdl_item = [{models}] in"));
+        line(text, 2, &format!("def : InstRW<[], (instrs {moved})> {{ let SchedModel = mdl_item; }}"));
+    }
 }
 
 pub fn has_processor(program: &Program, name: &str) -> bool {

@@ -15,12 +15,6 @@ pub enum Form {
     Itineraries(String),
 }
 
-/// A standalone target has LLVM's pseudo instructions, which no description covers.
-pub fn is_complete(export: &Export, cpu: CpuId) -> bool {
-    let program = export.input.program;
-    Settings(program, &program.cpus[cpu].settings).is_on(None, "CompleteModel") && !export.options.standalone
-}
-
 pub fn machine_model(export: &mut Export, machine: &Machine, name: &str, form: &Form, text: &mut String) {
     let program = export.input.program;
     let syntax = &program.cpus[machine.cpu];
@@ -49,7 +43,7 @@ pub fn machine_model(export: &mut Export, machine: &Machine, name: &str, form: &
         fields.push("EnableIntervals = true".to_owned());
     }
     // LLVM checks itineraries against classes, which a description cannot give an instruction.
-    let complete = is_complete(export, machine.cpu) && matches!(form, Form::PerOperand { .. });
+    let complete = overlay::is_complete(export, machine.cpu) && matches!(form, Form::PerOperand { .. });
     fields.push(format!("CompleteModel = {complete}"));
     if let Form::Itineraries(itineraries) = form {
         fields.push(format!("Itineraries = {itineraries}"));

@@ -246,7 +246,7 @@ impl<'a> Schedule<'a> {
             let members = joined(members.into_iter().map(|member| export.records.instruction(member)));
             line(text, 2, &format!("def : InstRW<[{items}], (instrs {members})>;"));
         }
-        if super::processor::is_complete(export, self.cpu.machine.cpu) {
+        if super::overlay::is_complete(export, self.cpu.machine.cpu) {
             let model = export.input.model;
             let all = export.input.program.instructions.ids();
             let rest = all.filter(|&id| self.cpu.row(model.class_of(id)).is_empty());

@@ -17,6 +17,7 @@ const CLASSES: &str = "Target Instruction Register RegisterTuples RegisterClass 
     MCReturnStatement MCOpcodeSwitchCase MCOpcodeSwitchStatement RegisterFile RetireControlUnit MemoryQueue STIPredicate";
 
 const FIELDS: &str = "OutOperandList InOperandList Defs Uses SchedRW Itinerary MemberList RegClass MIOperandInfo SubRegs Objects
+    hasNoSchedulingInfo
     Name SchedModel ProcItin Features TuneFeatures IssueWidth MicroOpBufferSize LoopMicroOpBufferSize LoadLatency HighLatency
     MispredictPenalty Itineraries PostRAScheduler CompleteModel EnableIntervals NoModel FU IID TheClass NumMicroOps Stages
     OperandCycles Bypasses Cycles Units TimeInc Kind TheComboFunc FuncList NumUnits Super BufferSize Resources Writes Repeat
