@@ -199,9 +199,11 @@ impl Recovery<'_, '_> {
     /// Brackets go wrong long before the parser notices, so the only repair nearby may not be the only one.
     fn has_no_rival(&mut self, repair: &Repair, at: usize, best: usize) -> bool {
         const FARTHEST: usize = 40;
-        // A stray bracket may be the half that is right.
-        if self.tokens[repair.remove.clone()].iter().any(|token| token.kind.nesting() != 0) {
-            return false;
+        // A bracket may be of the wrong shape, but a stray one may be the half that is right.
+        if let Some(bracket) =
+            self.tokens[repair.remove.clone()].iter().find(|token| token.kind.nesting() != 0)
+        {
+            return repair.insert.is_some_and(|kind| kind.nesting() == bracket.kind.nesting());
         }
         let first = self.statement_start(at).max(at.saturating_sub(FARTHEST));
         repair.insert.is_none_or(|kind| kind.nesting() == 0)
