@@ -4,7 +4,8 @@ use super::Input;
 use crate::id::{Id, Map, Set};
 use crate::resolve::shapes::Shape;
 use crate::resolve::{InstructionId, Program};
-use crate::runtime::rows::Tables;
+use crate::runtime::Family;
+use crate::runtime::rows::{Room, Tables};
 use crate::syntax::ast::Direction;
 use std::borrow::Cow;
 
@@ -12,8 +13,24 @@ macro_rules! runtime_files {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../runtime/", $name, ".rs")))),*] };
 }
 
-const RUNTIME: &[(&str, &str)] =
-    &runtime_files!["behaviors", "cpu", "evaluate", "instruction", "latency", "ordering", "rows"];
+const RUNTIME: &[(&str, &str)] = &runtime_files![
+    "behaviors",
+    "bounds",
+    "bundle",
+    "cpu",
+    "evaluate",
+    "hazards",
+    "instruction",
+    "latency",
+    "matching",
+    "occupancy",
+    "ordering",
+    "requests",
+    "rows",
+    "scoreboard",
+    "search",
+    "stack"
+];
 
 /// A consumer uses only part of the file, and names keep the description's spelling.
 const ALLOW: &str = "#[allow(dead_code, unused_imports, missing_docs, nonstandard_style, clippy::all, clippy::pedantic)]\n#[rustfmt::skip]\n";
@@ -180,16 +197,14 @@ fn runtime(tables: &Tables, out: &mut String) {
             Some((name, Some((_, source)))) => {
                 put!(out, "mod ", name, " {\n", &source.replace("\r\n", "\n"), "}\n")
             }
-            Some((name, None)) => {
-                put!(out, "mod ", name, " {\n    pub(crate) type Word = ", word, ";\n");
-                out.push_str("    pub(crate) type Store<T> = &'static [T];\n    pub(crate) type Text = &'static str;\n}\n");
-            }
+            Some((name, None)) => put!(out, "mod ", name, " {\n", &host(tables, word), "}\n"),
             None => put!(out, line, "\n"),
         }
     }
     out.push_str("\npub(super) static TABLES: rows::Tables = rows::Tables {\n");
     put!(out, "    text: \"", &tables.text.escape_default().to_string(), "\",\n");
     put!(out, "    register_count: ", &tables.register_count.to_string(), ",\n");
+    out.push_str("    room: rows::Room { instructions: 0, offers: 0, claims: 0 },\n");
     arrays.push(("name_ends", &tables.name_ends));
     arrays.into_iter().for_each(|(name, words)| array(out, name, words));
     array(out, "constants", &tables.constants);
@@ -200,6 +215,26 @@ fn runtime(tables: &Tables, out: &mut String) {
         out.push_str("    row_type: ::core::marker::PhantomData },\n");
     });
     out.push_str("};\n}\n");
+}
+
+/// What takes the place of `runtime::host`.
+fn host(tables: &Tables, word: &str) -> String {
+    // Past this, a bundle would overflow the stack; it reports `Conflict::Capacity` instead.
+    const MOST_ITEMS: usize = 4096;
+    let Room { instructions, offers, claims } = tables.room;
+    let [instructions, offers, claims] = [instructions, offers, claims].map(|items| items.min(MOST_ITEMS));
+    let board =
+        Family { tables }.cpus().map(|cpu| cpu.scoreboard_words(cpu.row().horizon as u32)).max().unwrap_or(0);
+    let types = [
+        format!("Word = {word}"),
+        "Store<T> = &'static [T]".to_owned(),
+        "Text = &'static str".to_owned(),
+        format!("PerInstruction<T> = [T; {instructions}]"),
+        format!("PerOffer<T> = [T; {offers}]"),
+        format!("PerClaim<T> = [T; {claims}]"),
+        format!("Board = [u64; {board}]"),
+    ];
+    types.map(|definition| format!("    pub(crate) type {definition};\n")).concat()
 }
 
 fn array<T: itoa::Integer>(out: &mut String, name: &str, values: &[T]) {

@@ -79,7 +79,7 @@ impl Subject<'_, '_> {
     }
 
     /// The arms of a choice that may be taken, each with whether it surely is.
-    fn arms(&self, choice: usize) -> impl Iterator<Item = (BodyRow, bool)> + '_ {
+    pub fn arms(&self, choice: usize) -> impl Iterator<Item = (BodyRow, bool)> + '_ {
         let (tables, mut open, mut alone) = (self.cpu.tables, true, true);
         tables.arms.list(choice).filter_map(move |arm| {
             let holds = if open {
@@ -93,7 +93,7 @@ impl Subject<'_, '_> {
         })
     }
 
-    fn choices(&self, body: BodyRow) -> impl Iterator<Item = usize> + '_ {
+    pub fn choices(&self, body: BodyRow) -> impl Iterator<Item = usize> + '_ {
         self.cpu.tables.numbers.indices(self.cpu.tables.rests.row(body.rest).choices)
     }
 

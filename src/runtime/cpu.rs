@@ -20,6 +20,10 @@ pub struct Cpu<'t> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Unit(pub(crate) u32);
 
+/// Something of one CPU that an instruction can claim: a unit, a slot or a declared resource.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Resource(pub(crate) u32);
+
 impl<'t> Family<'t> {
     /// Every CPU, in the order of the description.
     pub fn cpus(self) -> impl ExactSizeIterator<Item = Cpu<'t>> + Clone {
@@ -124,6 +128,27 @@ impl<'t> Cpu<'t> {
     /// A unit's name.
     pub fn unit_name(self, unit: Unit) -> Option<&'t str> {
         self.unit_row(unit.0 as usize).map(|row| self.tables.name(row.name))
+    }
+
+    /// A resource's name, such as `alu`, `side1.bus` or `imm[2]`.
+    pub fn resource_name(self, resource: Resource) -> Option<&'t str> {
+        let layout = self.layout();
+        let name = match (
+            resource.0.checked_sub(layout.first_resource),
+            resource.0.checked_sub(layout.first_slot),
+        ) {
+            (Some(declared), _) => {
+                self.tables.numbers.indices(self.row().resources).nth(declared as usize)?
+            }
+            (None, Some(slot)) => self.tables.slots.nth(self.row().slots, slot as usize)?.name,
+            (None, None) => self.unit_row(resource.0 as usize)?.name,
+        };
+        Some(self.tables.name(name))
+    }
+
+    /// Whether a resource is an issue slot.
+    pub fn is_slot(self, resource: Resource) -> bool {
+        (self.layout().first_slot..self.layout().first_resource).contains(&resource.0)
     }
 
     /// Whether the instruction has a behavior here, on its unit if it has been given one.

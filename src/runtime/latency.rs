@@ -170,7 +170,7 @@ impl Subject<'_, '_> {
     }
 
     /// The latency of a result for which the formula lacks a phase.
-    fn fallback(&self, body: BodyRow, cases: &mut Cases) {
+    pub(crate) fn fallback(&self, body: BodyRow, cases: &mut Cases) {
         let stages = if self.cpu.row().itineraries != 0 { self.stage_latency(body) } else { Some(0) };
         cases.require(stages.map(drop));
         cases.add(stages.unwrap_or(0).max(self.default_latency()), 0);

@@ -4,14 +4,24 @@
 //! It uses only `core`, names no other module, and keeps to what editions 2021 and 2024 share.
 
 mod behaviors;
+mod bounds;
+mod bundle;
 mod cpu;
 mod evaluate;
+mod hazards;
 mod host;
 mod instruction;
 mod latency;
+mod matching;
+mod occupancy;
 mod ordering;
+mod requests;
 pub(crate) mod rows;
+mod scoreboard;
+mod search;
+mod stack;
 
-pub use self::cpu::{Cpu, Family, Unit};
+pub use self::cpu::{Cpu, Family, Resource, Unit};
+pub use self::hazards::{Claim, Conflict, Hazards};
 pub use self::instruction::{Instruction, InstructionKind, Opcode, Operands, Question, Register, Value};
 pub use self::latency::{Distance, Protection};

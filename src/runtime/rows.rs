@@ -52,6 +52,19 @@ rows! {
         /// A list of names.
         resources,
         kinds,
+        /// Optional and signed: the bounds of all reads, bypasses included, unless one is computed.
+        earliest_read,
+        latest_read,
+        /// The weakest guarantee of any read, of the first execute phase, and of anything.
+        read_protection,
+        execute_protection,
+        protection,
+        /// Optional: the phase of all slots, if they agree.
+        slot_phase,
+        /// The rows of the default scoreboard.
+        horizon,
+        has_weak_claims,
+        has_unbuffered_units,
     }
     UnitRow {
         name,
@@ -79,6 +92,7 @@ rows! {
         buffer,
         /// Optional: the kind that is claimed along with this one.
         parent,
+        is_group,
     }
     ClassRow {
         operands,
@@ -314,6 +328,14 @@ impl<R: Row> Table<R> {
     }
 }
 
+/// The sizes of the arrays in which generated Rust holds a bundle: see `host`.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Room {
+    pub instructions: usize,
+    pub offers: usize,
+    pub claims: usize,
+}
+
 macro_rules! tables {
     ($($table:ident: $row:ident,)*) => {
         #[derive(Default)]
@@ -322,6 +344,7 @@ macro_rules! tables {
             pub text: Text,
             pub name_ends: Store<u32>,
             pub register_count: usize,
+            pub room: Room,
             pub opcodes_by_name: Store<Word>,
             pub opcode_classes: Store<Word>,
             /// For each CPU and then each class, a list of bodies.

@@ -1,6 +1,7 @@
 //! Packs a specialized model into the shared rows that `runtime` reads.
 
 mod bodies;
+mod extent;
 mod nodes;
 mod pool;
 
@@ -53,7 +54,8 @@ pub fn pack(program: &Program, model: &Model, cpus: &[CpuId]) -> Tables {
     });
     model.ties.classes.iter().for_each(|class| _ = packer.classes.push(shapes[class.shape]));
     for &cpu in cpus {
-        packer.machine(program, &model.cpus[cpu].machine);
+        let row = packer.machine(program, &model.cpus[cpu].machine);
+        packer.cpus.push(extent::survey(model, &model.cpus[cpu], row, &mut packer.tables.room));
         packer.behaviors(program, model, &model.cpus[cpu]);
     }
     let mut by_name: Vec<u32> = program.instructions.ids().map(|id| id.0).collect();
@@ -127,7 +129,7 @@ impl Packer {
         OperandRow { name: self.name(&program.names[leaf.path]), flags }
     }
 
-    fn machine(&mut self, program: &Program, machine: &Machine) {
+    fn machine(&mut self, program: &Program, machine: &Machine) -> CpuRow {
         let mut forwards = machine.units.map(|_| Vec::new());
         for (&(from, to), forward) in machine.forwards.iter().filter(|(_, forward)| forward.cycles != 0) {
             forwards[from].push(ForwardRow { consumer: to.index(), cycles: signed_field(forward.cycles) });
@@ -150,13 +152,14 @@ impl Packer {
             instances: self.numbers.indices(kind.instances.iter().map(|unit| unit.index())),
             buffer: optional_field(kind.buffer.map(|size| size as usize)),
             parent: optional_field(kind.parent.map(Id::index)),
+            is_group: (!kind.members.is_empty() && kind.complete).into(),
         };
         let kinds: Vec<_> = machine.kinds.iter().map(kind).collect();
         let resources: Vec<_> =
             machine.resources.iter().map(|resource| self.name(&resource.full_name(program))).collect();
         let processors: Vec<_> =
             program.processors(machine.cpu).iter().map(|&name| self.name(program.text(name))).collect();
-        let row = CpuRow {
+        CpuRow {
             name: self.name(program.cpu_name(machine.cpu)),
             processors: self.numbers.indices(processors),
             first_execute: machine.first_execute as usize,
@@ -169,8 +172,8 @@ impl Packer {
             slots: self.slots.list(slots),
             resources: self.numbers.indices(resources),
             kinds: self.kinds.list(kinds),
-        };
-        self.cpus.push(row);
+            ..CpuRow::default()
+        }
     }
 
     fn behaviors(&mut self, program: &Program, model: &Model, cpu: &specialize::Cpu) {

@@ -1,0 +1,233 @@
+//! Colliding writes, `hold` and `res`, and bounds for when the other instruction is not known.
+
+use super::behaviors::{Pick, Subject};
+use super::cpu::Cpu;
+use super::instruction::Instruction;
+use super::latency::{Cases, Distance, Protection};
+use super::rows::{AccessRow, BodyRow, ClaimRow, optional, signed};
+use core::ops::Range;
+
+impl Cpu<'_> {
+    /// Whether two writes to one register could land in the same cycle, if `second` issues
+    /// `distance` cycles after `first`. `None` as for [`read_after_write`](Self::read_after_write).
+    pub fn writes_collide<'a, 'b>(
+        self,
+        first: impl Into<Instruction<'a>>,
+        first_written: usize,
+        second: impl Into<Instruction<'b>>,
+        second_written: usize,
+        distance: u32,
+    ) -> Option<bool> {
+        let mut collide = false;
+        self.each_collision((first.into(), first_written), (second.into(), second_written), &mut |own| {
+            collide |= own == distance
+        })?;
+        Some(collide)
+    }
+
+    /// The smallest range of distances that holds all those at which [`writes_collide`](Self::writes_collide).
+    /// It is empty if the second write always lands later.
+    pub fn write_collision<'a, 'b>(
+        self,
+        first: impl Into<Instruction<'a>>,
+        first_written: usize,
+        second: impl Into<Instruction<'b>>,
+        second_written: usize,
+    ) -> Option<Range<u32>> {
+        let mut range: Option<Range<u32>> = None;
+        self.each_collision(
+            (first.into(), first_written),
+            (second.into(), second_written),
+            &mut |distance| {
+                let so_far = range.clone().unwrap_or(distance..distance);
+                range = Some(so_far.start.min(distance)..so_far.end.max(distance.saturating_add(1)));
+            },
+        )?;
+        Some(range.unwrap_or(0..0))
+    }
+
+    fn each_collision(
+        self,
+        first: (Instruction<'_>, usize),
+        second: (Instruction<'_>, usize),
+        visit: &mut dyn FnMut(u32),
+    ) -> Option<()> {
+        let (earlier, later, mut known) = (self.subject(first.0)?, self.subject(second.0)?, Some(()));
+        earlier.each_landing(first.1, &mut |ours| {
+            known = known.and(later.each_landing(second.1, &mut |theirs| {
+                u32::try_from(i64::from(ours) - i64::from(theirs)).into_iter().for_each(&mut *visit)
+            }));
+        })?;
+        known
+    }
+
+    /// How long after `first` issues `second` may, if it waits with `hold` for a resource that the
+    /// first reserves with `res`.
+    ///
+    /// `Some(None)` if they have no such resource, which leaves them free to swap. `None` if a phase
+    /// depends on an unknown immediate, or an instruction cannot run on the unit it was given.
+    pub fn hold_distance<'a, 'b>(
+        self,
+        first: impl Into<Instruction<'a>>,
+        second: impl Into<Instruction<'b>>,
+    ) -> Option<Option<Distance>> {
+        let (first, second) = (self.subject(first.into())?, self.subject(second.into())?);
+        let (mut cases, mut depends) = (Cases::new(), false);
+        for (reserving, waiting) in first
+            .behaviors_or_nothing()
+            .flat_map(|body| second.behaviors_or_nothing().map(move |other| (body, other)))
+        {
+            let (mut surely, mut possibly, mut protection) = (0, 0, 0);
+            first.each_claim(reserving, &mut |reserve, sure| {
+                second.each_claim(
+                    if reserve.kind == ClaimRow::RES { waiting } else { BodyRow::default() },
+                    &mut |hold, also_sure| {
+                        let members = |claim: ClaimRow| self.tables.numbers.words(claim.members);
+                        if hold.kind == ClaimRow::HOLD
+                            && members(hold).iter().any(|member| members(reserve).contains(member))
+                        {
+                            let wait = first
+                                .phase(reserve.phase)
+                                .zip(second.phase(hold.phase))
+                                .map(|(until, at)| i64::from(until) - i64::from(at) + 1);
+                            cases.require(wait.map(drop));
+                            surely = surely.max(wait.filter(|_| sure && also_sure).unwrap_or(0));
+                            (possibly, protection, depends) = (
+                                possibly.max(wait.unwrap_or(0)),
+                                protection.max(reserve.protection).max(hold.protection),
+                                true,
+                            );
+                        }
+                    },
+                );
+            });
+            cases.add(surely, protection);
+            cases.add(possibly, protection);
+        }
+        cases.finish().map(|distance| depends.then_some(distance))
+    }
+
+    /// Bounds on the distance from a result to any read of it on this CPU, for a reader that is not
+    /// known, as at the end of a block. `None` also if some read's phase depends on an immediate.
+    pub fn result_bound<'a>(self, writer: impl Into<Instruction<'a>>, written: usize) -> Option<Distance> {
+        let (writer, row) = (self.subject(writer.into())?, self.row());
+        let (earliest, latest) = (signed(optional(row.earliest_read)?), signed(optional(row.latest_read)?));
+        writer.can(written, AccessRow::WRITES).then_some(())?;
+        let mut cases = Cases::new();
+        writer.each_write(written, &mut cases, &mut |cases, body, (write, phase)| {
+            let protection = write.protection.max(row.read_protection);
+            writer.units(body, &mut |unit| {
+                let forwards = self
+                    .tables
+                    .forwards
+                    .list(unit.and_then(|unit| self.unit_row(unit)).map_or(0, |unit| unit.forwards));
+                let (least, most) = forwards
+                    .map(|forward| signed(forward.cycles))
+                    .fold((0, 0), |(least, most), cycles| (cycles.min(least), cycles.max(most)));
+                cases.add(i64::from(phase) - i64::from(earliest) + 1 - i64::from(least), protection);
+                cases.add(i64::from(phase) - i64::from(latest) + 1 - i64::from(most), protection);
+            });
+            if row.itineraries != 0 {
+                writer.fallback(body, cases);
+            }
+        });
+        cases.finish()
+    }
+
+    /// No read-after-write distance on this CPU is greater, default latencies of loads and slow
+    /// instructions aside. `None` if one depends on an immediate.
+    ///
+    /// This looks at every instruction, so keep the answer.
+    pub fn latency_bound(self) -> Option<u32> {
+        let (mut bound, mut next_class) = (0, 0);
+        for (opcode, &class) in self.family().opcodes().zip(self.tables.opcode_classes.iter()) {
+            // Classes are numbered in the order of their first opcodes.
+            if class as usize != next_class {
+                continue;
+            }
+            next_class += 1;
+            let (subject, mut last) =
+                (self.subject(opcode.into())?, self.family().operand_names(opcode).len());
+            for body in subject.behaviors() {
+                subject.parts(body, true, &mut |part, _| {
+                    last = self
+                        .tables
+                        .accesses
+                        .list(part.accesses)
+                        .fold(last, |last, access| last.max(access.operand))
+                });
+            }
+            for written in (0..last).filter(|&operand| subject.can(operand, AccessRow::WRITES)) {
+                bound = bound.max(self.result_bound(opcode, written)?.max);
+            }
+        }
+        Some(bound)
+    }
+
+    /// The cycles from an instruction's issue until its last read, write or claim is over.
+    pub fn depth<'a>(self, instruction: impl Into<Instruction<'a>>) -> Option<u32> {
+        let subject = self.subject(instruction.into())?;
+        let mut end = Some(
+            i64::from(
+                self.row()
+                    .first_execute
+                    .max(self.tables.slots.list(self.row().slots).map(|slot| slot.phase).max().unwrap_or(0))
+                    as u32,
+            ) + 1,
+        );
+        let mut reach = |start: Option<i32>, cycles: usize| {
+            end = end.zip(start).map(|(end, start)| end.max(i64::from(start) + cycles as i64))
+        };
+        for body in subject.behaviors() {
+            subject.parts(body, true, &mut |part, _| {
+                self.tables
+                    .accesses
+                    .list(part.accesses)
+                    .for_each(|access| reach(subject.phase(access.phase), 1))
+            });
+            subject.each_claim(body, &mut |claim, _| reach(subject.phase(claim.phase), claim.cycles));
+            let occupied = subject.occupancy(body, &mut |_, start, cycles| {
+                reach(i32::try_from(start).ok(), cycles as usize);
+                Ok(())
+            });
+            occupied.ok()?;
+        }
+        u32::try_from(end?).ok()
+    }
+
+    /// The weakest guarantee among the phases that this CPU's rules use. If it is
+    /// [`Protected`](Protection::Protected), no order of instructions can give a wrong result.
+    pub fn protection(self) -> Protection {
+        Protection::from_field(self.row().protection)
+    }
+}
+
+impl Subject<'_, '_> {
+    /// Visits each phase in which an operand may be written; the first execute phase if no rule says.
+    fn each_landing(&self, written: usize, visit: &mut dyn FnMut(i32)) -> Option<()> {
+        let (pick, mut known) = (
+            Pick { operand: Some(written), flag: AccessRow::WRITES, latest: true },
+            self.can(written, AccessRow::WRITES),
+        );
+        for body in self.behaviors_or_nothing() {
+            self.candidates(body, pick, &mut |write| {
+                write.is_none().then(|| visit(self.cpu.row().first_execute as i32)).unwrap_or(())
+            })?;
+            self.parts(body, true, &mut |part, _| {
+                for write in
+                    self.cpu.tables.accesses.list(part.accesses).filter(|&access| pick.matches(access))
+                {
+                    known &= self.phase(write.phase).map(&mut *visit).is_some();
+                }
+            });
+        }
+        known.then_some(())
+    }
+
+    fn each_claim(&self, body: BodyRow, visit: &mut dyn FnMut(ClaimRow, bool)) {
+        let tables = self.cpu.tables;
+        self.parts(body, true, &mut |part, certain| {
+            tables.claims.list(tables.rests.row(part.rest).claims).for_each(|claim| visit(claim, certain))
+        });
+    }
+}

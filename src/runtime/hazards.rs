@@ -1,0 +1,318 @@
+//! The hazard recognizer, which on an idle machine is the bundle packer.
+
+use super::bundle::Bundle;
+use super::cpu::{Cpu, Resource, Unit};
+use super::host::Board;
+use super::instruction::Instruction;
+use super::latency::Protection;
+use super::requests::Request;
+use super::rows::optional;
+use super::scoreboard::{Fill, Scoreboard};
+use super::stack::{Room, Stack};
+
+/// Why an instruction cannot join the open bundle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Conflict {
+    /// The cycle has no room for its micro-ops.
+    Width,
+    /// It must begin a group, or an earlier instruction ended one.
+    Group,
+    /// In every behavior, some operand lies outside its port's register class.
+    #[non_exhaustive]
+    Port {
+        /// The index of such an operand.
+        operand: usize,
+    },
+    /// A unit, a slot or a declared resource ran out.
+    #[non_exhaustive]
+    Resource {
+        /// One of those that would have done.
+        resource: Resource,
+        /// When it is needed, in cycles from now.
+        phase: u32,
+        /// The position in the bundle of the instruction that has it, which may be the new one
+        /// itself; `None` if one of an earlier cycle does.
+        holder: Option<usize>,
+        /// Whether the hardware would stall for it.
+        protection: Protection,
+    },
+    /// It cannot run on the unit that it was given, or its opcode is of another description.
+    Unit,
+    /// A claim's phase or the micro-op count depends on a value that is unknown, or the phase is negative.
+    UnknownValue,
+    /// It reaches further ahead than the scoreboard (see [`Cpu::hazards_in`]), or the bundle already
+    /// has 16 instructions more than the issue width.
+    Capacity,
+}
+
+/// A resource that an instruction of the open bundle has been given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Claim {
+    /// The instruction's position in the bundle.
+    pub instruction: usize,
+    /// A unit, a slot or a declared resource.
+    pub resource: Resource,
+    /// When the claim starts, in cycles from now.
+    pub phase: u32,
+    /// How long it lasts.
+    pub cycles: u32,
+    /// Whether other weak claims can overlap it.
+    pub weak: bool,
+}
+
+/// The cells that earlier cycles have committed, and the bundle of the current cycle.
+///
+/// Until [`advance`](Self::advance), adding or even trying an instruction may move the others to
+/// other units, slots and resources. It never evicts one.
+#[derive(Clone)]
+pub struct Hazards<'t, S = Board> {
+    bundle: Bundle<'t, S>,
+    cycle: u64,
+}
+
+impl<'t> Cpu<'t> {
+    /// A hazard recognizer on an idle machine.
+    ///
+    /// It looks as far ahead as any instruction blocks a resource, up to 8,192 cycles; for claims
+    /// whose phase is computed and for [strict](Hazards::strict) use, at least 256.
+    pub fn hazards(self) -> Hazards<'t> {
+        let rows = self.row().horizon as u32;
+        self.recognizer(Room::with(self.scoreboard_words(rows)), rows, false)
+    }
+
+    /// The same in the caller's storage, whose length decides how far it looks ahead: see
+    /// [`scoreboard_words`](Self::scoreboard_words). `None` if that is not even one cycle.
+    pub fn hazards_in<S: AsRef<[u64]> + AsMut<[u64]>>(self, storage: S) -> Option<Hazards<'t, S>> {
+        let rows = u32::try_from(storage.as_ref().len() / self.scoreboard_words(1)).unwrap_or(u32::MAX);
+        (rows > 0).then(|| self.recognizer(storage, rows, false))
+    }
+
+    /// A recognizer for software pipelining, in which cycles are taken modulo `interval`.
+    /// `None` if that is 0, or `storage` is shorter than `scoreboard_words(interval)`.
+    pub fn modulo_hazards<S: AsRef<[u64]> + AsMut<[u64]>>(
+        self,
+        interval: u32,
+        storage: S,
+    ) -> Option<Hazards<'t, S>> {
+        (interval > 0 && storage.as_ref().len() >= self.scoreboard_words(interval))
+            .then(|| self.recognizer(storage, interval, true))
+    }
+
+    /// Packs instructions into one bundle on an idle machine. The error has the position of the
+    /// first that does not fit.
+    pub fn pack<'a, I: Into<Instruction<'a>>>(
+        self,
+        instructions: impl IntoIterator<Item = I>,
+    ) -> Result<Hazards<'t>, (usize, Conflict)> {
+        let mut hazards = self.hazards();
+        for (position, instruction) in instructions.into_iter().enumerate() {
+            hazards.issue(instruction).map_err(|conflict| (position, conflict))?;
+        }
+        Ok(hazards)
+    }
+
+    fn recognizer<S: AsRef<[u64]> + AsMut<[u64]>>(
+        self,
+        mut words: S,
+        rows: u32,
+        modulo: bool,
+    ) -> Hazards<'t, S> {
+        words.as_mut().fill(0);
+        let bundle = Bundle {
+            cpu: self,
+            board: Scoreboard { words, layout: self.layout(), rows, head: 0, modulo },
+            width: self.issue_width(),
+            strict: false,
+            least: Fill::default(),
+            members: Stack::new(),
+            variables: Stack::new(),
+            ways: Stack::new(),
+            requests: Stack::new(),
+            placed: Stack::new(),
+        };
+        Hazards { bundle, cycle: 0 }
+    }
+}
+
+impl<S: AsRef<[u64]> + AsMut<[u64]>> Hazards<'_, S> {
+    /// Makes every `fus` item block its unit, and not only those on a `<0>` unit.
+    pub fn strict(mut self) -> Self {
+        self.bundle.strict = true;
+        self
+    }
+
+    /// The current cycle, from 0.
+    pub fn cycle(&self) -> u64 {
+        self.cycle
+    }
+
+    /// The number of instructions in the open bundle.
+    pub fn len(&self) -> usize {
+        self.bundle.members.len()
+    }
+
+    /// Whether the open bundle has no instruction.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Adds an instruction to the open bundle, if any assignment of the whole bundle is legal.
+    /// An instruction that the CPU does not support claims nothing, and counts as one micro-op.
+    #[inline]
+    pub fn issue<'a>(&mut self, instruction: impl Into<Instruction<'a>>) -> Result<(), Conflict> {
+        self.attempt(instruction.into(), true)
+    }
+
+    /// Whether [`issue`](Self::issue) would succeed.
+    #[inline]
+    pub fn can_issue<'a>(&mut self, instruction: impl Into<Instruction<'a>>) -> bool {
+        self.attempt(instruction.into(), false).is_ok()
+    }
+
+    fn attempt(&mut self, instruction: Instruction<'_>, keep: bool) -> Result<(), Conflict> {
+        let bundle = &mut self.bundle;
+        let subject = bundle.cpu.subject(instruction).ok_or(Conflict::Unit)?;
+        let (members, variables, ways, requests, least) = (
+            bundle.members.len(),
+            bundle.variables.len(),
+            bundle.ways.len(),
+            bundle.requests.len(),
+            bundle.least,
+        );
+        let outcome = bundle.offer(&subject).and_then(|()| {
+            (variables..bundle.variables.len()).try_for_each(|variable| bundle.settle(variable))
+        });
+        if outcome.is_err() || !keep {
+            if bundle.variables.len() > variables {
+                bundle.unplace(|_, variable| variable as usize >= variables);
+            }
+            bundle.members.truncate(members);
+            bundle.variables.truncate(variables);
+            bundle.ways.truncate(ways);
+            bundle.requests.truncate(requests);
+            bundle.least = least;
+        }
+        outcome
+    }
+
+    /// How many times to [`advance`](Self::advance) before the instruction can issue; 0 if it can
+    /// now. The error is why it never can.
+    pub fn earliest<'a>(&self, instruction: impl Into<Instruction<'a>>) -> Result<u32, Conflict>
+    where
+        S: Clone,
+    {
+        let (instruction, mut later) = (instruction.into(), self.clone());
+        let (board, fill) = (&self.bundle.board, self.bundle.fill().unwrap_or_default());
+        let last =
+            board.rows.saturating_add(if board.modulo { 0 } else { fill.micro_ops / self.bundle.width });
+        for wait in 0.. {
+            match later.attempt(instruction, false) {
+                Ok(()) => return Ok(wait),
+                Err(conflict @ (Conflict::Port { .. } | Conflict::Unit | Conflict::UnknownValue)) => {
+                    return Err(conflict);
+                }
+                Err(conflict) if wait >= last => return Err(conflict),
+                Err(_) => later.advance(),
+            }
+        }
+        Err(Conflict::Capacity)
+    }
+
+    /// Commits the open bundle, and moves to the next cycle.
+    pub fn advance(&mut self) {
+        let left_over = self.commit();
+        self.bundle.board.step();
+        if !self.bundle.board.modulo {
+            self.bundle.board.set_fill(0, Fill { micro_ops: left_over, flags: 0 });
+        }
+        self.bundle.least = self.bundle.board.fill(0);
+        self.cycle = self.cycle.saturating_add(1);
+    }
+
+    /// Commits the open bundle, and moves to `cycle`. Only the modulo form can go back, or reopen the
+    /// current cycle; the plain form advances at least once.
+    pub fn seek(&mut self, cycle: u64) {
+        if self.bundle.board.modulo {
+            self.commit();
+            self.bundle.board.head = (cycle % u64::from(self.bundle.board.rows)) as u32;
+            (self.bundle.least, self.cycle) = (self.bundle.board.fill(0), cycle);
+            return;
+        }
+        self.advance();
+        // Once every row has been cleared and no micro-op is left, all later cycles are alike.
+        let busy = u64::from(self.bundle.board.rows) + u64::from(self.bundle.least.micro_ops);
+        (0..cycle.saturating_sub(self.cycle).min(busy)).for_each(|_| self.advance());
+        self.cycle = self.cycle.max(cycle);
+    }
+
+    /// Returns the micro-ops that are left for later cycles.
+    fn commit(&mut self) -> u32 {
+        let bundle = &mut self.bundle;
+        let (fill, width) = (bundle.fill().unwrap_or(bundle.least), bundle.width);
+        for placed in bundle.placed.iter() {
+            let request = &bundle.requests[placed.request as usize];
+            for phase in placed.start..placed.start.saturating_add(request.cycles.min(bundle.board.rows)) {
+                (placed.first..placed.first + placed.count).for_each(|resource| {
+                    bundle.board.take(resource, phase, request.flags & Request::WEAK != 0)
+                });
+            }
+        }
+        if bundle.board.modulo {
+            bundle.board.set_fill(0, Fill { micro_ops: fill.micro_ops.min(width), ..fill });
+            for (phase, micro_ops) in Scoreboard::<S>::spill(fill, width) {
+                let later = bundle.board.fill(phase);
+                bundle.board.set_fill(phase, Fill { micro_ops: later.micro_ops + micro_ops, ..later });
+            }
+        }
+        bundle.members.truncate(0);
+        bundle.variables.truncate(0);
+        bundle.ways.truncate(0);
+        bundle.requests.truncate(0);
+        bundle.placed.truncate(0);
+        fill.micro_ops.saturating_sub(width)
+    }
+
+    /// The unit that the instruction at `position` in the open bundle runs on: that of its behavior,
+    /// or else the first that a `fus` item blocks.
+    pub fn unit(&self, position: usize) -> Option<Unit> {
+        let bundle = &self.bundle;
+        let way = bundle.ways.get(optional(
+            bundle.variables.get(bundle.members.get(position)?.variable as usize)?.chosen as usize,
+        )?)?;
+        let blocked = || {
+            self.claims()
+                .filter(|claim| {
+                    claim.instruction == position && claim.resource.0 < bundle.board.layout.first_slot
+                })
+                .min_by_key(|claim| (claim.phase, claim.resource))
+        };
+        way.unit.checked_sub(1).or_else(|| blocked().map(|claim| claim.resource.0)).map(Unit)
+    }
+
+    /// The assignment of the open bundle: every unit, slot and resource that it claims, in no order.
+    pub fn claims(&self) -> impl Iterator<Item = Claim> + '_ {
+        self.bundle.placed.iter().flat_map(move |placed| {
+            let Request { instruction, cycles, flags, .. } = self.bundle.requests[placed.request as usize];
+            let (instruction, phase, weak) = (instruction as usize, placed.start, flags & Request::WEAK != 0);
+            (placed.first..placed.first + placed.count).map(move |resource| Claim {
+                instruction,
+                resource: Resource(resource),
+                phase,
+                cycles,
+                weak,
+            })
+        })
+    }
+}
+
+impl<S: AsRef<[u64]> + AsMut<[u64]>> core::fmt::Debug for Hazards<'_, S> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("Hazards")
+            .field("cpu", &self.bundle.cpu)
+            .field("cycle", &self.cycle)
+            .field("len", &self.len())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,140 @@
+//! Figures that hold for a whole CPU: how early and late it reads, how far ahead it claims, and how
+//! much room its largest bundle needs.
+
+use super::{optional_field, signed_field};
+use crate::id::IdVec;
+use crate::runtime::rows::{CpuRow, Room};
+use crate::specialize::machine::Machine;
+use crate::specialize::{Behavior, ClaimKind, Cpu, KindId, Model, Take};
+use crate::syntax::ast::Protection;
+
+/// The default scoreboard's length where claims are computed or do not block, and its greatest.
+const SHORT_HORIZON: u64 = 256;
+const LONG_HORIZON: u64 = 8192;
+/// Instructions with no micro-ops take no room in the cycle, so a bundle can outgrow the issue width.
+const SPARE_INSTRUCTIONS: usize = 16;
+
+struct Survey<'a> {
+    machine: &'a Machine,
+    /// For each kind of unit, how many a claim on it takes, and whether one of them blocks.
+    lineages: IdVec<KindId, (usize, bool)>,
+    /// The earliest and latest read, bypasses included; `None` if one is computed.
+    reads: Option<(i32, i32)>,
+    read_protection: Protection,
+    protection: Protection,
+    horizon: u64,
+    has_weak_claims: bool,
+    has_free_instructions: bool,
+}
+
+/// Fills in the CPU's row, and widens `room` to serve it.
+pub fn survey(model: &Model, cpu: &Cpu, row: CpuRow, room: &mut Room) -> CpuRow {
+    let machine = &cpu.machine;
+    let lineage = |kind| std::iter::successors(Some(kind), |&kind: &KindId| machine.kinds[kind].parent);
+    let lineages = machine
+        .kinds
+        .ids()
+        .map(|kind| (lineage(kind).count(), lineage(kind).any(|kind| machine.kinds[kind].buffer == Some(0))))
+        .collect();
+    let execute = machine
+        .phases
+        .values()
+        .find(|phase| phase.value == machine.first_execute)
+        .map_or(Protection::Protected, |phase| phase.protection);
+    let mut survey = Survey {
+        machine,
+        lineages,
+        reads: Some((machine.first_execute, machine.first_execute)),
+        read_protection: Protection::Protected,
+        protection: execute,
+        horizon: machine.slots.iter().map(|slot| slot.phase as u64 + 1).max().unwrap_or(1),
+        has_weak_claims: false,
+        has_free_instructions: false,
+    };
+    let sizes = cpu.behaviors.map(|behavior| survey.behavior(cpu, behavior));
+    let offers = model
+        .ties
+        .classes
+        .ids()
+        .map(|class| cpu.row(class).iter().map(|&behavior| sizes[behavior].0).sum::<usize>())
+        .max()
+        .unwrap_or(0);
+    let instructions =
+        machine.issue_width as usize + if survey.has_free_instructions { SPARE_INSTRUCTIONS } else { 0 } + 1;
+    let resource_words = (machine.units.len() + machine.slots.len() + machine.resources.len()).div_ceil(64);
+    room.instructions = room.instructions.max(instructions);
+    room.offers = room.offers.max(instructions.saturating_mul(offers.max(1)));
+    room.claims = room
+        .claims
+        .max(instructions.saturating_mul(sizes.iter().map(|size| size.1).max().unwrap_or(1)))
+        .max(resource_words);
+    let common_slot_phase = machine.slots.first().map_or(Some(0), |first| {
+        machine.slots.iter().all(|slot| slot.phase == first.phase).then_some(first.phase as usize)
+    });
+    CpuRow {
+        earliest_read: optional_field(survey.reads.map(|reads| signed_field(reads.0))),
+        latest_read: optional_field(survey.reads.map(|reads| signed_field(reads.1))),
+        read_protection: survey.read_protection as usize,
+        execute_protection: execute as usize,
+        protection: survey.protection as usize,
+        slot_phase: optional_field(common_slot_phase),
+        horizon: survey.horizon.min(LONG_HORIZON) as usize,
+        has_weak_claims: survey.has_weak_claims.into(),
+        has_unbuffered_units: survey.lineages.iter().any(|lineage| lineage.1).into(),
+        ..row
+    }
+}
+
+impl Survey<'_> {
+    /// Returns the most requests that the behavior can make, and the most members that they can
+    /// take; each plus 1 for the behavior itself.
+    fn behavior(&mut self, cpu: &Cpu, behavior: &Behavior) -> (usize, usize) {
+        let unit = cpu.instances[behavior.instance].unit().map(|unit| &self.machine.units[unit]);
+        let mut requests = 1 + unit.map_or(0, |unit| {
+            usize::from(unit.reserved)
+                + if unit.needs_all_slots { unit.slots.len() } else { unit.slots.len().min(1) }
+        });
+        let (mut run_members, mut last_start, mut busy, mut blocks) = (0, 0, 0, false);
+        behavior.body.walk(&mut |body| {
+            for access in &body.accesses {
+                self.protection = self.protection.max(access.protection);
+                if access.rule.verb.reads() {
+                    let bypass = access.rule.bypass.as_ref().map_or(0, |bypass| bypass.1);
+                    let reads = self.reads.zip(access.phase.fixed());
+                    self.reads = reads.map(|((earliest, latest), phase)| {
+                        (earliest.min(phase + bypass.min(0)), latest.max(phase + bypass.max(0)))
+                    });
+                    self.read_protection = self.read_protection.max(access.protection);
+                }
+            }
+            for claim in &body.claims {
+                self.protection = self.protection.max(claim.protection);
+                self.has_weak_claims |= claim.kind == ClaimKind::Weak;
+                if matches!(claim.kind, ClaimKind::Use | ClaimKind::Weak) {
+                    self.horizon = self.horizon.max(
+                        claim.phase.fixed().map_or(SHORT_HORIZON, |start| start as u64)
+                            + u64::from(claim.cycles),
+                    );
+                    requests += if claim.take == Take::All { claim.members.len() } else { 1 };
+                    if let Take::Run { sizes, .. } = &claim.take {
+                        run_members += sizes.iter().map(|size| size.values[0] as usize).max().unwrap_or(0);
+                    }
+                }
+            }
+            for fus in &body.fus {
+                self.has_free_instructions |= fus.micro_ops <= 0;
+                for (item, (kinds, blocking)) in
+                    fus.items.iter().filter_map(|item| Some((item, self.lineages[item.kind?])))
+                {
+                    last_start =
+                        last_start.max(item.start.fixed().map_or(SHORT_HORIZON, |start| start as u64));
+                    (requests, busy, blocks) =
+                        (requests + kinds, busy + u64::from(item.cycles), blocks || blocking);
+                }
+            }
+        });
+        self.horizon =
+            self.horizon.max((last_start + busy).min(if blocks { LONG_HORIZON } else { SHORT_HORIZON }));
+        (requests, requests + run_members)
+    }
+}
