@@ -193,7 +193,7 @@ fn a_target_with_no_model_checks_clean() {
         imported(&TEXT.replace("\t// SchedMachineModel", "").replace("\t// Processor ProcessorModel", ""));
     assert_eq!(sandbox.mdlc("check --deny-warnings T.mdl").status, 0);
     assert!(sandbox.read("T_instructions.mdl").contains("instruction MUL("));
-    assert!(!sandbox.read("T.mdl").contains("cpu "));
+    assert_eq!(sandbox.mdlc("latency T.mdl MUL").stdout.trim(), "1");
 }
 
 #[test]

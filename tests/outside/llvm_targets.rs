@@ -46,7 +46,7 @@ pub fn trials() -> Vec<Trial> {
         }
         if ["RISCV", "AArch64", "X86", "SystemZ", "Mips"].contains(&target.folder) {
             let sweep = with_source(format!("llvm_targets::sweep::{}", target.folder), move || {
-                round_trip(target, None)
+                round_trip(target, std::env::var("LLVM_CPU").ok().as_deref())
             });
             trials.push(sweep.with_kind("slow").with_ignored_flag(true));
         }
