@@ -53,6 +53,9 @@ mod driver;
 #[cfg(feature = "cli")]
 mod import;
 
+#[cfg(feature = "cli")]
+mod inspect;
+
 mod api;
 
 #[cfg(feature = "cli")]

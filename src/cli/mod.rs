@@ -7,6 +7,7 @@ mod description;
 mod import;
 mod latency;
 mod lookup;
+mod simulate;
 
 use clap::{Parser, Subcommand};
 use console::{Console, MessageFormat, Stop};
@@ -36,6 +37,8 @@ enum Command {
     Check(check::Arguments),
     /// Print the latency of instructions, or between two operands
     Latency(latency::Arguments),
+    /// Print the issue cycles, units and stalls of a listing, or reorder it
+    Simulate(simulate::Arguments),
     /// Turn an LLVM target's instructions and scheduling models into MDL
     Import(import::Arguments),
 }
@@ -48,6 +51,7 @@ pub fn main() -> ExitCode {
         Command::Compile(arguments) => compile::run(arguments, &console),
         Command::Check(arguments) => check::run(arguments, &console),
         Command::Import(arguments) => import::run(arguments, &console),
+        Command::Simulate(arguments) => simulate::run(arguments, &console),
         Command::Latency(arguments) => latency::run(arguments, &console),
     };
     match outcome {

@@ -51,6 +51,9 @@ codes! {
         Predicate "invalid-predicate",
         Setting "invalid-setting",
         Export "cannot-export",
+        Listing "invalid-listing",
+        IllegalPacket "illegal-packet",
+        Collision "collision",
         Records "cannot-import",
     }
     lints {
@@ -77,6 +80,8 @@ codes! {
         UnusedUnit "unused-unit" Warn,
         MixedBuffers "mixed-buffers" Warn,
         Approximation "approximation" Warn,
+        StaleValue "stale-value" Warn,
+        DefaultTiming "default-timing" Warn,
         NotImported "not-imported" Warn,
     }
 }

@@ -266,12 +266,19 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Hazards<'_, S> {
                 bundle.board.set_fill(phase, Fill { micro_ops: later.micro_ops + micro_ops, ..later });
             }
         }
+        self.clear();
+        fill.micro_ops.saturating_sub(width)
+    }
+
+    /// Takes every instruction out of the open bundle.
+    pub fn clear(&mut self) {
+        let bundle = &mut self.bundle;
         bundle.members.truncate(0);
         bundle.variables.truncate(0);
         bundle.ways.truncate(0);
         bundle.requests.truncate(0);
         bundle.placed.truncate(0);
-        fill.micro_ops.saturating_sub(width)
+        bundle.least = bundle.board.fill(0);
     }
 
     /// The unit that the instruction at `position` in the open bundle runs on: that of its behavior,

@@ -1,0 +1,124 @@
+//! `mdlc simulate`.
+
+use super::console::{self, Console, Outcome, Stop};
+use super::description::Reading;
+use crate::diagnostic::{Code, Diagnostics, Levels, wording};
+use crate::driver::Compilation;
+use crate::inspect::listing::{self, Line, Packet};
+use crate::inspect::simulate::{self, Run};
+use crate::inspect::{schedule, timeline};
+use crate::resolve::CpuId;
+use crate::source::{FileId, SourceFile, Sources};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "A listing has one instruction a line: its name, then its explicit operands in declared order, as in `MAC r1, r1, r2, r3`. A leading `||` puts it in the packet of the line before, and a line `-` is an idle cycle."
+)]
+pub struct Arguments {
+    /// The description
+    file: PathBuf,
+    /// The listing; `-` is standard input
+    listing: PathBuf,
+    /// The CPU, by its name or an LLVM processor name; needed if there are several
+    #[arg(long, value_name = "NAME")]
+    cpu: Option<String>,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+    /// Reorder the listing, and print it with the cycles saved
+    #[arg(long)]
+    schedule: bool,
+    /// Make every `fus` rule block its unit, and not only those on a `<0>` unit
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
+    let compilation = arguments.reading.load(&arguments.file, console)?;
+    let cpu = compilation.one_cpu(arguments.cpu.as_deref())?;
+    let sources: Sources = [console::read_text(&arguments.listing)?].into_iter().collect();
+    let levels = Levels { scopes: Default::default(), ..compilation.levels.clone() };
+    let judge = |out: Diagnostics| console.judge(&levels.apply(out.into_vec()), &sources);
+    let mut out = Diagnostics::default();
+    let packets = listing::read(&compilation.program, &compilation.model, cpu, &sources[FileId(0)], &mut out);
+    if out.failed() {
+        return judge(out);
+    }
+    if arguments.schedule {
+        let text = reorder(arguments, compilation, cpu, &packets, &mut out);
+        judge(out)?;
+        return console::print(&text.ok_or(Stop::Failed)?);
+    }
+    let queries = compilation.cpu(cpu);
+    // After a collision the machine's state is undefined, so there is no run to show.
+    let run = simulate::simulate(queries, &packets, arguments.strict, &mut out);
+    judge(out)?;
+    let run = run.ok_or(Stop::Failed)?;
+    console::print(&if arguments.json {
+        format!("{}\n", timeline::json(queries, &run))
+    } else {
+        timeline::text(queries, &run)
+    })
+}
+
+fn reorder(
+    arguments: &Arguments,
+    compilation: &Compilation,
+    id: CpuId,
+    packets: &[Packet],
+    out: &mut Diagnostics,
+) -> Option<String> {
+    let (Compilation { program, model, .. }, cpu) = (compilation, compilation.cpu(id));
+    let is_filler = |line: &Line| {
+        line.text.eq_ignore_ascii_case("nop") && line.reads.is_empty() && line.writes.is_empty()
+    };
+    let lines: Vec<&Line> = packets.iter().flatten().filter(|line| !is_filler(line)).collect();
+    // The program is taken as sequential, so each instruction need only be legal alone.
+    let mut alone = Diagnostics::default();
+    if !lines
+        .iter()
+        .all(|&line| simulate::simulate(cpu, &[vec![line.clone()]], arguments.strict, &mut alone).is_some())
+    {
+        out.extend(alone.into_vec());
+        return None;
+    }
+    let named_nop = program
+        .instructions
+        .ids()
+        .map(|id| program.instruction_name(id))
+        .find(|name| name.eq_ignore_ascii_case("nop"));
+    let nop = SourceFile::new(PathBuf::new(), named_nop.unwrap_or_default().into());
+    let filler =
+        listing::read(program, model, id, &nop, &mut Diagnostics::default()).concat().pop().filter(is_filler);
+    let hazards = simulate::recognizer(cpu, lines.iter().copied().chain(&filler), arguments.strict, out)?;
+    let scheduled = schedule::schedule(cpu, hazards, &lines, filler.as_ref());
+
+    let safe_run = |packets| -> Option<Run> {
+        let mut faults = Diagnostics::default();
+        simulate::simulate(cpu, packets, arguments.strict, &mut faults)
+            .filter(|_| faults.into_vec().iter().all(|fault| fault.code == Code::DefaultTiming))
+    };
+    let (before, after) = (safe_run(packets), simulate::simulate(cpu, &scheduled, arguments.strict, out)?);
+    let cycles_before = before.as_ref().map(Run::total);
+    // A list scheduler is a heuristic, and the author may have done better.
+    let (packets, run) = before
+        .filter(|before| before.total() < after.total())
+        .map_or((&scheduled[..], after), |before| (packets, before));
+    let (text, saved) = (schedule::text(packets), cycles_before.map(|before| before - run.total()));
+    if arguments.json {
+        let mut json = timeline::json(cpu, &run);
+        (json["listing"], json["cycles_before"], json["cycles_saved"]) =
+            (text.into(), cycles_before.into(), saved.into());
+        return Some(format!("{json}\n"));
+    }
+    let total = wording::count(run.total() as usize, "cycle");
+    Some(match cycles_before.zip(saved) {
+        Some((before, saved)) => format!("{text}// {total} instead of {before}: {saved} saved\n"),
+        None => {
+            format!("{text}// {total}; as written, the listing does not run as a sequential program would\n")
+        }
+    })
+}

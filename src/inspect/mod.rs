@@ -1,0 +1,6 @@
+//! Questions that an author asks of a compiled model. Every figure comes from `runtime`.
+
+pub mod listing;
+pub mod schedule;
+pub mod simulate;
+pub mod timeline;
