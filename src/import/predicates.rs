@@ -10,8 +10,10 @@ pub struct Predicates<'a> {
     names: Map<Record<'a>, String>,
     namespace: Namespace,
     pub definitions: Vec<String>,
-    /// Tests that MDL has no operator for.
-    pub opaque: Vec<&'a str>,
+    /// The predicates with a test that MDL has no operator for.
+    pub opaque: Vec<String>,
+    /// The one being defined.
+    current: String,
     depth: usize,
 }
 
@@ -34,7 +36,9 @@ impl<'a> Predicates<'a> {
             record.name().to_owned()
         }]);
         self.names.insert(record, name.clone());
+        let outer = std::mem::replace(&mut self.current, name.clone());
         let test = self.test(record);
+        self.current = outer;
         // C++ keeps its own line breaks.
         let words: Vec<&str> =
             if test.contains("[{") || test.contains('"') { vec![&test] } else { test.split(", ").collect() };
@@ -110,7 +114,7 @@ impl<'a> Predicates<'a> {
         } else if is("SchedPredicate") {
             code(record.text("Predicate"))
         } else {
-            self.opaque.push(record.name());
+            self.opaque.push(self.current.clone());
             let value = |getter| format!("{mapper}(MI->getOperand({operand}).{getter}())");
             code(&match [
                 "CheckImmOperandLT",
