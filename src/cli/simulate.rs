@@ -4,9 +4,9 @@ use super::console::{self, Console, Outcome, Stop};
 use super::description::Reading;
 use crate::diagnostic::{Code, Diagnostics, Levels, wording};
 use crate::driver::Compilation;
-use crate::inspect::listing::{self, Line, Packet};
-use crate::inspect::simulate::{self, Run};
-use crate::inspect::{schedule, timeline};
+use crate::inspect::listing::{self, Line, Listing};
+use crate::inspect::schedule::{self, Order};
+use crate::inspect::{simulate, timeline};
 use crate::resolve::CpuId;
 use crate::source::{FileId, SourceFile, Sources};
 use std::path::PathBuf;
@@ -43,18 +43,18 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let levels = Levels { scopes: Default::default(), ..compilation.levels.clone() };
     let judge = |out: Diagnostics| console.judge(&levels.apply(out.into_vec()), &sources);
     let mut out = Diagnostics::default();
-    let packets = listing::read(&compilation.program, &compilation.model, cpu, &sources[FileId(0)], &mut out);
+    let listing = listing::read(&compilation.program, &compilation.model, cpu, &sources[FileId(0)], &mut out);
     if out.failed() {
         return judge(out);
     }
     if arguments.schedule {
-        let text = reorder(arguments, compilation, cpu, &packets, &mut out);
+        let text = reorder(arguments, compilation, cpu, &listing, &mut out);
         judge(out)?;
         return console::print(&text.ok_or(Stop::Failed)?);
     }
     let queries = compilation.cpu(cpu);
     // After a collision the machine's state is undefined, so there is no run to show.
-    let run = simulate::simulate(queries, &packets, arguments.strict, &mut out);
+    let run = simulate::simulate(queries, &listing.packets, arguments.strict, &mut out);
     judge(out)?;
     let run = run.ok_or(Stop::Failed)?;
     console::print(&if arguments.json {
@@ -68,14 +68,11 @@ fn reorder(
     arguments: &Arguments,
     compilation: &Compilation,
     id: CpuId,
-    packets: &[Packet],
+    Listing { packets, last_labels }: &Listing,
     out: &mut Diagnostics,
 ) -> Option<String> {
     let (Compilation { program, model, .. }, cpu) = (compilation, compilation.cpu(id));
-    let is_filler = |line: &Line| {
-        line.text.eq_ignore_ascii_case("nop") && line.reads.is_empty() && line.writes.is_empty()
-    };
-    let lines: Vec<&Line> = packets.iter().flatten().filter(|line| !is_filler(line)).collect();
+    let lines: Vec<&Line> = packets.iter().flatten().filter(|line| !line.is_filler()).collect();
     // The program is taken as sequential, so each instruction need only be legal alone.
     let mut alone = Diagnostics::default();
     if !lines
@@ -91,34 +88,33 @@ fn reorder(
         .map(|id| program.instruction_name(id))
         .find(|name| name.eq_ignore_ascii_case("nop"));
     let nop = SourceFile::new(PathBuf::new(), named_nop.unwrap_or_default().into());
-    let filler =
-        listing::read(program, model, id, &nop, &mut Diagnostics::default()).concat().pop().filter(is_filler);
+    let filler = listing::read(program, model, id, &nop, &mut Diagnostics::default())
+        .packets
+        .concat()
+        .pop()
+        .filter(Line::is_filler);
     let hazards = simulate::recognizer(cpu, lines.iter().copied().chain(&filler), arguments.strict, out)?;
-    let scheduled = schedule::schedule(cpu, hazards, &lines, filler.as_ref());
+    let arrange = |order| schedule::schedule(cpu, hazards.clone(), &lines, filler.as_ref(), order);
+    let run = |packets, out: &mut Diagnostics| simulate::simulate(cpu, packets, arguments.strict, out);
 
-    let safe_run = |packets| -> Option<Run> {
-        let mut faults = Diagnostics::default();
-        simulate::simulate(cpu, packets, arguments.strict, &mut faults)
-            .filter(|_| faults.into_vec().iter().all(|fault| fault.code == Code::DefaultTiming))
-    };
-    let (before, after) = (safe_run(packets), simulate::simulate(cpu, &scheduled, arguments.strict, out)?);
-    let cycles_before = before.as_ref().map(Run::total);
+    let mut faults = Diagnostics::default();
+    let is_sequential = run(packets, &mut faults).is_some_and(|run| !schedule::uses_delay_slots(cpu, &run))
+        && faults.into_vec().iter().all(|fault| fault.code == Code::DefaultTiming);
+    // Otherwise its cycles as written are those of another program, and no measure of a saving.
+    let padded = (!is_sequential).then(|| arrange(Order::Kept));
+    let (original, scheduled) = (padded.as_ref().unwrap_or(packets), arrange(Order::Free));
+    let (before, after) = (run(original, &mut Diagnostics::default())?, run(&scheduled, out)?);
+    let cycles_before = before.total();
     // A list scheduler is a heuristic, and the author may have done better.
-    let (packets, run) = before
-        .filter(|before| before.total() < after.total())
-        .map_or((&scheduled[..], after), |before| (packets, before));
-    let (text, saved) = (schedule::text(packets), cycles_before.map(|before| before - run.total()));
+    let (packets, run) = if cycles_before < after.total() { (original, before) } else { (&scheduled, after) };
+    let (text, saved) = (schedule::text(packets) + last_labels, cycles_before - run.total());
     if arguments.json {
         let mut json = timeline::json(cpu, &run);
-        (json["listing"], json["cycles_before"], json["cycles_saved"]) =
-            (text.into(), cycles_before.into(), saved.into());
+        (json["listing"], json["padded"]) = (text.into(), padded.is_some().into());
+        (json["cycles_before"], json["cycles_saved"]) = (cycles_before.into(), saved.into());
         return Some(format!("{json}\n"));
     }
     let total = wording::count(run.total() as usize, "cycle");
-    Some(match cycles_before.zip(saved) {
-        Some((before, saved)) => format!("{text}// {total} instead of {before}: {saved} saved\n"),
-        None => {
-            format!("{text}// {total}; as written, the listing does not run as a sequential program would\n")
-        }
-    })
+    let baseline = if is_sequential { "" } else { " (the listing padded to run in sequence)" };
+    Some(format!("{text}// {total} instead of {cycles_before}{baseline}: {saved} saved\n"))
 }

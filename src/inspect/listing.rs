@@ -25,6 +25,8 @@ pub struct Line {
     pub writes: Vec<RegisterOperand>,
     /// Whether it writes an operand that the listing names.
     pub has_result: bool,
+    /// The labels before it, a line each.
+    pub labels: String,
 }
 
 #[derive(Clone, Debug)]
@@ -36,6 +38,12 @@ pub struct RegisterOperand {
 
 /// The instructions of one cycle; none for an idle cycle.
 pub type Packet = Vec<Line>;
+
+pub struct Listing {
+    pub packets: Vec<Packet>,
+    /// The labels after the last instruction, a line each.
+    pub last_labels: String,
+}
 
 impl Operands for Line {
     fn value(&self, index: usize) -> Value {
@@ -55,6 +63,19 @@ impl Line {
     pub fn instruction(&self) -> Instruction<'_> {
         self.opcode.with(self)
     }
+
+    /// Whether it may be a store, a branch or a call.
+    pub fn may_have_side_effect(&self) -> bool {
+        !self.has_result || self.values.contains(&Value::Label)
+    }
+
+    /// Whether it only passes time.
+    pub fn is_filler(&self) -> bool {
+        self.text.eq_ignore_ascii_case("nop")
+            && self.reads.is_empty()
+            && self.writes.is_empty()
+            && self.labels.is_empty()
+    }
 }
 
 struct Reader<'a> {
@@ -63,6 +84,8 @@ struct Reader<'a> {
     cpu: CpuId,
     text: &'a str,
     virtuals: OrderedSet<&'a str>,
+    /// Those that await an instruction.
+    labels: String,
     out: &'a mut Diagnostics,
 }
 
@@ -73,8 +96,16 @@ pub fn read(
     cpu: CpuId,
     file: &SourceFile,
     out: &mut Diagnostics,
-) -> Vec<Packet> {
-    let mut reader = Reader { program, model, cpu, text: &file.text, virtuals: OrderedSet::default(), out };
+) -> Listing {
+    let mut reader = Reader {
+        program,
+        model,
+        cpu,
+        text: &file.text,
+        virtuals: OrderedSet::default(),
+        labels: String::new(),
+        out,
+    };
     let (mut packets, starts) = (Vec::<Packet>::new(), file.line_starts());
     let mut can_join = false;
     for (index, &start) in starts.iter().enumerate() {
@@ -87,9 +118,10 @@ pub fn read(
         let comments =
             [line.find(';'), line.find("//"), line.match_indices('#').find(is_comment).map(|found| found.0)];
         let mut code = line[..comments.into_iter().flatten().min().unwrap_or(line.len())].trim();
-        if let Some((_, rest)) =
+        if let Some((label, rest)) =
             code.split_once(':').filter(|(label, _)| !label.contains(char::is_whitespace))
         {
+            reader.labels.extend([label, ":\n"]);
             code = rest.trim();
         }
         match code.strip_prefix("||") {
@@ -111,7 +143,7 @@ pub fn read(
             }
         }
     }
-    packets
+    Listing { packets, last_labels: reader.labels }
 }
 
 impl<'a> Reader<'a> {
@@ -184,6 +216,7 @@ impl<'a> Reader<'a> {
             reads: Vec::new(),
             writes: Vec::new(),
             has_result: false,
+            labels: std::mem::take(&mut self.labels),
         };
         let mut written = written.iter().copied();
         for index in 0.. {
@@ -205,6 +238,9 @@ impl<'a> Reader<'a> {
                 line.writes.extend(writes.then_some(operand));
                 line.has_result |= writes && leaf.is_none_or(|leaf| !leaf.is_implicit());
             }
+        }
+        if let [word] = conditions {
+            self.error(word, "`if` needs the name of a predicate after it");
         }
         for condition in conditions.iter().skip(1) {
             let name = condition.trim_start_matches('!');

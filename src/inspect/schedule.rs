@@ -1,16 +1,24 @@
 //! A list scheduler, built only on the public queries.
 //!
-//! MDL says nothing of memory or control flow, so an instruction with no explicit result, such as a
-//! store or a branch, keeps its place: nothing moves across it.
+//! MDL says nothing of memory or control flow, so nothing moves across a label, or across an
+//! instruction that may be a store, a branch or a call.
 
 use super::listing::{Line, Packet};
-use super::simulate::{Recognizer, dependences};
+use super::simulate::{Recognizer, Run, dependences};
 use crate::runtime::{Cpu, Protection};
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 /// Instructions move at most this far, which keeps long listings quick.
 const REGION: usize = 256;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Order {
+    /// As the dependences allow.
+    Free,
+    /// As written, an instruction a cycle at most.
+    Kept,
+}
 
 #[derive(Default)]
 struct Node {
@@ -22,9 +30,23 @@ struct Node {
     height: u64,
 }
 
-fn graph(cpu: Cpu, lines: &[&Line]) -> Vec<Node> {
+/// The cycles from a delayed branch's issue until it takes effect; 0 for any other instruction.
+fn branch_delay(cpu: Cpu, line: &Line) -> u32 {
+    let writes = line.writes.iter().filter(|_| line.may_have_side_effect());
+    let delays = writes.filter_map(|write| cpu.result_latency(line.instruction(), write.index));
+    delays.filter(|delay| delay.protection == Protection::Hard).map(|delay| delay.max).max().unwrap_or(0)
+}
+
+/// Whether an instruction after a branch runs even if the branch is taken.
+pub fn uses_delay_slots(cpu: Cpu, run: &Run) -> bool {
+    let work: Vec<_> = run.issued.iter().filter(|issued| !issued.line.is_filler()).collect();
+    work.windows(2).any(|pair| pair[1].cycle < pair[0].cycle + u64::from(branch_delay(cpu, pair[0].line)))
+}
+
+fn graph(cpu: Cpu, lines: &[&Line], order: Order) -> Vec<Node> {
     let mut nodes: Vec<Node> = lines.iter().map(|_| Node::default()).collect();
-    let mut barrier = 0;
+    // The last instruction that nothing crosses, and how far behind it the others stay.
+    let mut barrier: Option<(usize, u32)> = None;
     for (at, line) in lines.iter().enumerate() {
         // Regions are scheduled one after another, so only the nearest instructions can still be in flight.
         let nearest = at.saturating_sub(REGION.max(cpu.issue_width() as usize * 64));
@@ -36,12 +58,12 @@ fn graph(cpu: Cpu, lines: &[&Line]) -> Vec<Node> {
             .iter()
             .map(|dependence| (dependence.on, distance(dependence).map_or(1, |distance| distance.max)))
             .collect();
-        if at > 0 && (!lines[barrier].has_result || barrier > 0) {
-            edges.push((barrier, (!lines[barrier].has_result).into()));
-        }
-        if !line.has_result || at - barrier == REGION / 2 {
-            edges.extend((barrier..at).map(|earlier| (earlier, 0)));
-            barrier = at;
+        edges.extend(barrier);
+        edges.extend((order == Order::Kept && at > 0).then(|| (at - 1, 1)));
+        let (start, is_labeled) = (barrier.map_or(0, |(at, _)| at), !line.labels.is_empty());
+        if line.may_have_side_effect() || is_labeled || at - start == REGION / 2 {
+            edges.extend((start..at).map(|earlier| (earlier, is_labeled.into())));
+            barrier = Some((at, branch_delay(cpu, line).max(line.may_have_side_effect().into())));
         }
         nodes[at].predecessors_left = edges.len();
         edges.into_iter().for_each(|(from, cycles)| nodes[from].successors.push((at, cycles)));
@@ -59,21 +81,29 @@ fn graph(cpu: Cpu, lines: &[&Line]) -> Vec<Node> {
 
 /// `lines` is a sequential program, each of whose instructions can issue alone. Where the pipeline
 /// does not stall, idle cycles are filled with `filler`, or left as empty packets.
-pub fn schedule(cpu: Cpu, mut hazards: Recognizer, lines: &[&Line], filler: Option<&Line>) -> Vec<Packet> {
-    let (mut nodes, mut packets) = (graph(cpu, lines), Vec::new());
+pub fn schedule(
+    cpu: Cpu,
+    mut hazards: Recognizer,
+    lines: &[&Line],
+    filler: Option<&Line>,
+    order: Order,
+) -> Vec<Packet> {
+    let (mut nodes, mut packets) = (graph(cpu, lines, order), Vec::new());
     let exposed = cpu.protection() != Protection::Protected;
     let mut available: BTreeSet<_> = (0..)
         .zip(&nodes)
         .filter(|(_, node)| node.predecessors_left == 0)
         .map(|(at, node)| (Reverse(node.height), at))
         .collect();
-    while !available.is_empty() {
+    let mut last_branch_lands = 0;
+    while !available.is_empty() || hazards.cycle() < last_branch_lands {
         let (now, mut packet) = (hazards.cycle(), Packet::new());
         while let Some(&entry) = available.iter().find(|&&(_, at): &&(_, usize)| {
             nodes[at].ready <= now && hazards.issue(lines[at].instruction()).is_ok()
         }) {
             available.remove(&entry);
             packet.push(lines[entry.1].clone());
+            last_branch_lands = now + u64::from(branch_delay(cpu, lines[entry.1]));
             for (next, cycles) in std::mem::take(&mut nodes[entry.1].successors) {
                 let node = &mut nodes[next];
                 (node.ready, node.predecessors_left) =
@@ -104,5 +134,6 @@ pub fn text(packets: &[Packet]) -> String {
             .map(|(at, line)| format!("{}{}\n", if at == 0 { indent } else { "|| " }, line.text))
             .collect(),
     };
-    packets.iter().map(lines).collect()
+    let labels = |packet: &Packet| packet.iter().map(|line| &line.labels[..]).collect::<String>();
+    packets.iter().flat_map(|packet| [labels(packet), lines(packet)]).collect()
 }

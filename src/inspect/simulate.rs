@@ -193,9 +193,11 @@ impl<'a> Simulator<'_, 'a, '_> {
                 with_others(error("an instruction of this packet must begin or end its group".into()))
             }
             Conflict::Port { operand } => {
-                let name =
-                    self.cpu.family().operand_names(line.opcode).nth(operand).unwrap_or("a variadic operand");
-                error(format!("no unit can reach this combination of registers, `{name}` among them"))
+                let register = line.reads.iter().chain(&line.writes).find(|own| own.index == operand);
+                let name = register.map_or("an operand".into(), |own| format!("`{}`", own.name));
+                error("no unit can reach all of this instruction's registers".into()).note(format!(
+                    "on the first that could run it, {name} is outside its port's register class"
+                ))
             }
             Conflict::Resource { resource, phase, holder, .. } => {
                 let error = error(format!("this packet runs out of {}", self.name(resource)))

@@ -2,6 +2,9 @@
 
 #![allow(unused)] // Each test program uses a part.
 
+mod simulation;
+
+pub use simulation::Simulation;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
