@@ -1,6 +1,7 @@
 //! The messages, as a user reads them. `SNAPSHOTS=overwrite` updates `diagnostics/*.stderr`.
 //!
-//! `diagnostics/CODE.mdl` is run with `mdlc check`, or with the command in its first line.
+//! `diagnostics/CODE.mdl` is run with `mdlc check`, or with the command in its first line,
+//! which may name the listing `CODE.s`.
 
 mod common;
 
@@ -27,6 +28,10 @@ fn example(name: &str) -> String {
         .unwrap_or_else(|_| panic!("`{name}` needs an example in tests/diagnostics"))
 }
 
+fn listing(name: &str) -> String {
+    read_to_string(repo(&format!("tests/diagnostics/{name}.s"))).unwrap_or_default()
+}
+
 #[test]
 fn every_code_has_a_snapshot() {
     let sandbox = Sandbox::new();
@@ -36,6 +41,7 @@ fn every_code_has_a_snapshot() {
     for (code, level) in codes() {
         let text = example(&code);
         sandbox.write(&format!("{code}.mdl"), &text);
+        sandbox.write(&format!("{code}.s"), listing(&code));
         let command = text.lines().next().unwrap().strip_prefix("// mdlc ");
         let run = sandbox.mdlc(command.unwrap_or(&format!("check {code}.mdl")));
         let (status, word) = match (code.as_str(), level.as_deref()) {
@@ -62,6 +68,7 @@ fn the_manual_has_every_code_with_its_level_and_example() {
             manual.split(&format!("### `{code}`\n")).nth(1).and_then(|rest| rest.split("\n##").next());
         let entry = entry.unwrap_or_else(|| panic!("`{code}` is not in docs/diagnostics.md"));
         assert!(entry.contains(&example(&code).replace(IMPORT, "")), "{code}: the examples differ");
+        assert!(entry.contains(&listing(&code)), "{code}: the listings differ");
         assert!(level.is_none_or(|level| entry.contains(&format!("Default: {level}."))), "{code}");
     }
 }
