@@ -73,9 +73,12 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Bundle<'_, S> {
             let same_piece = |own| {
                 (0..other.count).any(|theirs| request.piece(tables, own) == other.piece(tables, theirs))
             };
+            // Runs of one length are aligned alike, so they overlap wholly or not at all.
+            let same_run =
+                || (0..request.count).all(|nth| request.piece(tables, nth) == other.piece(tables, nth));
             request.flags & other.flags & Request::SHARES != 0
+                && if request.count == other.count { same_run() } else { (0..request.count).any(same_piece) }
                 && meets(other)
-                && (0..request.count).any(same_piece)
         };
         let may_repeat = |other: &Request| {
             other.instruction == request.instruction
