@@ -153,6 +153,12 @@ pub fn definition(cpu: &Cpu, losses: &mut Losses) -> String {
         } else if members(resource).len() == 1 {
             settings.push(format!("{name}.ProcResGroup = true;"));
         }
+        let mut seen = Set::default();
+        let repeats = resource.records("Resources").filter(|&member| is_real(member) && !seen.insert(member));
+        let repeats: Vec<_> = repeats.map(|member| identifier(member.name())).collect();
+        if !repeats.is_empty() {
+            settings.push(format!("{name}.Repeats = [{}];", repeats.join(", ")));
+        }
         let parent = resource.record("Super").and_then(|kind| {
             cpu.resources.iter().find(|units| **units == kind || units.record("Kind") == Some(kind))
         });
@@ -179,9 +185,6 @@ fn members(group: Record<'_>) -> OrderedSet<std::borrow::Cow<'_, str>> {
         .collect()
 }
 
-pub fn group_definition(group: Record, losses: &mut Losses) -> String {
-    if members(group).len() < group.list("Resources").len() {
-        losses.add::<()>("repeated members of a resource group", group.name());
-    }
+pub fn group_definition(group: Record) -> String {
     fill(&format!("func_group {}{} : ", identifier(group.name()), buffer(group)), members(group), ", ", ";")
 }

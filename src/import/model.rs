@@ -115,7 +115,7 @@ pub fn items(source: &Source, apart: &[Set<usize>], losses: &mut Losses) -> Vec<
         }
         let new_groups =
             cpu.resources.iter().filter(|resource| resource.is("ProcResGroup") && groups.insert(**resource));
-        items.extend(new_groups.map(|&group| cpus::group_definition(group, losses).into()));
+        items.extend(new_groups.map(|&group| cpus::group_definition(group).into()));
         while let Some((((line, _), subunit), ties)) =
             subunits.next_if(|((_, subunit), _)| subunit.timings[0].0 == at)
         {

@@ -37,6 +37,7 @@ const CPU_KEYS: &[(Owner, &str, Takes)] = &[
     (Owner::Nothing, "Features", Takes::List),
     (Owner::Nothing, "TuneFeatures", Takes::List),
     (Owner::Unit, "Super", Takes::Unit),
+    (Owner::Unit, "Repeats", Takes::List),
     (Owner::Unit, "ProcResGroup", Takes::Number),
 ];
 

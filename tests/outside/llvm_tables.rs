@@ -49,10 +49,51 @@ impl Tables {
         lines.take_while(|line| !line.starts_with('}'))
     }
 
+    pub fn processor_row(&self, name: &str) -> &str {
+        self.rows("SubTypeKV[]").find(|row| row.contains(&format!("\"{name}\""))).unwrap()
+    }
+
+    pub fn units(&self, resource: &str) -> i64 {
+        numbers(after(&self.subtarget, &format!("{{\"{resource}\",")).lines().next().unwrap())[0]
+    }
+
+    fn model(&self, processor: &str) -> &str {
+        after(self.processor_row(processor), "&").split(' ').next().unwrap()
+    }
+
+    /// `micro-ops | cycles units next, ... | operand cycles`, with `*` for a bypass.
+    pub fn itinerary(&self, processor: &str, opcode: &str) -> String {
+        let fields: Vec<_> = self.rows(&format!(" {}", self.model(processor))).collect();
+        let table = fields[fields.len() - 2].trim().trim_end_matches(',');
+        let descriptor = self.instr_info.lines().find(|line| line.ends_with(&format!(" = {opcode}")));
+        let class = numbers(descriptor.unwrap())[4] as usize;
+        let row = numbers(self.rows(&format!(" {table}[]")).nth(class).unwrap());
+        let cells = |name: &str| -> Vec<&str> {
+            let cells = self.rows(name).flat_map(|row| row.split("//").next().unwrap().split(','));
+            cells.map(|cell| cell.trim_matches([' ', '{', '}'])).filter(|cell| !cell.is_empty()).collect()
+        };
+        let [stages, cycles, bypasses] = ["Stages[]", "OperandCycles[]", "ForwardingPaths[]"].map(cells);
+        let stage = |at: i64| {
+            let &[cycles, units, next, kind] = &stages[at as usize * 4..][..4] else { unreachable!() };
+            let units: Vec<_> =
+                units.split(" | ").map(|unit| unit.rsplit([':', '_']).next().unwrap()).collect();
+            let units = if units == [""] { "0".to_owned() } else { units.join("|") };
+            let weak = if kind.ends_with('1') { " weak" } else { "" };
+            format!("{cycles} {units} {}{weak}", if next == "-1" { cycles } else { next })
+        };
+        let operand = |at: i64| {
+            let bypass = bypasses[at as usize];
+            let is_bypass = bypass != "0" && !bypass.ends_with("NoBypass");
+            format!("{}{}", cycles[at as usize], if is_bypass { "*" } else { "" })
+        };
+        let stages: Vec<_> = (row[1]..row[2]).map(stage).collect();
+        let operands: Vec<_> = (row[3]..row[4]).map(operand).collect();
+        format!("{} | {} | {}", row[0], stages.join(", "), operands.join(" "))
+    }
+
     /// For each opcode that has any, the classes to which it can resolve.
     pub fn processor(&self, name: &str) -> BTreeMap<String, Vec<Class>> {
-        let entry = self.rows("SubTypeKV[]").find(|row| row.contains(&format!("\"{name}\""))).unwrap();
-        let model = after(entry, "&").split(' ').next().unwrap();
+        let model = self.model(name);
         let mut classes = BTreeMap::new();
         if !self.subtarget.contains(&format!(" {model}SchedClasses[]")) {
             return classes;

@@ -8,6 +8,7 @@ mod import;
 mod llvm_tables;
 mod llvm_targets;
 mod llvm_usage;
+mod overlay;
 mod tablegen;
 
 use libtest_mimic::{Arguments, Trial};
@@ -36,6 +37,12 @@ pub fn trial_unless(
 }
 
 fn main() -> std::process::ExitCode {
-    let trials = [llvm_targets::trials(), import::trials(), tablegen::trials(), conformance::trials()];
+    let trials = [
+        llvm_targets::trials(),
+        import::trials(),
+        tablegen::trials(),
+        overlay::trials(),
+        conformance::trials(),
+    ];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit_code()
 }

@@ -27,7 +27,7 @@ fn fixture(name: &str) -> Model {
     Compiler::new().compile_file(common::repo(&format!("tests/fixtures/tablegen/{name}.mdl"))).unwrap()
 }
 
-fn run_llvm(text: &str, version: u32) -> Tables {
+pub fn run_llvm(text: &str, version: u32) -> Tables {
     let sandbox = Sandbox::new();
     let file = sandbox.write("model.td", text);
     let include = succeed(Command::new(format!("llvm-config-{version}")).arg("--includedir"));

@@ -1,10 +1,11 @@
 //! Partitions a CPU's hardware into `ProcResource`s, and covers them with `ProcResGroup`s.
 
-use super::Export;
 use super::demands::{Atom, Demand, Wanted};
 use super::text::{joined, record};
+use super::{Export, overlay};
 use crate::id::{Map, OrderedMap, OrderedSet};
 use crate::resolve::Program;
+use crate::resolve::settings::Settings;
 use crate::specialize::machine::Machine;
 use petgraph::unionfind::UnionFind;
 use std::collections::BTreeSet;
@@ -124,7 +125,19 @@ impl<'a> Resources<'a> {
         all.filter(|blocks| taken.iter().any(|part| blocks.is_superset(part))).count()
     }
 
-    pub fn write(&self, text: &mut String) {
+    /// The members that a group lists again. LLVM counts their units each time.
+    fn repeats<'b>(&'b self, program: &'b Program, group: &Wanted) -> Vec<&'b String> {
+        let Wanted::Kind(group) = group else { return Vec::new() };
+        let settings = Settings(program, &program.cpus[self.machine.cpu].settings);
+        let names = overlay::list(settings.get(Some(self.machine.kinds[*group].name.name), "Repeats"));
+        let kinds = names.iter().filter_map(|name| self.machine.kind_by_name.get(&name.name));
+        let members = kinds.filter(|kind| self.machine.kinds[*group].members.contains(kind));
+        let blocks =
+            members.filter_map(|&kind| self.choices.get(&Wanted::Kind(kind))).flat_map(|it| &it.blocks);
+        blocks.map(|&block| &self.blocks[block].name).collect()
+    }
+
+    pub fn write(&self, program: &Program, text: &mut String) {
         let size = |buffer: Option<u32>| buffer.map(|size| format!("BufferSize = {size}"));
         let parent = |block: &Block| {
             let (parent, _) =
@@ -141,9 +154,11 @@ impl<'a> Resources<'a> {
             record(text, 2, &format!("{} : ProcResource<{}>", block.name, block.atoms.len()), &fields);
         }
         let named = self.choices.iter().filter(|(_, choice)| choice.is_group);
-        let named = named.map(|(set, choice)| (&choice.name, &choice.blocks, buffer(self.machine, set)));
-        for (name, blocks, buffer) in named.chain(self.umbrellas.iter().map(|it| (&it.0, &it.1, None))) {
-            let members = joined(blocks.iter().map(|&block| &self.blocks[block].name));
+        let named = named.map(|(set, choice)| (&choice.name, &choice.blocks, Some(set)));
+        for (name, blocks, set) in named.chain(self.umbrellas.iter().map(|it| (&it.0, &it.1, None))) {
+            let repeats = set.into_iter().flat_map(|set| self.repeats(program, set));
+            let members = joined(blocks.iter().map(|&block| &self.blocks[block].name).chain(repeats));
+            let buffer = set.and_then(|set| buffer(self.machine, set));
             record(text, 2, &format!("{name} : ProcResGroup<[{members}]>"), size(buffer).as_slice());
         }
     }

@@ -135,7 +135,7 @@ impl<'a> Schedule<'a> {
         let resources = Resources::new(export, stem, &self.cpu.machine, &demands);
         self.count_rows(export, &resources);
         let mut sections: [String; 4] = Default::default();
-        resources.write(&mut sections[0]);
+        resources.write(export.input.program, &mut sections[0]);
         let writes = self.write_writes(export, stem, &resources, &mut sections[1]);
         let reads = self.write_reads(export, stem, &writes, &mut sections[2]);
         self.write_lists(export, stem, [&writes, &reads], &mut sections[3]);
