@@ -89,16 +89,16 @@ fn new_core() {
     assert!(!tables.processor("plain").contains_key("ODD"));
     assert_eq!(features(&tables, "new"), features(&tables, "plain"));
 
-    sandbox.write("new.mdl", core("plane"));
+    sandbox.write("new.mdl", core("plaim"));
     let error = sandbox.mdlc("compile new.mdl --emit tablegen -o -").stderr;
-    assert!(error.contains("no processor `plane`") && error.contains("`plain`"), "{error}");
+    assert!(error.contains("no processor `plaim`") && error.contains("`plain`"), "{error}");
 }
 
 /// `ADD` and `ADDI` share a class of the target, and differ.
 const SPLIT_CLASS: &str = "
     cpu Split { func_unit U<> u(); llvm { Itineraries = true; } }
     func_unit U() { resource x, y; subunit slow(x, y); subunit quick(x); }
-    subunit slow : \"ADD$\" (resource x, resource y) {{
+    subunit slow : \"ADD$\" (resource x, y) {{
       def(E2, $d); use(E1, $b); use(E1:2, x); use(E5:2, y);
     }}
     subunit quick : \"ADDI$\" (resource x) {{ def(E1, $d); use(E1, $a); use(F1, x); }}";
