@@ -77,7 +77,7 @@ impl Tables {
             let &[cycles, units, next, kind] = &stages[at as usize * 4..][..4] else { unreachable!() };
             let units: Vec<_> =
                 units.split(" | ").map(|unit| unit.rsplit([':', '_']).next().unwrap()).collect();
-            let units = if units == [""] { "0".to_owned() } else { units.join("|") };
+            let units = units.join("|");
             let weak = if kind.ends_with('1') { " weak" } else { "" };
             format!("{cycles} {units} {}{weak}", if next == "-1" { cycles } else { next })
         };

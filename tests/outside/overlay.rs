@@ -121,7 +121,7 @@ fn standalone_itineraries() {
     let (tables, warnings) = standalone(&format!("{instructions}{SPLIT_CLASS}"));
     assert_eq!(warnings, "");
     // A read two cycles after the last write has no cycle, to LLVM.
-    assert_eq!(tables.itinerary("Split", "ADD"), "1 | 0 0 1, 2 x 4, 2 y 2 | 2 4 1");
+    assert_eq!(tables.itinerary("Split", "ADD"), "1 | 0 Idle 1 weak, 2 x 4, 2 y 2 | 2 4 1");
     assert_eq!(tables.itinerary("Split", "ADDI"), "1 | 1 x 1 | 1 1");
 }
 

@@ -129,11 +129,11 @@ fn entries(
     }
 }
 
-/// Single units in the order of their declarations, and then the combined ones.
+/// Single units in the order of their declarations, and then the spare and the combined ones.
 fn units(entries: &Entries) -> Vec<Vec<Atom>> {
     let choices = || entries.values().flat_map(|entry| &entry.stages).flat_map(|stage| &stage.choices);
     let single: BTreeSet<_> = choices().flatten().map(|&atom| vec![atom]).collect();
-    let combined: BTreeSet<_> = choices().filter(|choice| choice.len() > 1).cloned().collect();
+    let combined: BTreeSet<_> = choices().filter(|choice| choice.len() != 1).cloned().collect();
     single.into_iter().chain(combined).collect()
 }
 
@@ -144,7 +144,8 @@ pub fn write(export: &mut Export, cpu: CpuId, entries: &Entries, stem: &str, tex
     let mut unit_names = OrderedMap::default();
     for unit in units(entries) {
         let parts: Vec<_> = unit.iter().map(|&atom| resources::atom_name(program, machine, atom)).collect();
-        let name = export.names.fresh(&format!("{stem}_{}", parts.join("_and_")));
+        let label = if parts.is_empty() { "Idle".to_owned() } else { parts.join("_and_") };
+        let name = export.names.fresh(&format!("{stem}_{label}"));
         record(text, 0, &format!("{name} : FuncUnit"), &[]);
         unit_names.insert(unit, name);
     }
@@ -209,7 +210,6 @@ pub fn write(export: &mut Export, cpu: CpuId, entries: &Entries, stem: &str, tex
 }
 
 fn stage_list(stages: &[Stage], unit_names: &OrderedMap<Vec<Atom>, String>) -> Vec<String> {
-    let delay = stages.first().filter(|first| first.start > 0);
     let stage = |(at, stage): (usize, &Stage)| {
         let next = stages.get(at + 1).map_or(stage.cycles, |next| next.start - stage.start);
         let rest = match (next == stage.cycles, stage.weak) {
@@ -220,6 +220,5 @@ fn stage_list(stages: &[Stage], unit_names: &OrderedMap<Vec<Atom>, String>) -> V
         let units = joined(stage.choices.iter().map(|choice| &unit_names[choice]));
         format!("InstrStage<{}, [{units}]{rest}>", stage.cycles)
     };
-    let delay = delay.map(|first| format!("InstrStage<0, [], {}>", first.start));
-    delay.into_iter().chain(stages.iter().enumerate().map(stage)).collect()
+    stages.iter().enumerate().map(stage).collect()
 }

@@ -18,7 +18,7 @@ pub struct Stage {
     pub start: i64,
     pub cycles: i64,
     pub weak: bool,
-    /// It takes all the atoms of any one choice.
+    /// It takes all the atoms of any one choice. A choice with none stands for a spare unit.
     pub choices: BTreeSet<Vec<Atom>>,
 }
 
@@ -83,6 +83,13 @@ impl Itinerary {
             return Err("has behaviors whose stages cannot be chosen one by one");
         }
         merged.stages = merged.stages.into_iter().flat_map(Stage::side_by_side).collect();
+        if merged.stages.first().is_some_and(|first| first.start > 0) {
+            merged.stages.insert(0, Stage { start: 0, cycles: 0, weak: true, choices: BTreeSet::new() });
+        }
+        // An empty list of units is not valid in LLVM's C++. Weak claims on a spare one never conflict.
+        for stage in merged.stages.iter_mut().filter(|stage| stage.choices.is_empty()) {
+            (stage.weak, stage.choices) = (true, [Vec::new()].into());
+        }
         Ok(Some(merged))
     }
 
