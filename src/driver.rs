@@ -19,6 +19,8 @@ pub struct Options {
     pub levels: Levels,
     pub resolve: resolve::Options,
     pub specialize: specialize::Options,
+    /// The tables will be wanted, so pack them while the lints run.
+    pub pack_early: bool,
 }
 
 /// A description after every pass. If it `failed`, the model holds only what could be made out.
@@ -41,10 +43,15 @@ pub fn compile(path: &Path, bytes: Vec<u8>, files: &dyn Files, options: &Options
     let levels = Levels { scopes: Scopes::new(context.lints), ..options.levels.clone() };
     let program = resolve::resolve(items, context.names, context.damage, options.resolve, &mut out);
     let model = specialize::specialize(&program, options.specialize, &mut out);
-    let renamed = lint::check(&sources, &program, &model, &levels, &mut out);
+    let (all_cpus, tables): (Vec<_>, _) = (model.cpus.ids().collect(), OnceLock::new());
+    let pack_early = options.pack_early && !out.failed();
+    let (renamed, _) = rayon::join(
+        || lint::check(&sources, &program, &model, &levels, &mut out),
+        || pack_early.then(|| tables.set(tables::pack(&program, &model, &all_cpus)).is_ok()),
+    );
     out.retain(|diagnostic| !program.damage.explains(diagnostic));
-    let (diagnostics, all_cpus) = (levels.apply(out.into_vec()), model.cpus.ids().collect());
-    Compilation { sources, program, model, diagnostics, renamed, levels, all_cpus, tables: OnceLock::new() }
+    let diagnostics = levels.apply(out.into_vec());
+    Compilation { sources, program, model, diagnostics, renamed, levels, all_cpus, tables }
 }
 
 impl Compilation {

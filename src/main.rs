@@ -1,5 +1,9 @@
 //! The `mdlc` program.
 
+// A compilation makes many small allocations; see docs/performance.md.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     mdlc::cli::main()
 }

@@ -136,6 +136,15 @@ fn a_rename_among_reordered_siblings() {
 }
 
 #[test]
+fn an_immediate_whose_siblings_have_other_registers() {
+    let text = description(
+        "def(E2, $d); use(E1, $a); use(E1, $k);",
+        &["A(R d(O), R a(I), imm k(I))", "M(R d(O), imm value(I))"],
+    );
+    fixed(&text, ("k", "value"), &[("M", 2)]);
+}
+
+#[test]
 fn many_instructions_make_one_diagnostic() {
     let headers: Vec<String> = (0..50).map(|n| format!("I{n}(R out(O), R a{n}(I))")).collect();
     fixed(

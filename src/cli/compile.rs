@@ -1,8 +1,9 @@
 //! `mdlc compile`.
 
 use super::console::{self, Console, Outcome, Stop};
-use super::description::Reading;
+use super::description::{self, Reading};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
+use crate::driver::Options;
 use crate::{emit, limits};
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -56,7 +57,8 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     {
         return Err(Stop::usage("`--standalone`, `--prefix` and `--llvm` go with `--emit tablegen`"));
     }
-    let compilation = arguments.reading.load(&arguments.file, console)?;
+    let options = Options { pack_early: arguments.cpus.is_empty(), ..arguments.reading.options()? };
+    let compilation = description::accept(description::compile(&arguments.file, &options)?, console)?;
     let path = arguments.output.clone().map_or_else(|| default_output(arguments, format), Ok)?;
     let mut out = Diagnostics::default();
     let text = compilation.emit(&compilation.find_cpus(&arguments.cpus)?, |input| match format {

@@ -43,9 +43,9 @@ macro_rules! put {
 pub fn emit(input: Input) -> String {
     let mut out = input.banner();
     out.push_str(include_str!("rust_preamble.txt"));
-    constants(input, &mut out);
-    runtime(input.tables, &mut out);
-    out
+    let mut tables = String::new();
+    rayon::join(|| constants(input, &mut out), || runtime(input.tables, &mut tables));
+    out + &tables
 }
 
 fn constants(Input { program, model, cpus, .. }: Input, out: &mut String) {
@@ -181,6 +181,9 @@ fn runtime(tables: &Tables, out: &mut String) {
         ("opcodes_by_name", &tables.opcodes_by_name),
         ("opcode_classes", &tables.opcode_classes),
         ("behaviors", &tables.behaviors),
+        ("operand_names", &tables.operand_names),
+        ("quick_operands", &tables.quick_operands),
+        ("quick_latencies", &tables.quick_latencies),
     ];
     let largest = |words: &[u32]| words.iter().copied().max().unwrap_or(0);
     let mut widest = arrays.iter().map(|array| largest(array.1)).max().unwrap_or(0);
@@ -205,7 +208,7 @@ fn runtime(tables: &Tables, out: &mut String) {
     put!(out, "    text: \"", &tables.text.escape_default().to_string(), "\",\n");
     put!(out, "    register_count: ", &tables.register_count.to_string(), ",\n");
     out.push_str("    room: rows::Room { instructions: 0, offers: 0, claims: 0 },\n");
-    arrays.push(("name_ends", &tables.name_ends));
+    arrays.extend([("name_ends", &tables.name_ends), ("quick_matrices", &tables.quick_matrices)]);
     arrays.into_iter().for_each(|(name, words)| array(out, name, words));
     array(out, "constants", &tables.constants);
     tables.each_table(|name, rows, lists| {

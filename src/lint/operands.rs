@@ -102,7 +102,7 @@ fn untimed(linter: &Linter, cpu: &Cpu, causes: &mut Causes) {
     };
     for (id, class) in ties.classes.entries() {
         for behavior in
-            cpu.behaviors_of(id).filter(|behavior| ties.classes[behavior.class].shape == class.shape)
+            cpu.behaviors_of(id).filter(|behavior| ties.outlines[behavior.class] == ties.outlines[id])
         {
             let Some(subunit) = cpu.instances[behavior.instance].site.subunit else { continue };
             for (index, leaf) in (0..).zip(&program.shapes[class.shape].leaves) {

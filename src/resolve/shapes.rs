@@ -59,6 +59,8 @@ pub struct Shape {
     pub variadic: bool,
     /// A field was an error, so a rule may miss for that reason alone.
     pub faulty: bool,
+    /// The first shape that differs from this one at most in which classes and operand types it names.
+    pub outline: u32,
 }
 
 /// What a reference means on one shape.
@@ -238,6 +240,18 @@ pub(super) fn resolve(program: &mut Program, unusable: &IdVec<OperandTypeId, boo
         }
     }
     add_derived(program);
+    let mut outlines = Map::default();
+    for id in program.shapes.ids() {
+        let shape = &program.shapes[id];
+        let implicit =
+            |leaf: &Leaf| if let Type::Register(register) = leaf.field_type { Some(register) } else { None };
+        let leaves: Vec<_> = shape
+            .leaves
+            .iter()
+            .map(|leaf| (leaf.path, leaf.direction, leaf.is_register(), implicit(leaf)))
+            .collect();
+        program.shapes[id].outline = *outlines.entry((leaves, shape.variadic, shape.faulty)).or_insert(id.0);
+    }
 }
 
 fn flatten(
@@ -343,6 +357,7 @@ pub(super) fn add_stand_ins(program: &mut Program) {
             leaves: (0..).zip(paths).map(leaf).collect(),
             variadic: true,
             faulty: true,
+            outline: program.shapes.len() as u32,
         });
         let name = program.subunits[id].header.name;
         program.instructions.add(name.name, bare_instruction(name, shape, vec![name]));

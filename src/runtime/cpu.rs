@@ -55,8 +55,8 @@ impl<'t> Family<'t> {
 
     /// The paths of an instruction's flattened operands, such as `addr.base`, in the order of their indices.
     pub fn operand_names(self, opcode: Opcode) -> impl ExactSizeIterator<Item = &'t str> + Clone {
-        let list = self.class(opcode).map_or(0, |class| class.operands);
-        self.tables.operands.list(list).map(move |operand| self.tables.name(operand.name))
+        let list = self.tables.operand_names.get(opcode.index()).map_or(0, |&list| list as usize);
+        self.tables.name_lists.indices(list).map(move |name| self.tables.name(name))
     }
 
     /// The index of the first operand with this path.
@@ -81,10 +81,10 @@ impl<'t> Family<'t> {
         self.tables.opcode_classes.get(opcode.index()).map(|&class| self.tables.classes.row(class as usize))
     }
 
-    /// A variadic operand has no name and no direction.
+    /// A variadic operand has no direction.
     pub(crate) fn operand_row(self, opcode: Opcode, index: usize) -> Option<OperandRow> {
         let class = self.class(opcode)?;
-        let variadic = (class.variadic != 0).then_some(OperandRow { name: 0, flags: OperandRow::REGISTER });
+        let variadic = (class.variadic != 0).then_some(OperandRow::default());
         self.tables.operands.nth(class.operands, index).or(variadic)
     }
 }

@@ -12,13 +12,14 @@ pub struct Register(pub(crate) u32);
 
 impl Opcode {
     /// Counts from 0 without gaps, for indexing the caller's own tables.
+    #[inline]
     pub const fn index(self) -> usize {
         self.0 as usize
     }
 
     /// This opcode with facts about its operands.
     pub fn with(self, operands: &dyn Operands) -> Instruction<'_> {
-        Instruction { operands, ..self.into() }
+        Instruction { operands, is_bare: false, ..self.into() }
     }
 
     /// This opcode, assigned to a unit.
@@ -29,6 +30,7 @@ impl Opcode {
 
 impl Register {
     /// Counts from 0 without gaps, for indexing the caller's own tables.
+    #[inline]
     pub const fn index(self) -> usize {
         self.0 as usize
     }
@@ -143,19 +145,21 @@ pub struct Instruction<'a> {
     pub(crate) opcode: Opcode,
     pub(crate) operands: &'a dyn Operands,
     pub(crate) unit: Option<Unit>,
+    /// Whether only the opcode is known.
+    pub(crate) is_bare: bool,
 }
 
 impl From<Opcode> for Instruction<'_> {
     #[inline]
     fn from(opcode: Opcode) -> Self {
-        Instruction { opcode, operands: &InstructionKind::Ordinary, unit: None }
+        Instruction { opcode, operands: &InstructionKind::Ordinary, unit: None, is_bare: true }
     }
 }
 
 impl Instruction<'_> {
     /// This instruction, assigned to a unit.
     pub fn on(self, unit: Unit) -> Self {
-        Instruction { unit: Some(unit), ..self }
+        Instruction { unit: Some(unit), is_bare: false, ..self }
     }
 
     /// Its opcode.

@@ -3,7 +3,7 @@
 use super::behaviors::{Pick, Subject, Timed};
 use super::cpu::Cpu;
 use super::host::Word;
-use super::instruction::{Instruction, InstructionKind};
+use super::instruction::{Instruction, InstructionKind, Opcode};
 use super::rows::{AccessRow, BodyRow, ClaimRow, OperandRow, optional, signed};
 
 /// What the hardware does when an instruction issues too early.
@@ -85,7 +85,7 @@ impl Cpu<'_> {
     }
 
     /// The worst case of [`read_after_write`](Self::read_after_write).
-    #[inline]
+    #[inline(always)]
     pub fn operand_latency<'a, 'b>(
         self,
         writer: impl Into<Instruction<'a>>,
@@ -93,6 +93,40 @@ impl Cpu<'_> {
         reader: impl Into<Instruction<'b>>,
         read: usize,
     ) -> Option<u32> {
+        let (writer, reader) = (writer.into(), reader.into());
+        if !(writer.is_bare && reader.is_bare) {
+            return self.read_after_write(writer, written, reader, read).map(|distance| distance.max);
+        }
+        match self.quick_latency(writer.opcode, written, reader.opcode, read) {
+            Some(cycles) => Some(cycles),
+            None => self.general_latency(writer.opcode, written, reader.opcode, read),
+        }
+    }
+
+    /// The answer that the compiler worked out, if it did.
+    #[inline(always)]
+    fn quick_latency(self, writer: Opcode, written: usize, reader: Opcode, read: usize) -> Option<u32> {
+        let tables = self.tables;
+        let entry = |opcode: Opcode, operand: usize| {
+            let class = *tables.opcode_classes.get(opcode.index())? as usize;
+            let list = *tables.quick_operands.get(self.index * tables.classes.count() + class)? as usize;
+            let lists = &tables.quick.lists;
+            if operand < *lists.get(list)? as usize {
+                lists.get(list + 1 + operand).map(|&entry| entry as usize)
+            } else {
+                None
+            }
+        };
+        let (start, stride) =
+            (*tables.quick_matrices.get(2 * self.index)?, *tables.quick_matrices.get(2 * self.index + 1)?);
+        let cell =
+            start as usize + (entry(writer, written)? >> 8) * stride as usize + (entry(reader, read)? & 0xFF);
+        optional(*tables.quick_latencies.get(cell)? as usize).map(|cycles| cycles as u32)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn general_latency(self, writer: Opcode, written: usize, reader: Opcode, read: usize) -> Option<u32> {
         self.read_after_write(writer, written, reader, read).map(|distance| distance.max)
     }
 

@@ -99,8 +99,7 @@ rows! {
         variadic,
     }
     OperandRow {
-        name,
-        /// `IN`, `OUT`, `REGISTER` and `IMPLICIT`.
+        /// `IN` or `OUT`, if it is marked.
         flags,
     }
     /// A behavior, or an arm of a choice.
@@ -202,8 +201,6 @@ rows! {
 impl OperandRow {
     pub const IN: usize = 1;
     pub const OUT: usize = 2;
-    pub const REGISTER: usize = 4;
-    pub const IMPLICIT: usize = 8;
 }
 
 impl AccessRow {
@@ -300,6 +297,7 @@ impl<R: Row> Table<R> {
         R::read(self.rows.get(index * R::WIDTH..(index + 1) * R::WIDTH).unwrap_or(&[]))
     }
 
+    #[inline]
     pub fn count(&self) -> usize {
         self.rows.len() / R::WIDTH
     }
@@ -346,9 +344,18 @@ macro_rules! tables {
             pub register_count: usize,
             pub room: Room,
             pub opcodes_by_name: Store<Word>,
+            /// For each opcode, a list of names.
+            pub operand_names: Store<Word>,
             pub opcode_classes: Store<Word>,
             /// For each CPU and then each class, a list of bodies.
             pub behaviors: Store<Word>,
+            /// For each CPU and then each class, a `quick` list. It has for each operand a row of the
+            /// CPU's matrix in its high byte, and a column in its low byte.
+            pub quick_operands: Store<Word>,
+            /// For each CPU, where its matrix starts, and its stride.
+            pub quick_matrices: Store<u32>,
+            /// Optional: the worst-case operand latencies.
+            pub quick_latencies: Store<Word>,
             pub constants: Store<i64>,
             $(pub $table: Table<$row>,)*
         }
@@ -382,6 +389,8 @@ tables! {
     constraints: ConstraintRow,
     nodes: NodeRow,
     numbers: NumberRow,
+    quick: NumberRow,
+    name_lists: NumberRow,
 }
 
 impl Tables {

@@ -34,9 +34,13 @@ pub(super) fn bind_all(
         let clients = instance.site.subunit.map_or(&untied, |subunit| &ties.clients[subunit]);
         cx.spend(clients.len() / 2, cpu_span)?;
         known.clear();
+        known.shrink_to(64);
         for &(class_id, place) in clients {
             let class = &ties.classes[class_id];
-            let key = (class.shape, if instance.conditional { class.opcode_tests } else { 0 });
+            let key = match instance.sees_types {
+                true => (class.shape.0, if instance.conditional { class.opcode_tests } else { 0 }),
+                false => (ties.outlines[class_id], 0),
+            };
             let (behavior, missed) = match known.get(&key) {
                 Some(&outcome) => outcome,
                 None => {
@@ -59,13 +63,19 @@ pub(super) fn bind_all(
             entries.extend(behavior.map(|behavior| (class_id, place, behavior)));
         }
     }
-    entries.sort_unstable();
+    // A counting sort by class, since most classes have one entry.
     let mut rows = ties.classes.map(|_| (0, 0));
+    entries.iter().for_each(|entry| rows[entry.0].1 += 1);
     let mut start = 0;
-    for row in entries.chunk_by(|a, b| a.0 == b.0) {
-        rows[row[0].0] = (start, start + row.len() as u32);
-        start += row.len() as u32;
+    for class in ties.classes.ids() {
+        (rows[class], start) = ((start, start), start + rows[class].1);
     }
+    let mut sorted = vec![(0, BehaviorId(0)); entries.len()];
+    for (class, place, behavior) in entries {
+        sorted[rows[class].1 as usize] = (place, behavior);
+        rows[class].1 += 1;
+    }
+    rows.iter().for_each(|&(start, end)| sorted[start as usize..end as usize].sort_unstable());
     inherit_rows(ties, &mut rows);
     Ok(Cpu {
         machine,
@@ -74,7 +84,7 @@ pub(super) fn bind_all(
         misses,
         type_misses,
         rows,
-        row_items: entries.into_iter().map(|entry| entry.2).collect(),
+        row_items: sorted.into_iter().map(|entry| entry.1).collect(),
     })
 }
 
@@ -116,10 +126,12 @@ struct Missed {
 impl Binder<'_, '_> {
     /// `None` if the instruction cannot use the instance, or would do nothing on it.
     fn bind(&mut self, instance: &Instance) -> Result<Option<Body>, Exhausted> {
-        let span = self.folder.program.instructions[self.folder.instruction].syntax.name.span;
-        self.cx.spend(3, span)?;
+        let program = self.folder.program;
+        self.cx.spend(3, program.cpus[self.site.cpu].name.span)?;
         if instance.site.subunit.is_none() {
-            return Ok(Some(self.default_body(span)));
+            return Ok(Some(
+                self.default_body(program.instructions[self.folder.instruction].syntax.name.span),
+            ));
         }
         let body = self.body(&instance.rules, false)?;
         let claims_unit = instance.unit().is_some_and(|unit| {

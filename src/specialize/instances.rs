@@ -29,6 +29,8 @@ pub struct Instance {
     pub rules: Vec<Node>,
     /// Whether it has an `if`, and so may treat two opcodes of one shape differently.
     pub conditional: bool,
+    /// Whether an operand's class or type can matter. If not, one binding serves all shapes of an outline.
+    pub sees_types: bool,
 }
 
 #[derive(Debug)]
@@ -61,7 +63,7 @@ pub struct BoundRule {
 }
 
 /// Calls `visit` on every node, in all arms.
-pub fn walk<'a>(nodes: &'a [Node], visit: &mut impl FnMut(&'a Node)) {
+fn walk<'a>(nodes: &'a [Node], visit: &mut impl FnMut(&'a Node)) {
     for node in nodes {
         visit(node);
         if let Node::If(arms) = node {
@@ -148,6 +150,7 @@ pub(super) fn expand(
             site: Site { cpu, unit: None, subunit: None },
             rules: Vec::new(),
             conditional: false,
+            sees_types: false,
         });
     }
     Ok(expander.instances)
@@ -311,7 +314,7 @@ impl Expander<'_, '_> {
         let program = self.cx.program;
         let subunit = &program.subunits[id];
         self.cx.spend(2 + subunit.latencies.len(), subunit.header.name.span)?;
-        let mut instance = Instance { site, rules: Vec::new(), conditional: false };
+        let mut instance = Instance { site, rules: Vec::new(), conditional: false, sees_types: false };
         for call in &subunit.latencies {
             let Some(latency) = program.latencies.find(call.name.name) else { continue };
             if !site.passes(program, self.machine, &call.guard) {
@@ -343,6 +346,14 @@ impl Expander<'_, '_> {
             }
         }
         instance.conditional = instance.rules.iter().any(|node| matches!(node, Node::If(_)));
+        walk(&instance.rules, &mut |node| match node {
+            Node::Rule(rule) => {
+                instance.sees_types |= !rule.syntax.claims.is_empty() && rule.syntax.operand.is_some();
+                rule.syntax.references(&mut |reference, _| instance.sees_types |= reference.ty.is_some());
+            }
+            Node::Fus { bound, .. } => instance.sees_types |= bound.is_none(),
+            Node::If(_) => instance.sees_types = true,
+        });
         self.instances.push(instance);
         Ok(())
     }

@@ -14,6 +14,8 @@ pub struct Ties {
     pub classes: IdVec<SchedClassId, SchedClass>,
     /// The classes tied to each subunit, with the subunit's place in their lists.
     pub clients: IdVec<SubunitId, Vec<(SchedClassId, u32)>>,
+    /// Each class's outline, kept apart for the binder's innermost loop.
+    pub outlines: IdVec<SchedClassId, u32>,
     /// What each of a subunit's patterns matches; names are instruction numbers.
     pub matches: IdVec<SubunitId, Vec<Matches>>,
 }
@@ -76,6 +78,7 @@ pub(super) fn tie(cx: &mut Context) -> Result<Ties, Exhausted> {
         let parents = &program.instructions[ties.classes[class].members[0]].parents;
         ties.classes[class].parents = parents.iter().map(|&parent| ties.class_of[parent]).collect();
     }
+    ties.outlines = ties.classes.map(|class| program.shapes[class.shape].outline);
     Ok(ties)
 }
 

@@ -4,13 +4,15 @@ mod bodies;
 mod extent;
 mod nodes;
 mod pool;
+mod quick;
 
 use crate::id::{Id, IdVec, Map, OrderedSet};
 use crate::resolve::shapes::Leaf;
 use crate::resolve::{CpuId, Program};
+use crate::runtime::Opcode;
 use crate::runtime::rows::*;
 use crate::specialize::machine::Machine;
-use crate::specialize::{self, Model, Registers};
+use crate::specialize::{self, Model, Registers, SchedClass, SchedClassId};
 use crate::syntax::Name;
 use crate::syntax::ast::Direction;
 use pool::{Pool, Words};
@@ -19,6 +21,7 @@ use pool::{Pool, Words};
 struct Packer {
     tables: Tables,
     names: Map<String, usize>,
+    operand_names: Map<Name, usize>,
     constants: OrderedSet<i64>,
     tags: OrderedSet<Name>,
     register_lists: Map<Registers, usize>,
@@ -41,6 +44,7 @@ struct Packer {
     constraints: Pool<ConstraintRow>,
     nodes: Pool<NodeRow>,
     numbers: Pool<NumberRow>,
+    name_lists: Pool<NumberRow>,
 }
 
 /// Opcodes, registers, operands and units keep their numbers; CPUs are numbered as in `cpus`.
@@ -49,21 +53,38 @@ pub fn pack(program: &Program, model: &Model, cpus: &[CpuId]) -> Tables {
     program.instructions.ids().for_each(|id| _ = packer.push_name(program.instruction_name(id)));
     program.registers.iter().for_each(|&register| _ = packer.push_name(program.text(register)));
     let shapes = program.shapes.map(|shape| {
-        let operands: Vec<_> = shape.leaves.iter().map(|leaf| packer.operand(program, leaf)).collect();
-        ClassRow { operands: packer.operands.list(operands), variadic: shape.variadic.into() }
+        let names: Words =
+            shape.leaves.iter().map(|leaf| packer.operand_name(program, leaf.path) as u32).collect();
+        let class = ClassRow {
+            operands: packer.operands.list(shape.leaves.iter().map(operand)),
+            variadic: shape.variadic.into(),
+        };
+        (packer.name_lists.numbers(&names) as u32, class)
     });
-    model.ties.classes.iter().for_each(|class| _ = packer.classes.push(shapes[class.shape]));
+    let mut columns = Vec::new();
     for &cpu in cpus {
         let row = packer.machine(program, &model.cpus[cpu].machine);
         packer.cpus.push(extent::survey(model, &model.cpus[cpu], row, &mut packer.tables.room));
-        packer.behaviors(program, model, &model.cpus[cpu]);
+        columns.push(packer.behaviors(program, model, &model.cpus[cpu]));
     }
+    // Classes that differ only in the names and types of their operands become one.
+    let (mut merged, mut firsts) = (Map::default(), Vec::new());
+    let mut merge = |(id, class): (SchedClassId, &SchedClass)| {
+        let rows: Box<[u32]> = columns.iter().map(|column| column[id]).collect();
+        *merged.entry((shapes[class.shape].1, rows)).or_insert_with(|| {
+            firsts.push(id);
+            packer.classes.push(shapes[class.shape].1) as u32
+        })
+    };
+    let classes: IdVec<SchedClassId, u32> = model.ties.classes.entries().map(&mut merge).collect();
     let mut by_name: Vec<u32> = program.instructions.ids().map(|id| id.0).collect();
     by_name.sort_by_key(|&opcode| packer.tables.name(opcode as usize));
-    Tables {
+    let mut tables = Tables {
         register_count: program.registers.len(),
         opcodes_by_name: by_name,
-        opcode_classes: model.ties.class_of.iter().map(|class| class.0).collect(),
+        operand_names: program.instructions.iter().map(|instruction| shapes[instruction.shape].0).collect(),
+        opcode_classes: model.ties.class_of.iter().map(|&class| classes[class]).collect(),
+        behaviors: columns.iter().flat_map(|column| firsts.iter().map(|&class| column[class])).collect(),
         constants: packer.constants.into_iter().collect(),
         cpus: packer.cpus.finish(),
         units: packer.units.finish(),
@@ -84,8 +105,13 @@ pub fn pack(program: &Program, model: &Model, cpus: &[CpuId]) -> Tables {
         constraints: packer.constraints.finish(),
         nodes: packer.nodes.finish(),
         numbers: packer.numbers.finish(),
+        name_lists: packer.name_lists.finish(),
         ..packer.tables
-    }
+    };
+    let examples: Vec<_> =
+        firsts.iter().map(|&class| Opcode(model.ties.classes[class].members[0].0)).collect();
+    quick::add(&mut tables, &examples);
+    tables
 }
 
 fn signed_field(value: i32) -> usize {
@@ -98,6 +124,15 @@ fn optional_field(index: Option<usize>) -> usize {
 
 fn flags<const N: usize>(flags: [(bool, usize); N]) -> usize {
     flags.iter().map(|&(set, flag)| if set { flag } else { 0 }).sum()
+}
+
+fn operand(leaf: &Leaf) -> OperandRow {
+    OperandRow {
+        flags: flags([
+            (leaf.direction == Direction::In, OperandRow::IN),
+            (leaf.direction == Direction::Out, OperandRow::OUT),
+        ]),
+    }
 }
 
 impl Packer {
@@ -119,14 +154,11 @@ impl Packer {
         self.constants.insert_full(value).0
     }
 
-    fn operand(&mut self, program: &Program, leaf: &Leaf) -> OperandRow {
-        let flags = flags([
-            (leaf.direction == Direction::In, OperandRow::IN),
-            (leaf.direction == Direction::Out, OperandRow::OUT),
-            (leaf.is_register(), OperandRow::REGISTER),
-            (leaf.is_implicit(), OperandRow::IMPLICIT),
-        ]);
-        OperandRow { name: self.name(&program.names[leaf.path]), flags }
+    fn operand_name(&mut self, program: &Program, path: Name) -> usize {
+        self.operand_names.get(&path).copied().unwrap_or_else(|| {
+            let index = self.name(&program.names[path]);
+            *self.operand_names.entry(path).or_insert(index)
+        })
     }
 
     fn machine(&mut self, program: &Program, machine: &Machine) -> CpuRow {
@@ -176,16 +208,24 @@ impl Packer {
         }
     }
 
-    fn behaviors(&mut self, program: &Program, model: &Model, cpu: &specialize::Cpu) {
+    /// Each class's list of bodies.
+    fn behaviors(
+        &mut self,
+        program: &Program,
+        model: &Model,
+        cpu: &specialize::Cpu,
+    ) -> IdVec<SchedClassId, u32> {
         let bodies: IdVec<_, u32> = cpu.behaviors.map(|behavior| {
             self.body(program, cpu.instances[behavior.instance].unit(), &behavior.body) as u32
         });
-        for class in model.ties.classes.ids() {
-            let mut row: Words = cpu.row(class).iter().map(|&behavior| bodies[behavior]).collect();
-            if row.len() > 1 {
-                row = row.into_iter().collect::<OrderedSet<_>>().into_iter().collect();
+        let mut alone = cpu.behaviors.map(|_| None);
+        let list = |class| match *cpu.row(class) {
+            [only] => *alone[only].get_or_insert_with(|| self.bodies.numbers(&[bodies[only]]) as u32),
+            ref row => {
+                let distinct: OrderedSet<u32> = row.iter().map(|&behavior| bodies[behavior]).collect();
+                self.bodies.numbers(&distinct.into_iter().collect::<Words>()) as u32
             }
-            self.tables.behaviors.push(self.bodies.numbers(&row) as u32);
-        }
+        };
+        model.ties.classes.ids().map(list).collect()
     }
 }

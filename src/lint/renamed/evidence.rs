@@ -48,6 +48,8 @@ type Kind = (Direction, bool, bool);
 enum Place {
     Index(u32),
     AmongItsDirection(usize),
+    /// Immediates keep their order when instructions differ in their registers.
+    AmongImmediates(usize),
     /// A digest of the other operands, in any order.
     Beside(u64),
 }
@@ -56,7 +58,7 @@ fn kind(leaf: &Leaf) -> Kind {
     (leaf.direction, leaf.is_register(), leaf.is_implicit())
 }
 
-fn places(shape: &Shape, index: u32) -> [Place; 3] {
+fn places(shape: &Shape, index: u32) -> [Place; 4] {
     let leaf = &shape.leaves[index as usize];
     let others = shape.leaves.iter().filter(|other| other.field != leaf.field);
     let digest = others.fold(0, |sum: u64, other| {
@@ -64,12 +66,15 @@ fn places(shape: &Shape, index: u32) -> [Place; 3] {
     });
     let within_field =
         shape.leaves[..index as usize].iter().filter(|other| other.field == leaf.field).count();
+    let like = shape.leaves[..index as usize].iter().filter(|other| kind(other) == kind(leaf)).count();
+    let immediates = if leaf.is_register() { Place::Index(index) } else { Place::AmongImmediates(like) };
     let before =
         shape.leaves[..index as usize].iter().filter(|other| other.direction == leaf.direction).count();
     [
         Place::Beside(digest.wrapping_add(within_field as u64)),
         Place::Index(index),
         Place::AmongItsDirection(before),
+        immediates,
     ]
 }
 
@@ -114,8 +119,17 @@ pub fn find<'a>(linter: &Linter<'a>, out: &mut Diagnostics) -> Vec<Finding<'a>> 
         work: 0,
     };
     'search: for (id, cpu) in linter.model.cpus.entries() {
+        // Outlines in which an instance that sees no types has shown no rename.
+        let mut cleared = Set::default();
         for &(instance, class) in &cpu.misses {
+            let (outline, found) = ((instance, linter.model.ties.outlines[class]), search.found.len());
+            if cleared.contains(&outline) {
+                continue;
+            }
             search.examine(id, &cpu.instances[instance], class);
+            cleared.extend(
+                (search.found.len() == found && !cpu.instances[instance].sees_types).then_some(outline),
+            );
             if search.work > limits::RENAME_PAIRS {
                 let instruction = &linter.program.instructions[linter.model.ties.classes[class].members[0]];
                 let what = "too many operands may have been renamed to check them all";
