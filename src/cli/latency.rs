@@ -86,7 +86,9 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let has_pair = arguments.second.is_some() || arguments.batch.is_some();
     let has_operand = arguments.first.as_ref().is_some_and(|first| first.contains('.'));
     if !has_pair && (arguments.kind != Kind::Raw || arguments.best && !has_operand) {
-        return Err(Stop::usage("`--kind` and `--best` go with two operands, as in `MUL.rd ADD.rs1`"));
+        return Err(Stop::usage(
+            "`--kind` needs two operands and `--best` at least one, as in `MUL.rd ADD.rs1`",
+        ));
     }
     let compilation = arguments.reading.load_for_queries(&arguments.file, console)?;
     if let Some(path) = &arguments.batch {
@@ -103,6 +105,9 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         [only] => only,
         _ if !has_pair && !has_operand => {
             return table(compilation, &cpus, [compilation.find_instruction(first)?].into_iter());
+        }
+        _ if !arguments.cpus.is_empty() => {
+            return Err(Stop::usage("the latency of an operand needs a single `--cpu`"));
         }
         _ => compilation.one_cpu(None)?,
     };

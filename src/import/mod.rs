@@ -108,7 +108,10 @@ pub fn import(records: &Records, instruction_file: &str, with_model: bool) -> Re
         let text = checked_model(&source, &instructions, &mut losses)?;
         let notes: String =
             losses.sentences().map(|sentence| format!("// Not carried over: {sentence}\n")).collect();
-        (model, cpu_count) = (Some(stamp::add(&(notes + &text))), cpus.len());
+        (model, cpu_count) = (
+            Some(stamp::add(&(notes + &text))),
+            cpus.len() + usize::from(cpus.iter().all(|cpu| cpu.timings.is_empty())),
+        );
     }
     let losses = losses
         .sentences()

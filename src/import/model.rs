@@ -185,7 +185,7 @@ fn starting_point(
         );
     }
     if needs_cpu {
-        items.push("\n// The target has no scheduling model, so this one has no rules yet: every latency is the default.".to_owned());
+        items.push("\n// No model of the target times any instruction, so this one has no rules yet: every latency is the default.".to_owned());
         let mut names: Vec<String> = attributed.iter().cloned().collect();
         if names.is_empty() {
             names.push(namespace.take(["every_instruction".to_owned()]));

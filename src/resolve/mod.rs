@@ -66,6 +66,11 @@ fn file_items(
     out: &mut Diagnostics,
 ) -> (Vec<ast::RegisterClass>, Vec<ast::Predicate>) {
     let (mut classes, mut predicates) = (Vec::new(), Vec::new());
+    let count = |wanted: fn(&Item) -> bool| items.iter().filter(|item| wanted(item)).count();
+    program.instructions.reserve(count(|item| matches!(item, Item::Instruction(_))));
+    let subunits = count(|item| matches!(item, Item::Subunit(_)));
+    program.subunits.reserve(subunits);
+    program.latencies.reserve(subunits);
     for item in items {
         match item {
             Item::Family(name) => set_family(program, name, out),

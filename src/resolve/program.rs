@@ -42,6 +42,11 @@ impl<I: Id, T> Table<I, T> {
         id
     }
 
+    pub(super) fn reserve(&mut self, more: usize) {
+        self.items.reserve(more);
+        self.by_name.reserve(more);
+    }
+
     pub fn find(&self, name: Name) -> Option<I> {
         self.by_name.get(&name).copied()
     }

@@ -5,8 +5,9 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::id::{IdVec, Map};
 use crate::pattern::{Matches, NameIndex};
 use crate::resolve::predicates::Formula;
-use crate::resolve::{InstructionId, Program, ShapeId, SubunitId};
+use crate::resolve::{InstructionId, Program, SubunitId};
 use crate::syntax::ast::Ident;
+use rayon::prelude::*;
 
 #[derive(Debug, Default)]
 pub struct Ties {
@@ -41,14 +42,15 @@ pub(super) fn tie(cx: &mut Context) -> Result<Ties, Exhausted> {
 
     let opcode_tests = opcode_signatures(program);
     let mut ties = Ties { clients: program.subunits.map(|_| Vec::new()), matches, ..Ties::default() };
-    let mut known: Map<(ShapeId, u32, &[SubunitId], &[InstructionId]), SchedClassId> = Map::default();
+    let mut known = Map::default();
+    let mut subunits = Vec::new();
     for (id, instruction) in program.instructions.entries() {
         let next = SchedClassId(ties.classes.len() as u32);
         let class = *known
             .entry((instruction.shape, opcode_tests[id], &direct[id], &instruction.parents))
             .or_insert(next);
         if class == next {
-            let mut subunits = Vec::new();
+            subunits.clear();
             let mut add = |subunits: &mut Vec<_>, subunit: SubunitId| {
                 if ties.clients[subunit].last().is_none_or(|client| client.0 != class) {
                     ties.clients[subunit].push((class, subunits.len() as u32));
@@ -66,7 +68,7 @@ pub(super) fn tie(cx: &mut Context) -> Result<Ties, Exhausted> {
             ties.classes.push(SchedClass {
                 shape,
                 members: Vec::new(),
-                subunits,
+                subunits: subunits.clone(),
                 opcode_tests,
                 parents: Vec::new(),
             });
@@ -92,13 +94,19 @@ fn match_patterns(cx: &mut Context) -> Result<IdVec<SubunitId, Vec<Matches>>, Ex
             .take_while(|instruction| instruction.defined)
             .map(|i| program.text(i.syntax.name))
     };
-    let index = std::cell::LazyCell::new(|| NameIndex::new(names()));
+    let index = std::sync::LazyLock::new(|| NameIndex::new(names()));
+    let search = |pattern: &Ident| {
+        let text = program.text(*pattern);
+        let is_plain =
+            |name: &&str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+        index.find(text.strip_suffix('*').filter(is_plain).unwrap_or(text))
+    };
+    // Patterns go in small batches, so that the expansion limit can stop a run of slow ones.
+    let patterns: Vec<Ident> =
+        program.subunits.iter().flat_map(|subunit| &subunit.patterns).copied().collect();
+    let mut results = patterns.chunks(64).flat_map(|batch| batch.par_iter().map(search).collect::<Vec<_>>());
     let mut find = |&pattern: &Ident| {
-        let text = program.text(pattern);
-        let prefix = text
-            .strip_suffix('*')
-            .filter(|name| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_'));
-        let matches = index.find(prefix.unwrap_or(text));
+        let (text, matches) = (program.text(pattern), results.next().unwrap_or(Ok(Matches::default())));
         match &matches {
             Err(fault) => cx.out.push(Diagnostic::new(
                 Code::Pattern,

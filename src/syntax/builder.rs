@@ -1,7 +1,7 @@
 //! The parser's state, and the checks that the grammar leaves to its actions.
 
-use super::Names;
 use super::ast::*;
+use super::names::Interner;
 use super::parts::*;
 use crate::diagnostic::{Code, Diagnostic, Level, LintScope, wording};
 use crate::limits;
@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 pub struct Builder<'a> {
     pub file: FileId,
-    pub names: &'a mut Names,
+    pub names: Interner<'a>,
     pub items: Vec<Item>,
     pub errors: Vec<Diagnostic>,
     pub lints: Vec<LintScope>,
@@ -27,7 +27,19 @@ pub struct Checkpoint {
     lints: usize,
 }
 
-impl Builder<'_> {
+impl<'a> Builder<'a> {
+    pub fn new(file: FileId, names: Interner<'a>, range_names: usize) -> Self {
+        Self {
+            file,
+            names,
+            items: Vec::new(),
+            errors: Vec::new(),
+            lints: Vec::new(),
+            range_names,
+            finished: Checkpoint::default(),
+        }
+    }
+
     pub fn span(&self, start: u32, end: u32) -> Span {
         Span { file: self.file, start, end: end.max(start) }
     }

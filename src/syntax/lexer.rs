@@ -18,17 +18,22 @@ pub struct Lexed {
     pub cut_short: bool,
 }
 
+const RECENT_WORDS: usize = 512;
+
 struct Lexer<'a> {
     file: FileId,
     text: &'a str,
     raw: logos::Lexer<'a, Kind>,
     names: &'a mut Names,
+    /// Short words seen lately, packed into a number, which spares most look-ups in the interner.
+    recent: Vec<(u128, Name)>,
     out: Lexed,
 }
 
 pub fn lex(file: FileId, text: &str, names: &mut Names) -> Lexed {
     let out = Lexed { tokens: Vec::with_capacity((text.len() / 4).min(limits::TOKENS)), ..Lexed::default() };
-    let mut lexer = Lexer { file, text, raw: Kind::lexer(text), names, out };
+    let mut lexer =
+        Lexer { file, text, raw: Kind::lexer(text), names, recent: vec![(0, Name::NULL); RECENT_WORDS], out };
     while !lexer.out.cut_short {
         match lexer.raw.next() {
             Some(Ok(kind)) => lexer.token(kind),
@@ -56,6 +61,7 @@ impl Lexer<'_> {
         self.out.cut_short = true;
     }
 
+    #[inline]
     fn push(&mut self, kind: Kind, text: Name) {
         let span = self.span();
         if self.out.tokens.len() == limits::TOKENS {
@@ -67,6 +73,19 @@ impl Lexer<'_> {
     fn push_text(&mut self, kind: Kind, text: &str) {
         let text = self.names.intern(text);
         self.push(kind, text);
+    }
+
+    fn push_word(&mut self, kind: Kind, word: &str) {
+        let ahead = self.text.as_bytes()[self.raw.span().start..].first_chunk::<16>();
+        let Some(&bytes) = ahead.filter(|_| word.len() <= 16) else { return self.push_text(kind, word) };
+        let packed = u128::from_le_bytes(bytes) & u128::MAX >> (128 - 8 * word.len());
+        let digest = (packed as u64 ^ (packed >> 64) as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        let entry = &mut self.recent[(digest >> (64 - RECENT_WORDS.ilog2())) as usize];
+        if entry.0 != packed {
+            *entry = (packed, self.names.intern(word));
+        }
+        let name = entry.1;
+        self.push(kind, name);
     }
 
     fn token(&mut self, kind: Kind) {
@@ -83,14 +102,14 @@ impl Lexer<'_> {
             Kind::Word | Kind::Number if slice.len() > limits::NAME_BYTES => {
                 self.give_up(Diagnostic::limit(self.span(), "this word is too long", limits::NAME_BYTES))
             }
-            Kind::Word | Kind::Number => self.push_text(kind, slice),
+            Kind::Word | Kind::Number => self.push_word(kind, slice),
             Kind::OpenBracket if self.raw.remainder().starts_with('{') && self.code_may_follow() => {
                 if self.skip_past("}]", "C++ text") {
                     let code = self.raw.slice();
                     self.push_text(Kind::Code, &code[2..code.len() - 2].replace("\r\n", "\n"));
                 }
             }
-            _ if kind.is_keyword() => self.push_text(kind, slice),
+            _ if kind.is_keyword() => self.push_word(kind, slice),
             _ => {
                 // No keyword stands before `:` or `,`, so any name can start a guard.
                 match (self.out.tokens.last_mut(), kind) {

@@ -2,6 +2,7 @@
 
 pub mod ast;
 mod builder;
+mod chunks;
 pub mod lexer;
 mod names;
 mod numbers;
@@ -67,17 +68,11 @@ pub fn parse(file: FileId, text: &str, context: &mut Context) -> (Vec<ast::Item>
         lexed.tokens.retain(|earlier| earlier.start < span.start);
         lexed.cut_short = true;
     }
-    let mut builder = Builder {
-        file,
-        names: &mut context.names,
-        items: Vec::new(),
-        errors: Vec::new(),
-        lints: Vec::new(),
-        range_names: context.range_names,
-        finished: Default::default(),
-    };
+    let mut builder = Builder::new(file, names::Interner::Own(&mut context.names), context.range_names);
     let mut errors = std::mem::take(&mut lexed.errors);
-    errors.extend(recover::parse_with_repairs(&mut builder, text, lexed, &mut context.damage));
+    if !(errors.is_empty() && chunks::parse(&mut builder, text, &lexed.tokens)) {
+        errors.extend(recover::parse_with_repairs(&mut builder, text, lexed, &mut context.damage));
+    }
     context
         .damage
         .spans

@@ -22,7 +22,7 @@ const LOOKAHEAD: usize = 200;
 const TRIAL_BUDGET: usize = 3_000_000;
 
 /// The index of the token that the parser refused (the length at the end), and what it wanted.
-struct Failure {
+pub struct Failure {
     at: usize,
     expected: Vec<String>,
 }
@@ -83,7 +83,7 @@ pub fn parse_with_repairs(
     errors
 }
 
-fn run(builder: &mut Builder, tokens: &[Token]) -> Result<(), Failure> {
+pub fn run(builder: &mut Builder, tokens: &[Token]) -> Result<(), Failure> {
     let mut read = 0;
     let stream = tokens.iter().map(|token| {
         read += 1;

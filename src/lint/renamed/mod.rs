@@ -173,7 +173,12 @@ fn loss(linter: &Linter, finding: &Finding) -> String {
             let latency =
                 (i64::from(value) + i64::from((copies - 1) * step) - i64::from(machine.first_execute) + 1)
                     .max(0);
-            format!("`{name}` gets the default latency of 1 instead of {latency} (written in `{phase}`)")
+            match latency {
+                1 => format!("`{name}` loses its write in `{phase}`, and with it any forwarding"),
+                _ => format!(
+                    "`{name}` gets the default latency of 1 instead of {latency} (written in `{phase}`)"
+                ),
+            }
         }
         None if verb.writes() => {
             format!("`{name}` gets the default latency of 1 instead of being written in `{phase}`")
