@@ -1,0 +1,44 @@
+"""How compile time and memory grow with a description."""
+
+from typing import Iterator
+
+from session import Cost, Row, Session, duration, goal
+
+INSTRUCTIONS = 5_000
+CPUS = 4
+INSTRUCTIONS_PER_KIND = 20
+
+
+def description(instructions: int, cpus: int) -> str:
+    """Each CPU has rules of its own for each kind of instruction, so the rules grow with both."""
+    kinds = range(instructions // INSTRUCTIONS_PER_KIND)
+    lines = ["phases { E[1..64] }", "register_class Reg { r[0..31] }"]
+    lines += [f"subunit kind{kind}() {{}}" for kind in kinds]
+    for cpu in range(cpus):
+        lines.append(f"cpu Core{cpu} {{ func_unit Unit{cpu} left(); func_unit Unit{cpu} right(); }}")
+        lines.append(f"func_unit Unit{cpu}() {{ {' '.join(f'subunit rule{cpu}_{kind}();' for kind in kinds)} }}")
+        lines += [
+            f"subunit rule{cpu}_{kind} : kind{kind}() {{{{ def(E{4 + (kind + cpu) % 61}, $d);"
+            f" use(E{1 + kind // 61 % 3}, $a); use(E{1 + (kind // 183 + cpu) % 4}, $b); }}}}"
+            for kind in kinds
+        ]
+    lines += [
+        f"instruction OP{nth}(Reg d(O), Reg a(I), Reg b(I)) {{ subunit(kind{nth % len(kinds)}); }}"
+        for nth in range(instructions)
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def tenfold(session: Session) -> Iterator[Row]:
+    def cost(instructions: int, cpus: int) -> Cost:
+        (session.folder / "scaled.mdl").write_text(description(instructions, cpus))
+        return session.quick_cost(session.mdlc, "compile", "scaled.mdl")
+
+    base = cost(INSTRUCTIONS, CPUS)
+    for what, large in ("instructions", cost(10 * INSTRUCTIONS, CPUS)), ("CPUs", cost(INSTRUCTIONS, 10 * CPUS)):
+        for quantity, ratio, figures in (
+            ("time", large.seconds / base.seconds, [duration(one.seconds) for one in (large, base)]),
+            ("memory", large.megabytes / base.megabytes, [f"{one.megabytes:.0f} MB" for one in (large, base)]),
+        ):
+            verdict = goal("At most 12x", ratio <= 12)
+            yield Row(f"Ten times the {what}", "synthetic", figures[0], figures[1], f"{ratio:.1f}x the {quantity}", verdict)
