@@ -7,6 +7,7 @@ mod description;
 mod import;
 mod latency;
 mod lookup;
+mod report;
 mod simulate;
 
 use clap::{Parser, Subcommand};
@@ -39,6 +40,8 @@ enum Command {
     Latency(latency::Arguments),
     /// Print the issue cycles, units and stalls of a listing, or reorder it
     Simulate(simulate::Arguments),
+    /// Write one HTML page with the CPUs, instruction timing and coverage
+    Report(report::Arguments),
     /// Turn an LLVM target's instructions and scheduling models into MDL
     Import(import::Arguments),
 }
@@ -51,6 +54,7 @@ pub fn main() -> ExitCode {
         Command::Compile(arguments) => compile::run(arguments, &console),
         Command::Check(arguments) => check::run(arguments, &console),
         Command::Import(arguments) => import::run(arguments, &console),
+        Command::Report(arguments) => report::run(arguments, &console),
         Command::Simulate(arguments) => simulate::run(arguments, &console),
         Command::Latency(arguments) => latency::run(arguments, &console),
     };

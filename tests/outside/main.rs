@@ -9,6 +9,7 @@ mod llvm_tables;
 mod llvm_targets;
 mod llvm_usage;
 mod overlay;
+mod report;
 mod tablegen;
 
 use libtest_mimic::{Arguments, Trial};
@@ -42,6 +43,7 @@ fn main() -> std::process::ExitCode {
         import::trials(),
         tablegen::trials(),
         overlay::trials(),
+        report::trials(),
         conformance::trials(),
     ];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit_code()

@@ -1,0 +1,70 @@
+// The data, the reader's choices, and the only two ways to make an element. Neither parses markup.
+"use strict";
+
+/**
+ * @typedef {{kind: string, verb: string, name: string, phase?: number, cycles: number, notes?: string[], when?: string}} Line
+ * @typedef {{subunit: string, units: string[], events: number[]}} Way
+ * @typedef {{throughput: ?number, uops: ?number, units: string, ways: Way[]}} Schedule
+ * @typedef {{name: string, cluster: ?string, kinds: string[], slots: number[], allSlots: boolean}} Unit
+ * @typedef {{kind: string, name: string, cycles: number, from: number[], to: number[]}} Wire
+ * @typedef {{name: string, processors: string[], issueWidth: number, reorderBuffer: number, firstExecute: number,
+ *   slots: string[], units: Unit[], wires: Wire[], rows: number[],
+ *   timings: [number, ?number, number][], schedules: Schedule[], events: Line[], phases: Record<number, string>,
+ *   coverage: number[]}} Cpu
+ * @typedef {Schedule & {coverage: number, latency: ?number}} Timing
+ * @typedef {"latency" | "throughput" | "units"} Field
+ * @typedef {Node | string | false | null | undefined} Child
+ */
+
+/** @type {(id: string) => any} */
+const byId = (id) => document.getElementById(id);
+
+/** @type {{title: string, instructions: [string, number][], classes: number[], signatures: string[], cpus: Cpu[]}} */
+const data = JSON.parse(byId("data").textContent);
+
+const COVERAGE = ["modeled", "defaulted", "unsupported"];
+const UNSUPPORTED = 2;
+
+/** @type {{view: string, chosen: Set<Cpu>, open: ?number, sort: ?{cpu?: Cpu, field?: Field, sign: number}}} */
+const state = { view: "instructions", chosen: new Set(), open: null, sort: null };
+
+/** With none chosen, all are shown. @type {() => Cpu[]} */
+const shownCpus = () => data.cpus.filter((cpu) => !state.chosen.size || state.chosen.has(cpu));
+
+/** @type {Map<Cpu, Timing[]>} */
+const timings = new Map(data.cpus.map((cpu) => [
+  cpu,
+  cpu.timings.map(([coverage, latency, schedule]) => ({ coverage, latency, ...cpu.schedules[schedule] })),
+]));
+
+/** @type {(cpu: Cpu, instruction: number) => Timing} */
+const timingOf = (cpu, instruction) => timings.get(cpu)[cpu.rows[data.instructions[instruction][1]]];
+
+/** @type {(value: ?number) => string} */
+const figure = (value) => (value === null ? "?" : String(Math.round(value * 100) / 100));
+
+/** @type {(number: number, noun: string) => string} */
+const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+
+/** @type {(text: string, most: number) => string} */
+const clip = (text, most) => (text.length > most ? text.slice(0, most - 1) + "…" : text);
+
+/** @type {(texts: string[]) => number} */
+const longest = (texts) => texts.reduce((most, text) => Math.max(most, text.length), 0);
+
+/** @type {(element: Element, attributes: object, children: (Child | Child[])[]) => Element} */
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") element.addEventListener(name, value);
+    else if (value !== undefined) element.setAttribute(name, value);
+  }
+  for (const child of children.flat()) if (child) element.append(child);
+  return element;
+}
+
+/** @type {(tag: string, attributes: object, ...children: (Child | Child[])[]) => Element} */
+const html = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
+
+/** @type {typeof html} */
+const svg = (tag, attributes, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
