@@ -25,6 +25,7 @@ const RUNTIME: &[(&str, &str)] = &runtime_files![
     "matching",
     "occupancy",
     "ordering",
+    "plain",
     "requests",
     "rows",
     "scoreboard",

@@ -45,13 +45,18 @@ impl<'t> Cpu<'t> {
 impl Subject<'_, '_> {
     /// The behaviors on the instruction's unit, or all if it has none.
     pub fn behaviors(&self) -> impl Iterator<Item = BodyRow> + Clone + '_ {
-        self.cpu.tables.bodies.list(self.row).filter(move |&body| {
-            let mut possible = self.instruction.unit.is_none();
-            if !possible {
-                self.units(body, &mut |unit| possible |= unit.is_some());
-            }
-            possible
-        })
+        self.cpu
+            .tables
+            .bodies
+            .list(self.row)
+            .filter(move |&body| self.instruction.unit.is_none() || self.has_unit(body))
+    }
+
+    /// Whether [`units`](Self::units) finds any.
+    pub fn has_unit(&self, body: BodyRow) -> bool {
+        let mut found = false;
+        self.units(body, &mut |unit| found |= unit.is_some());
+        found
     }
 
     /// The units that a behavior may run on: its own, or else those that its `fus` rules name.

@@ -7,8 +7,8 @@ use super::behaviors::Subject;
 use super::cpu::Cpu;
 use super::hazards::Conflict;
 use super::host::{PerClaim, PerInstruction, PerOffer};
-use super::requests::Request;
-use super::rows::optional;
+use super::requests::{Ports, Request};
+use super::rows::{BodyRow, optional};
 use super::scoreboard::{Fill, Scoreboard};
 use super::stack::Stack;
 use core::ops::Range;
@@ -37,6 +37,8 @@ pub(crate) struct Member {
     pub variable: u32,
     /// The least that any of its behaviors takes of the cycle.
     pub least: Fill,
+    /// Whether the bundle up to here is plain: see `plain`.
+    pub is_plain: bool,
 }
 
 /// One value of a variable: a behavior, or a shared request.
@@ -124,9 +126,17 @@ impl<'t, S: AsRef<[u64]> + AsMut<[u64]>> Bundle<'t, S> {
             ..Request::default()
         };
         let (mut least, mut affects_width) = (None::<Fill>, false);
-        for body in subject.behaviors_or_nothing() {
+        let (tables, mut ports) = (self.cpu.tables, Ports::default());
+        let mut is_plain = self.members.last().is_none_or(|member| member.is_plain);
+        // Plain indexing, since this loop is most of the cost of adding an instruction.
+        let bodies = tables.bodies.words(subject.row);
+        for nth in 0..bodies.len().max(1) {
+            let body = bodies.get(nth).map_or(BodyRow::default(), |&body| tables.bodies.row(body as usize));
+            if subject.instruction.unit.is_some() && !subject.has_unit(body) {
+                continue;
+            }
             let fill = subject.fill(body).ok_or(Conflict::UnknownValue)?;
-            if let Some(operand) = if body.rest == 0 { None } else { subject.misfit(body) } {
+            if let Some(operand) = subject.misfit(body, &mut ports) {
                 refusal = if refusal == Conflict::Unit { Conflict::Port { operand } } else { refusal };
                 continue;
             }
@@ -139,7 +149,14 @@ impl<'t, S: AsRef<[u64]> + AsMut<[u64]>> Bundle<'t, S> {
                 continue;
             }
             let (first, requests, board) = (self.requests.len(), &mut self.requests, &self.board);
-            subject.requests(body, board.layout, blank, self.strict, &mut |request| {
+            let mut repeatable = 0;
+            subject.requests(body, board.layout, blank, self.strict, &mut |request: Request| {
+                let request = request.with_mask(tables);
+                // An instruction's repeats of a resource may count once, which masks cannot say.
+                let own =
+                    if request.flags & (Request::FIXED | Request::UNIT) == 0 { 0 } else { request.mask };
+                is_plain &= request.mask != 0 && own & repeatable == 0;
+                repeatable |= own;
                 let in_sight =
                     board.modulo || u64::from(request.start) + u64::from(request.cycles) <= board.rows.into();
                 in_sight.then(|| requests.push(request)).flatten().ok_or(Conflict::Capacity)
@@ -158,7 +175,11 @@ impl<'t, S: AsRef<[u64]> + AsMut<[u64]>> Bundle<'t, S> {
                 flags: least.flags & fill.flags,
             }));
         }
-        let member = Member { variable: self.variables.len() as u32, least: least.ok_or(refusal)? };
+        let member = Member {
+            variable: self.variables.len() as u32,
+            least: least.ok_or(refusal)?,
+            is_plain: is_plain && !affects_width,
+        };
         let ways = Span::of(first_way..self.ways.len());
         self.members
             .push(member)
@@ -170,6 +191,12 @@ impl<'t, S: AsRef<[u64]> + AsMut<[u64]>> Bundle<'t, S> {
 
     /// Gives each request that every way has a variable of its own.
     fn split_off_shared(&mut self, ways: Span) -> Option<()> {
+        if let [only] = &mut self.ways[ways.range()] {
+            // The behavior's own variable can keep one request.
+            let shared = only.requests.start..only.requests.end.saturating_sub(1);
+            only.requests.start = shared.start.max(shared.end);
+            return shared.rev().try_for_each(|at| self.push_shared(at as usize));
+        }
         for at in self.ways[ways.start as usize].requests.range().rev() {
             let request = self.requests[at];
             if !self.ways[ways.range()][1..]
@@ -183,14 +210,16 @@ impl<'t, S: AsRef<[u64]> + AsMut<[u64]>> Bundle<'t, S> {
                 own.swap(own.iter().rposition(|other| *other == request)?, own.len() - 1);
                 way.requests.end -= 1;
             }
-            let at = self.ways[ways.start as usize].requests.end as usize;
-            self.variables.push(Variable {
-                ways: Span::of(self.ways.len()..self.ways.len() + 1),
-                ..Variable::default()
-            })?;
-            self.ways.push(Way { requests: Span::of(at..at + 1), ..Way::default() })?;
+            self.push_shared(self.ways[ways.start as usize].requests.end as usize)?;
         }
         Some(())
+    }
+
+    #[inline]
+    fn push_shared(&mut self, request: usize) -> Option<()> {
+        let ways = Span::of(self.ways.len()..self.ways.len() + 1);
+        self.variables.push(Variable { ways, ..Variable::default() })?;
+        self.ways.push(Way { requests: Span::of(request..request + 1), ..Way::default() })
     }
 
     /// The first resource and the start of each way to meet a request.

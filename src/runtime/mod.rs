@@ -15,6 +15,7 @@ mod latency;
 mod matching;
 mod occupancy;
 mod ordering;
+mod plain;
 mod requests;
 pub(crate) mod rows;
 mod scoreboard;

@@ -4,12 +4,14 @@ use super::behaviors::Subject;
 use super::hazards::Conflict;
 use super::host::Word;
 use super::instruction::Value;
-use super::rows::{AttributeRow, BodyRow, ClaimRow, FusRow, Tables, optional};
+use super::rows::{AttributeRow, BodyRow, ClaimRow, ConstraintRow, FusRow, Tables, optional};
 use super::scoreboard::{Fill, Layout};
 
 /// A need for `count` consecutive members of a list, for some cycles.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct Request {
+    /// A bit for each member if the request is plain, and else 0.
+    pub mask: u64,
     /// The members are `length` words of the `numbers` lists from `offset`, each added to `base`.
     pub offset: u32,
     pub length: u32,
@@ -47,6 +49,19 @@ impl Request {
         tables.numbers.lists.get(self.offset as usize..(self.offset + self.length) as usize).unwrap_or(&[])
     }
 
+    /// With its `mask`, if it wants one of the first 64 resources for itself, in the issue cycle alone.
+    #[inline(always)]
+    pub fn with_mask(self, tables: &Tables) -> Request {
+        let is_plain = (self.count, self.start, self.cycles, self.arm.0) == (1, 0, 1, 0)
+            && self.flags & (Self::WEAK | Self::SHARES | Self::SLOT_PHASES) == 0;
+        // The members must ascend, so that the lowest bit is the first choice.
+        let add = |mask: u64, &member: &Word| {
+            1u64.checked_shl(self.base + member as u32).filter(|&bit| bit > mask).map(|bit| mask | bit)
+        };
+        let mask = if is_plain { self.members(tables).iter().try_fold(0, add) } else { None };
+        Request { mask: mask.unwrap_or(0), ..self }
+    }
+
     /// The bits that it puts in the `nth` member that it takes.
     pub fn piece(&self, tables: &Tables, nth: u32) -> i64 {
         match tables.numbers.words(self.masks as usize).get(nth as usize) {
@@ -58,6 +73,7 @@ impl Request {
         }
     }
 
+    #[inline]
     fn of_list(self, tables: &Tables, list: usize) -> Request {
         Request { offset: list as u32 + 1, length: tables.numbers.words(list).len() as u32, ..self }
     }
@@ -78,7 +94,16 @@ impl Request {
 }
 
 /// Receives requests.
-pub(crate) type Sink<'s> = &'s mut dyn FnMut(Request) -> Result<(), Conflict>;
+pub(crate) trait Sink: FnMut(Request) -> Result<(), Conflict> {}
+
+impl<F: FnMut(Request) -> Result<(), Conflict>> Sink for F {}
+
+/// What an instruction's operands made of the first 64 port constraints, which its behaviors repeat.
+#[derive(Default)]
+pub(crate) struct Ports {
+    failed: u64,
+    passed: u64,
+}
 
 impl Subject<'_, '_> {
     /// The most micro-ops that the behavior can have, and its group flags. `None` if the caller
@@ -88,6 +113,10 @@ impl Subject<'_, '_> {
         // The most micro-ops if some `fus` applies, and whether it can be that none does.
         type Count = (Option<u32>, bool);
         let (tables, mut flags) = (self.cpu.tables, 0);
+        let has_choices = tables.rests.row(body.rest).choices != 0;
+        if body.fus == 0 && !has_choices {
+            return Some(Fill { micro_ops: 1, flags: 0 });
+        }
         let mut measure = |part: BodyRow| {
             let fus = tables.fus.row(part.fus);
             flags |= fus.flags;
@@ -98,7 +127,7 @@ impl Subject<'_, '_> {
         };
         let both =
             |a: Count, b: Count| (a.0.zip(b.0).map(|(a, b)| a.saturating_add(b)).or(a.0).or(b.0), a.1 && b.1);
-        let (most, may_lack) = if body.rest == 0 {
+        let (most, may_lack) = if !has_choices {
             measure(body)
         } else {
             self.fold(body, &mut measure, both, |a, b| (a.0.max(b.0), a.1 || b.1))
@@ -111,33 +140,60 @@ impl Subject<'_, '_> {
 
     /// The first operand that lies outside its port's class.
     #[inline]
-    pub(crate) fn misfit(&self, body: BodyRow) -> Option<usize> {
-        let (tables, mut misfit) = (self.cpu.tables, None);
+    pub(crate) fn misfit(&self, body: BodyRow, ports: &mut Ports) -> Option<usize> {
+        let (rests, mut misfit) = (&self.cpu.tables.rests, None);
+        let rest = rests.row(body.rest);
+        if rest.choices == 0 {
+            return self.first_misfit(rest.constraints, ports);
+        }
         self.parts(body, true, &mut |part, _| {
-            for constraint in tables.constraints.list(tables.rests.row(part.rest).constraints) {
-                let fits = match self.instruction.operands.value(constraint.operand) {
-                    Value::Register(register) => tables
-                        .numbers
-                        .words(constraint.registers)
-                        .binary_search_by_key(&register.index(), |&word| word as usize)
-                        .is_ok(),
-                    Value::NoRegister => true,
-                    _ => constraint.satisfiable != 0,
-                };
-                misfit = misfit.or((!fits).then_some(constraint.operand));
-            }
+            misfit = misfit.or_else(|| self.first_misfit(rests.row(part.rest).constraints, ports));
         });
         misfit
     }
 
+    #[inline(always)]
+    fn first_misfit(&self, list: usize, ports: &mut Ports) -> Option<usize> {
+        let constraints = &self.cpu.tables.constraints;
+        for index in constraints.indices(list) {
+            let bit = 1u64.checked_shl(index as u32).unwrap_or(0);
+            if ports.passed & bit != 0 {
+                continue;
+            }
+            let constraint = constraints.row(index);
+            if ports.failed & bit != 0 || !self.satisfies(constraint) {
+                ports.failed |= bit;
+                return Some(constraint.operand);
+            }
+            ports.passed |= bit;
+        }
+        None
+    }
+
+    #[inline]
+    fn satisfies(&self, constraint: ConstraintRow) -> bool {
+        match self.instruction.operands.value(constraint.operand) {
+            Value::Register(register) => match self.cpu.tables.numbers.words(constraint.registers) {
+                // Most classes have no gaps.
+                class @ &[first, .., last] if (last - first) as usize == class.len() - 1 => {
+                    register.index().wrapping_sub(first as usize) < class.len()
+                }
+                class => class.binary_search_by_key(&register.index(), |&word| word as usize).is_ok(),
+            },
+            Value::NoRegister => true,
+            _ => constraint.satisfiable != 0,
+        }
+    }
+
     /// `blank` carries what all the requests share. With `strict`, every `fus` item blocks.
+    #[inline]
     pub(crate) fn requests(
         &self,
         body: BodyRow,
         layout: Layout,
         blank: Request,
         strict: bool,
-        sink: Sink<'_>,
+        sink: &mut impl Sink,
     ) -> Result<(), Conflict> {
         let (tables, cpu) = (self.cpu.tables, self.cpu.row());
         if let Some((index, unit)) =
@@ -156,8 +212,12 @@ impl Subject<'_, '_> {
                 _ => slots.each_member().try_for_each(&mut *sink)?,
             }
         }
-        if body.rest != 0 {
-            self.claims(body, Request { base: layout.first_resource, ..blank }, &mut 0, sink)?;
+        let (rest, declared) =
+            (tables.rests.row(body.rest), Request { base: layout.first_resource, ..blank });
+        if rest.choices != 0 {
+            self.claims(body, declared, &mut 0, sink)?;
+        } else if rest.claims != 0 {
+            self.own_claims(rest.claims, declared, sink)?;
         }
         if !strict && cpu.has_unbuffered_units == 0 {
             return Ok(());
@@ -182,16 +242,10 @@ impl Subject<'_, '_> {
         part: BodyRow,
         blank: Request,
         choices: &mut u16,
-        sink: Sink<'_>,
+        sink: &mut impl Sink,
     ) -> Result<(), Conflict> {
         let tables = self.cpu.tables;
-        for claim in tables
-            .claims
-            .list(tables.rests.row(part.rest).claims)
-            .filter(|claim| claim.kind <= ClaimRow::WEAK && claim.cycles != 0)
-        {
-            self.claim(claim, blank, sink)?;
-        }
+        self.own_claims(tables.rests.row(part.rest).claims, blank, sink)?;
         for choice in self.choices(part) {
             *choices = choices.saturating_add(1);
             let number = *choices;
@@ -208,14 +262,26 @@ impl Subject<'_, '_> {
         Ok(())
     }
 
-    fn claim(&self, claim: ClaimRow, blank: Request, sink: Sink<'_>) -> Result<(), Conflict> {
+    #[inline]
+    fn own_claims(&self, list: usize, blank: Request, sink: &mut impl Sink) -> Result<(), Conflict> {
+        let claims = self.cpu.tables.claims.list(list);
+        for claim in claims {
+            if claim.kind <= ClaimRow::WEAK && claim.cycles != 0 {
+                self.claim(claim, blank, sink)?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn claim(&self, claim: ClaimRow, blank: Request, sink: &mut impl Sink) -> Result<(), Conflict> {
         let tables = self.cpu.tables;
         let start = self
             .phase(claim.phase)
             .and_then(|phase| u32::try_from(phase).ok())
             .ok_or(Conflict::UnknownValue)?;
         let flags = if claim.kind == ClaimRow::WEAK { Request::WEAK } else { 0 };
-        let mut request = Request {
+        let request = Request {
             start,
             cycles: claim.cycles as u32,
             flags,
@@ -223,9 +289,23 @@ impl Subject<'_, '_> {
             ..blank
         }
         .of_list(tables, claim.members);
-        let needs_value = claim.take == ClaimRow::RUN || claim.sharing != ClaimRow::NEVER;
+        match (claim.take, claim.sharing) {
+            _ if request.length == 0 => Ok(()),
+            (ClaimRow::ONE, ClaimRow::NEVER) => sink(request),
+            (ClaimRow::ALL, ClaimRow::NEVER) => request.each_member().try_for_each(sink),
+            _ => self.claim_by_value(claim, request, sink),
+        }
+    }
+
+    /// A claim whose size or sharing depends on its operand.
+    fn claim_by_value(
+        &self,
+        claim: ClaimRow,
+        mut request: Request,
+        sink: &mut impl Sink,
+    ) -> Result<(), Conflict> {
+        let tables = self.cpu.tables;
         let value = optional(claim.operand)
-            .filter(|_| needs_value)
             .map_or(Value::Unknown, |operand| self.instruction.operands.value(operand));
         if claim.take == ClaimRow::RUN {
             request.count = self.size(claim.sizes, value);
@@ -260,7 +340,7 @@ impl Subject<'_, '_> {
             };
         }
         match claim.take {
-            _ if taken == 0 || request.length == 0 => Ok(()),
+            _ if taken == 0 => Ok(()),
             ClaimRow::ALL => request.each_member().zip(0..).try_for_each(|(member, nth)| {
                 sink(Request { value: request.piece(tables, nth), masks: 0, ..member })
             }),

@@ -86,6 +86,12 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Scoreboard<S> {
         word >> (resource % 64) & 1 != 0
     }
 
+    /// A bit for each of the first 64 resources that is taken in the current cycle.
+    #[inline]
+    pub fn taken_now(&self) -> u64 {
+        if self.layout.words == 0 { 0 } else { self.words.as_ref()[self.row(0) + 1] }
+    }
+
     #[inline]
     pub fn take(&mut self, resource: u32, phase: u32, weak: bool) {
         let (at, bit, plane) =

@@ -13,6 +13,15 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Bundle<'_, S> {
     /// Chooses a way for a new variable. On failure the others stay as they were.
     #[inline]
     pub fn settle(&mut self, variable: usize) -> Result<(), Conflict> {
+        let is_plain = self.members.last().is_some_and(|member| member.is_plain);
+        if is_plain && self.fit_plainly(variable) { Ok(()) } else { self.search(variable, is_plain) }
+    }
+
+    fn search(&mut self, variable: usize, is_plain: bool) -> Result<(), Conflict> {
+        let verdict = if is_plain { self.rearrange_plainly(variable) } else { None };
+        if verdict == Some(true) {
+            return Ok(());
+        }
         let mut nearest: Option<(usize, Conflict)> = None;
         for way in self.variables[variable].ways.range() {
             match self.first_fit(variable, way) {
@@ -22,7 +31,7 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Bundle<'_, S> {
             }
         }
         let conflict = nearest.map_or(Conflict::Unit, |nearest| nearest.1);
-        if conflict != Conflict::Capacity && self.rearrange(variable) == Some(true) {
+        if conflict != Conflict::Capacity && verdict.or_else(|| self.rearrange(variable)) == Some(true) {
             Ok(())
         } else {
             Err(conflict)
@@ -55,7 +64,7 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Bundle<'_, S> {
     }
 
     #[inline]
-    fn place_at(&mut self, variable: usize, request: usize, (first, start): (u32, u32)) -> Option<()> {
+    pub fn place_at(&mut self, variable: usize, request: usize, (first, start): (u32, u32)) -> Option<()> {
         self.place(Placed {
             request: request as u32,
             variable: variable as u32,

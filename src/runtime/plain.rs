@@ -1,0 +1,151 @@
+//! The search on bit masks, for a plain bundle: one in which every request wants one resource, for
+//! itself, in the issue cycle alone. Most bundles are.
+//!
+//! What it cannot decide quickly, it leaves to the general search.
+
+use super::bundle::{Bundle, Span};
+
+/// Backtracking has no pruning here, so it gives up before like units can make it slow.
+const STEPS: u32 = 256;
+
+#[inline]
+fn bits(mut mask: u64) -> impl Iterator<Item = u32> {
+    core::iter::from_fn(move || {
+        let lowest = (mask != 0).then(|| mask.trailing_zeros())?;
+        mask &= mask - 1;
+        Some(lowest)
+    })
+}
+
+/// The state of a search for an augmenting path.
+struct Path {
+    /// The resources of the bundle, and those that need no further look.
+    held: u64,
+    seen: u64,
+    /// Whether failure proves that there is no assignment.
+    conclusive: bool,
+}
+
+impl<S: AsRef<[u64]> + AsMut<[u64]>> Bundle<'_, S> {
+    #[inline]
+    fn held(&self) -> u64 {
+        self.placed.last().map_or(0, |top| top.filter)
+    }
+
+    /// Takes the first way that fits beside the others, if there is one.
+    #[inline]
+    pub fn fit_plainly(&mut self, variable: usize) -> bool {
+        let (before, height) = (self.board.taken_now() | self.held(), self.placed.len());
+        for way in self.variables[variable].ways.range() {
+            let mut taken = before;
+            let fits = self.ways[way].requests.range().all(|request| {
+                let free = self.requests[request].mask & !taken;
+                taken |= free & free.wrapping_neg();
+                free != 0 && self.place_at(variable, request, (free.trailing_zeros(), 0)).is_some()
+            });
+            if fits {
+                self.variables[variable].chosen = way as u32 + 1;
+                return true;
+            }
+            self.placed.truncate(height);
+        }
+        false
+    }
+
+    /// Whether moving others makes room for `variable`, which is then settled. `None` if undecided.
+    pub fn rearrange_plainly(&mut self, variable: usize) -> Option<bool> {
+        let mut path = Path { held: self.held(), seen: self.board.taken_now(), conclusive: true };
+        if let Some((request, resource)) = self.augment(variable, &mut path) {
+            // The filters are out of date.
+            self.unplace(|_, _| false);
+            return self.place_at(variable, request, (resource, 0)).map(|()| true);
+        }
+        if path.conclusive {
+            return Some(false);
+        }
+        let (rivals, mut steps) = (self.rivals(variable)?, STEPS);
+        let solved = self.descend(rivals, rivals, self.board.taken_now(), &mut steps);
+        (solved || steps > 0).then_some(solved)
+    }
+
+    /// Finds a resource for a variable by moving its holder, and so on: Kuhn's algorithm. It serves
+    /// where each way has one request. Returns the request and the resource, for the caller to place.
+    fn augment(&mut self, variable: usize, path: &mut Path) -> Option<(usize, u32)> {
+        let mut options = 0;
+        for way in self.ways_of(variable) {
+            let [request] = &self.requests[way.requests.range()] else {
+                path.conclusive = false;
+                return None;
+            };
+            options |= request.mask & !path.seen;
+        }
+        path.seen |= options;
+        let resource = bits(options & !path.held).next().or_else(|| {
+            bits(options).find(|&resource| {
+                let moved = self.placed.iter().position(|placed| placed.first == resource).and_then(|at| {
+                    let (request, first) = self.augment(self.placed[at].variable as usize, path)?;
+                    (self.placed[at].request, self.placed[at].first) = (request as u32, first);
+                    Some(())
+                });
+                moved.is_some()
+            })
+        })?;
+        let request = |way: usize| self.ways[way].requests.start as usize;
+        let mut ways = self.variables[variable].ways.range();
+        let way = ways.find(|&way| self.requests[request(way)].mask >> resource & 1 != 0)?;
+        let request = request(way);
+        self.variables[variable].chosen = way as u32 + 1;
+        Some((request, resource))
+    }
+
+    /// A bit for `seed`, and for each variable that competes with it, directly or through others.
+    fn rivals(&self, seed: usize) -> Option<u64> {
+        let reach = |variable| {
+            let requests = self.ways_of(variable).iter().flat_map(|way| &self.requests[way.requests.range()]);
+            requests.fold(0, |reach, request| reach | request.mask)
+        };
+        let (mut rivals, mut wanted) = (1u64.checked_shl(seed as u32)?, reach(seed));
+        loop {
+            let before = wanted;
+            for other in bits(!rivals & ((1 << seed) - 1)) {
+                let theirs = reach(other as usize);
+                if theirs & wanted != 0 {
+                    (rivals, wanted) = (rivals | 1 << other, wanted | theirs);
+                }
+            }
+            if wanted == before {
+                return Some(rivals);
+            }
+        }
+    }
+
+    /// Settles the variables `left`, newest first. Nothing changes until all of `rivals` are known to fit.
+    fn descend(&mut self, rivals: u64, left: u64, taken: u64, steps: &mut u32) -> bool {
+        let Some(variable) = left.checked_ilog2().map(|newest| newest as usize) else {
+            self.unplace(|_, variable| rivals.checked_shr(variable).is_some_and(|bits| bits & 1 != 0));
+            return true;
+        };
+        self.variables[variable].ways.range().any(|way| {
+            let solved = self.descend_way(rivals, left, self.ways[way].requests, taken, steps);
+            if solved {
+                self.variables[variable].chosen = way as u32 + 1;
+            }
+            solved
+        })
+    }
+
+    /// Meets some requests of the newest variable `left`, and then settles the others.
+    fn descend_way(&mut self, rivals: u64, left: u64, requests: Span, taken: u64, steps: &mut u32) -> bool {
+        let variable = left.ilog2() as usize;
+        let Some(request) = requests.range().next() else {
+            return self.descend(rivals, left & !(1 << variable), taken, steps);
+        };
+        let rest = Span { start: requests.start + 1, ..requests };
+        let found = bits(self.requests[request].mask & !taken).find(|&resource| {
+            *steps = steps.saturating_sub(1);
+            *steps > 0 && self.descend_way(rivals, left, rest, taken | 1 << resource, steps)
+        });
+        // There is room for the largest behavior of every member.
+        found.and_then(|resource| self.place_at(variable, request, (resource, 0))).is_some()
+    }
+}
