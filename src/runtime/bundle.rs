@@ -224,6 +224,8 @@ impl<'t, S: AsRef<[u64]> + AsMut<[u64]>> Bundle<'t, S> {
 
     /// The first resource and the start of each way to meet a request.
     #[inline]
+    // `Word` can be `u16` in generated Rust.
+    #[allow(clippy::unnecessary_cast)]
     pub fn spots(&self, request: &Request) -> impl Iterator<Item = (u32, u32)> + Clone + use<'t, S> {
         let (cpu, Request { base, start, flags, count, .. }) = (self.cpu, *request);
         let members = request.members(cpu.tables);

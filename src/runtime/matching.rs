@@ -60,6 +60,8 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Bundle<'_, S> {
     }
 
     #[inline]
+    // `Word` can be `u16` in generated Rust.
+    #[allow(clippy::unnecessary_cast)]
     fn is_exclusive(&self, variable: usize, first_of_way: usize, at: usize) -> bool {
         let (request, tables) = (&self.requests[at], self.cpu.tables);
         let meets = |other: &Request| {

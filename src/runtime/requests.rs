@@ -51,6 +51,8 @@ impl Request {
 
     /// With its `mask`, if it wants one of the first 64 resources for itself, in the issue cycle alone.
     #[inline(always)]
+    // `Word` can be `u16` in generated Rust.
+    #[allow(clippy::unnecessary_cast)]
     pub fn with_mask(self, tables: &Tables) -> Request {
         let is_plain = (self.count, self.start, self.cycles, self.arm.0) == (1, 0, 1, 0)
             && self.flags & (Self::WEAK | Self::SHARES | Self::SLOT_PHASES) == 0;

@@ -76,6 +76,8 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Bundle<'_, S> {
     }
 
     /// Names a cell that an earlier cycle holds, if one is in the way, since waiting will free it.
+    // `Word` can be `u16` in generated Rust.
+    #[allow(clippy::unnecessary_cast)]
     fn shortage(&self, request: &Request) -> Conflict {
         let obstacle = self
             .spots(request)
