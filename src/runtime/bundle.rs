@@ -82,6 +82,14 @@ pub(crate) struct Placed {
     pub filter: u64,
 }
 
+impl Placed {
+    /// Whether it has one of the `count` resources from `first`.
+    #[inline]
+    pub fn touches(&self, first: u32, count: u32) -> bool {
+        self.first < first + count && first < self.first + self.count
+    }
+}
+
 pub(crate) type Claims<T> = Stack<T, PerClaim<T>>;
 
 #[derive(Clone)]
@@ -260,10 +268,7 @@ impl<'t, S: AsRef<[u64]> + AsMut<[u64]>> Bundle<'t, S> {
         if self.placed.last().is_none_or(|top| top.filter & filter_bits(first, request.count) == 0) {
             return None;
         }
-        let mut near = self
-            .placed
-            .iter()
-            .filter(|placed| placed.first < first + request.count && first < placed.first + placed.count);
+        let mut near = self.placed.iter().filter(|placed| placed.touches(first, request.count));
         near.find(|placed| self.clashes(request, (first, start), placed)).map(|placed| Obstacle {
             resource: first.max(placed.first),
             phase: start.max(placed.start),
@@ -272,7 +277,7 @@ impl<'t, S: AsRef<[u64]> + AsMut<[u64]>> Bundle<'t, S> {
     }
 
     /// Whether two requests that have a resource in common cannot both be met there.
-    fn clashes(&self, request: &Request, (first, start): (u32, u32), placed: &Placed) -> bool {
+    pub fn clashes(&self, request: &Request, (first, start): (u32, u32), placed: &Placed) -> bool {
         let other = &self.requests[placed.request as usize];
         let [ours, theirs] = [(start, request.cycles), (placed.start, other.cycles)]
             .map(|(start, cycles)| i64::from(start)..i64::from(start) + i64::from(cycles));

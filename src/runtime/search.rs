@@ -203,9 +203,24 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Bundle<'_, S> {
                 if self.meet(variable, requests.start + 1..requests.end, backed_up) {
                     return true;
                 }
+                let placed = self.placed[height];
                 self.placed.truncate(height);
+                // If it was in no one's way, another spot would fail in the same manner.
+                if !self.could_hinder(&placed, requests.start + 1..requests.end) {
+                    break;
+                }
             }
         }
         false
+    }
+
+    /// Whether a placement blocks a spot of one of `requests`, or of an undecided variable.
+    fn could_hinder(&self, placed: &Placed, requests: core::ops::Range<usize>) -> bool {
+        let undecided = (0..self.variables.len()).filter(|&at| self.variables[at].is_undecided());
+        let later = undecided.flat_map(|at| self.ways_of(at)).flat_map(|way| way.requests.range());
+        requests.chain(later).map(|at| &self.requests[at]).any(|request| {
+            self.spots(request)
+                .any(|spot| placed.touches(spot.0, request.count) && self.clashes(request, spot, placed))
+        })
     }
 }

@@ -26,6 +26,12 @@ fn the_packer_agrees_with_brute_force() {
     compare(Form::Packer, 0);
 }
 
+/// This machine's weak claims have many placements that do not bear on a refusal.
+#[test]
+fn skipping_harmless_placements_keeps_the_verdicts() {
+    compare_machine(Form::Packer, 5077, &mut Tally::default());
+}
+
 #[test]
 fn the_recognizer_agrees_with_brute_force() {
     compare(Form::Plain, 1_000_000);
@@ -44,15 +50,19 @@ struct Tally {
     crowded: usize,
 }
 
+fn compare_machine(form: Form, seed: u64, tally: &mut Tally) {
+    let mut random = Random(seed);
+    let subject = Subject::new(seed, &mut random);
+    let goal = tally.legal + tally.illegal + CASES_PER_MACHINE;
+    while tally.legal + tally.illegal < goal {
+        subject.schedule(form, &mut random, tally);
+    }
+}
+
 fn compare(form: Form, first_seed: u64) {
     let mut tally = Tally::default();
     for seed in (first_seed..).take(CASES / CASES_PER_MACHINE) {
-        let mut random = Random(seed);
-        let subject = Subject::new(seed, &mut random);
-        let goal = tally.legal + tally.illegal + CASES_PER_MACHINE;
-        while tally.legal + tally.illegal < goal {
-            subject.schedule(form, &mut random, &mut tally);
-        }
+        compare_machine(form, seed, &mut tally);
     }
     println!("{tally:?}");
     assert!(
