@@ -1,20 +1,56 @@
 //! The cycles that each of a long run of one instruction takes.
 
+use crate::id::Map;
 use crate::runtime::{self, Conflict, Opcode};
-use crate::specialize::{self, Behavior, BehaviorId};
+use crate::specialize::{self, Behavior, BehaviorId, Body};
 
-/// The larger of LLVM's formula, which sees only `fus` rules, and what the hazard recognizer sustains.
-pub fn reciprocal(
-    queries: runtime::Cpu,
-    cpu: &specialize::Cpu,
-    row: &[BehaviorId],
-    opcode: Opcode,
-) -> Option<f64> {
-    let formula = queries.reciprocal_throughput(opcode)?;
-    match row.iter().any(|&id| can_block(cpu, &cpu.behaviors[id])) {
-        true => Some(formula.max(sustained(queries, opcode)?)),
-        false => Some(formula),
+/// Measures on one CPU. Instructions that differ only in their reads and writes share a run.
+#[derive(Default)]
+pub struct Meter(Map<String, Option<f64>>);
+
+impl Meter {
+    /// The larger of LLVM's formula, which sees only `fus` rules, and what the hazard recognizer sustains.
+    pub fn reciprocal(
+        &mut self,
+        queries: runtime::Cpu,
+        cpu: &specialize::Cpu,
+        row: &[BehaviorId],
+        opcode: Opcode,
+    ) -> Option<f64> {
+        let formula = queries.reciprocal_throughput(opcode)?;
+        let behaviors = row.iter().map(|&id| &cpu.behaviors[id]);
+        if !behaviors.clone().any(|behavior| can_block(cpu, behavior)) {
+            return Some(formula);
+        }
+        let mut key = String::new();
+        for behavior in behaviors {
+            key += &format!("{:?}", cpu.instances[behavior.instance].unit());
+            write_demands(&behavior.body, &mut key);
+        }
+        Some(formula.max((*self.0.entry(key).or_insert_with(|| sustained(queries, opcode)))?))
     }
+}
+
+/// Appends all that the recognizer sees of a body.
+fn write_demands(body: &Body, key: &mut String) {
+    for own in &body.claims {
+        *key += &format!(
+            "{:?}",
+            (own.kind, &own.phase, own.cycles, &own.members, &own.take, own.operand, &own.sharing)
+        );
+    }
+    for fus in &body.fus {
+        let items: Vec<_> = fus.items.iter().map(|item| (item.kind, &item.start, item.cycles)).collect();
+        *key += &format!("{:?}", (items, fus.micro_ops, fus.flags));
+    }
+    for own in &body.constraints {
+        *key += &format!("{:?}", (own.operand, own.registers, own.satisfiable));
+    }
+    for arm in body.choices.iter().flatten() {
+        *key += &format!("{:?}", arm.test.as_ref().map(|(_, test)| test));
+        write_demands(&arm.body, key);
+    }
+    key.push(';');
 }
 
 fn can_block(cpu: &specialize::Cpu, behavior: &Behavior) -> bool {

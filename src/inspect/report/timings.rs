@@ -1,7 +1,7 @@
 //! One CPU's figures and diagrams for every class, with equal ones stored once.
 
 use super::diagram::{self, Event};
-use super::throughput;
+use super::throughput::Meter;
 use crate::driver::Compilation;
 use crate::id::{Map, OrderedMap, OrderedSet};
 use crate::lint::coverage::Coverage;
@@ -53,12 +53,12 @@ pub fn gather(compilation: &Compilation, id: CpuId) -> Timings<'_> {
         own.into_iter().map(|event| events.insert_full(event).0).collect::<Vec<_>>()
     });
     let (mut timings, mut schedules, mut by_row) = (OrderedSet::default(), Vec::new(), Map::default());
-    let mut rows = Vec::new();
+    let (mut rows, mut meter) = (Vec::new(), Meter::default());
     for (class, own) in model.ties.classes.entries() {
         let (row, opcode) = (cpu.row(class), Opcode(own.members[0].0));
         let schedule = *by_row.entry(row).or_insert_with(|| {
             schedules.push(Schedule {
-                throughput: throughput::reciprocal(queries, cpu, row, opcode),
+                throughput: meter.reciprocal(queries, cpu, row, opcode),
                 uops: queries.micro_ops(opcode),
                 units: units(program, cpu, row),
                 ways: ways(program, cpu, row.iter().map(|&id| (id, &diagrams[id][..]))),

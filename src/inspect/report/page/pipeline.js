@@ -3,6 +3,12 @@
 /** @type {(line: Line) => number} */
 const lastPhase = (line) => line.phase + Math.max(1, line.cycles) - 1;
 
+/** A phase with no name counts from the first execute phase. @type {(cpu: Cpu, phase: number) => string} */
+function phaseName(cpu, phase) {
+  const [start, steps] = [cpu.phases[cpu.firstExecute], phase - cpu.firstExecute];
+  return cpu.phases[phase] ?? (start ? `${start}${steps < 0 ? "−" : "+"}${Math.abs(steps)}` : String(phase));
+}
+
 /** The first and last phase of each column. A stretch in which nothing starts or ends is one column.
  * @type {(cpu: Cpu, lines: Line[]) => [number, number][]} */
 function phaseColumns(cpu, lines) {
@@ -35,7 +41,7 @@ function drawWay(cpu, way) {
   const bars = lines.filter((line) => line.kind !== "port" && line.kind !== "test");
   const columns = phaseColumns(cpu, bars);
   const headers = columns.map(([first, last]) => first === last
-    ? html("th", { class: "phase", title: `phase ${first}` }, cpu.phases[first] ?? String(first))
+    ? html("th", { class: "phase", title: `phase ${first}` }, phaseName(cpu, first))
     : html("th", { class: "phase", title: count(last - first + 1, "phase") }, "⋯"));
   const rows = bars.flatMap((line, index) => [
     line.when && line.when !== bars[index - 1]?.when &&

@@ -61,8 +61,10 @@ function sortingHeader(label, cpu, field) {
 function drawTable() {
   listed = sortInstructions(filterInstructions());
   const [cpus, fields] = [shownCpus(), shownFields()];
-  const own = { latency: 72, throughput: 94, units: 220 };
-  const widths = [nameWidth, ...cpus.flatMap(() => fields.map((field) => own[field]))];
+  /** @type {(cpu: Cpu) => number} */
+  const unitsWidth = (cpu) => 24 + 7 * Math.min(44, Math.max(6, longest(cpu.schedules.map((own) => own.units))));
+  const own = { latency: 72, throughput: 94 };
+  const widths = [nameWidth, ...cpus.flatMap((cpu) => fields.map((field) => own[field] ?? unitsWidth(cpu)))];
   byId("table").style.width = `${widths.reduce((sum, width) => sum + width)}px`;
   byId("table").replaceChildren(
     html("colgroup", {}, widths.map((width) => html("col", { style: `width: ${width}px` }))),
