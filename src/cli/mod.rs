@@ -4,6 +4,7 @@ mod check;
 mod compile;
 mod console;
 mod description;
+mod diff;
 mod import;
 mod latency;
 mod lookup;
@@ -38,6 +39,8 @@ enum Command {
     Check(check::Arguments),
     /// Print the latency of instructions, or between two operands
     Latency(latency::Arguments),
+    /// Print what changed in resolved timing between two descriptions, or two CPUs
+    Diff(diff::Arguments),
     /// Print the issue cycles, units and stalls of a listing, or reorder it
     Simulate(simulate::Arguments),
     /// Write one HTML page with the CPUs, instruction timing and coverage
@@ -53,6 +56,7 @@ pub fn main() -> ExitCode {
     let outcome = match &arguments.command {
         Command::Compile(arguments) => compile::run(arguments, &console),
         Command::Check(arguments) => check::run(arguments, &console),
+        Command::Diff(arguments) => diff::run(arguments, &console),
         Command::Import(arguments) => import::run(arguments, &console),
         Command::Report(arguments) => report::run(arguments, &console),
         Command::Simulate(arguments) => simulate::run(arguments, &console),

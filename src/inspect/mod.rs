@@ -1,5 +1,6 @@
 //! Questions that an author asks of a compiled model. Every figure comes from `runtime`.
 
+pub mod diff;
 pub mod listing;
 pub mod report;
 pub mod schedule;
