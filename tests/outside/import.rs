@@ -14,6 +14,7 @@ pub fn trials() -> Vec<Trial> {
             ("routes", routes),
             ("renamed", renamed),
             ("mistakes", mistakes),
+            ("diff", diff),
         ];
         for (name, test) in tests {
             let (name, programs) =
@@ -142,6 +143,23 @@ fn renamed(wren: &Wren) {
     wren.edit("$so_far", "$addend");
     assert_eq!(wren.import("Wren.td --instructions-only").status, 0);
     assert!(complains());
+}
+
+/// In the fixture only `DIV` uses the write `Step`, four times over.
+fn diff(wren: &Wren) {
+    wren.files("Wren.td", "old");
+    wren.edit("WriteMul", "WriteProduct");
+    wren.files("Wren.td", "renamed");
+    let run = wren.sandbox.mdlc("diff old/Wren.mdl renamed/Wren.mdl");
+    assert!(run.status == 0 && run.stdout.is_empty(), "{run:?}");
+    wren.edit(
+        "Step : SchedWriteRes<[Alu]> { let Latency = 3",
+        "Step : SchedWriteRes<[Alu]> { let Latency = 5",
+    );
+    wren.files("Wren.td", "slower");
+    let run = wren.sandbox.mdlc("diff old/Wren.mdl slower/Wren.mdl");
+    assert!(run.stdout.contains(": 1 instruction changed\n\n  DIV\n    latency 12 -> 20\n"), "{run:?}");
+    assert_eq!((run.status, run.stdout.matches("CPU ").count()), (1, 1));
 }
 
 fn mistakes(wren: &Wren) {
