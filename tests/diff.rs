@@ -197,7 +197,7 @@ fn each_kind_of_change_is_worded() {
         ("4>, 1", "6>, 2, EndGroup", "`Div` busy for 4 cycles -> 6 cycles\n    added: flags EndGroup\n"),
         ("$n, 1>", "$n, 2>", "test `Small` `CheckImmOperand<$n, 1>` -> `CheckImmOperand<$n, 2>`\n"),
         ("def(E5", "def(E4", "latency 5 -> 4\n    `d` written in phase 5 -> 4, when `!Small`\n"),
-        ("func_unit Div<0> Div();", "", "  DIV\n    supported yes -> no\n"),
+        ("subunit(divide);", "", "  DIV\n    supported yes -> no\n"),
         (" alu(", " adder(", "0 instructions changed\n\n  Machine:\n    unit renamed `alu` -> `adder`\n"),
         ("= 7", "= 9", "LLVM's `MispredictPenalty` 7 -> 9\n"),
         (

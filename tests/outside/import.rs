@@ -145,7 +145,7 @@ fn renamed(wren: &Wren) {
     assert!(complains());
 }
 
-/// In the fixture only `DIV` uses the write `Step`, four times over.
+/// In the fixture `DIV`, `LOAD` and `SHL` use the write `Step`; `DIV` does so four times over.
 fn diff(wren: &Wren) {
     wren.files("Wren.td", "old");
     wren.edit("WriteMul", "WriteProduct");
@@ -158,7 +158,9 @@ fn diff(wren: &Wren) {
     );
     wren.files("Wren.td", "slower");
     let run = wren.sandbox.mdlc("diff old/Wren.mdl slower/Wren.mdl");
-    assert!(run.stdout.contains(": 1 instruction changed\n\n  DIV\n    latency 12 -> 20\n"), "{run:?}");
+    for expected in ["3 instructions", "DIV\n    latency 12 -> 20", "LOAD\n    latency 3 -> 5", "SHL\n"] {
+        assert!(run.stdout.contains(expected), "{expected}: {run:?}");
+    }
     assert_eq!((run.status, run.stdout.matches("CPU ").count()), (1, 1));
 }
 

@@ -13,6 +13,9 @@ type Tags<'a> = BTreeMap<&'a str, i32>;
 /// One entry for each behavior that differs in nothing else.
 type Ways<'a> = BTreeSet<Tags<'a>>;
 
+/// Places, each with the number of its case.
+type Users<'a> = Vec<(usize, Place<'a>)>;
+
 /// Identifies a read or write on both sides, even if its phase changes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Place<'a> {
@@ -22,6 +25,14 @@ struct Place<'a> {
     unit: Option<&'a str>,
     /// Its place among the unit's distinct behaviors, and among the operand's phases.
     ranks: [usize; 2],
+}
+
+impl Place<'_> {
+    /// Whether this is the same rule as `outer`, moved into an arm of an `if`.
+    fn is_within(&self, outer: &Place) -> bool {
+        let required = |term| self.when.split(" && ").any(|own| own == term);
+        Place { when: outer.when, ..*self } == *outer && outer.when.split_terminator(" && ").all(required)
+    }
 }
 
 fn places<'a>(side: Side<'a>, behaviors: &[&'a Described<'a>]) -> BTreeMap<Place<'a>, Ways<'a>> {
@@ -68,8 +79,8 @@ fn names<'a>(ways: &Ways<'a>) -> impl Iterator<Item = &'a str> {
 /// The reads and writes of all instructions, grouped by what they say on the two sides.
 #[derive(Default)]
 pub struct Survey<'a> {
-    /// Reads, then writes; each with the numbers of the cases that have it.
-    matched: [OrderedMap<[Ways<'a>; 2], Vec<(usize, Place<'a>)>>; 2],
+    /// Reads, then writes.
+    matched: [OrderedMap<[Ways<'a>; 2], Users<'a>>; 2],
     /// Reads, then writes, that only the old or only the new side has.
     strays: [[BTreeSet<Ways<'a>>; 2]; 2],
 }
@@ -80,15 +91,26 @@ impl<'a> Survey<'a> {
         if ends.all(|end| end.rule.tag.is_none() && end.rule.bypass.is_none()) {
             return;
         }
-        let [old, mut new] = [0, 1].map(|side| places(sides[side], &behaviors[side]));
-        for (place, was) in old {
-            let role = usize::from(place.writes);
-            match new.remove(&place) {
-                Some(is) => self.matched[role].entry([was, is]).or_default().push((case, place)),
-                None => _ = self.strays[role][0].insert(was),
+        let places = [0, 1].map(|side| places(sides[side], &behaviors[side]));
+        for side in 0..2 {
+            let (own, others) = (&places[side], &places[1 - side]);
+            for (place, ways) in own {
+                let role = usize::from(place.writes);
+                let partner = others.get(place).or_else(|| {
+                    let mut unmatched = others.iter().filter(|(other, _)| !own.contains_key(other));
+                    unmatched.find(|(other, _)| place.is_within(other)).map(|entry| entry.1)
+                });
+                match partner {
+                    None => _ = self.strays[role][side].insert(ways.clone()),
+                    Some(_) if side == 1 && others.contains_key(place) => {}
+                    Some(partner) => {
+                        let mut pair = [ways.clone(), partner.clone()];
+                        pair.rotate_left(side);
+                        self.matched[role].entry(pair).or_default().push((case, *place));
+                    }
+                }
             }
         }
-        new.into_iter().for_each(|(place, is)| _ = self.strays[usize::from(place.writes)][1].insert(is));
     }
 
     /// What became of each old tag: itself if any write keeps it, else what most of its writes have.
@@ -143,7 +165,7 @@ impl<'a> Survey<'a> {
                 if before == after {
                     continue;
                 }
-                let write_differs = renamed(old_write) != *new_write;
+                let write_differs = gains(&renamed(old_write), new_read) != after;
                 let read_differs = gains(&renamed(old_write), new_read) != before
                     || gains(new_write, &renamed(old_read)) != after;
                 *retagged |= write_differs;
