@@ -1,8 +1,10 @@
 //! Runs the passes in order.
 
-use crate::diagnostic::{Diagnostic, Diagnostics, Levels, Scopes};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, Levels, Scopes};
 use crate::emit::Input;
 use crate::id::Set;
+use crate::inspect::expect;
+use crate::inspect::explain::Explainer;
 use crate::load::{self, Files};
 use crate::resolve::{self, CpuId, Program};
 use crate::runtime::rows::Tables;
@@ -49,6 +51,18 @@ pub fn compile(path: &Path, bytes: Vec<u8>, files: &dyn Files, options: &Options
         || lint::check(&sources, &program, &model, &levels, &mut out),
         || pack_early.then(|| tables.set(tables::pack(&program, &model, &all_cpus)).is_ok()),
     );
+    // A rule lost to a rename would fail expectations for a cause that has been reported.
+    if !program.expectations.is_empty()
+        && !out.failed()
+        && renamed.is_empty()
+        && levels.wants(Code::Expectation)
+    {
+        let family = Family { tables: tables.get_or_init(|| tables::pack(&program, &model, &all_cpus)) };
+        expect::check(
+            Explainer { sources: &sources, program: &program, model: &model, family, cpu: CpuId(0) },
+            &mut out,
+        );
+    }
     out.retain(|diagnostic| !program.damage.explains(diagnostic));
     let diagnostics = levels.apply(out.into_vec());
     Compilation { sources, program, model, diagnostics, renamed, levels, all_cpus, tables }
@@ -68,6 +82,16 @@ impl Compilation {
 
     pub fn cpu(&self, id: CpuId) -> Cpu<'_> {
         Cpu { tables: self.family().tables, index: id.0 as usize }
+    }
+
+    pub fn explainer(&self, cpu: CpuId) -> Explainer<'_> {
+        Explainer {
+            sources: &self.sources,
+            program: &self.program,
+            model: &self.model,
+            family: self.family(),
+            cpu,
+        }
     }
 
     /// Hands `emit` the tables of `cpus`, or of all CPUs if it is empty.

@@ -48,13 +48,12 @@ mod tables;
 
 mod emit;
 
+mod inspect;
+
 mod driver;
 
 #[cfg(feature = "cli")]
 mod import;
-
-#[cfg(feature = "cli")]
-mod inspect;
 
 mod api;
 

@@ -5,6 +5,7 @@ mod compile;
 mod console;
 mod description;
 mod diff;
+mod explain;
 mod import;
 mod latency;
 mod lookup;
@@ -41,6 +42,8 @@ enum Command {
     Latency(latency::Arguments),
     /// Print what changed in resolved timing between two descriptions, or two CPUs
     Diff(diff::Arguments),
+    /// Derive a latency step by step, with the place of each step in the source
+    Explain(explain::Arguments),
     /// Print the issue cycles, units and stalls of a listing, or reorder it
     Simulate(simulate::Arguments),
     /// Write one HTML page with the CPUs, instruction timing and coverage
@@ -60,6 +63,7 @@ pub fn main() -> ExitCode {
         Command::Import(arguments) => import::run(arguments, &console),
         Command::Report(arguments) => report::run(arguments, &console),
         Command::Simulate(arguments) => simulate::run(arguments, &console),
+        Command::Explain(arguments) => explain::run(arguments, &console),
         Command::Latency(arguments) => latency::run(arguments, &console),
     };
     match outcome {

@@ -58,6 +58,7 @@ codes! {
     }
     lints {
         RenamedOperand "renamed-operand" Deny,
+        Expectation "failed-expectation" Deny,
         UntimedOperand "untimed-operand" Allow,
         UntimedImmediate "untimed-immediate" Allow,
         UntimedUnprotected "untimed-unprotected" Warn,

@@ -78,7 +78,11 @@ fn file_items(
             Item::Phases(pipeline) => program.pipelines.push(*pipeline),
             Item::Resources(resources) => program.resources.extend(resources),
             Item::Settings(settings) => program.settings.extend(settings),
-            Item::Cpu(cpu) => _ = program.cpus.add(cpu.name.name, *cpu),
+            Item::Expectation(expectation) => program.expectations.push(*expectation),
+            Item::Cpu(mut cpu) => {
+                program.expectations.append(&mut cpu.expectations);
+                program.cpus.add(cpu.name.name, *cpu);
+            }
             Item::Unit(unit) => {
                 _ = program.templates.add(unit.header.name.name, Template { syntax: *unit, implicit: false })
             }

@@ -131,6 +131,7 @@ pub struct Program {
     pub resources: Vec<ast::Resource>,
     /// The top-level `llvm { }` blocks: facts about the LLVM target.
     pub settings: Vec<ast::Setting>,
+    pub expectations: Vec<ast::Expectation>,
     pub cpus: Table<CpuId, ast::Cpu>,
     pub templates: Table<TemplateId, Template>,
     pub template_bases: Links<TemplateId>,

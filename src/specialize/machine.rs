@@ -64,8 +64,6 @@ pub struct Unit {
     /// An instruction takes any one of these, or with `needs_all_slots`, all. Empty if there are none.
     pub slots: Arc<[SlotId]>,
     pub needs_all_slots: bool,
-    /// Where `->` names its slots.
-    pub pin: Option<Span>,
 }
 
 /// A unit template or group, as `fus` sees it on this CPU.
@@ -281,7 +279,6 @@ fn add_units(cx: &mut Context, machine: &mut Machine, cpu: &ast::Cpu) -> Result<
                 reserved: unit.kinds[0].1 != Buffer::Unreserved,
                 slots,
                 needs_all_slots: unit.pin.as_ref().is_some_and(|pin| pin.all),
-                pin: unit.pin.as_ref().map(|pin| pin.names[0].span.to(pin.names[pin.names.len() - 1].span)),
             });
         }
     }

@@ -34,6 +34,7 @@ pub enum Item {
     Class(Box<RegisterClass>),
     Predicate(Box<Predicate>),
     Settings(Vec<Setting>),
+    Expectation(Box<Expectation>),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -127,6 +128,8 @@ pub struct Cpu {
     pub reorder_buffer: Vec<(u32, Span)>,
     pub classes: Vec<RegisterClass>,
     pub settings: Vec<Setting>,
+    /// Until the resolver files them with the others.
+    pub expectations: Vec<Expectation>,
     pub clusters: Vec<(Ident, Cluster)>,
     /// What stands outside every cluster.
     pub own: Cluster,
@@ -550,4 +553,45 @@ pub enum TermKind {
     Text(Name),
     Operand(OperandRef),
     List(Vec<Ident>),
+}
+
+#[derive(Debug)]
+pub struct Expectation {
+    /// Empty for every CPU.
+    pub cpus: Vec<Ident>,
+    pub expected: Expected,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub enum Expected {
+    Latency(Subject, u32),
+    /// From a write to a read; without operands, from one issue to the next.
+    Distance(Subject, Subject, u32),
+    Same(Ident, Ident),
+    Bundle {
+        legal: bool,
+        instructions: Vec<Issued>,
+    },
+}
+
+/// `MUL`, or `MUL.rd`.
+#[derive(Debug)]
+pub struct Subject {
+    pub instruction: Ident,
+    pub operand: Option<Ident>,
+}
+
+/// `ADD(r1, r2, 5) @ 2`.
+#[derive(Debug)]
+pub struct Issued {
+    pub instruction: Ident,
+    pub values: Vec<ListedValue>,
+    pub cycle: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum ListedValue {
+    Name(Ident),
+    Number(i64),
 }

@@ -418,12 +418,32 @@ impl<'a> Builder<'a> {
         expr
     }
 
-    pub fn path(&mut self, first: Ident, steps: Vec<Ident>) -> OperandTarget {
-        let Some(last) = steps.last() else { return OperandTarget::Path(first, steps) };
-        let words: Vec<&str> =
-            [&first].into_iter().chain(&steps).map(|step| &self.names[step.name]).collect();
+    pub fn dotted(&mut self, first: Ident, steps: &[Ident]) -> Ident {
+        let Some(last) = steps.last() else { return first };
+        let words: Vec<&str> = [&first].into_iter().chain(steps).map(|step| &self.names[step.name]).collect();
         let dotted = words.join(".");
-        OperandTarget::Path(Ident { name: self.names.intern(&dotted), span: first.span.to(last.span) }, steps)
+        Ident { name: self.names.intern(&dotted), span: first.span.to(last.span) }
+    }
+
+    pub fn path(&mut self, first: Ident, steps: Vec<Ident>) -> OperandTarget {
+        OperandTarget::Path(self.dotted(first, &steps), steps)
+    }
+
+    pub fn same_timing(&mut self, first: Subject, second: Ident) -> Box<Expected> {
+        if let Some(operand) = first.operand {
+            self.error(
+                operand.span,
+                "an operand's latency is compared with a number; only whole instructions with each other",
+            );
+        }
+        Box::new(Expected::Same(first.instruction, second))
+    }
+
+    pub fn bundle(&mut self, verdict: Ident, instructions: Vec<Issued>) -> Box<Expected> {
+        let legal = self
+            .one_of(verdict, "a verdict on a bundle", &[("legal", true), ("illegal", false)])
+            .unwrap_or(true);
+        Box::new(Expected::Bundle { legal, instructions })
     }
 
     pub fn direction(&mut self, word: Option<Ident>) -> Direction {

@@ -22,6 +22,7 @@ pub enum CpuPart {
     Cluster(Ident, Vec<Part>),
     Class(Box<RegisterClass>),
     Settings(Vec<Setting>),
+    Expectation(Box<Expected>, Span),
 }
 
 pub enum Part {
@@ -125,6 +126,7 @@ pub fn cpu(name: Ident, processors: Vec<Ident>, parts: Vec<CpuPart>) -> Box<Cpu>
         reorder_buffer: Vec::new(),
         classes: Vec::new(),
         settings: Vec::new(),
+        expectations: Vec::new(),
         clusters: Vec::new(),
         own: Cluster::default(),
     });
@@ -134,6 +136,9 @@ pub fn cpu(name: Ident, processors: Vec<Ident>, parts: Vec<CpuPart>) -> Box<Cpu>
             CpuPart::Pipeline(pipeline) => cpu.pipelines.push(*pipeline),
             CpuPart::ReorderBuffer(size, span) => cpu.reorder_buffer.push((size, span)),
             CpuPart::Class(class) => cpu.classes.push(*class),
+            CpuPart::Expectation(expected, span) => {
+                cpu.expectations.push(Expectation { cpus: vec![name], expected: *expected, span })
+            }
             CpuPart::Settings(settings) => cpu.settings.extend(settings),
             CpuPart::Cluster(name, parts) => {
                 let mut cluster = Cluster::default();

@@ -371,7 +371,7 @@ fn starts_item(kind: Kind) -> bool {
     use Kind::*;
     only_starts_items(kind)
         || matches!(kind, Phases | Protected | Unprotected | Hard | Resource | FuncUnit | Subunit | Latency)
-        || matches!(kind, RegisterClass | Predicate | Llvm | Lint)
+        || matches!(kind, RegisterClass | Predicate | Llvm | Expect | Lint)
 }
 
 /// Words the parser's list of terminals for a person.

@@ -56,7 +56,7 @@ macro_rules! tokens {
 tokens! {
     keywords {
         As "as", Attribute "attribute", Class "class", Cluster "cluster", Connect "connect", Cpu "cpu",
-        Derived "derived", Else "else", Family "family", Forward "forward", From "from",
+        Derived "derived", Else "else", Expect "expect", Family "family", Forward "forward", From "from",
         FuncGroup "func_group", FuncUnit "func_unit", Fus "fus", Hard "hard", If "if", Import "import",
         Instruction "instruction", Issue "issue", Latency "latency", Llvm "llvm", Operand "operand",
         Phases "phases", Port "port", Predicate "predicate", Protected "protected", Register "register",

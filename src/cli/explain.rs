@@ -1,0 +1,48 @@
+//! `mdlc explain`.
+
+use super::console::{self, Console, Outcome};
+use super::description::{self, Reading};
+use crate::diagnostic::{Code, Level};
+use crate::syntax::ast::Verb;
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The description
+    file: PathBuf,
+    /// An instruction, or one of its results: a name, a path (`LD.addr.base`) or an index
+    #[arg(value_name = "A[.OP]")]
+    first: String,
+    /// The operand that reads that result
+    #[arg(value_name = "B.OP")]
+    second: Option<String>,
+    /// The CPU, by its name or an LLVM processor name; needed if there are several
+    #[arg(long, value_name = "NAME")]
+    cpu: Option<String>,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
+    let mut options = arguments.reading.options()?;
+    // A failed expectation is a reason to ask, so it must not stand in the way.
+    options.levels.chosen.entry(Code::Expectation).or_insert(Level::Warn);
+    options.resolve.subunits_stand_in = true;
+    let compilation = description::accept(description::compile(&arguments.file, &options)?, console)?;
+    let cpu = compilation.one_cpu(arguments.cpu.as_deref())?;
+    let explainer = compilation.explainer(cpu);
+    let steps = if arguments.second.is_some() || arguments.first.contains('.') {
+        let writer = compilation.find_operand(cpu, &arguments.first, Verb::Def)?;
+        explainer.distance(
+            writer,
+            arguments
+                .second
+                .as_ref()
+                .map(|reader| compilation.find_operand(cpu, reader, Verb::Use))
+                .transpose()?,
+        )
+    } else {
+        explainer.instruction(compilation.find_instruction(&arguments.first)?)
+    };
+    console::print(&explainer.render(&steps))
+}
