@@ -211,7 +211,9 @@ impl Subject<'_, '_> {
         );
         for body in self.behaviors_or_nothing() {
             self.candidates(body, pick, &mut |write| {
-                write.is_none().then(|| visit(self.cpu.row().first_execute as i32)).unwrap_or(())
+                if write.is_none() {
+                    visit(self.cpu.row().first_execute as i32);
+                }
             })?;
             self.parts(body, true, &mut |part, _| {
                 for write in

@@ -184,6 +184,6 @@ fn a_range_numbers_units_and_slots() {
     assert_eq!(m.places("C", "I"), "alu1/s alu2/s other/s");
     assert_eq!(
         errors(&format!("cpu C {{ func_unit U a[0..1](); func_unit U a1(); }} {TEMPLATES}")),
-        "duplicate"
+        "duplicate-name"
     );
 }
