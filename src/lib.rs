@@ -55,6 +55,9 @@ mod driver;
 #[cfg(feature = "cli")]
 mod import;
 
+#[cfg(feature = "cli")]
+mod rvv;
+
 mod api;
 
 #[cfg(feature = "cli")]

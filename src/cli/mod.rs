@@ -1,5 +1,6 @@
 //! The command line. It is no part of the library's API.
 
+mod budget;
 mod check;
 mod compile;
 mod console;
@@ -11,6 +12,7 @@ mod latency;
 mod lookup;
 mod report;
 mod simulate;
+mod spills;
 
 use clap::{Parser, Subcommand};
 use console::{Console, MessageFormat, Stop};
@@ -50,6 +52,10 @@ enum Command {
     Report(report::Arguments),
     /// Turn an LLVM target's instructions and scheduling models into MDL
     Import(import::Arguments),
+    /// Count the RISC-V vector registers that a GEMM tile needs
+    Budget(budget::Arguments),
+    /// Find vector spills and reloads in compiled RISC-V code
+    Spills(spills::Arguments),
 }
 
 /// Runs the program on the process's arguments.
@@ -58,6 +64,8 @@ pub fn main() -> ExitCode {
     let console = Console::new(arguments.message_format);
     let outcome = match &arguments.command {
         Command::Compile(arguments) => compile::run(arguments, &console),
+        Command::Budget(arguments) => budget::run(arguments, &console),
+        Command::Spills(arguments) => spills::run(arguments, &console),
         Command::Check(arguments) => check::run(arguments, &console),
         Command::Diff(arguments) => diff::run(arguments, &console),
         Command::Import(arguments) => import::run(arguments, &console),

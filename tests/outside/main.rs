@@ -10,6 +10,7 @@ mod llvm_targets;
 mod llvm_usage;
 mod overlay;
 mod report;
+mod rvv;
 mod tablegen;
 
 use libtest_mimic::{Arguments, Trial};
@@ -41,6 +42,7 @@ fn main() -> std::process::ExitCode {
     let trials = [
         llvm_targets::trials(),
         import::trials(),
+        rvv::trials(),
         tablegen::trials(),
         overlay::trials(),
         report::trials(),

@@ -1,0 +1,190 @@
+//! A function's control flow and its loops, one node for each instruction.
+
+use super::assembly::{Function, Instruction, hexadecimal, register};
+use crate::id::{Map, Set};
+use crate::limits;
+use petgraph::graph::{DiGraph, NodeIndex};
+
+pub struct Flow {
+    pub successors: Vec<Vec<usize>>,
+    pub predecessors: Vec<Vec<usize>>,
+    /// The branches whose target the listing does not show.
+    pub unresolved: Vec<usize>,
+    pub loops: Vec<Loop>,
+}
+
+pub struct Loop {
+    /// Ascending, with those of the loops inside it.
+    pub members: Vec<usize>,
+    pub innermost: bool,
+}
+
+#[derive(PartialEq)]
+pub enum Transfer {
+    Next,
+    Call,
+    Branch,
+    Jump,
+    Indirect,
+    Leave,
+}
+
+impl Instruction<'_> {
+    pub fn transfer(&self) -> Transfer {
+        const BRANCHES: &str = "beq bne blt bge bltu bgeu beqz bnez blez bgez bltz bgtz bgt ble bgtu bleu";
+        let registers: Vec<u32> =
+            self.operands.iter().filter_map(|operand| register(operand.split(' ').next()?)).collect();
+        match (self.mnemonic, &registers[..]) {
+            ("ret" | "tail" | "mret" | "sret" | "unimp" | "cm.popret" | "cm.popretz", _) => Transfer::Leave,
+            // `ra` and `t0` hold return addresses, and `t1` the target of a tail call.
+            ("jr", [1 | 5 | 6]) | ("jalr", [0, 1 | 5 | 6]) => Transfer::Leave,
+            ("jr", _) | ("jalr", [0, ..]) => Transfer::Indirect,
+            ("j", _) | ("jal", [0, ..]) => Transfer::Jump,
+            ("jal" | "jalr" | "call", _) => Transfer::Call,
+            (mnemonic, _)
+                if mnemonic.starts_with('b') && BRANCHES.split(' ').any(|branch| branch == mnemonic) =>
+            {
+                Transfer::Branch
+            }
+            _ => Transfer::Next,
+        }
+    }
+}
+
+enum Target {
+    Inside(usize),
+    /// Another function.
+    Outside,
+    Unknown,
+}
+
+fn target(function: &Function, labels: &Map<&str, Vec<usize>>, at: usize) -> Target {
+    let instruction = &function.code[at];
+    let written = instruction.operands.last().copied().unwrap_or_default();
+    let by_label = |label: &str| match labels.get(label).map(|places| &places[..]) {
+        Some(&[only]) => Target::Inside(only),
+        None if !label.starts_with('.') && !label.starts_with(|first: char| first.is_ascii_digit()) => {
+            Target::Outside
+        }
+        _ => Target::Unknown,
+    };
+    let Some(own) = instruction.address.filter(|_| !written.starts_with('<')) else {
+        // `1b` and `1f` are the nearest label `1` behind and ahead.
+        let numbered = |suffix| {
+            written
+                .strip_suffix(suffix)
+                .filter(|label| label.parse::<u32>().is_ok())
+                .and_then(|label| labels.get(label))
+        };
+        let behind = numbered('b').and_then(|places| places.iter().rfind(|&&place| place <= at));
+        let nearest = behind.or(numbered('f').and_then(|places| places.iter().find(|&&place| place > at)));
+        return nearest
+            .map_or_else(|| by_label(written.trim_matches(['<', '>'])), |&place| Target::Inside(place));
+    };
+    match (written.split(' ').next().and_then(hexadecimal), instruction.relocation) {
+        // In an unlinked object the linker has yet to fill in the target, so the branch points at itself.
+        (Some(address), _) if address != own => function
+            .code
+            .binary_search_by_key(&Some(address), |other| other.address)
+            .map_or(Target::Outside, Target::Inside),
+        (_, Some((_, symbol))) if !symbol.contains('+') => by_label(symbol),
+        _ => Target::Unknown,
+    }
+}
+
+impl Flow {
+    pub fn of(function: &Function) -> Self {
+        let (count, mut labels) = (function.code.len(), Map::<&str, Vec<usize>>::default());
+        function.labels.iter().for_each(|&(label, at)| labels.entry(label).or_default().push(at));
+        let mut flow = Flow {
+            successors: vec![Vec::new(); count],
+            predecessors: vec![Vec::new(); count],
+            unresolved: Vec::new(),
+            loops: Vec::new(),
+        };
+        for (at, instruction) in function.code.iter().enumerate() {
+            let transfer = instruction.transfer();
+            let taken = match transfer {
+                Transfer::Branch | Transfer::Jump => target(function, &labels, at),
+                // After `auipc` it is a far tail call; otherwise it may be a `switch`.
+                Transfer::Indirect
+                    if at == 0
+                        || function.code[at - 1].mnemonic != "auipc" && !function.name.ends_with("plt") =>
+                {
+                    Target::Unknown
+                }
+                _ => Target::Outside,
+            };
+            flow.unresolved.extend(matches!(taken, Target::Unknown).then_some(at));
+            let next =
+                matches!(transfer, Transfer::Next | Transfer::Call | Transfer::Branch).then_some(at + 1);
+            for to in next
+                .into_iter()
+                .chain(if let Target::Inside(to) = taken { Some(to) } else { None })
+                .filter(|&to| to < count)
+            {
+                flow.successors[at].push(to);
+                flow.predecessors[to].push(at);
+            }
+        }
+        flow.find_loops(&(0..count).collect::<Vec<_>>(), &Set::default(), 0);
+        flow.loops.sort_by_key(|found| found.members[0]);
+        flow
+    }
+
+    /// A loop is a strongly connected part; those inside it remain when the ways back to its entries are cut.
+    /// Returns whether it found any.
+    fn find_loops(&mut self, nodes: &[usize], entries: &Set<usize>, depth: usize) -> bool {
+        let mut graph = DiGraph::<(), ()>::default();
+        nodes.iter().for_each(|_| _ = graph.add_node(()));
+        for (from, &node) in nodes.iter().enumerate() {
+            let targets = self.successors[node]
+                .iter()
+                .filter(|to| !entries.contains(to))
+                .filter_map(|to| nodes.binary_search(to).ok());
+            graph.extend_with_edges(targets.map(|to| (NodeIndex::new(from), NodeIndex::new(to))));
+        }
+        let mut parts = petgraph::algo::kosaraju_scc(&graph);
+        parts.retain(|part| part.len() > 1 || graph.contains_edge(part[0], part[0]));
+        for part in &parts {
+            let mut members: Vec<usize> = part.iter().map(|node| nodes[node.index()]).collect();
+            members.sort_unstable();
+            let is_entry = |&node: &usize| {
+                node == 0 || self.predecessors[node].iter().any(|from| members.binary_search(from).is_err())
+            };
+            let entries: Set<usize> = Some(members.iter().copied().filter(is_entry).collect::<Set<_>>())
+                .filter(|found| !found.is_empty())
+                .unwrap_or([members[0]].into_iter().collect());
+            let innermost = depth == limits::NESTING || !self.find_loops(&members, &entries, depth + 1);
+            self.loops.push(Loop { members, innermost });
+        }
+        !parts.is_empty()
+    }
+
+    /// The state before each instruction. `join` must only ever move a state one way. What an
+    /// unresolved branch carries goes to the code that nothing else leads to.
+    pub fn propagate<T: Copy + PartialEq>(
+        &self,
+        start: T,
+        step: impl Fn(usize, T) -> T,
+        join: impl Fn(T, T) -> T,
+    ) -> Vec<T> {
+        let orphans: Vec<usize> =
+            (1..self.successors.len()).filter(|&at| self.predecessors[at].is_empty()).collect();
+        let (mut states, mut pending, mut carried) =
+            (vec![None; self.successors.len()], vec![(0, start)], None);
+        while let Some((at, arriving)) = pending.pop() {
+            let state = states[at].map_or(arriving, |known| join(known, arriving));
+            if states[at].replace(state) == Some(state) {
+                continue;
+            }
+            let after = step(at, state);
+            pending.extend(self.successors[at].iter().map(|&to| (to, after)));
+            let all = carried.map_or(after, |known| join(known, after));
+            if self.unresolved.binary_search(&at).is_ok() && carried.replace(all) != Some(all) {
+                pending.extend(orphans.iter().map(|&to| (to, all)));
+            }
+        }
+        states.into_iter().map(|state| state.unwrap_or(start)).collect()
+    }
+}

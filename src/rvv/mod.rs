@@ -1,0 +1,9 @@
+//! The RISC-V vector register budget: a tile's cost on paper, and the spills in compiled code.
+
+mod assembly;
+pub mod budget;
+pub mod budget_text;
+mod flow;
+mod liveness;
+pub mod register_file;
+pub mod spills;
