@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 /// Each number is a byte. 0 sends a query the general way, as does a 0 in the matrix.
 const NUMBERS: usize = 256;
-const MOST_CELLS: usize = 1 << 13;
+const MOST_CELLS: usize = 1 << 15;
 /// Longer operand lists, and instructions with more behaviors, are left to the general query.
 const MOST_OPERANDS: usize = 64;
 const MOST_BEHAVIORS: usize = 16;
