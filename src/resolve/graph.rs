@@ -15,6 +15,8 @@ pub struct Checked<I> {
     pub faulty: IdVec<I, bool>,
 }
 
+const MOST_LABELS: usize = 10;
+
 /// `relation` completes "the `what` `x` … itself".
 pub fn check<I: Id>(
     program: &Program,
@@ -48,6 +50,10 @@ pub fn check<I: Id>(
                     let names = members().map(|member| program.text(name(member)));
                     error = error
                         .note(format!("the cycle runs through {}", wording::list(names.take(100), "and")));
+                    error = members()
+                        .skip(1)
+                        .take(MOST_LABELS)
+                        .fold(error, |error, other| error.label(name(other).span, "part of the cycle"));
                 }
                 // One cycle is one fault.
                 out.extend((member.index() == component[0].index()).then_some(error));
