@@ -34,6 +34,8 @@ mod diagnostic;
 
 mod syntax;
 
+#[cfg(feature = "cli")]
+mod format;
 mod load;
 
 mod resolve;
@@ -59,6 +61,8 @@ mod import;
 mod rvv;
 
 mod api;
+#[cfg(feature = "cli")]
+mod lsp;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]

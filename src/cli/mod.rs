@@ -7,14 +7,17 @@ mod console;
 mod description;
 mod diff;
 mod explain;
+mod fmt;
 mod import;
 mod latency;
 mod lookup;
+mod lsp;
 mod report;
+mod shell;
 mod simulate;
 mod spills;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use console::{Console, MessageFormat, Stop};
 use std::process::ExitCode;
 
@@ -56,6 +59,14 @@ enum Command {
     Budget(budget::Arguments),
     /// Find vector spills and reloads in compiled RISC-V code
     Spills(spills::Arguments),
+    /// Lay descriptions out in the one style
+    Fmt(fmt::Arguments),
+    /// Serve an editor, by the Language Server Protocol
+    Lsp(lsp::Arguments),
+    /// Print a script of shell completions
+    Completions(shell::Completions),
+    /// Print a man page
+    Man(shell::Man),
 }
 
 /// Runs the program on the process's arguments.
@@ -66,6 +77,10 @@ pub fn main() -> ExitCode {
         Command::Compile(arguments) => compile::run(arguments, &console),
         Command::Budget(arguments) => budget::run(arguments, &console),
         Command::Spills(arguments) => spills::run(arguments, &console),
+        Command::Fmt(arguments) => fmt::run(arguments, &console),
+        Command::Completions(arguments) => shell::completions(arguments, Arguments::command()),
+        Command::Man(arguments) => shell::man(arguments, Arguments::command()),
+        Command::Lsp(arguments) => lsp::run(arguments),
         Command::Check(arguments) => check::run(arguments, &console),
         Command::Diff(arguments) => diff::run(arguments, &console),
         Command::Import(arguments) => import::run(arguments, &console),

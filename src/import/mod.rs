@@ -157,6 +157,12 @@ fn checked_model(source: &model::Source, instructions: &str, losses: &mut Losses
                 .text
                 .insert_str(0, &format!("#[allow({})]\n", codes.into_iter().collect::<Vec<_>>().join(", ")));
         }
-        return Ok(join(&items));
+        return Ok(formatted(join(&items)));
     }
+}
+
+fn formatted(text: String) -> String {
+    let edits = crate::format::edits(FileId(0), &text).unwrap_or_default();
+    let source = crate::source::SourceFile::new(Default::default(), text.into_bytes());
+    String::from_utf8_lossy(&source.rewrite(&edits)).into_owned()
 }

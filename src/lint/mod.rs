@@ -1,6 +1,6 @@
 //! Finds what is legal but probably not meant. It reads the program and the model, and changes nothing.
 
-mod clients;
+pub mod clients;
 pub mod coverage;
 mod operands;
 mod renamed;

@@ -108,6 +108,7 @@ impl Target {
 fn same_tables(target: Target) {
     let sandbox = target.import();
     target.mdlc(&sandbox, "check --deny-warnings");
+    target.mdlc(&sandbox, "fmt --check");
     let seed = std::env::var("LLVM_SEED").unwrap_or("1".into());
     let judged = succeed(Command::new(&*JUDGE).args([target.triple, &PAIRS.to_string(), &seed]));
     let rows: Vec<Vec<&str>> = judged.lines().map(|line| line.split('\t').collect()).collect();

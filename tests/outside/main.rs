@@ -8,6 +8,7 @@ mod import;
 mod llvm_tables;
 mod llvm_targets;
 mod llvm_usage;
+mod neovim;
 mod overlay;
 mod report;
 mod rvv;
@@ -46,6 +47,7 @@ fn main() -> std::process::ExitCode {
         tablegen::trials(),
         overlay::trials(),
         report::trials(),
+        neovim::trials(),
         conformance::trials(),
     ];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit_code()

@@ -1,0 +1,265 @@
+//! The open buffers, the descriptions that they belong to, and what the client was last told.
+
+use super::protocol;
+use super::symbols::{self, Occurrence};
+use crate::driver::{self, Compilation, Options};
+use crate::id::{IdVec, OrderedMap};
+use crate::load::{Disk, Files, identity};
+use crate::source::{Edit, FileId, SourceFile, Sources, Span};
+use crate::syntax::ast::Item;
+use crate::syntax::{self, Context};
+use serde_json::{Value, json};
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
+
+struct Document {
+    uri: String,
+    version: Value,
+    source: SourceFile,
+    /// The file that imports this one, directly or not, and that no other imports; or this one.
+    root: PathBuf,
+}
+
+/// One compiled description.
+pub struct Analysis {
+    pub compilation: Compilation,
+    paths: IdVec<FileId, PathBuf>,
+    uris: IdVec<FileId, String>,
+    occurrences: OnceCell<Vec<Occurrence>>,
+}
+
+/// Every path here is a `load::identity`.
+pub struct Workspace {
+    options: Options,
+    documents: OrderedMap<PathBuf, Document>,
+    analyses: OrderedMap<PathBuf, Analysis>,
+    changed: Vec<PathBuf>,
+    /// The URIs whose diagnostics must be cleared if they are not reported again.
+    reported: Vec<String>,
+}
+
+/// The file that a request is about, and the place in it if the request has one.
+#[derive(Clone, Copy)]
+pub struct Cursor<'a> {
+    pub workspace: &'a Workspace,
+    pub analysis: &'a Analysis,
+    pub at: Span,
+}
+
+impl Files for Workspace {
+    fn read(&self, path: &Path) -> std::io::Result<Vec<u8>> {
+        let open = self.documents.get(&identity(path));
+        open.map_or_else(|| Disk.read(path), |document| Ok(document.source.text.clone().into_bytes()))
+    }
+}
+
+impl Workspace {
+    pub fn new(mut options: Options) -> Self {
+        options.resolve.allow_instructions_alone = true;
+        let (documents, analyses) = Default::default();
+        Workspace { options, documents, analyses, changed: Vec::new(), reported: Vec::new() }
+    }
+
+    pub fn is_stale(&self) -> bool {
+        !self.changed.is_empty()
+    }
+
+    /// `None` if the notification is of no use.
+    pub fn notice(&mut self, method: &str, params: &Value) -> Option<()> {
+        let named = &params["textDocument"];
+        let uri = named["uri"].as_str()?;
+        let path = identity(&protocol::path_of(uri));
+        let source = |text: &str| SourceFile::new(path.clone(), text.into());
+        match method.strip_prefix("textDocument/")? {
+            "didOpen" => {
+                let (source, root) = (source(named["text"].as_str()?), self.root_of(&path));
+                let version = named["version"].clone();
+                self.documents.insert(path.clone(), Document { uri: uri.into(), version, source, root });
+            }
+            "didChange" => {
+                let document = self.documents.get_mut(&path)?;
+                document.version = named["version"].clone();
+                for change in params["contentChanges"].as_array()? {
+                    let old = &document.source;
+                    let end =
+                        |name: &str| protocol::offset(old, &change["range"][name]).map(|at| at as usize);
+                    let (start, end) = end("start").zip(end("end")).unwrap_or((0, old.text.len()));
+                    let pieces = [&old.text[..start], change["text"].as_str()?, &old.text[end.max(start)..]];
+                    document.source = source(&pieces.concat());
+                }
+            }
+            // A saved `import` line may give any open file another root.
+            "didSave" => {
+                let roots: Vec<_> = self.documents.keys().map(|path| self.root_of(path)).collect();
+                self.documents.values_mut().zip(roots).for_each(|(document, root)| document.root = root);
+            }
+            "didClose" => _ = self.documents.shift_remove(&path)?,
+            _ => return None,
+        }
+        if !self.changed.contains(&path) {
+            self.changed.push(path);
+        }
+        Some(())
+    }
+
+    fn root_of(&self, path: &Path) -> PathBuf {
+        let mut chain = vec![path.to_owned()];
+        while let Some(importer) = self.importer(&chain) {
+            chain.push(importer);
+        }
+        chain.pop().unwrap_or_default()
+    }
+
+    /// A file that imports the last of `chain`: an open one, or one beside it or a folder up.
+    fn importer(&self, chain: &[PathBuf]) -> Option<PathBuf> {
+        let imported = chain.last()?;
+        let entries = imported.ancestors().skip(1).take(2).filter_map(|folder| folder.read_dir().ok());
+        let mut nearby: Vec<_> = entries.flatten().flatten().map(|entry| entry.path()).collect();
+        nearby.retain(|path| path.extension().is_some_and(|extension| extension == "mdl") && path.is_file());
+        nearby.sort();
+        let mut candidates = self.documents.keys().cloned().chain(nearby.iter().map(|path| identity(path)));
+        candidates.find(|candidate| !chain.contains(candidate) && self.imports(candidate, imported))
+    }
+
+    fn imports(&self, importer: &Path, imported: &Path) -> bool {
+        let text = SourceFile::new(importer.into(), self.read(importer).unwrap_or_default()).text;
+        if !imported.file_name().is_some_and(|name| text.contains(&*name.to_string_lossy())) {
+            return false;
+        }
+        let mut context = Context::default();
+        syntax::parse(FileId(0), &text, &mut context).0.iter().any(|item| {
+            let Item::Import(name) = item else { return false };
+            let mut folders =
+                importer.parent().into_iter().chain(self.options.import_dirs.iter().map(|dir| &**dir));
+            folders.any(|folder| identity(&folder.join(&context.names[name.name])) == imported)
+        })
+    }
+
+    fn compile(&self, root: &Path, files: &dyn Files) -> Compilation {
+        driver::compile(root, files.read(root).unwrap_or_default(), files, &self.options)
+    }
+
+    fn analyze(&self, root: &Path) -> Analysis {
+        let compilation = self.compile(root, self);
+        let paths = compilation.sources.map(|source| identity(&source.path));
+        let uris = paths.map(|path| {
+            self.documents.get(path).map_or_else(|| protocol::uri_of(path), |document| document.uri.clone())
+        });
+        Analysis { compilation, paths, uris, occurrences: OnceCell::new() }
+    }
+
+    /// Compiles the descriptions that have a changed file, and hands `publish` each file's diagnostics.
+    pub fn refresh(&mut self, publish: &mut dyn FnMut(Value)) {
+        let changed = std::mem::take(&mut self.changed);
+        if changed.is_empty() {
+            return;
+        }
+        let mut old = std::mem::take(&mut self.analyses);
+        let roots: Vec<_> =
+            self.documents.iter().map(|(path, open)| (path.clone(), open.root.clone())).collect();
+        for (path, root) in roots {
+            // An unsaved edit may have cut a file off from its root; then it stands alone.
+            for root in [root, path.clone()] {
+                if self.find(&path).is_none() && !self.analyses.contains_key(&root) {
+                    let holds = old.get(&root).is_some_and(|old| old.holds_despite(&changed));
+                    let kept = if holds { old.swap_remove(&root) } else { None };
+                    let analysis = kept.unwrap_or_else(|| self.analyze(&root));
+                    self.analyses.insert(root, analysis);
+                }
+            }
+        }
+        self.report(publish);
+        // Freeing a large model takes time, so it comes after the client has its answer.
+        drop(old);
+    }
+
+    fn report(&mut self, publish: &mut dyn FnMut(Value)) {
+        let open = self.documents.values().map(|document| document.uri.clone());
+        let mut lists: OrderedMap<String, Vec<Value>> =
+            open.chain(self.reported.drain(..)).map(|uri| (uri, Vec::new())).collect();
+        for analysis in self.analyses.values() {
+            for diagnostic in &analysis.compilation.diagnostics {
+                let uri = &analysis.uris[diagnostic.span().unwrap_or(Span::START).file];
+                let value =
+                    protocol::diagnostic(analysis.sources(), diagnostic, |span| analysis.location(span));
+                let list = lists.entry(uri.clone()).or_default();
+                // Descriptions that share a file repeat its faults.
+                if self.analyses.len() == 1 || !list.contains(&value) {
+                    list.push(value);
+                }
+            }
+        }
+        for (uri, list) in lists {
+            let mut report = json!({"uri": uri, "diagnostics": list});
+            if let Some(document) = self.documents.values().find(|document| document.uri == uri) {
+                report["version"] = document.version.clone();
+            }
+            publish(report);
+            self.reported.extend((!list.is_empty()).then_some(uri));
+        }
+    }
+
+    fn find(&self, path: &Path) -> Option<(&Analysis, FileId)> {
+        self.analyses.values().find_map(|analysis| {
+            analysis.paths.entries().find(|entry| entry.1 == path).map(|(file, _)| (analysis, file))
+        })
+    }
+
+    pub fn cursor(&self, params: &Value) -> Option<Cursor<'_>> {
+        let (analysis, file) =
+            self.find(&identity(&protocol::path_of(params["textDocument"]["uri"].as_str()?)))?;
+        let offset = |position: &Value| protocol::offset(&analysis.sources()[file], position);
+        let start = offset(&params["position"]).or(offset(&params["range"]["start"])).unwrap_or(0);
+        let end = offset(&params["range"]["end"]).unwrap_or(start);
+        Some(Cursor { workspace: self, analysis, at: Span { file, start, end } })
+    }
+
+    /// The description as it would be after `edits`, which are in order.
+    pub fn preview(&self, analysis: &Analysis, edits: &[Edit]) -> Compilation {
+        struct Edited<'a>(&'a Analysis, &'a [Edit]);
+        impl Files for Edited<'_> {
+            fn read(&self, path: &Path) -> std::io::Result<Vec<u8>> {
+                let (Edited(analysis, edits), path) = (self, identity(path));
+                let found = analysis.paths.entries().find(|entry| *entry.1 == path);
+                let (file, _) = found.ok_or(std::io::ErrorKind::NotFound)?;
+                let own: Vec<_> = edits.iter().filter(|edit| edit.span.file == file).cloned().collect();
+                Ok(analysis.sources()[file].rewrite(&own))
+            }
+        }
+        self.compile(&analysis.paths[FileId(0)], &Edited(analysis, edits))
+    }
+}
+
+impl Analysis {
+    /// A failed description may lack the very file that has just appeared.
+    fn holds_despite(&self, changed: &[PathBuf]) -> bool {
+        !self.compilation.failed() && !self.paths.iter().any(|path| changed.contains(path))
+    }
+
+    pub fn sources(&self) -> &Sources {
+        &self.compilation.sources
+    }
+
+    /// In source order.
+    pub fn occurrences(&self) -> &[Occurrence] {
+        self.occurrences.get_or_init(|| symbols::find(self.sources(), &self.compilation.program))
+    }
+
+    pub fn location(&self, span: Span) -> Value {
+        json!({"uri": self.uris[span.file], "range": protocol::range(self.sources(), span)})
+    }
+
+    pub fn workspace_edit(&self, edits: &[Edit]) -> Value {
+        let mut changes: OrderedMap<&str, Vec<Value>> = OrderedMap::default();
+        for edit in edits {
+            changes.entry(&self.uris[edit.span.file]).or_default().push(protocol::edit(self.sources(), edit));
+        }
+        json!({"changes": changes.into_iter().collect::<Value>()})
+    }
+}
+
+impl<'a> Cursor<'a> {
+    pub fn occurrence(self) -> Option<&'a Occurrence> {
+        self.analysis.occurrences().iter().find(|occurrence| occurrence.span.contains(self.at))
+    }
+}

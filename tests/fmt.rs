@@ -1,0 +1,69 @@
+//! `mdlc fmt`, completions and man pages.
+
+mod common;
+
+use common::{Sandbox, descriptions, repo, targets};
+
+fn formatted(text: &str) -> String {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.mdl", text);
+    let run = sandbox.mdlc("fmt a.mdl");
+    assert_eq!(run.status, 0, "{run:?}");
+    sandbox.read("a.mdl")
+}
+
+#[test]
+fn white_space_takes_the_one_style() {
+    let messy = "\n\nphases{E [ 1 .. 4 ]}   \n\n\n\ncpu Toy ( \"toy\" ){ // why  \n\tresource bits : 4 ;\nfunc_unit Alu < 2 >a()->s1|s2;\n   }\n\
+                 subunit s:\"ADD\"(){ {Toy :def(E1+ - 1*{$ n},$ d , bits : 2);\nuse(E1,$a)from x,y(- 1);/* two\n   lines */} }";
+    let tidy = "phases { E[1..4] }\n\ncpu Toy(\"toy\") { // why\n  resource bits:4;\n  func_unit Alu<2> a() -> s1 | s2;\n}\n\
+                subunit s : \"ADD\" () {{ Toy: def(E1 + -1 * {$n}, $d, bits:2);\n    use(E1, $a) from x, y (-1); /* two\n   lines */ }}\n";
+    assert_eq!(formatted(messy), tidy);
+    assert_eq!(formatted(&messy.replace('\n', "\r\n")), tidy.replace('\n', "\r\n"));
+}
+
+#[test]
+fn only_white_space_changes_and_only_once() {
+    let solid = |text: &str| text.split_whitespace().collect::<String>();
+    for path in targets().into_iter().chain(descriptions(repo("tests/cases"))) {
+        let (sandbox, Ok(text)) = (Sandbox::new(), std::fs::read_to_string(&path)) else { continue };
+        sandbox.write("old.mdl", &text);
+        if sandbox.mdlc("diff old.mdl old.mdl").status != 0 {
+            continue;
+        }
+        let once = formatted(&text.replace("\n  ", "\n\t").replace("; ", ";  "));
+        assert_eq!((solid(&once), &formatted(&once)), (solid(&text), &once), "{path:?}");
+        sandbox.write("new.mdl", &once);
+        assert_eq!(sandbox.mdlc("diff old.mdl new.mdl").status, 0, "{path:?}");
+    }
+}
+
+#[test]
+fn the_targets_are_formatted() {
+    for path in targets() {
+        let text = std::fs::read_to_string(&path).unwrap();
+        assert!(formatted(&text) == text, "run `mdlc fmt` on {path:?}");
+    }
+}
+
+#[test]
+fn check_and_syntax_errors_leave_files_alone() {
+    let sandbox = Sandbox::new();
+    for (text, command, said) in [
+        ("family  A;\n", "fmt --check a.mdl", "a.mdl:1: not formatted"),
+        ("cpu  A {", "fmt a.mdl", "error[syntax"),
+    ] {
+        sandbox.write("a.mdl", text);
+        let run = sandbox.mdlc(command);
+        assert!(run.status == 1 && run.stderr.contains(said) && sandbox.read("a.mdl") == text, "{run:?}");
+    }
+}
+
+#[test]
+fn completions_and_man_pages_know_the_options() {
+    let sandbox = Sandbox::new();
+    assert!(sandbox.mdlc("completions bash").stdout.contains("--deny-warnings"));
+    assert!(sandbox.mdlc("man").stdout.contains("mdlc\\-compile(1)"));
+    assert!(sandbox.mdlc("man compile").stdout.contains("\\-\\-emit"));
+    assert!(sandbox.mdlc("man compil").stderr.contains("`compile`"));
+}
