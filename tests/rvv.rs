@@ -175,3 +175,11 @@ fn other_input_is_an_error() {
     ];
     inputs.into_iter().for_each(|input| assert_eq!(spills(input), (1, Value::Null), "{input}"));
 }
+
+#[test]
+fn line_ends_and_colours_hide_nothing() {
+    let listing = "f:\n1: vs2r.v v8, (sp)\n bnez a0, 1b\n ret\n";
+    for text in [listing.replace('\n', "\r"), listing.replace("vs2r.v", "\x1b[0;33mvs2r.v\x1b[0m")] {
+        assert_has(&spills(&text).1, json!({"inner": {"spills": 1, "reloads": 0}}));
+    }
+}

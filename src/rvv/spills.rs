@@ -129,7 +129,18 @@ impl Instruction<'_> {
 }
 
 pub fn analyze(text: &str) -> Result<Vec<Report>, String> {
-    Ok(assembly::read(text)?.iter().map(report).collect())
+    Ok(assembly::read(&plain(text))?.iter().map(report).collect())
+}
+
+/// Ends every line with `\n`, and drops the colours that objdump can add.
+fn plain(text: &str) -> String {
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let mut pieces = text.split("\x1b[");
+    let first = pieces.next().into_iter();
+    let uncoloured = pieces.map(|piece| {
+        piece.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';').strip_prefix('m').unwrap_or(piece)
+    });
+    first.chain(uncoloured).collect()
 }
 
 fn report(function: &Function) -> Report {
