@@ -43,8 +43,9 @@ fn random_op(rng: &mut TestRng, model: &Value, cpu: &Value) -> Op {
         Some(class) => {
             // A few registers from both ends make dependences and cross paths common.
             let registers = items(&class["registers"]);
-            let at = *pick(rng, &[0, 1, 2, registers.len() - 2, registers.len() - 1]);
-            registers[at].as_str().unwrap().to_owned()
+            let last = registers.len() - 1;
+            let at = *pick(rng, &[0, 1, 2, last.saturating_sub(1), last]);
+            registers[at.min(last)].as_str().unwrap().to_owned()
         }
         None => pick(rng, &["1", "4", "8", "0x5678", "0x12345678"]).to_string(),
     };
