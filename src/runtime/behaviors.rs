@@ -35,8 +35,8 @@ pub(crate) type Timed = (AccessRow, i32);
 impl<'t> Cpu<'t> {
     /// `None` for an opcode of another description, or a unit that cannot run it.
     pub(crate) fn subject<'a>(self, instruction: Instruction<'a>) -> Option<Subject<'t, 'a>> {
-        let class = *self.tables.opcode_classes.get(instruction.opcode.index())? as usize;
-        let row = *self.tables.behaviors.get(self.index * self.tables.classes.count() + class)? as usize;
+        let class = self.tables.opcode_classes.get(instruction.opcode.index())?;
+        let row = self.tables.behaviors.get(self.index * self.tables.classes.count() + class)?;
         let subject = Subject { cpu: self, instruction, row };
         (instruction.unit.is_none() || subject.behaviors().next().is_some()).then_some(subject)
     }

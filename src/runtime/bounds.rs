@@ -140,9 +140,9 @@ impl Cpu<'_> {
     /// This looks at every instruction, so keep the answer.
     pub fn latency_bound(self) -> Option<u32> {
         let (mut bound, mut next_class) = (0, 0);
-        for (opcode, &class) in self.family().opcodes().zip(self.tables.opcode_classes.iter()) {
+        for (opcode, class) in self.family().opcodes().zip(self.tables.opcode_classes.iter()) {
             // Classes are numbered in the order of their first opcodes.
-            if class as usize != next_class {
+            if class != next_class {
                 continue;
             }
             next_class += 1;

@@ -2,6 +2,7 @@
 
 use super::instruction::{Instruction, Opcode, Register};
 use super::rows::{ClassRow, CpuRow, OperandRow, Tables, UnitRow};
+use core::cmp::Ordering;
 
 /// All the CPUs and instructions of one description.
 #[derive(Clone, Copy)]
@@ -43,9 +44,17 @@ impl<'t> Family<'t> {
 
     /// The opcode with this name.
     pub fn opcode(self, name: &str) -> Option<Opcode> {
-        let sorted = &self.tables.opcodes_by_name;
-        let found = sorted.binary_search_by_key(&name, |&opcode| self.tables.name(opcode as usize)).ok()?;
-        self.opcodes().nth(*sorted.get(found)? as usize)
+        let (mut low, mut high) = (0, self.tables.opcodes_by_name.len());
+        while low < high {
+            let middle = (low + high) / 2;
+            let opcode = self.tables.opcodes_by_name.get(middle)?;
+            match self.tables.name(opcode).cmp(name) {
+                Ordering::Less => low = middle + 1,
+                Ordering::Equal => return Some(Opcode(opcode as u32)),
+                Ordering::Greater => high = middle,
+            }
+        }
+        None
     }
 
     /// An opcode's name.
@@ -55,7 +64,7 @@ impl<'t> Family<'t> {
 
     /// The paths of an instruction's flattened operands, such as `addr.base`, in the order of their indices.
     pub fn operand_names(self, opcode: Opcode) -> impl ExactSizeIterator<Item = &'t str> + Clone {
-        let list = self.tables.operand_names.get(opcode.index()).map_or(0, |&list| list as usize);
+        let list = self.tables.operand_names.get(opcode.index()).unwrap_or(0);
         self.tables.name_lists.indices(list).map(move |name| self.tables.name(name))
     }
 
@@ -78,7 +87,7 @@ impl<'t> Family<'t> {
     }
 
     pub(crate) fn class(self, opcode: Opcode) -> Option<ClassRow> {
-        self.tables.opcode_classes.get(opcode.index()).map(|&class| self.tables.classes.row(class as usize))
+        self.tables.opcode_classes.get(opcode.index()).map(|class| self.tables.classes.row(class))
     }
 
     /// A variadic operand has no direction.

@@ -11,6 +11,11 @@ pub(crate) type PerOffer<T> = Vec<T>;
 pub(crate) type PerClaim<T> = Vec<T>;
 pub(crate) type Board = Vec<u64>;
 
+/// Generated Rust has only one set of tables, and names it here so that its sizes become constants.
+pub(crate) fn constant(tables: &super::rows::Tables) -> &super::rows::Tables {
+    tables
+}
+
 impl<T: Copy + Default> super::stack::Room<T> for Vec<T> {
     fn with(count: usize) -> Self {
         vec![T::default(); count]

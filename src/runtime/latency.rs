@@ -2,9 +2,9 @@
 
 use super::behaviors::{Pick, Subject, Timed};
 use super::cpu::Cpu;
-use super::host::Word;
+use super::host::{self, Word};
 use super::instruction::{Instruction, InstructionKind, Opcode};
-use super::rows::{AccessRow, BodyRow, ClaimRow, OperandRow, optional, signed};
+use super::rows::{AccessRow, BodyRow, ClaimRow, OperandRow, Packed, optional, signed};
 
 /// What the hardware does when an instruction issues too early.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -106,22 +106,20 @@ impl Cpu<'_> {
     /// The answer that the compiler worked out, if it did.
     #[inline(always)]
     fn quick_latency(self, writer: Opcode, written: usize, reader: Opcode, read: usize) -> Option<u32> {
-        let tables = self.tables;
-        let entry = |opcode: Opcode, operand: usize| {
-            let class = *tables.opcode_classes.get(opcode.index())? as usize;
-            let list = *tables.quick_operands.get(self.index * tables.classes.count() + class)? as usize;
-            let lists = &tables.quick.lists;
-            if operand < *lists.get(list)? as usize {
-                lists.get(list + 1 + operand).map(|&entry| entry as usize)
+        let number = |starts: &Packed, lists: &[u8], opcode: Opcode, operand: usize| {
+            let start = starts.get(opcode.index())?;
+            if operand < usize::from(*lists.get(start)?) {
+                lists.get(start + 1 + operand).copied()
             } else {
                 None
             }
         };
-        let (start, stride) =
-            (*tables.quick_matrices.get(2 * self.index)?, *tables.quick_matrices.get(2 * self.index + 1)?);
-        let cell =
-            start as usize + (entry(writer, written)? >> 8) * stride as usize + (entry(reader, read)? & 0xFF);
-        optional(*tables.quick_latencies.get(cell)? as usize).map(|cycles| cycles as u32)
+        let tables = host::constant(self.tables);
+        let quick = tables.quick.get(self.index)?;
+        let row = number(&tables.quick_writers, &quick.rows, writer, written)?;
+        let column = number(&tables.quick_readers, &quick.columns, reader, read)?;
+        let cell = quick.cells.get(usize::from(row) * quick.stride + usize::from(column))?;
+        optional(cell).map(|cycles| cycles as u32)
     }
 
     #[cold]

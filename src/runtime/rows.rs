@@ -326,6 +326,28 @@ impl<R: Row> Table<R> {
     }
 }
 
+/// An array as little-endian bytes, since rustc reads a byte string far faster than a list of numbers.
+#[derive(Default)]
+pub(crate) struct Packed<const BYTES: usize = { core::mem::size_of::<Word>() }>(pub Store<u8>);
+
+impl<const BYTES: usize> Packed<BYTES> {
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.0.len() / BYTES
+    }
+
+    #[inline]
+    pub fn get(&self, index: usize) -> Option<usize> {
+        let mut word = [0; 4];
+        word[..BYTES].copy_from_slice(self.0.get(index.checked_mul(BYTES)?..)?.get(..BYTES)?);
+        Some(u32::from_le_bytes(word) as usize)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = usize> + '_ {
+        (0..self.len()).filter_map(move |index| self.get(index))
+    }
+}
+
 /// The sizes of the arrays in which generated Rust holds a bundle: see `host`.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Room {
@@ -334,28 +356,38 @@ pub(crate) struct Room {
     pub claims: usize,
 }
 
+/// One CPU's worst-case operand latencies, which the compiler has worked out.
+#[derive(Default)]
+pub(crate) struct Quick {
+    /// Lists, each its length and then a row of `cells` for each operand.
+    pub rows: Store<u8>,
+    /// The same, with columns.
+    pub columns: Store<u8>,
+    pub stride: usize,
+    /// Optional.
+    pub cells: Packed,
+}
+
 macro_rules! tables {
     ($($table:ident: $row:ident,)*) => {
         #[derive(Default)]
         pub(crate) struct Tables {
             /// All names, one after another: the opcodes', the registers', then the others.
             pub text: Text,
-            pub name_ends: Store<u32>,
+            pub name_ends: Packed<4>,
             pub register_count: usize,
             pub room: Room,
-            pub opcodes_by_name: Store<Word>,
+            pub opcodes_by_name: Packed,
             /// For each opcode, a list of names.
-            pub operand_names: Store<Word>,
-            pub opcode_classes: Store<Word>,
+            pub operand_names: Packed,
+            pub opcode_classes: Packed,
             /// For each CPU and then each class, a list of bodies.
-            pub behaviors: Store<Word>,
-            /// For each CPU and then each class, a `quick` list. It has for each operand a row of the
-            /// CPU's matrix in its high byte, and a column in its low byte.
-            pub quick_operands: Store<Word>,
-            /// For each CPU, where its matrix starts, and its stride.
-            pub quick_matrices: Store<u32>,
-            /// Optional: the worst-case operand latencies.
-            pub quick_latencies: Store<Word>,
+            pub behaviors: Packed,
+            /// For each opcode, where its list starts in every CPU's `Quick::rows`, and `Quick::columns`.
+            pub quick_writers: Packed,
+            pub quick_readers: Packed,
+            /// For each CPU.
+            pub quick: Store<Quick>,
             pub constants: Store<i64>,
             $(pub $table: Table<$row>,)*
         }
@@ -389,13 +421,12 @@ tables! {
     constraints: ConstraintRow,
     nodes: NodeRow,
     numbers: NumberRow,
-    quick: NumberRow,
     name_lists: NumberRow,
 }
 
 impl Tables {
     pub fn name(&self, index: usize) -> &str {
-        let end = |index: usize| self.name_ends.get(index).map_or(0, |&end| end as usize);
+        let end = |index: usize| self.name_ends.get(index).unwrap_or(0);
         self.text.get(optional(index).map_or(0, end)..end(index)).unwrap_or("")
     }
 

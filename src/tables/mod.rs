@@ -81,7 +81,7 @@ pub fn pack(program: &Program, model: &Model, cpus: &[CpuId]) -> Tables {
     by_name.sort_by_key(|&opcode| packer.tables.name(opcode as usize));
     let mut tables = Tables {
         register_count: program.registers.len(),
-        opcodes_by_name: by_name,
+        opcodes_by_name: by_name.into_iter().collect(),
         operand_names: program.instructions.iter().map(|instruction| shapes[instruction.shape].0).collect(),
         opcode_classes: model.ties.class_of.iter().map(|&class| classes[class]).collect(),
         behaviors: columns.iter().flat_map(|column| firsts.iter().map(|&class| column[class])).collect(),

@@ -1,7 +1,7 @@
 //! Builds one table, storing each distinct row and list once.
 
 use crate::id::Map;
-use crate::runtime::rows::{Row, Table};
+use crate::runtime::rows::{Packed, Row, Table};
 use std::hash::Hash;
 
 #[derive(Default)]
@@ -65,5 +65,17 @@ impl<R: Row + Hash + Eq + Default> Pool<R> {
 
     pub fn finish(self) -> Table<R> {
         self.table
+    }
+}
+
+impl Packed {
+    pub(crate) fn push(&mut self, word: u32) {
+        self.0.extend(word.to_le_bytes());
+    }
+}
+
+impl FromIterator<u32> for Packed {
+    fn from_iter<I: IntoIterator<Item = u32>>(words: I) -> Self {
+        Packed(words.into_iter().map(u32::to_le_bytes).collect::<Vec<_>>().into_flattened())
     }
 }

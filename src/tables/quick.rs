@@ -3,87 +3,98 @@
 //! On each CPU, operands whose rules are alike share a number as writers and one as readers, and a
 //! small matrix holds the latency for each pair of numbers.
 
-use super::pool::{Pool, Words};
-use crate::id::{Map, OrderedMap};
-use crate::runtime::rows::{AccessRow, NumberRow, OperandRow, Tables, optional};
+use super::pool::Words;
+use crate::id::{Map, OrderedMap, OrderedSet};
+use crate::runtime::rows::{AccessRow, OperandRow, Packed, Quick, Tables, optional};
 use crate::runtime::{Cpu, Family, Opcode};
 use rayon::prelude::*;
+use smallvec::SmallVec;
 
-/// Each number is a byte. 0 sends a query the general way, as does a 0 in the matrix.
-const NUMBERS: usize = 256;
 const MOST_CELLS: usize = 1 << 15;
 /// Longer operand lists, and instructions with more behaviors, are left to the general query.
 const MOST_OPERANDS: usize = 64;
 const MOST_BEHAVIORS: usize = 16;
 
-/// The operands of one CPU in one role, by all that decides their latencies, each with an example.
-type Signatures = OrderedMap<Words, (Opcode, usize)>;
+/// The direction that an operand must not have, and the accesses that count.
+type Role = (usize, usize);
+const WRITER: Role = (OperandRow::IN, AccessRow::GIVES_VALUE);
+const READER: Role = (OperandRow::OUT, AccessRow::READS);
 
+/// The operands of one CPU in one role.
 #[derive(Default)]
 struct Survey {
-    /// As writers, and as readers.
-    signatures: [Signatures; 2],
-    /// Each distinct list of operands, with the place of each among the two kinds of signature.
-    lists: Vec<Vec<[Option<usize>; 2]>>,
-    list_of_class: Vec<usize>,
+    /// All that decides an operand's latencies, with an example. They are numbered from 1.
+    signatures: OrderedMap<Words, (Opcode, usize)>,
+    /// A number for each operand. 0 sends a query the general way, as does a 0 in the matrix.
+    lists: OrderedSet<SmallVec<[u8; 16]>>,
+    list_of_class: Vec<u32>,
 }
 
 /// `examples` has an opcode of each class.
 pub fn add(tables: &mut Tables, examples: &[Opcode]) {
     let cpus: Vec<Cpu> = Family { tables }.cpus().collect();
-    let surveys: Vec<Survey> = cpus.par_iter().map(|&cpu| survey(cpu, examples)).collect();
-    let mut usual = [Map::default(), Map::default()];
-    let numbers: Vec<[Vec<usize>; 2]> = surveys
-        .iter()
-        .map(|survey| [0, 1].map(|role| number(&survey.signatures[role], &mut usual[role])))
-        .collect();
-    let matrices: Vec<_> = cpus
+    let (mut quick, (writers, readers)): (Vec<_>, (Vec<_>, Vec<_>)) = cpus
         .par_iter()
-        .zip(&surveys)
-        .zip(&numbers)
-        .map(|((&cpu, survey), numbers)| matrix(cpu, survey, numbers))
-        .collect();
-    let mut lists = Pool::<NumberRow>::default();
-    for ((survey, numbers), (stride, cells)) in surveys.iter().zip(&numbers).zip(matrices) {
-        let entry = |places: &[Option<usize>; 2]| {
-            (0..2).fold(0, |entry, role| {
-                entry * NUMBERS + places[role].filter(|_| stride > 0).map_or(0, |at| numbers[role][at])
-            })
-        };
-        let starts: Vec<usize> =
-            survey.lists.iter().map(|list| lists.indices(list.iter().map(entry))).collect();
-        tables.quick_operands.extend(survey.list_of_class.iter().map(|&list| starts[list] as u32));
-        tables.quick_matrices.extend([tables.quick_latencies.len() as u32, stride as u32]);
-        tables.quick_latencies.extend(cells);
+        .map(|&cpu| {
+            let [writers, readers] = [WRITER, READER].map(|role| survey(cpu, examples, role));
+            (matrix(cpu, &writers, &readers), (writers, readers))
+        })
+        .unzip();
+    let ((writers, rows), (readers, columns)) =
+        rayon::join(|| align(tables, &writers), || align(tables, &readers));
+    for ((quick, rows), columns) in quick.iter_mut().zip(rows).zip(columns) {
+        (quick.rows, quick.columns) = (rows, columns);
     }
-    tables.quick = lists.finish();
+    (tables.quick_writers, tables.quick_readers, tables.quick) = (writers, readers, quick);
 }
 
-fn survey(cpu: Cpu, examples: &[Opcode]) -> Survey {
+fn survey(cpu: Cpu, examples: &[Opcode], (against, flag): Role) -> Survey {
     let (tables, mut survey, mut known) = (cpu.tables, Survey::default(), Map::default());
-    let rows = &tables.behaviors[cpu.index * examples.len()..];
-    for (class, (&opcode, &row)) in examples.iter().zip(rows).enumerate() {
+    for (class, &opcode) in examples.iter().enumerate() {
+        let row = tables.behaviors.get(cpu.index * examples.len() + class).unwrap_or(0);
         let operands = tables.classes.row(class).operands;
         let list = *known.entry((row, operands)).or_insert_with(|| {
-            let count =
-                if tables.bodies.words(row as usize).len() <= MOST_BEHAVIORS { MOST_OPERANDS } else { 0 };
-            let places = tables.operands.list(operands).take(count).enumerate().map(|(index, operand)| {
-                let roles = [(OperandRow::IN, AccessRow::GIVES_VALUE), (OperandRow::OUT, AccessRow::READS)];
-                [0, 1].map(|role| {
-                    let key = (operand.flags & roles[role].0 == 0)
-                        .then(|| signature(cpu, row as usize, index, roles[role].1))?;
-                    let entry = survey.signatures[role].entry(key);
-                    let place = entry.index();
-                    entry.or_insert((opcode, index));
-                    Some(place)
-                })
-            });
-            survey.lists.push(places.collect());
-            survey.lists.len() - 1
+            let count = if tables.bodies.words(row).len() <= MOST_BEHAVIORS { MOST_OPERANDS } else { 0 };
+            let number = |(index, operand): (usize, OperandRow)| {
+                if operand.flags & against != 0 {
+                    return 0;
+                }
+                let entry = survey.signatures.entry(signature(cpu, row, index, flag));
+                let number = u8::try_from(entry.index() + 1).unwrap_or(0);
+                entry.or_insert((opcode, index));
+                number
+            };
+            let mut list: SmallVec<_> =
+                tables.operands.list(operands).take(count).enumerate().map(number).collect();
+            list.truncate(list.iter().rposition(|&number| number != 0).map_or(0, |last| last + 1));
+            survey.lists.insert_full(list).0 as u32
         });
         survey.list_of_class.push(list);
     }
+    survey.signatures.truncate(u8::MAX.into());
     survey
+}
+
+/// Lays the lists out so that an opcode's starts at the same place on every CPU, which spares the
+/// query a look-up. Returns those places, and each CPU's lists.
+fn align(tables: &Tables, surveys: &[Survey]) -> (Packed, Vec<Vec<u8>>) {
+    let (mut known, mut laid, mut end) = (Map::default(), vec![Vec::new(); surveys.len()], 0);
+    let start = |class: usize| {
+        let lists: Words = surveys.iter().map(|survey| survey.list_of_class[class]).collect();
+        *known.entry(lists).or_insert_with_key(|lists| {
+            let lists = surveys.iter().zip(lists).map(|(survey, &list)| &survey.lists[list as usize]);
+            let start = end;
+            end += 1 + lists.clone().map(SmallVec::len).max().unwrap_or(0);
+            for (laid, list) in laid.iter_mut().zip(lists) {
+                laid.push(list.len() as u8);
+                laid.extend(list);
+                laid.resize(end, 0);
+            }
+            start as u32
+        })
+    };
+    let starts: Vec<u32> = (0..tables.classes.count()).map(start).collect();
+    (tables.opcode_classes.iter().map(|class| starts[class]).collect(), laid)
 }
 
 /// Equal for two operands only if the general query cannot tell them apart.
@@ -111,40 +122,19 @@ fn signature(cpu: Cpu, row: usize, operand: usize, flag: usize) -> Words {
     key
 }
 
-/// A signature keeps the number that it had on an earlier CPU if it can, so that CPUs share lists.
-fn number<'a>(signatures: &'a Signatures, usual: &mut Map<&'a Words, usize>) -> Vec<usize> {
-    let mut taken = [false; NUMBERS];
-    let room = (signatures.len() * 5 / 4 + 2).min(NUMBERS);
-    let mut keep = |key| {
-        usual
-            .get(key)
-            .copied()
-            .filter(|&number| number < room && !std::mem::replace(&mut taken[number], true))
-    };
-    let kept: Vec<Option<usize>> = signatures.keys().map(&mut keep).collect();
-    let mut free = (1..NUMBERS).filter(|&number| !taken[number]);
-    let assign = |(key, kept): (&'a Words, Option<usize>)| {
-        kept.or_else(|| free.next().inspect(|&number| _ = usual.entry(key).or_insert(number))).unwrap_or(0)
-    };
-    signatures.keys().zip(kept).map(assign).collect()
-}
-
-/// The stride, and each latency plus 1. The stride is 0 if the matrix would be too large.
-fn matrix(cpu: Cpu, survey: &Survey, numbers: &[Vec<usize>; 2]) -> (usize, Vec<u32>) {
-    let [height, stride] = numbers.each_ref().map(|numbers| numbers.iter().max().map_or(0, |last| last + 1));
-    if height * stride > MOST_CELLS || height * stride == 0 {
-        return (0, vec![0]);
+/// Each latency plus 1. There are no cells if they would be too many.
+fn matrix(cpu: Cpu, writers: &Survey, readers: &Survey) -> Quick {
+    let (height, stride) = (writers.signatures.len() + 1, readers.signatures.len() + 1);
+    if height * stride > MOST_CELLS {
+        return Quick::default();
     }
-    let mut cells = vec![0; height * stride];
-    let numbered = |role: usize| {
-        survey.signatures[role].values().zip(&numbers[role]).filter(|(_, number)| **number != 0)
-    };
-    for (&(writer, written), row) in numbered(0) {
-        for (&(reader, read), column) in numbered(1) {
+    let mut cells = vec![0; stride];
+    for &(writer, written) in writers.signatures.values() {
+        cells.push(0);
+        cells.extend(readers.signatures.values().map(|&(reader, read)| {
             let latency = cpu.read_after_write(writer, written, reader, read).map(|distance| distance.max);
-            cells[row * stride + column] =
-                latency.filter(|&cycles| cycles < u16::MAX.into()).map_or(0, |cycles| cycles + 1);
-        }
+            latency.filter(|&cycles| cycles < u16::MAX.into()).map_or(0, |cycles| cycles + 1)
+        }));
     }
-    (stride, cells)
+    Quick { stride, cells: cells.into_iter().collect(), ..Quick::default() }
 }

@@ -22,6 +22,7 @@ FAMILIES = [
 ]
 PAIRS = 20_000
 NAME_FIELDS = {"text", "name_ends", "opcodes_by_name", "operand_names", "name_lists"}
+INNER_FIELDS = {"rows", "lists", "row_type", "columns", "cells"}
 # The bytes of a row of each of LLVM's scheduling tables, in a release build.
 LLVM_ROW_BYTES = {"MCSchedClassDesc": 14, "MCWriteProcResEntry": 6, "MCWriteLatencyEntry": 4, "MCReadAdvanceEntry": 12}
 
@@ -76,9 +77,11 @@ def table_bytes(generated: Path) -> dict[str, int]:
     field = ""
     for line in source[start : source.index("\n};", start)].splitlines()[1:]:
         if label := re.match(r" +(\w+): ", line):
-            field = field if label[1] in ("rows", "lists", "row_type") else label[1]
+            field = field if label[1] in INNER_FIELDS else label[1]
         elif re.match(r"-?\d", line):
             sizes[field] = sizes.get(field, 0) + line.count(",") * int(declared.get(field, word)) // 8
+        elif line.startswith("\\x"):
+            sizes[field] = sizes.get(field, 0) + line.count("\\x")
     return sizes
 
 

@@ -1,55 +1,13 @@
-//! One self-contained Rust file: the runtime's source, the tables as flat arrays, and named constants.
+//! Names for the numbers of CPUs, units, instructions, operands and registers.
 
-use super::Input;
+use super::{ALLOW, Input};
 use crate::id::{Id, Map, Set};
 use crate::resolve::shapes::Shape;
 use crate::resolve::{InstructionId, Program};
-use crate::runtime::Family;
-use crate::runtime::rows::{Room, Tables};
 use crate::syntax::ast::Direction;
 use std::borrow::Cow;
 
-macro_rules! runtime_files {
-    ($($name:literal),*) => { [$(($name, include_str!(concat!("../runtime/", $name, ".rs")))),*] };
-}
-
-const RUNTIME: &[(&str, &str)] = &runtime_files![
-    "behaviors",
-    "bounds",
-    "bundle",
-    "cpu",
-    "evaluate",
-    "hazards",
-    "instruction",
-    "latency",
-    "matching",
-    "occupancy",
-    "ordering",
-    "plain",
-    "requests",
-    "rows",
-    "scoreboard",
-    "search",
-    "stack"
-];
-
-/// A consumer uses only part of the file, and names keep the description's spelling.
-const ALLOW: &str = "#[allow(dead_code, unused_imports, missing_docs, nonstandard_style, clippy::all, clippy::pedantic)]\n#[rustfmt::skip]\n";
-
-/// Appends each of the strings.
-macro_rules! put {
-    ($out:expr, $($part:expr),+) => {{ $($out.push_str($part);)+ }};
-}
-
-pub fn emit(input: Input) -> String {
-    let mut out = input.banner();
-    out.push_str(include_str!("rust_preamble.txt"));
-    let mut tables = String::new();
-    rayon::join(|| constants(input, &mut out), || runtime(input.tables, &mut tables));
-    out + &tables
-}
-
-fn constants(Input { program, model, cpus, .. }: Input, out: &mut String) {
+pub fn write(Input { program, model, cpus, .. }: Input, out: &mut String) {
     let mut number = itoa::Buffer::new();
     let cpu_names = identifiers(cpus.iter().map(|&cpu| program.cpu_name(cpu)));
     put!(out, "\n/// The CPUs.\n", ALLOW, "pub mod cpu {\n");
@@ -175,78 +133,4 @@ fn identifiers<'a>(names: impl Iterator<Item = &'a str> + Clone) -> Vec<Cow<'a, 
         }
     };
     names.zip(keeps).map(identifier).collect()
-}
-
-fn runtime(tables: &Tables, out: &mut String) {
-    let mut arrays = vec![
-        ("opcodes_by_name", &tables.opcodes_by_name),
-        ("opcode_classes", &tables.opcode_classes),
-        ("behaviors", &tables.behaviors),
-        ("operand_names", &tables.operand_names),
-        ("quick_operands", &tables.quick_operands),
-        ("quick_latencies", &tables.quick_latencies),
-    ];
-    let largest = |words: &[u32]| words.iter().copied().max().unwrap_or(0);
-    let mut widest = arrays.iter().map(|array| largest(array.1)).max().unwrap_or(0);
-    tables.each_table(|_, rows, lists| widest = widest.max(largest(rows)).max(largest(lists)));
-    let word = if widest <= u16::MAX.into() { "u16" } else { "u32" };
-
-    put!(out, "\n", ALLOW, "mod runtime {\n");
-    for line in include_str!("../runtime/mod.rs").lines().filter(|line| !line.starts_with("//!")) {
-        let module = line
-            .trim_start_matches("pub(crate) ")
-            .strip_prefix("mod ")
-            .and_then(|rest| rest.strip_suffix(';'));
-        match module.map(|name| (name, RUNTIME.iter().find(|file| file.0 == name))) {
-            Some((name, Some((_, source)))) => {
-                put!(out, "mod ", name, " {\n", &source.replace("\r\n", "\n"), "}\n")
-            }
-            Some((name, None)) => put!(out, "mod ", name, " {\n", &host(tables, word), "}\n"),
-            None => put!(out, line, "\n"),
-        }
-    }
-    out.push_str("\npub(super) static TABLES: rows::Tables = rows::Tables {\n");
-    put!(out, "    text: \"", &tables.text.escape_default().to_string(), "\",\n");
-    put!(out, "    register_count: ", &tables.register_count.to_string(), ",\n");
-    out.push_str("    room: rows::Room { instructions: 0, offers: 0, claims: 0 },\n");
-    arrays.extend([("name_ends", &tables.name_ends), ("quick_matrices", &tables.quick_matrices)]);
-    arrays.into_iter().for_each(|(name, words)| array(out, name, words));
-    array(out, "constants", &tables.constants);
-    tables.each_table(|name, rows, lists| {
-        put!(out, "    ", name, ": rows::Table {\n");
-        array(out, "rows", rows);
-        array(out, "lists", lists);
-        out.push_str("    row_type: ::core::marker::PhantomData },\n");
-    });
-    out.push_str("};\n}\n");
-}
-
-/// What takes the place of `runtime::host`.
-fn host(tables: &Tables, word: &str) -> String {
-    // Past this, a bundle would overflow the stack; it reports `Conflict::Capacity` instead.
-    const MOST_ITEMS: usize = 4096;
-    let Room { instructions, offers, claims } = tables.room;
-    let [instructions, offers, claims] = [instructions, offers, claims].map(|items| items.min(MOST_ITEMS));
-    let board =
-        Family { tables }.cpus().map(|cpu| cpu.scoreboard_words(cpu.row().horizon as u32)).max().unwrap_or(0);
-    let types = [
-        format!("Word = {word}"),
-        "Store<T> = &'static [T]".to_owned(),
-        "Text = &'static str".to_owned(),
-        format!("PerInstruction<T> = [T; {instructions}]"),
-        format!("PerOffer<T> = [T; {offers}]"),
-        format!("PerClaim<T> = [T; {claims}]"),
-        format!("Board = [u64; {board}]"),
-    ];
-    types.map(|definition| format!("    pub(crate) type {definition};\n")).concat()
-}
-
-fn array<T: itoa::Integer>(out: &mut String, name: &str, values: &[T]) {
-    let mut number = itoa::Buffer::new();
-    put!(out, "    ", name, ": &[");
-    for line in values.chunks(32) {
-        out.push('\n');
-        line.iter().for_each(|&value| put!(out, number.format(value), ","));
-    }
-    out.push_str("],\n");
 }
