@@ -9,8 +9,9 @@ use crate::load::{self, Files};
 use crate::resolve::{self, CpuId, Program};
 use crate::runtime::rows::Tables;
 use crate::runtime::{Cpu, Family};
-use crate::source::{Sources, Span};
+use crate::source::{FileId, Sources, Span};
 use crate::specialize::{self, Model};
+use crate::syntax::ast::Ident;
 use crate::{lint, tables};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -28,6 +29,8 @@ pub struct Options {
 /// A description after every pass. If it `failed`, the model holds only what could be made out.
 pub struct Compilation {
     pub sources: Sources,
+    /// Each `import` line with the file that it found.
+    pub imports: Vec<(Ident, FileId)>,
     pub program: Program,
     pub model: Model,
     pub diagnostics: Vec<Diagnostic>,
@@ -40,7 +43,7 @@ pub struct Compilation {
 
 pub fn compile(path: &Path, bytes: Vec<u8>, files: &dyn Files, options: &Options) -> Compilation {
     let mut out = Diagnostics::default();
-    let load::Loaded { sources, items, context, .. } =
+    let load::Loaded { sources, items, context, imports } =
         load::load(path, bytes, files, &options.import_dirs, &mut out);
     let levels = Levels { scopes: Scopes::new(context.lints), ..options.levels.clone() };
     let program = resolve::resolve(items, context.names, context.damage, options.resolve, &mut out);
@@ -65,7 +68,7 @@ pub fn compile(path: &Path, bytes: Vec<u8>, files: &dyn Files, options: &Options
     }
     out.retain(|diagnostic| !program.damage.explains(diagnostic));
     let diagnostics = levels.apply(out.into_vec());
-    Compilation { sources, program, model, diagnostics, renamed, levels, all_cpus, tables }
+    Compilation { sources, imports, program, model, diagnostics, renamed, levels, all_cpus, tables }
 }
 
 impl Compilation {

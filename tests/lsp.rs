@@ -5,7 +5,8 @@ mod common;
 use common::{Sandbox, mdlc};
 use lsp_server::{Message, Notification, Request};
 use serde_json::{Value, json};
-use std::io::BufReader;
+use std::collections::BTreeMap;
+use std::io::{BufReader, Write};
 use std::process::{Child, ChildStdout, Stdio};
 
 const MODEL: &str = "\
@@ -28,9 +29,12 @@ struct Client {
 
 impl Client {
     fn open(name: &str) -> Client {
+        Client::open_among(name, &[("toy.mdl", MODEL), ("ops.mdl", OPS)])
+    }
+
+    fn open_among(name: &str, files: &[(&str, &str)]) -> Client {
         let folder = Sandbox::new();
-        folder.write("toy.mdl", MODEL);
-        folder.write("ops.mdl", OPS);
+        files.iter().for_each(|(name, text)| _ = folder.write(name, text));
         let mut server = mdlc().arg("lsp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let output = BufReader::new(server.stdout.take().unwrap());
         let mut client = Client { folder, server, output, shown: json!({}) };
@@ -79,6 +83,29 @@ impl Client {
         self.ask("textDocument/rename", "toy.mdl", params)
     }
 
+    /// Renames at the end of `before` in `toy.mdl`, and gives each changed file's new text. All is ASCII.
+    fn renamed(&mut self, before: &str, new: &str) -> Result<BTreeMap<String, String>, String> {
+        let (line, character) = end_of(&self.folder.read("toy.mdl"), before);
+        let changes = self.rename(line, character, new)?["changes"].take();
+        let apply = |(uri, edits): (&String, &Value)| {
+            let name = uri.rsplit('/').next().unwrap().to_owned();
+            let mut lines: Vec<String> = self.folder.read(&name).split('\n').map(str::to_owned).collect();
+            for edit in edits.as_array().unwrap().iter().rev() {
+                let at = |end: &str, part: &str| edit["range"][end][part].as_u64().unwrap() as usize;
+                lines[at("start", "line")]
+                    .replace_range(at("start", "character")..at("end", "character"), new);
+            }
+            (name, lines.join("\n"))
+        };
+        Ok(changes.as_object().unwrap().iter().map(apply).collect())
+    }
+
+    /// The completions at the end of `text`, when it follows `MODEL`.
+    fn offers(&mut self, text: &str) -> Value {
+        self.change("toy.mdl", json!({"text": format!("{MODEL}{text}")}));
+        self.at("completion", "toy.mdl", 6, text.len() as u32)
+    }
+
     fn codes(&mut self) -> Vec<Value> {
         self.at("hover", "toy.mdl", 0, 0);
         self.shown.as_object().unwrap().values().flat_map(|list| each(list, "/code")).collect()
@@ -94,6 +121,11 @@ impl Drop for Client {
 
 fn range(line: u32, start: u32, end: u32) -> Value {
     json!({"start": {"line": line, "character": start}, "end": {"line": line, "character": end}})
+}
+
+fn end_of(text: &str, part: &str) -> (u32, u32) {
+    let before = &text[..text.find(part).expect(part) + part.len()];
+    (before.matches('\n').count() as u32, before.rsplit('\n').next().unwrap().len() as u32)
 }
 
 fn each(list: &Value, pointer: &str) -> Vec<Value> {
@@ -142,6 +174,106 @@ fn a_rename_is_whole_or_refused() {
     assert!(client.rename(5, 31, "Late").unwrap_err().contains("range"));
 }
 
+/// Each name that starts with `Zz` means one thing only, so a rename must equal a replacement of the text.
+const EVERY_KIND: &str = "\
+family ZzFamily;
+phases { Fetch, E1, ZzLate, E3 }
+register ZzStack;
+register_class ZzClass { r[0..3], ZzStack, ZzSpare }
+operand ZzImm() {}
+operand ZzMem(ZzClass ZzBase, ZzImm offset) {}
+operand ZzShort : ZzImm { attribute ZzSize = 2; }
+predicate ZzTest : CheckAll<CheckOpcode<ZzPop>, CheckRegOperand<$ZzOut, ZzSpare>>;
+cpu ZzCpu {
+  resource(ZzLate) ZzPool[4], ZzGroup { ZzLeft, right };
+  func_unit ZzAlu ZzMain(ZzPool, ZzGroup);
+  func_unit ZzImplicit i(); func_unit ZzParent p();
+  forward ZzMain -> ZzAlu(1);
+  llvm { ZzImplicit.Super = ZzParent; }
+}
+cpu Other { resource pool[4], group { ZzLeft, right }; func_unit ZzAlu ZzMain(pool, group); }
+func_unit ZzAlu(resource p, g) { ZzMain: subunit ZzSub(p, g); }
+subunit ZzSub(resource p, g) { ZzAlu: latency ZzInline(p, g); }
+subunit ZzInline(resource ZzParameter, g) {{
+  if ZzTest { def((ZzLate), $ZzOut) as ZzTag; } else { def(E3, $ZzOut); }
+  use(E1, $ZzAt.ZzBase) from ZzTag (1); def(E1, $ZzStack);
+  use(E1, ZzShort:$n, ZzParameter:ZzSize, g.ZzLeft);
+}}
+subunit busy () {{ ZzCpu: fus(ZzImplicit<ZzLate:2>); ZzCpu: def(E1, $ZzStack); }}
+instruction ZzPop(ZzClass ZzOut(O), ZzMem ZzAt(I), ZzImm n(I), ZzStack(O)) { subunit(ZzSub, busy); derived(ZzTwin); }
+expect ZzCpu: ZzPop.ZzStack = 1;
+";
+
+#[test]
+fn every_kind_of_name_is_renamed_from_every_place() {
+    let mut client = Client::open_among("toy.mdl", &[("toy.mdl", EVERY_KIND)]);
+    let check = client.folder.mdlc("check toy.mdl");
+    assert_eq!(check.status, 0, "{check:?}");
+    for (at, _) in EVERY_KIND.match_indices("Zz") {
+        let old = EVERY_KIND[at..].split(|c: char| !c.is_alphanumeric()).next().unwrap();
+        let wanted = BTreeMap::from([("toy.mdl".into(), EVERY_KIND.replace(old, "fresh"))]);
+        assert_eq!(client.renamed(&EVERY_KIND[..at + 1], "fresh"), Ok(wanted), "{old} at {at}");
+    }
+}
+
+#[test]
+fn a_rename_that_would_change_the_meaning_is_refused() {
+    let model =
+        EVERY_KIND.replace("subunit ZzSub(resource", "subunit ZzSub : \"ZzP\" (resource") + "register r2;";
+    let mut client = Client::open_among("toy.mdl", &[("toy.mdl", &model)]);
+    for (before, new, reason) in [
+        ("Fetch, E", "Run", "first execute phase"),
+        ("E1, Zz", "LOAD_PHASE", "default latency"),
+        ("cpu Oth", "ZzMain", "already in use"),
+        ("register r", "other", "range of registers"),
+        ("instruction Zz", "Pull", "matches"),
+    ] {
+        let refusal = client.renamed(before, new).unwrap_err();
+        assert!(refusal.contains(reason), "{before}: {refusal}");
+    }
+}
+
+#[test]
+fn a_rename_reaches_every_description_that_shares_the_name() {
+    let toy = MODEL.replace("𝄞é", "");
+    let twin = toy.replace("Toy", "Twin");
+    let mut client =
+        Client::open_among("toy.mdl", &[("toy.mdl", &toy), ("twin.mdl", &twin), ("ops.mdl", OPS)]);
+    let files = [("ops.mdl", OPS), ("toy.mdl", &toy), ("twin.mdl", &twin)];
+    let wanted = files.map(|(name, text)| (name.to_owned(), text.replace("dst", "out")));
+    assert_eq!(client.renamed("$d", "out"), Ok(wanted.into()));
+    assert_eq!(client.at("references", "toy.mdl", 4, 9).as_array().unwrap().len(), 5);
+    // No shared file names the unit template, so each description keeps its own.
+    assert!(client.renamed("func_unit A", "Adder").unwrap().into_keys().eq(["toy.mdl"]));
+    client.folder.write("twin.mdl", &(twin + "subunit spare() {{ def(E1, $dst); }} cpu ( $dst"));
+    assert!(client.renamed("$d", "out").unwrap_err().contains("twin.mdl"));
+}
+
+#[test]
+fn completion_fits_the_place() {
+    let mut client = Client::open("toy.mdl");
+    for (text, wanted) in [
+        ("subunit unfinished() {{ def(E1, $", &["dst", "src"][..]),
+        ("predicate P : CheckZeroOperand<$", &["dst", "src"]),
+        ("latency other() { def(", &["E1", "E2", "E3", "E4"]),
+        ("latency other() { fus(A", &["Alu"]),
+        ("func_unit Other() { subunit ", &["mul"]),
+        ("expect ", &["MUL"]),
+        ("// def(", &[]),
+    ] {
+        assert_eq!(each(&client.offers(text), "/label"), wanted, "{text}");
+    }
+    assert_eq!(client.offers("latency l() { use(E1, $at.b")[0]["textEdit"]["range"], range(6, 23, 27));
+}
+
+#[test]
+fn a_malformed_message_does_not_stop_the_server() {
+    let mut client = Client::open("toy.mdl");
+    client.server.stdin.as_mut().unwrap().write_all(b"Content-Length: 2\r\n\r\n{]").unwrap();
+    assert!(client.ask("textDocument/hover", "toy.mdl", json!({})).unwrap_err().contains("position"));
+    assert_eq!(each(&client.at("definition", "toy.mdl", 0, 9), "/uri"), [client.uri("ops.mdl")]);
+}
+
 #[test]
 fn hover_and_completion_know_the_model() {
     let mut client = Client::open("toy.mdl");
@@ -150,6 +282,7 @@ fn hover_and_completion_know_the_model() {
         text(client.at("hover", "toy.mdl", 5, 31)).ends_with("Toy: 2, protected; a `def` here has latency 3")
     );
     assert!(text(client.at("hover", "ops.mdl", 1, 13)).ends_with("Toy: latency 3, `dst` 3"));
+    assert!(text(client.at("hover", "toy.mdl", 5, 36)).ends_with("- in `MUL`"));
     client.change("toy.mdl", json!({"range": range(5, 35, 38), "text": ""}));
     assert_eq!(each(&client.at("completion", "toy.mdl", 5, 35), "/label"), ["dst", "src"]);
 }

@@ -67,6 +67,18 @@ pub fn identity(path: &Path) -> PathBuf {
     path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned())
 }
 
+/// Where an `import` of `written` is sought, in order.
+pub fn search_folders(importer: &Path, written: &str, import_dirs: &[PathBuf]) -> Vec<PathBuf> {
+    let mut folders = vec![importer.parent().unwrap_or(Path::new("")).to_owned()];
+    if Path::new(written).components().count() == 1 {
+        folders.push(PathBuf::new());
+    }
+    folders.extend(import_dirs.iter().cloned());
+    let mut distinct = Set::default();
+    folders.retain(|folder| distinct.insert(folder.clone()));
+    folders
+}
+
 /// "No such file or directory", without the error number.
 pub fn cause(error: &io::Error) -> String {
     let text = error.to_string();
@@ -119,14 +131,7 @@ impl Loader<'_> {
 
     fn import(&mut self, name: Ident, depth: usize) {
         let written = self.loaded.context.names[name.name].to_owned();
-        let beside = self.loaded.sources[name.span.file].path.parent().unwrap_or(Path::new("")).to_owned();
-        let mut folders = vec![beside];
-        if Path::new(&written).components().count() == 1 {
-            folders.push(PathBuf::new());
-        }
-        folders.extend(self.import_dirs.iter().cloned());
-        let mut distinct = Set::default();
-        folders.retain(|folder| distinct.insert(folder.clone()));
+        let folders = search_folders(&self.loaded.sources[name.span.file].path, &written, self.import_dirs);
         for path in folders.iter().map(|folder| folder.join(&written)) {
             let found = match self.seen.get(&identity(&path)) {
                 Some(&file) => Ok(file),

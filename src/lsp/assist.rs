@@ -1,15 +1,14 @@
-//! The requests that help with writing: quick fixes, completion, hover and formatting.
+//! The requests that help with writing: quick fixes, hover and formatting.
 
 use super::symbols::Space;
 use super::workspace::Cursor;
 use super::{Answer, protocol};
 use crate::diagnostic::wording;
 use crate::format;
-use crate::id::{OrderedMap, OrderedSet};
+use crate::id::OrderedSet;
 use crate::lint::clients::Clients;
-use crate::resolve::{CpuId, InstructionId};
+use crate::resolve::{CpuId, InstructionId, Program};
 use crate::runtime::Opcode;
-use crate::syntax::token::Kind;
 use serde_json::{Value, json};
 
 pub fn quick_fixes(Cursor { analysis, at, .. }: Cursor, _: &Value) -> Answer {
@@ -25,7 +24,7 @@ pub fn quick_fixes(Cursor { analysis, at, .. }: Cursor, _: &Value) -> Answer {
             "kind": "quickfix",
             "isPreferred": fix.certain,
             "diagnostics": [protocol::diagnostic(analysis.sources(), diagnostic, |span| analysis.location(span))],
-            "edit": analysis.workspace_edit(&fix.edits),
+            "edit": protocol::workspace_edit(fix.edits.iter().map(|edit| analysis.edit(edit))),
         }))
     });
     Ok(actions.collect())
@@ -46,39 +45,6 @@ pub fn clients(Cursor { analysis, at, .. }: Cursor) -> Option<OrderedSet<Instruc
         &Clients::new(program, Some(model).filter(|model| !model.ties.classes.is_empty())?).subunits;
     let classes = subunits[latency].iter().flat_map(|&subunit| &model.ties.clients[subunit]);
     Some(classes.flat_map(|&(class, _)| &model.ties.classes[class].members).copied().collect())
-}
-
-pub fn complete(cursor: Cursor, _: &Value) -> Answer {
-    const FIELD: u8 = 5;
-    const REFERENCE: u8 = 18;
-    const KEYWORD: u8 = 14;
-    let (analysis, at) = (cursor.analysis, cursor.at);
-    let program = &analysis.compilation.program;
-    let before = &analysis.sources()[at.file].text[..at.start as usize];
-    if before.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || "_.".contains(c)).ends_with('$') {
-        let clients = clients(cursor).unwrap_or_default();
-        let mut holders: OrderedMap<_, usize> = OrderedMap::default();
-        for leaf in clients.iter().flat_map(|&id| &program.shape_of(id).leaves) {
-            *holders.entry(&program.names[leaf.path]).or_default() += 1;
-        }
-        let all = wording::count(clients.len(), "instruction");
-        let item =
-            |(path, count)| json!({"label": path, "kind": FIELD, "detail": format!("in {count} of {all}")});
-        return Ok(holders.into_iter().filter(|(path, _)| !path.is_empty()).map(item).collect());
-    }
-    // Instructions can be very many, and only these statements name them.
-    let line = before.rsplit('\n').next().unwrap_or_default();
-    let names_instructions = ["expect", "Opcode", "derived"].iter().any(|word| line.contains(word));
-    let in_reach = analysis.occurrences().iter().filter(|found| match found.space {
-        Space::Operand => false,
-        Space::Instruction => names_instructions,
-        Space::Local(scope) => scope.contains(at),
-        _ => found.defines,
-    });
-    let names: OrderedSet<&str> = in_reach.map(|found| &program.names[found.name]).collect();
-    let keywords = Kind::KEYWORDS.iter().filter_map(|kind| Some((kind.spelling()?, KEYWORD)));
-    let items = names.into_iter().map(|name| (name, REFERENCE)).chain(keywords);
-    Ok(items.map(|(label, kind)| json!({"label": label, "kind": kind})).collect())
 }
 
 pub fn hover(cursor: Cursor, _: &Value) -> Answer {
@@ -113,10 +79,28 @@ pub fn hover(cursor: Cursor, _: &Value) -> Answer {
         (Space::Instruction, Some(id)) => {
             format!("instruction `{name}`\n{}", on_each_cpu(&|cpu| Some(latencies(cursor, cpu, id))))
         }
+        (Space::Operand, _) => match clients(cursor).filter(|clients| !clients.is_empty()) {
+            Some(clients) => holders(program, &clients, name),
+            None => return Ok(Value::Null),
+        },
         _ => return Ok(Value::Null),
     };
     let range = protocol::range(&compilation.sources, found.span);
     Ok(json!({"contents": {"kind": "markdown", "value": text}, "range": range}))
+}
+
+/// Which of a rule's clients have the operand, or a part of one, called `name`.
+fn holders(program: &Program, clients: &OrderedSet<InstructionId>, name: &str) -> String {
+    let (with, without): (Vec<InstructionId>, Vec<_>) = clients.iter().partition(|&&id| {
+        let mut paths = program.shape_of(id).leaves.iter().map(|leaf| &program.names[leaf.path]);
+        paths.any(|path| path.split('.').any(|step| step == name))
+    });
+    let lines = [("in", with), ("not in", without)].into_iter().filter(|(_, ids)| !ids.is_empty()).map(
+        |(how, ids)| {
+            format!("\n- {how} {}", wording::list(ids.iter().map(|&id| program.instruction_name(id)), "and"))
+        },
+    );
+    format!("operand `{name}`\n{}", lines.collect::<String>())
 }
 
 fn latencies(cursor: Cursor, cpu: CpuId, id: InstructionId) -> String {

@@ -1,11 +1,11 @@
-//! The requests that follow names: definitions, references, renaming, the outline and highlighting.
+//! The requests that follow names: definitions, references, the outline and highlighting.
 
+use super::reach::Reach;
 use super::symbols::{Occurrence, Space};
 use super::workspace::Cursor;
 use super::{Answer, assist, protocol};
-use crate::diagnostic::Code;
-use crate::id::{Map, Set};
-use crate::source::{Edit, Span};
+use crate::id::{Map, OrderedSet, Set};
+use crate::source::Span;
 use crate::syntax::token::Kind;
 use crate::syntax::{Names, lexer};
 use serde_json::{Value, json};
@@ -36,86 +36,51 @@ fn looks(space: Space) -> (&'static str, Option<u8>) {
         Space::Value => ("type", Some(23)),
         Space::Phase | Space::Tag => ("enumMember", None),
         Space::Operand => ("parameter", None),
-        Space::Local(_) => ("variable", None),
+        Space::Family => ("class", None),
+        Space::Local(_) | Space::Member | Space::Attribute | Space::Guard => ("variable", None),
     }
 }
 
-/// Every occurrence of the name under the cursor.
-fn alike(cursor: Cursor<'_>) -> impl Iterator<Item = &Occurrence> + Clone {
-    let chosen = cursor.occurrence();
-    cursor.analysis.occurrences().iter().filter(move |other| chosen.is_some_and(|chosen| chosen.means(other)))
-}
-
 pub fn definition(cursor: Cursor, _: &Value) -> Answer {
+    let analysis = cursor.analysis;
+    if let Some(&(_, file)) = analysis.compilation.imports.iter().find(|line| line.0.span.contains(cursor.at))
+    {
+        return Ok(json!([analysis.location(Span { file, start: 0, end: 0 })]));
+    }
+    let Some(chosen) = cursor.occurrence() else { return Ok(json!([])) };
+    let alike = || analysis.occurrences().iter().filter(|found| found.name == chosen.name);
+    let spaces: Set<Space> =
+        alike().filter(|found| found.span == chosen.span).map(|found| found.space).collect();
     // Many instructions share an operand's name; a rule means those that it serves.
     let served: Option<Set<Span>> = assist::clients(cursor).map(|clients| {
         let instructions = &cursor.analysis.compilation.program.instructions;
-        clients
-            .iter()
-            .flat_map(|&id| &instructions[id].syntax.fields)
-            .filter_map(|field| Some(field.name?.span))
-            .collect()
+        let fields = clients.iter().flat_map(|&id| &instructions[id].syntax.fields);
+        // The parts of an operand type are shared by all who have it.
+        let types = analysis.compilation.program.operand_types.iter().flat_map(|ty| &ty.fields);
+        fields.chain(types).map(|field| field.name.unwrap_or(field.ty).span).collect()
     });
     let is_meant = |found: &Occurrence| {
         found.space != Space::Operand || served.as_ref().is_none_or(|served| served.contains(&found.span))
     };
-    let definitions = alike(cursor).filter(|found| found.defines && is_meant(found));
-    Ok(definitions.map(|found| cursor.analysis.location(found.span)).collect())
+    let definitions =
+        alike().filter(|found| found.defines && spaces.contains(&found.space) && is_meant(found));
+    let places: OrderedSet<Span> = definitions.map(|found| found.span).collect();
+    Ok(places.into_iter().map(|span| analysis.location(span)).collect())
 }
 
 pub fn references(cursor: Cursor, params: &Value) -> Answer {
-    let wanted =
-        alike(cursor).filter(|found| !found.defines || params["context"]["includeDeclaration"] == true);
-    Ok(wanted.map(|found| cursor.analysis.location(found.span)).collect())
-}
-
-pub fn rename(cursor: Cursor, params: &Value) -> Answer {
-    let (analysis, new) = (cursor.analysis, params["newName"].as_str().unwrap_or_default());
-    let (before, chosen) = (&analysis.compilation, cursor.occurrence().ok_or("there is no name here")?);
-    let old = &before.program.names[chosen.name];
-    let tokens = lexer::lex(cursor.at.file, new, &mut Names::default()).tokens;
-    if !matches!(tokens[..], [only] if only.kind == Kind::Word && (only.end - only.start) as usize == new.len())
-    {
-        return Err(format!("`{new}` is no name, or is a keyword"));
-    }
-    if chosen.space == Space::Instruction {
-        return Err(
-            "an instruction's name also decides which patterns match it, so change it in the text".into()
-        );
-    }
-    if alike(cursor).any(|found| analysis.sources().text(found.span) != old) {
-        return Err(format!("`{old}` comes from a range of names, so change it in the text"));
-    }
-    let is_value = |space| matches!(space, Space::Value | Space::Local(_));
-    let hides = |other: Space| {
-        other == chosen.space
-            || is_value(other) && is_value(chosen.space) && [other, chosen.space].contains(&Space::Value)
-    };
-    if analysis
-        .occurrences()
-        .iter()
-        .any(|other| hides(other.space) && &before.program.names[other.name] == new)
-    {
-        return Err(format!("`{new}` is already in use"));
-    }
-    let edits: Vec<_> = alike(cursor).map(|found| Edit { span: found.span, text: new.into() }).collect();
-    let mut known: Map<Code, isize> = Map::default();
-    before.diagnostics.iter().for_each(|diagnostic| *known.entry(diagnostic.code).or_default() += 1);
-    for diagnostic in cursor.workspace.preview(analysis, &edits).diagnostics {
-        let left = known.entry(diagnostic.code).or_default();
-        *left -= 1;
-        if *left < 0 {
-            return Err(format!("the rename would bring a new fault: {}", diagnostic.message));
-        }
-    }
-    Ok(analysis.workspace_edit(&edits))
+    let Some(reach) = Reach::of(cursor) else { return Ok(json!([])) };
+    let wanted = |defines: bool| !defines || params["context"]["includeDeclaration"] == true;
+    let places = reach.distinct().into_iter().filter(|place| wanted(place.2));
+    Ok(places.map(|(analysis, span, _)| analysis.location(span)).collect())
 }
 
 pub fn outline(Cursor { analysis, at, .. }: Cursor, _: &Value) -> Answer {
     let program = &analysis.compilation.program;
     let is_register =
         |found: &Occurrence| found.space == Space::Value && program.registers.find(found.name).is_some();
-    let own = analysis.occurrences().iter().filter(|found| found.defines && found.span.file == at.file);
+    let places = analysis.occurrences().chunk_by(|one, next| (one.span, one.name) == (next.span, next.name));
+    let own = places.map(|meanings| &meanings[0]).filter(|found| found.defines && found.span.file == at.file);
     let entry = |found: &Occurrence| {
         let (name, kind) = (&program.names[found.name], looks(found.space).1?);
         Some(json!({"name": name, "kind": kind, "location": analysis.location(found.span)}))
@@ -126,7 +91,8 @@ pub fn outline(Cursor { analysis, at, .. }: Cursor, _: &Value) -> Answer {
 pub fn highlight(Cursor { analysis, at, .. }: Cursor, _: &Value) -> Answer {
     let source = &analysis.sources()[at.file];
     let own = analysis.occurrences().iter().filter(|found| found.span.file == at.file);
-    let spaces: Map<u32, Space> = own.map(|found| (found.span.start, found.space)).collect();
+    // Of a place's meanings, the first decides.
+    let spaces: Map<u32, Space> = own.rev().map(|found| (found.span.start, found.space)).collect();
     let lexed = lexer::lex(at.file, &source.text, &mut Names::default());
     let tokens = lexed.tokens.iter().filter_map(|token| {
         let look = match token.kind {

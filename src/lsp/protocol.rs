@@ -1,6 +1,7 @@
 //! Paths, places and diagnostics as the protocol writes them. Its columns count UTF-16 units.
 
 use crate::diagnostic::Diagnostic;
+use crate::id::OrderedMap;
 use crate::source::{Edit, SourceFile, Sources, Span};
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
@@ -48,6 +49,13 @@ pub fn range(sources: &Sources, span: Span) -> Value {
 
 pub fn edit(sources: &Sources, edit: &Edit) -> Value {
     json!({"range": range(sources, edit.span), "newText": edit.text})
+}
+
+/// Takes each edit with its file's URI.
+pub fn workspace_edit<'a>(edits: impl Iterator<Item = (&'a str, Value)>) -> Value {
+    let mut changes: OrderedMap<&str, Vec<Value>> = OrderedMap::default();
+    edits.for_each(|(uri, edit)| changes.entry(uri).or_default().push(edit));
+    json!({"changes": changes.into_iter().collect::<Value>()})
 }
 
 /// `location` places the labels after the first.

@@ -1,9 +1,11 @@
 //! Says what each name in the text stands for.
 
-use crate::id::Map;
+use crate::id::{Map, Set};
 use crate::resolve::Program;
 use crate::source::{Sources, Span};
-use crate::syntax::ast::{self, ExprKind, Ident, Narrowing, ResourceShape, Selector, StatementKind};
+use crate::syntax::ast::{
+    self, Count, ExprKind, Ident, Narrowing, ResourceShape, Selector, SettingValue, StatementKind,
+};
 use crate::syntax::token::Kind;
 use crate::syntax::{Name, Names, lexer};
 
@@ -23,8 +25,26 @@ pub enum Space {
     Value,
     /// Parameters, ports, resources, slots and units, of the definition that the span stands for.
     Local(Span),
+    /// What follows the dot in `group.member`. A parameter can stand for any group.
+    Member,
+    Attribute,
+    Family,
+    /// A name in a guard. The same place also has each meaning that the guard tests.
+    Guard,
 }
 
+impl Space {
+    /// Whether one name in both spaces could be taken for the other.
+    pub fn clashes_with(self, other: Space) -> bool {
+        self == other
+            || matches!(
+                (self, other),
+                (Space::Value, Space::Local(_)) | (Space::Guard, Space::Cpu | Space::Unit | Space::Local(_))
+            )
+    }
+}
+
+/// A place can have several: the `sp` of `sp(I)` uses a register and defines an operand.
 #[derive(Clone, Copy)]
 pub struct Occurrence {
     pub space: Space,
@@ -34,51 +54,82 @@ pub struct Occurrence {
     pub defines: bool,
 }
 
-impl Occurrence {
-    pub fn means(&self, other: &Occurrence) -> bool {
-        (self.space, self.name) == (other.space, other.name)
+/// The occurrences of `name` that must change together with those at the places that `is_chosen`.
+pub fn linked(all: &[Occurrence], name: Name, is_chosen: impl Fn(Span) -> bool) -> Vec<Occurrence> {
+    let mut alike: Vec<Occurrence> = all.iter().filter(|found| found.name == name).copied().collect();
+    let mut spaces: Set<Space> =
+        alike.iter().filter(|found| is_chosen(found.span)).map(|found| found.space).collect();
+    loop {
+        let known = spaces.len();
+        for place in alike.chunk_by(|one, next| one.span == next.span) {
+            if place.iter().any(|found| spaces.contains(&found.space)) {
+                spaces.extend(place.iter().map(|found| found.space));
+            }
+        }
+        if spaces.len() == known {
+            alike.retain(|found| spaces.contains(&found.space));
+            return alike;
+        }
     }
 }
 
+/// In source order.
 pub fn find(sources: &Sources, program: &Program) -> Vec<Occurrence> {
-    let mut finder = Finder { program, found: Vec::new(), scope: Space::Value, locals: Vec::new() };
+    let mut finder = Finder {
+        sources,
+        program,
+        found: Vec::new(),
+        scope: Space::Value,
+        locals: Vec::new(),
+        instances: Map::default(),
+    };
     finder.globals();
     program.cpus.iter().for_each(|cpu| finder.cpu(cpu));
+    finder.operand_types();
     finder.templates();
     let mut found = finder.found;
     found.retain(|occurrence| occurrence.span.start < occurrence.span.end);
+    add_by_name(sources, program, &mut found);
+    // The sort is stable, so a place's main meaning stays first.
+    found.sort_by_key(|occurrence| occurrence.span);
+    found
+}
+
+/// What the walk leaves out (operands in rules, class members, predicates and expectations) goes by its name.
+fn add_by_name(sources: &Sources, program: &Program, found: &mut Vec<Occurrence>) {
     let mut spaces: Map<Name, Space> = Map::default();
-    for occurrence in found.iter().filter(|occurrence| occurrence.defines) {
-        if !matches!(occurrence.space, Space::Local(_) | Space::Operand) {
-            spaces.entry(occurrence.name).or_insert(occurrence.space);
+    let mut claimed: Set<Span> = found.iter().map(|occurrence| occurrence.span).collect();
+    for space in [Space::Value, Space::Instruction, Space::Predicate] {
+        for occurrence in found.iter().filter(|occurrence| occurrence.defines && occurrence.space == space) {
+            spaces.entry(occurrence.name).or_insert(space);
         }
     }
-    // What the walk leaves out (guards, field types, predicates, settings and expectations) goes by its name.
+    let settings = program.cpus.iter().flat_map(|cpu| &cpu.settings).chain(&program.settings);
+    claimed.extend(settings.map(|setting| setting.key.span));
     for (file, source) in sources.entries() {
         let tokens = lexer::lex(file, &source.text, &mut Names::default()).tokens;
         for pair in tokens.windows(2).filter(|pair| pair[1].kind.is_name()) {
             let span = Span { file, start: pair[1].start, end: pair[1].end };
-            let Some(name) = program.names.find(sources.text(span)) else { continue };
+            let name = program.names.find(sources.text(span)).filter(|_| !claimed.contains(&span));
+            let Some(name) = name else { continue };
             let space = match pair[0].kind {
-                Kind::Dollar => Some(Space::Operand),
+                Kind::Dollar | Kind::Dot => Some(Space::Operand),
                 _ if pair[1].kind.is_keyword() => None,
-                Kind::Dot => Some(Space::Operand),
                 _ => spaces.get(&name).copied(),
             };
             found.extend(space.map(|space| Occurrence { space, name, span, defines: false }));
         }
     }
-    // The sort is stable, so the first to claim a place keeps it.
-    found.sort_by_key(|occurrence| occurrence.span);
-    found.dedup_by_key(|occurrence| (occurrence.span, occurrence.name));
-    found
 }
 
 struct Finder<'a> {
+    sources: &'a Sources,
     program: &'a Program,
     found: Vec<Occurrence>,
     scope: Space,
     locals: Vec<Name>,
+    /// The CPUs that have a unit instance of each name.
+    instances: Map<Name, Vec<Space>>,
 }
 
 impl Finder<'_> {
@@ -102,6 +153,17 @@ impl Finder<'_> {
         }
     }
 
+    fn guard(&mut self, guard: &ast::Guard) {
+        for ident in guard {
+            let cpu = self.program.cpus.find(ident.name).map(|_| Space::Cpu);
+            let template = self.program.templates.find(ident.name).map(|_| Space::Unit);
+            let instances = self.instances.get(&ident.name).cloned().unwrap_or_default();
+            for space in cpu.into_iter().chain(template).chain(instances).chain([Space::Guard]) {
+                self.add(space, false, [ident]);
+            }
+        }
+    }
+
     fn enter(&mut self, span: Span) {
         (self.scope, self.locals) = (Space::Local(span), Vec::new());
     }
@@ -116,8 +178,10 @@ impl Finder<'_> {
     fn resources(&mut self, resources: &[ast::Resource]) {
         for resource in resources {
             self.declare(&resource.name);
+            self.phase_range(resource.phases);
             if let ResourceShape::Group(choice) = &resource.shape {
                 choice.names.iter().for_each(|member| self.declare(member));
+                self.add(Space::Member, true, &choice.names);
             }
         }
     }
@@ -125,7 +189,10 @@ impl Finder<'_> {
     fn selectors(&mut self, selectors: &[Selector]) {
         for selector in selectors {
             match selector {
-                Selector::Named(name, Narrowing::Member(member)) => self.values([name, member]),
+                Selector::Named(name, Narrowing::Member(member)) => {
+                    self.values([name]);
+                    self.add(Space::Member, false, [member]);
+                }
                 Selector::Named(name, _) => self.values([name]),
                 Selector::Inline(choice) => self.values(&choice.names),
             }
@@ -134,6 +201,7 @@ impl Finder<'_> {
 
     fn calls(&mut self, space: Space, calls: &[ast::Call]) {
         for call in calls {
+            self.guard(&call.guard);
             self.add(space, false, [&call.name]);
             self.selectors(&call.arguments);
         }
@@ -151,13 +219,12 @@ impl Finder<'_> {
         self.resources(&program.resources);
         self.add(Space::Value, true, program.registers.iter());
         self.add(Space::Value, true, program.classes.iter().map(|class| &class.name));
-        for ty in program.operand_types.iter() {
-            self.add(Space::Value, true, [&ty.name]);
-            self.fields(&ty.fields);
-        }
+        self.add(Space::Family, true, &program.family);
+        self.add(Space::Cpu, false, program.expectations.iter().flat_map(|expectation| &expectation.cpus));
         for instruction in program.instructions.iter() {
             self.add(Space::Instruction, instruction.defined, [&instruction.syntax.name]);
             self.add(Space::Subunit, false, &instruction.syntax.subunits);
+            self.add(Space::Instruction, false, &instruction.syntax.derived);
             self.fields(&instruction.syntax.fields);
         }
         for group in program.groups.iter() {
@@ -168,7 +235,35 @@ impl Finder<'_> {
 
     fn fields(&mut self, fields: &[ast::Field]) {
         self.add(Space::Value, false, fields.iter().map(|field| &field.ty));
-        self.add(Space::Operand, true, fields.iter().flat_map(|field| &field.name));
+        let registers = &self.program.registers;
+        for field in fields {
+            let implicit = registers.find(field.ty.name).map(|_| &field.ty);
+            self.add(Space::Operand, true, field.name.as_ref().or(implicit));
+        }
+    }
+
+    fn operand_types(&mut self) {
+        for ty in self.program.operand_types.iter() {
+            self.add(Space::Value, true, [&ty.name]);
+            self.add(Space::Value, false, &ty.bases);
+            self.fields(&ty.fields);
+            for attribute in &ty.attributes {
+                self.guard(&attribute.guard);
+                self.add(Space::Attribute, true, [&attribute.name]);
+            }
+        }
+    }
+
+    fn setting(&mut self, setting: &ast::Setting) {
+        let Some(owner) = &setting.owner else { return };
+        self.add(Space::Unit, false, [owner]);
+        match &setting.value {
+            SettingValue::Text(unit) if self.program.text(setting.key) == "Super" => {
+                self.add(Space::Unit, false, [unit])
+            }
+            SettingValue::List(units) => self.add(Space::Unit, false, units),
+            _ => {}
+        }
     }
 
     fn cpu(&mut self, cpu: &ast::Cpu) {
@@ -177,9 +272,16 @@ impl Finder<'_> {
         cpu.clusters.iter().for_each(|(name, _)| self.declare(name));
         for cluster in cpu.all_clusters() {
             self.resources(&cluster.resources);
-            cluster.slots.iter().for_each(|(name, _)| self.declare(name));
-            cluster.units.iter().for_each(|unit| self.declare(&unit.name));
+            for (name, phases) in &cluster.slots {
+                self.declare(name);
+                self.phase_range(*phases);
+            }
+            for unit in &cluster.units {
+                self.declare(&unit.name);
+                self.instances.entry(unit.name.name).or_default().push(self.scope);
+            }
         }
+        cpu.settings.iter().for_each(|setting| self.setting(setting));
         for cluster in cpu.all_clusters() {
             for unit in &cluster.units {
                 self.add(Space::Unit, false, unit.kinds.iter().map(|kind| &kind.0));
@@ -216,24 +318,51 @@ impl Finder<'_> {
             self.calls(Space::Latency, &subunit.latencies);
         }
         for latency in program.latencies.iter() {
-            self.header(if latency.inline { Space::Subunit } else { Space::Latency }, &latency.header);
-            ast::walk(&latency.body, &mut |statement| self.statement(&statement.kind));
+            self.header(Space::Latency, &latency.header);
+            ast::walk(&latency.body, &mut |statement| self.statement(statement));
         }
     }
 
-    fn statement(&mut self, statement: &StatementKind) {
-        match statement {
+    fn expression(&mut self, expression: &ast::Expr) {
+        expression.leaves(&mut |leaf| {
+            if let ExprKind::Phase(name) = leaf.kind {
+                // The span takes in any parentheses.
+                let (text, written) = (&self.program.names[name], self.sources.text(leaf.span));
+                let start = leaf.span.start + written.find(text).unwrap_or(0) as u32;
+                let span = Span { start, end: leaf.span.end.min(start + text.len() as u32), ..leaf.span };
+                self.add(Space::Phase, false, [&Ident { name, span }]);
+            }
+        });
+    }
+
+    fn phase_range(&mut self, range: Option<ast::PhaseRange>) {
+        if let Some(range) = range {
+            self.add(Space::Phase, false, [&range.start].into_iter().chain(&range.end));
+        }
+    }
+
+    fn statement(&mut self, statement: &ast::Statement) {
+        self.guard(&statement.guard);
+        match &statement.kind {
             StatementKind::Rule(rule) => {
-                rule.phase.leaves(&mut |leaf| {
-                    if let ExprKind::Phase(name) = leaf.kind {
-                        self.add(Space::Phase, false, [&Ident { name, span: leaf.span }]);
+                self.expression(&rule.phase);
+                for claim in &rule.claims {
+                    self.values([&claim.name]);
+                    if let Narrowing::Member(member) = &claim.narrowing {
+                        self.add(Space::Member, false, [member]);
                     }
-                });
-                self.values(rule.claims.iter().map(|claim| &claim.name));
+                    if let Count::Attribute(attribute) = &claim.count {
+                        self.add(Space::Attribute, false, [attribute]);
+                    }
+                    self.add(Space::Attribute, false, &claim.mask);
+                }
                 self.add(Space::Tag, true, &rule.tag);
                 self.add(Space::Tag, false, rule.bypass.iter().flat_map(|bypass| &bypass.0));
             }
-            StatementKind::Fus(fus) => self.add(Space::Unit, false, fus.items.iter().map(|item| &item.name)),
+            StatementKind::Fus(fus) => {
+                self.add(Space::Unit, false, fus.items.iter().map(|item| &item.name));
+                fus.items.iter().flat_map(|item| &item.start).for_each(|start| self.expression(start));
+            }
             StatementKind::If(arms) => self.add(Space::Predicate, false, arms.iter().flat_map(|arm| &arm.0)),
             StatementKind::Block(_) => {}
         }

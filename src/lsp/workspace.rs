@@ -1,13 +1,12 @@
 //! The open buffers, the descriptions that they belong to, and what the client was last told.
 
+use super::importers::Importers;
 use super::protocol;
 use super::symbols::{self, Occurrence};
 use crate::driver::{self, Compilation, Options};
 use crate::id::{IdVec, OrderedMap};
 use crate::load::{Disk, Files, identity};
 use crate::source::{Edit, FileId, SourceFile, Sources, Span};
-use crate::syntax::ast::Item;
-use crate::syntax::{self, Context};
 use serde_json::{Value, json};
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
@@ -23,7 +22,7 @@ struct Document {
 /// One compiled description.
 pub struct Analysis {
     pub compilation: Compilation,
-    paths: IdVec<FileId, PathBuf>,
+    pub paths: IdVec<FileId, PathBuf>,
     uris: IdVec<FileId, String>,
     occurrences: OnceCell<Vec<Occurrence>>,
 }
@@ -102,44 +101,20 @@ impl Workspace {
         Some(())
     }
 
+    pub fn importers(&self) -> Importers<'_> {
+        let open = self.documents.keys().cloned().collect();
+        Importers { files: self, open, import_dirs: &self.options.import_dirs }
+    }
+
     fn root_of(&self, path: &Path) -> PathBuf {
-        let mut chain = vec![path.to_owned()];
-        while let Some(importer) = self.importer(&chain) {
-            chain.push(importer);
-        }
-        chain.pop().unwrap_or_default()
-    }
-
-    /// A file that imports the last of `chain`: an open one, or one beside it or a folder up.
-    fn importer(&self, chain: &[PathBuf]) -> Option<PathBuf> {
-        let imported = chain.last()?;
-        let entries = imported.ancestors().skip(1).take(2).filter_map(|folder| folder.read_dir().ok());
-        let mut nearby: Vec<_> = entries.flatten().flatten().map(|entry| entry.path()).collect();
-        nearby.retain(|path| path.extension().is_some_and(|extension| extension == "mdl") && path.is_file());
-        nearby.sort();
-        let mut candidates = self.documents.keys().cloned().chain(nearby.iter().map(|path| identity(path)));
-        candidates.find(|candidate| !chain.contains(candidate) && self.imports(candidate, imported))
-    }
-
-    fn imports(&self, importer: &Path, imported: &Path) -> bool {
-        let text = SourceFile::new(importer.into(), self.read(importer).unwrap_or_default()).text;
-        if !imported.file_name().is_some_and(|name| text.contains(&*name.to_string_lossy())) {
-            return false;
-        }
-        let mut context = Context::default();
-        syntax::parse(FileId(0), &text, &mut context).0.iter().any(|item| {
-            let Item::Import(name) = item else { return false };
-            let mut folders =
-                importer.parent().into_iter().chain(self.options.import_dirs.iter().map(|dir| &**dir));
-            folders.any(|folder| identity(&folder.join(&context.names[name.name])) == imported)
-        })
+        self.importers().roots(path).into_iter().next().unwrap_or_default()
     }
 
     fn compile(&self, root: &Path, files: &dyn Files) -> Compilation {
         driver::compile(root, files.read(root).unwrap_or_default(), files, &self.options)
     }
 
-    fn analyze(&self, root: &Path) -> Analysis {
+    pub fn analyze(&self, root: &Path) -> Analysis {
         let compilation = self.compile(root, self);
         let paths = compilation.sources.map(|source| identity(&source.path));
         let uris = paths.map(|path| {
@@ -200,9 +175,7 @@ impl Workspace {
     }
 
     fn find(&self, path: &Path) -> Option<(&Analysis, FileId)> {
-        self.analyses.values().find_map(|analysis| {
-            analysis.paths.entries().find(|entry| entry.1 == path).map(|(file, _)| (analysis, file))
-        })
+        self.analyses.values().find_map(|analysis| Some((analysis, analysis.file(path)?)))
     }
 
     pub fn cursor(&self, params: &Value) -> Option<Cursor<'_>> {
@@ -219,9 +192,8 @@ impl Workspace {
         struct Edited<'a>(&'a Analysis, &'a [Edit]);
         impl Files for Edited<'_> {
             fn read(&self, path: &Path) -> std::io::Result<Vec<u8>> {
-                let (Edited(analysis, edits), path) = (self, identity(path));
-                let found = analysis.paths.entries().find(|entry| *entry.1 == path);
-                let (file, _) = found.ok_or(std::io::ErrorKind::NotFound)?;
+                let Edited(analysis, edits) = self;
+                let file = analysis.file(&identity(path)).ok_or(std::io::ErrorKind::NotFound)?;
                 let own: Vec<_> = edits.iter().filter(|edit| edit.span.file == file).cloned().collect();
                 Ok(analysis.sources()[file].rewrite(&own))
             }
@@ -249,12 +221,13 @@ impl Analysis {
         json!({"uri": self.uris[span.file], "range": protocol::range(self.sources(), span)})
     }
 
-    pub fn workspace_edit(&self, edits: &[Edit]) -> Value {
-        let mut changes: OrderedMap<&str, Vec<Value>> = OrderedMap::default();
-        for edit in edits {
-            changes.entry(&self.uris[edit.span.file]).or_default().push(protocol::edit(self.sources(), edit));
-        }
-        json!({"changes": changes.into_iter().collect::<Value>()})
+    pub fn file(&self, path: &Path) -> Option<FileId> {
+        self.paths.entries().find(|entry| entry.1 == path).map(|entry| entry.0)
+    }
+
+    /// The edit as the protocol writes it, and its file's URI.
+    pub fn edit(&self, edit: &Edit) -> (&str, Value) {
+        (&self.uris[edit.span.file], protocol::edit(self.sources(), edit))
     }
 }
 
