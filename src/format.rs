@@ -35,22 +35,56 @@ pub fn edits(file: FileId, text: &str) -> Result<Vec<Edit>, Vec<Diagnostic>> {
         }
     };
     let mut after_comment = false;
+    // The column that the output has reached, and the old and new columns of a comment that ended the last line.
+    let (mut column, mut trailing) = (0, None);
     for (start, end, kind) in pieces {
         let gap = &text[done as usize..start as usize];
         let breaks = gap.matches('\n').count().max(gap.matches('\r').count());
-        let wanted = match kind {
+        let old_column = || last_line(&text[..start as usize]).chars().count();
+        let goes_on = trailing.filter(|&(old, _)| kind.is_none() && breaks == 1 && old == old_column());
+        let wanted = match (kind, goes_on) {
             _ if done == 0 => String::new(),
+            (_, Some((_, new))) => newline.to_owned() + &" ".repeat(new),
             _ if breaks > 0 => newline.repeat(breaks.min(2)) + &" ".repeat(layout.start_line(kind)),
             // Authors line up the comments at the ends of their lines.
-            None => " ".repeat(gap.chars().count().max(1)),
-            Some(kind) => " ".repeat(usize::from(after_comment || layout.wants_space(kind))),
+            (None, _) => " ".repeat(gap.chars().count().max(1)),
+            (Some(kind), _) => " ".repeat(usize::from(after_comment || layout.wants_space(kind))),
         };
+        column = advance(column, &wanted);
         replace(done, start, wanted);
+        let piece = &text[start as usize..end as usize];
+        let is_trailing = piece.starts_with("//") && (goes_on.is_some() || breaks == 0 && done > 0);
+        trailing = is_trailing.then(|| (old_column(), column));
+        let moved = (kind.is_none() && piece.contains('\n')).then(|| shift(piece, old_column(), column));
+        column = advance(column, moved.as_deref().unwrap_or(piece));
+        moved.into_iter().for_each(|moved| replace(start, end, moved));
         kind.into_iter().for_each(|kind| layout.pass(kind));
         (done, after_comment) = (end, kind.is_none());
     }
     replace(done, text.len() as u32, newline.repeat(usize::from(done > 0)));
     Ok(edits)
+}
+
+fn last_line(text: &str) -> &str {
+    text.rsplit(['\n', '\r']).next().unwrap_or_default()
+}
+
+/// The column after `text` is written at `column`.
+fn advance(column: usize, text: &str) -> usize {
+    let last = last_line(text);
+    last.chars().count() + if last.len() == text.len() { column } else { 0 }
+}
+
+/// A block comment whose later lines move with its first, if they are indented at least as far.
+fn shift(comment: &str, from: usize, to: usize) -> String {
+    let later = || comment.split_inclusive('\n').skip(1);
+    let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
+    if from == to || later().any(|line| !line.trim().is_empty() && indent(line) < from) {
+        return comment.into();
+    }
+    let moved =
+        later().map(|line| if line.trim().is_empty() { line.into() } else { " ".repeat(to) + &line[from..] });
+    comment.split_inclusive('\n').take(1).map(str::to_owned).chain(moved).collect()
 }
 
 /// A bracket that is still open.

@@ -23,6 +23,27 @@ fn white_space_takes_the_one_style() {
 }
 
 #[test]
+fn a_comment_of_several_lines_moves_as_a_whole() {
+    let messy = "cpu A {\n      /* one\n       * two */\n    issue a;  // three\n              // four\n    // five\n}\n";
+    let tidy = "cpu A {\n  /* one\n   * two */\n  issue a;  // three\n            // four\n  // five\n}\n";
+    assert_eq!([formatted(messy), formatted(tidy)], [tidy; 2]);
+}
+
+#[test]
+fn folders_are_searched_and_a_missing_file_stops_nothing() {
+    let sandbox = Sandbox::new();
+    std::fs::create_dir_all(sandbox.path("deep/er")).unwrap();
+    ["deep/er/a.mdl", "deep/a.txt"].iter().for_each(|name| _ = sandbox.write(name, "\nfamily A;\n"));
+    let run = sandbox.mdlc("fmt --check --message-format json deep");
+    assert!(run.status == 1 && run.stderr.contains("\"unformatted\""), "{run:?}");
+    assert_eq!(sandbox.mdlc("fmt missing.mdl deep").status, 2);
+    assert_eq!(
+        ["deep/er/a.mdl", "deep/a.txt"].map(|name| sandbox.read(name)),
+        ["family A;\n", "\nfamily A;\n"]
+    );
+}
+
+#[test]
 fn only_white_space_changes_and_only_once() {
     let solid = |text: &str| text.split_whitespace().collect::<String>();
     for path in targets().into_iter().chain(descriptions(repo("tests/cases"))) {
@@ -49,10 +70,9 @@ fn the_targets_are_formatted() {
 #[test]
 fn check_and_syntax_errors_leave_files_alone() {
     let sandbox = Sandbox::new();
-    for (text, command, said) in [
-        ("family  A;\n", "fmt --check a.mdl", "a.mdl:1: not formatted"),
-        ("cpu  A {", "fmt a.mdl", "error[syntax"),
-    ] {
+    for (text, command, said) in
+        [("family  A;\n", "fmt --check a.mdl", "a.mdl:1:8"), ("cpu  A {", "fmt a.mdl", "error[syntax")]
+    {
         sandbox.write("a.mdl", text);
         let run = sandbox.mdlc(command);
         assert!(run.status == 1 && run.stderr.contains(said) && sandbox.read("a.mdl") == text, "{run:?}");
@@ -63,6 +83,7 @@ fn check_and_syntax_errors_leave_files_alone() {
 fn completions_and_man_pages_know_the_options() {
     let sandbox = Sandbox::new();
     assert!(sandbox.mdlc("completions bash").stdout.contains("--deny-warnings"));
+    assert!(sandbox.mdlc("completions bash").stdout.contains("renamed-operand"));
     assert!(sandbox.mdlc("man").stdout.contains("mdlc\\-compile(1)"));
     assert!(sandbox.mdlc("man compile").stdout.contains("\\-\\-emit"));
     assert!(sandbox.mdlc("man compil").stderr.contains("`compile`"));

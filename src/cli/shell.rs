@@ -1,7 +1,8 @@
 //! `mdlc completions` and `mdlc man`, both made from the definitions of the arguments.
 
 use super::console::{self, Outcome};
-use clap::Command;
+use crate::diagnostic::Code;
+use clap::{Arg, Command};
 use clap_complete::Shell;
 
 #[derive(clap::Args)]
@@ -17,6 +18,14 @@ pub struct Man {
 }
 
 pub fn completions(arguments: &Completions, mut program: Command) -> Outcome {
+    // Lints are checked after parsing, for a better message, so only here does clap learn their names.
+    let list_lints = |option: Arg| match option.get_value_names() {
+        Some([name]) if name == "LINT" => {
+            option.value_parser(Code::lints().map(Code::name).collect::<Vec<_>>())
+        }
+        _ => option,
+    };
+    program = program.mut_subcommands(|command| command.mut_args(list_lints));
     let mut script = Vec::new();
     clap_complete::generate(arguments.shell, &mut program, "mdlc", &mut script);
     console::print(&String::from_utf8_lossy(&script))
@@ -34,6 +43,8 @@ pub fn man(arguments: &Man, program: Command) -> Outcome {
     };
     let mut page = Vec::new();
     // Writing to memory cannot fail.
-    _ = clap_mangen::Man::new(command.clone()).render(&mut page);
+    _ = clap_mangen::Man::new(command.clone())
+        .source(concat!("mdlc ", env!("CARGO_PKG_VERSION")))
+        .render(&mut page);
     console::print(&String::from_utf8_lossy(&page))
 }

@@ -55,6 +55,7 @@ codes! {
         IllegalPacket "illegal-packet",
         Collision "collision",
         Records "cannot-import",
+        Unformatted "unformatted",
     }
     lints {
         RenamedOperand "renamed-operand" Deny,
