@@ -261,3 +261,12 @@ fn cpus_are_chosen_by_option() {
         sandbox.mdlc("diff one.mdl --cpu Core --cpu Bare").stdout.contains("ADD\n    supported yes -> no")
     );
 }
+
+#[test]
+fn a_failed_expectation_does_not_hide_its_cause() {
+    let (sandbox, old) = (Sandbox::new(), include_str!("../targets/rfc.mdl"));
+    sandbox.write("old.mdl", old);
+    sandbox.write("new.mdl", format!("{old}\nexpect ADD = 99;\n"));
+    let run = sandbox.mdlc("diff old.mdl new.mdl");
+    assert!(run.status == 0 && run.stderr.contains("warning[failed-expectation]"), "{run:?}");
+}

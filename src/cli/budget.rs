@@ -27,7 +27,7 @@ pub struct Arguments {
     /// The accumulators' register grouping
     #[arg(long, ignore_case = true)]
     lmul: Option<Lmul>,
-    /// Rows and columns, such as 4x16; without it, the largest tiles are listed
+    /// Rows and columns, such as 4x16; needs --lmul. Without it, the largest tiles are listed
     #[arg(long, value_name = "MRxNR", value_parser = tile, requires = "lmul")]
     tile: Option<(u64, u64)>,
     /// Masks that are live in the loop

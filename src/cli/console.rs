@@ -35,9 +35,14 @@ impl Stop {
 
     /// A name on the command line that is not among `known`.
     pub fn unknown<'a>(message: String, written: &str, known: impl Iterator<Item = &'a str> + Clone) -> Self {
+        const MOST_LISTED: usize = 40;
         let error = Diagnostic::unplaced(Code::Usage, message);
         match (wording::closest(written, known.clone()), known.clone().next()) {
             (Some(closest), _) => error.note(format!("help: did you mean `{closest}`?")).into(),
+            (None, Some(_)) if known.clone().count() <= MOST_LISTED => {
+                let all = known.map(|name| format!("`{name}`")).collect();
+                error.note(format!("the choices are {}", wording::join(all, "and"))).into()
+            }
             (None, Some(_)) => error.note(format!("the choices are {}", wording::list(known, "and"))).into(),
             (None, None) => error.into(),
         }

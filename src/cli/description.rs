@@ -77,9 +77,20 @@ impl Reading {
 
     /// The same, for a command that asks about instructions: with none, subunits stand in for them.
     pub fn load_for_queries(&self, path: &Path, console: &Console) -> Outcome<&'static Compilation> {
+        accept(compile(path, &self.query_options()?)?, console)
+    }
+
+    /// The same, for a command that traces a failed expectation, which so must not stand in the way.
+    pub fn load_for_tracing(&self, path: &Path, console: &Console) -> Outcome<&'static Compilation> {
+        let mut options = self.query_options()?;
+        options.levels.chosen.entry(Code::Expectation).or_insert(Level::Warn);
+        accept(compile(path, &options)?, console)
+    }
+
+    fn query_options(&self) -> Outcome<Options> {
         let mut options = self.options()?;
         options.resolve.subunits_stand_in = true;
-        accept(compile(path, &options)?, console)
+        Ok(options)
     }
 }
 

@@ -1,8 +1,7 @@
 //! `mdlc explain`.
 
 use super::console::{self, Console, Outcome};
-use super::description::{self, Reading};
-use crate::diagnostic::{Code, Level};
+use super::description::Reading;
 use crate::syntax::ast::Verb;
 use std::path::PathBuf;
 
@@ -24,11 +23,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
-    let mut options = arguments.reading.options()?;
-    // A failed expectation is a reason to ask, so it must not stand in the way.
-    options.levels.chosen.entry(Code::Expectation).or_insert(Level::Warn);
-    options.resolve.subunits_stand_in = true;
-    let compilation = description::accept(description::compile(&arguments.file, &options)?, console)?;
+    let compilation = arguments.reading.load_for_tracing(&arguments.file, console)?;
     let cpu = compilation.one_cpu(arguments.cpu.as_deref())?;
     let explainer = compilation.explainer(cpu);
     let steps = if arguments.second.is_some() || arguments.first.contains('.') {

@@ -89,7 +89,11 @@ pub fn text(tile: &Tile, file: &RegisterFile) -> String {
         _ = writeln!(text, " {}\n {}", cells[0], cells[1]);
     }
     if allocation.unplaced > 0 {
-        _ = writeln!(text, "  no room for {}", count(allocation.unplaced as usize, "more register"));
+        _ = writeln!(
+            text,
+            "  no room for {}, in aligned groups",
+            count(allocation.unplaced as usize, "more register")
+        );
     }
     let on_paper = if verdict == Verdict::Fits && !tile.doubts(file).is_empty() { " on paper" } else { "" };
     _ = writeln!(text, "\nverdict: {}{on_paper}", verdict_name(verdict));
