@@ -36,6 +36,10 @@ impl Subject<'_, '_> {
     }
 
     pub(crate) fn test(&self, node: usize) -> Option<bool> {
+        // The compiler has folded away whatever the opcode alone can settle.
+        if self.instruction.is_bare {
+            return None;
+        }
         let (tables, operands) = (self.cpu.tables, self.instruction.operands);
         let node = tables.nodes.row(node);
         match node.op {

@@ -41,6 +41,7 @@ pub struct Distance {
 }
 
 /// Gathers a `Distance` case by case.
+#[derive(Clone)]
 pub(crate) struct Cases {
     found: Option<Distance>,
     unknown: bool,
@@ -260,6 +261,14 @@ impl Subject<'_, '_> {
         }
     }
 
+    /// Visits each use that could be an operand's first, or `None` where there could be none.
+    /// Returns `None` if a phase is unknown.
+    pub(crate) fn each_read(&self, read: usize, visit: &mut dyn FnMut(BodyRow, Option<Timed>)) -> Option<()> {
+        let pick = Pick { operand: Some(read), flag: AccessRow::READS, latest: false };
+        self.behaviors_or_nothing()
+            .try_for_each(|body| self.candidates(body, pick, &mut |read| visit(body, read)))
+    }
+
     /// An unsupported instruction is timed like a behavior with no rules.
     pub(crate) fn behaviors_or_nothing(&self) -> impl Iterator<Item = BodyRow> + '_ {
         self.behaviors().chain((self.row == 0).then(BodyRow::default))
@@ -292,28 +301,35 @@ pub(crate) struct Dependence<'t, 'a, 'b> {
 }
 
 impl Dependence<'_, '_, '_> {
-    /// `max(0, D - U + 1 - F)` for every pair of behaviors and units.
     fn distance(&self) -> Option<Distance> {
-        let (cpu, mut cases) = (self.writer.cpu, Cases::new());
-        let (itineraries, first_execute) = (cpu.row().itineraries != 0, cpu.row().first_execute as i64);
-        let pick = Pick { operand: Some(self.read), flag: AccessRow::READS, latest: false };
+        let mut cases = Cases::new();
         self.writer.each_write(self.written, &mut cases, &mut |cases, producer, write| {
-            for consumer in self.reader.behaviors_or_nothing() {
-                let known = self.reader.candidates(consumer, pick, &mut |read| {
-                    let gap = i64::from(write.1) - read.map_or(first_execute, |read| read.1.into()) + 1;
-                    if itineraries && (read.is_none() || gap < 0) {
-                        return self.writer.fallback(producer, cases);
-                    }
-                    let bypass = read.map_or(0, |read| self.bypass((producer, write), (consumer, read)));
-                    let protection = write.0.protection.max(read.map_or(0, |read| read.0.protection));
-                    self.writer.forwards(producer, &self.reader, consumer, &mut |forward| {
-                        cases.add(gap - bypass - forward, protection)
-                    });
-                });
-                cases.require(known);
-            }
+            let known = self.reader.each_read(self.read, &mut |consumer, read| {
+                self.add_case(cases, (producer, write), (consumer, read))
+            });
+            cases.require(known);
         });
         cases.finish()
+    }
+
+    /// `max(0, D - U + 1 - F)` for one write and one read, on every pair of units.
+    #[inline]
+    pub fn add_case(
+        &self,
+        cases: &mut Cases,
+        (producer, write): (BodyRow, Timed),
+        (consumer, read): (BodyRow, Option<Timed>),
+    ) {
+        let cpu = self.writer.cpu.row();
+        let gap = i64::from(write.1) - read.map_or(cpu.first_execute as i64, |read| read.1.into()) + 1;
+        if cpu.itineraries != 0 && (read.is_none() || gap < 0) {
+            return self.writer.fallback(producer, cases);
+        }
+        let bypass = read.map_or(0, |read| self.bypass((producer, write), (consumer, read)));
+        let protection = write.0.protection.max(read.map_or(0, |read| read.0.protection));
+        self.writer.forwards(producer, &self.reader, consumer, &mut |forward| {
+            cases.add(gap - bypass - forward, protection)
+        });
     }
 
     /// Rules that tie in phase act together, so the largest bypass that any pair of them has counts.

@@ -11,7 +11,7 @@ mod evaluate;
 mod hazards;
 mod host;
 mod instruction;
-mod latency;
+pub(crate) mod latency;
 mod matching;
 mod occupancy;
 mod ordering;

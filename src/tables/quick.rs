@@ -5,6 +5,7 @@
 
 use super::pool::Words;
 use crate::id::{Map, OrderedMap, OrderedSet};
+use crate::runtime::latency::{Cases, Dependence};
 use crate::runtime::rows::{AccessRow, OperandRow, Packed, Quick, Tables, optional};
 use crate::runtime::{Cpu, Family, Opcode};
 use rayon::prelude::*;
@@ -53,7 +54,12 @@ fn survey(cpu: Cpu, examples: &[Opcode], (against, flag): Role) -> Survey {
     for (class, &opcode) in examples.iter().enumerate() {
         let row = tables.behaviors.get(cpu.index * examples.len() + class).unwrap_or(0);
         let operands = tables.classes.row(class).operands;
-        let list = *known.entry((row, operands)).or_insert_with(|| {
+        // Many behaviors differ only in their `fus` rules, which matter here only to forwarding.
+        let accesses = match (tables.bodies.words(row), tables.bodies.nth(row, 0)) {
+            ([_], Some(only)) if only.rest == 0 && tables.forwards.count() == 0 => Ok(only.accesses as u32),
+            _ => Err(row as u32),
+        };
+        let list = *known.entry((accesses, operands as u32)).or_insert_with(|| {
             let count = if tables.bodies.words(row).len() <= MOST_BEHAVIORS { MOST_OPERANDS } else { 0 };
             let number = |(index, operand): (usize, OperandRow)| {
                 if operand.flags & against != 0 {
@@ -128,13 +134,31 @@ fn matrix(cpu: Cpu, writers: &Survey, readers: &Survey) -> Quick {
     if height * stride > MOST_CELLS {
         return Quick::default();
     }
+    // Each side is walked once; only the last step of the general query is taken for each pair.
+    let reads = |&(opcode, operand): &(Opcode, usize)| {
+        let (subject, mut reads) = (cpu.subject(opcode.into())?, Vec::new());
+        subject.each_read(operand, &mut |body, read| reads.push((body, read)))?;
+        Some((subject, operand, reads))
+    };
+    let readers: Vec<_> = readers.signatures.values().map(reads).collect();
     let mut cells = vec![0; stride];
-    for &(writer, written) in writers.signatures.values() {
+    for &(opcode, written) in writers.signatures.values() {
+        let (writer, mut unwritten, mut writes) = (cpu.subject(opcode.into()), Cases::new(), Vec::new());
+        if let Some(writer) = writer {
+            writer.each_write(written, &mut unwritten, &mut |_, body, write| writes.push((body, write)));
+        }
+        let latency = |&(reader, read, ref reads): &(_, _, Vec<_>)| {
+            let (dependence, mut cases) =
+                (Dependence { writer: writer?, written, reader, read }, unwritten.clone());
+            for &write in &writes {
+                reads.iter().for_each(|&read| dependence.add_case(&mut cases, write, read));
+            }
+            cases.finish().map(|distance| distance.max).filter(|&cycles| cycles < u16::MAX.into())
+        };
         cells.push(0);
-        cells.extend(readers.signatures.values().map(|&(reader, read)| {
-            let latency = cpu.read_after_write(writer, written, reader, read).map(|distance| distance.max);
-            latency.filter(|&cycles| cycles < u16::MAX.into()).map_or(0, |cycles| cycles + 1)
-        }));
+        cells.extend(
+            readers.iter().map(|reader| reader.as_ref().and_then(latency).map_or(0, |cycles| cycles + 1)),
+        );
     }
     Quick { stride, cells: cells.into_iter().collect(), ..Quick::default() }
 }
