@@ -10,7 +10,22 @@ use std::ops::Range;
 /// Steps allowed for following one pattern, before the regex engine takes over.
 const STEPS: usize = 200_000;
 
-pub struct NameIndex<'a>(Vec<(&'a str, u32)>);
+pub struct NameIndex<'a>(Vec<Entry<'a>>);
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Entry<'a> {
+    /// The first bytes of `text`, which decide most comparisons.
+    head: u128,
+    text: &'a str,
+    position: u32,
+}
+
+/// A number that sorts like the first 16 bytes.
+fn head(text: &[u8]) -> u128 {
+    let (mut bytes, length) = ([0; 16], text.len().min(16));
+    bytes[..length].copy_from_slice(&text[..length]);
+    u128::from_be_bytes(bytes)
+}
 
 #[derive(Debug, Default)]
 pub struct Matches {
@@ -45,7 +60,10 @@ enum Step {
 
 impl<'a> NameIndex<'a> {
     pub fn new(names: impl Iterator<Item = &'a str>) -> Self {
-        let mut sorted: Vec<_> = names.zip(0..).collect();
+        let mut sorted: Vec<_> = names
+            .zip(0..)
+            .map(|(text, position)| Entry { head: head(text.as_bytes()), text, position })
+            .collect();
         sorted.sort();
         Self(sorted)
     }
@@ -111,7 +129,7 @@ impl<'a> NameIndex<'a> {
             prefix = prefix.saturating_sub(1);
         }
         let candidates = narrow(&self.0, 0, &start.as_bytes()[..prefix]);
-        let found: Vec<_> = candidates.iter().filter(|name| whole.is_match(name.0.as_bytes())).collect();
+        let found: Vec<_> = candidates.iter().filter(|name| whole.is_match(name.text.as_bytes())).collect();
         let leads_to_match = |chosen: &&Alternative| {
             // Force every choice on the way to this alternative, innermost first.
             let around = alternatives
@@ -132,14 +150,14 @@ impl<'a> NameIndex<'a> {
             let repeated = after.starts_with(['*', '+', '{']) || text.contains(")+") || text.contains(")*");
             repeated
                 || regex(&format!("{before}{text}{after}"))
-                    .map_or(true, |only| found.iter().any(|name| only.is_match(name.0.as_bytes())))
+                    .map_or(true, |only| found.iter().any(|name| only.is_match(name.text.as_bytes())))
         };
         let live =
             alternatives.iter().filter(|chosen| alternatives.len() > MOST_TRIED || leads_to_match(chosen));
-        let scanned = candidates.iter().map(|name| name.0.len().max(8)).sum::<usize>();
+        let scanned = candidates.iter().map(|name| name.text.len().max(8)).sum::<usize>();
         let effort = (400 + 2 * pattern.len() + scanned / 64) * (1 + alternatives.len().min(MOST_TRIED) / 2);
         Ok((
-            found.iter().map(|name| name.1).collect(),
+            found.iter().map(|name| name.position).collect(),
             live.map(|alternative| alternative.text.start).collect(),
             effort,
         ))
@@ -151,9 +169,26 @@ fn literal_length(text: &[u8]) -> usize {
 }
 
 /// Of `names`, which agree in their first `depth` bytes, those that go on with `literal`.
-fn narrow<'n, 'a>(names: &'n [(&'a str, u32)], depth: usize, literal: &[u8]) -> &'n [(&'a str, u32)] {
-    let rest = &names[names.partition_point(|name| &name.0.as_bytes()[depth..] < literal)..];
-    &rest[..rest.partition_point(|name| name.0.as_bytes()[depth..].starts_with(literal))]
+fn narrow<'n, 'a>(names: &'n [Entry<'a>], depth: usize, literal: &[u8]) -> &'n [Entry<'a>] {
+    let end = depth + literal.len();
+    match names.first() {
+        Some(first) if (depth + 1..=16).contains(&end) && !literal.contains(&0) => {
+            let shared = first.head & !(u128::MAX >> (8 * depth));
+            let (wanted, mask) = (shared | head(literal) >> (8 * depth), u128::MAX << (128 - 8 * end));
+            equal_range(names, |name| (name.head & mask).cmp(&wanted))
+        }
+        _ => equal_range(names, |name| name.text.as_bytes()[depth..end.min(name.text.len())].cmp(literal)),
+    }
+}
+
+fn equal_range<T>(names: &[T], order: impl Fn(&T) -> std::cmp::Ordering) -> &[T] {
+    let rest = &names[names.partition_point(|name| order(name).is_lt())..];
+    // Few names match as a rule, so the end is sought from the start.
+    let mut most = 1;
+    while rest.get(most).is_some_and(|name| order(name).is_eq()) {
+        most *= 4;
+    }
+    &rest[..rest[..most.min(rest.len())].partition_point(|name| order(name).is_eq())]
 }
 
 /// The index just past the bracket expression that starts at `open`.
@@ -283,19 +318,13 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     /// `names` agree in their first `depth` bytes. `None` if the pattern takes too long.
-    fn follow(
-        &mut self,
-        mut at: usize,
-        mut names: &[(&str, u32)],
-        mut depth: usize,
-        nesting: usize,
-    ) -> Option<()> {
+    fn follow(&mut self, mut at: usize, mut names: &[Entry], mut depth: usize, nesting: usize) -> Option<()> {
         let entered = self.trail.len();
         while !names.is_empty() {
             self.budget = self.budget.checked_sub(1).filter(|_| nesting < 4 * limits::NESTING)?;
             let Some(&step) = self.steps.get(at) else {
                 self.budget = self.budget.checked_sub(names.len() / 4)?;
-                self.found.extend(names.iter().map(|name| name.1));
+                self.found.extend(names.iter().map(|name| name.position));
                 self.live.extend(&self.trail);
                 break;
             };
@@ -317,7 +346,9 @@ impl Walk<'_> {
                 }
                 Step::Jump(target) => at = target,
                 Step::Enter(start) => self.trail.push(start),
-                Step::End => names = &names[..names.iter().take_while(|name| name.0.len() == depth).count()],
+                Step::End => {
+                    names = &names[..names.iter().take_while(|name| name.text.len() == depth).count()]
+                }
                 Step::Skip => {}
             }
         }

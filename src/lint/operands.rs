@@ -62,7 +62,7 @@ pub fn check(linter: &Linter, out: &mut Diagnostics) {
     for ((code, span, complaint), Cause { instructions, operand, note }) in causes.0 {
         let (first, syntax) = (instructions[0], &program.instructions[instructions[0]].syntax);
         let field = operand.and_then(|index| {
-            syntax.fields.get(program.shape_of(first).leaves.get(index as usize)?.field as usize)
+            syntax.fields.iter().nth(program.shape_of(first).leaves.get(index as usize)?.field as usize)
         });
         let mut warning =
             Diagnostic::new(code, span, format!("`{}` {complaint}", program.instruction_name(first))).label(

@@ -54,10 +54,10 @@ pub fn definition(cursor: Cursor, _: &Value) -> Answer {
     // Many instructions share an operand's name; a rule means those that it serves.
     let served: Option<Set<Span>> = assist::clients(cursor).map(|clients| {
         let instructions = &cursor.analysis.compilation.program.instructions;
-        let fields = clients.iter().flat_map(|&id| &instructions[id].syntax.fields);
+        let fields = clients.iter().flat_map(|&id| instructions[id].syntax.fields.iter());
         // The parts of an operand type are shared by all who have it.
         let types = analysis.compilation.program.operand_types.iter().flat_map(|ty| &ty.fields);
-        fields.chain(types).map(|field| field.name.unwrap_or(field.ty).span).collect()
+        fields.chain(types.copied()).map(|field| field.name.unwrap_or(field.ty).span).collect()
     });
     let is_meant = |found: &Occurrence| {
         found.space != Space::Operand || served.as_ref().is_none_or(|served| served.contains(&found.span))

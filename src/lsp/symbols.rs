@@ -225,7 +225,7 @@ impl Finder<'_> {
             self.add(Space::Instruction, instruction.defined, [&instruction.syntax.name]);
             self.add(Space::Subunit, false, &instruction.syntax.subunits);
             self.add(Space::Instruction, false, &instruction.syntax.derived);
-            self.fields(&instruction.syntax.fields);
+            self.fields(instruction.syntax.fields.iter());
         }
         for group in program.groups.iter() {
             self.add(Space::Unit, true, [&group.name]);
@@ -233,10 +233,10 @@ impl Finder<'_> {
         }
     }
 
-    fn fields(&mut self, fields: &[ast::Field]) {
-        self.add(Space::Value, false, fields.iter().map(|field| &field.ty));
+    fn fields(&mut self, fields: impl Iterator<Item = ast::Field>) {
         let registers = &self.program.registers;
         for field in fields {
+            self.add(Space::Value, false, [&field.ty]);
             let implicit = registers.find(field.ty.name).map(|_| &field.ty);
             self.add(Space::Operand, true, field.name.as_ref().or(implicit));
         }
@@ -246,7 +246,7 @@ impl Finder<'_> {
         for ty in self.program.operand_types.iter() {
             self.add(Space::Value, true, [&ty.name]);
             self.add(Space::Value, false, &ty.bases);
-            self.fields(&ty.fields);
+            self.fields(ty.fields.iter().copied());
             for attribute in &ty.attributes {
                 self.guard(&attribute.guard);
                 self.add(Space::Attribute, true, [&attribute.name]);

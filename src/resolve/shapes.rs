@@ -199,10 +199,15 @@ impl Program {
 pub(super) fn resolve(program: &mut Program, unusable: &IdVec<OperandTypeId, bool>, out: &mut Diagnostics) {
     type Key = Vec<(Name, Option<Name>, Direction)>;
     let mut known: [Map<Key, ShapeId>; 2] = Default::default();
-    let (mut key, mut leaves) = (Key::new(), 0);
+    let (mut key, mut leaves, mut shared) = (Key::new(), 0, Map::default());
     for id in program.instructions.ids() {
         let syntax = &program.instructions[id].syntax;
         let (name, variadic) = (syntax.name, syntax.variadic);
+        let identity = (syntax.fields.identity(), variadic);
+        if let Some(&shape) = shared.get(&identity) {
+            program.instructions.items[id].shape = shape;
+            continue;
+        }
         key.clear();
         key.extend(
             syntax
@@ -211,10 +216,11 @@ pub(super) fn resolve(program: &mut Program, unusable: &IdVec<OperandTypeId, boo
                 .map(|field| (field.ty.name, field.name.map(|name| name.name), field.direction)),
         );
         if let Some(&shape) = known[usize::from(variadic)].get(&key) {
+            shared.insert(identity, shape);
             program.instructions.items[id].shape = shape;
             continue;
         }
-        let fields = if leaves > limits::ALL_OPERANDS { Vec::new() } else { syntax.fields.clone() };
+        let fields = if leaves > limits::ALL_OPERANDS { Vec::new() } else { syntax.fields.iter().collect() };
         let mut shape = Shape { variadic, ..flatten(program, &fields, unusable, out) };
         if shape.leaves.len() > limits::OPERANDS {
             out.push(Diagnostic::limit(
@@ -309,7 +315,7 @@ fn add_leaves(program: &mut Program, outer: Leaf, leaves: &mut Vec<Leaf>) {
 
 fn bare_instruction(name: ast::Ident, shape: ShapeId, subunits: Vec<ast::Ident>) -> Instruction {
     let syntax =
-        ast::Instruction { name, fields: Vec::new(), variadic: false, subunits, derived: Vec::new() };
+        ast::Instruction { name, fields: Default::default(), variadic: false, subunits, derived: Vec::new() };
     Instruction { syntax, shape, parents: Vec::new(), defined: false }
 }
 

@@ -475,7 +475,13 @@ impl<'a> Builder<'a> {
         subunits: Vec<Ident>,
         derived: Vec<Ident>,
     ) -> Instruction {
-        Instruction { name, fields: fields.list, variadic: fields.ellipsis.is_some(), subunits, derived }
+        Instruction {
+            name,
+            fields: SharedFields::new(fields.list),
+            variadic: fields.ellipsis.is_some(),
+            subunits,
+            derived,
+        }
     }
 
     pub fn operand_type(

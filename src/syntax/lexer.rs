@@ -1,5 +1,6 @@
 //! Turns text into tokens. Bad characters are reported and skipped, so that parsing can go on.
 
+use super::repeats::Repeats;
 use super::token::{Kind, Token};
 use super::{Name, Names};
 use crate::diagnostic::{Code, Diagnostic};
@@ -20,20 +21,35 @@ pub struct Lexed {
 
 const RECENT_WORDS: usize = 512;
 
-struct Lexer<'a> {
+struct Lexer<'a, 'n> {
     file: FileId,
     text: &'a str,
     raw: logos::Lexer<'a, Kind>,
-    names: &'a mut Names,
+    names: &'n mut Names,
     /// Short words seen lately, packed into a number, which spares most look-ups in the interner.
     recent: Vec<(u128, Name)>,
+    repeats: Option<Repeats<'a>>,
     out: Lexed,
 }
 
 pub fn lex(file: FileId, text: &str, names: &mut Names) -> Lexed {
+    run(file, text, names, None).0
+}
+
+pub(super) fn lex_less_repeats<'a>(file: FileId, text: &'a str, names: &mut Names) -> (Lexed, Repeats<'a>) {
+    // Where the limit on tokens could be reached, all must be counted.
+    run(file, text, names, (text.len() <= limits::TOKENS).then(Repeats::default))
+}
+
+fn run<'a>(
+    file: FileId,
+    text: &'a str,
+    names: &mut Names,
+    repeats: Option<Repeats<'a>>,
+) -> (Lexed, Repeats<'a>) {
     let out = Lexed { tokens: Vec::with_capacity((text.len() / 4).min(limits::TOKENS)), ..Lexed::default() };
-    let mut lexer =
-        Lexer { file, text, raw: Kind::lexer(text), names, recent: vec![(0, Name::NULL); RECENT_WORDS], out };
+    let recent = vec![(0, Name::NULL); RECENT_WORDS];
+    let mut lexer = Lexer { file, text, raw: Kind::lexer(text), names, recent, repeats, out };
     while !lexer.out.cut_short {
         match lexer.raw.next() {
             Some(Ok(kind)) => lexer.token(kind),
@@ -41,10 +57,10 @@ pub fn lex(file: FileId, text: &str, names: &mut Names) -> Lexed {
             None => break,
         }
     }
-    lexer.out
+    (lexer.out, lexer.repeats.unwrap_or_default())
 }
 
-impl Lexer<'_> {
+impl Lexer<'_, '_> {
     fn span(&self) -> Span {
         Span { file: self.file, start: self.raw.span().start as u32, end: self.raw.span().end as u32 }
     }
@@ -61,13 +77,18 @@ impl Lexer<'_> {
         self.out.cut_short = true;
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, kind: Kind, text: Name) {
         let span = self.span();
         if self.out.tokens.len() == limits::TOKENS {
-            self.give_up(Diagnostic::limit(span, "this file has too many tokens", limits::TOKENS));
+            self.too_many_tokens();
         }
         self.out.tokens.push(Token { kind, text, start: span.start, end: span.end });
+    }
+
+    #[cold]
+    fn too_many_tokens(&mut self) {
+        self.give_up(Diagnostic::limit(self.span(), "this file has too many tokens", limits::TOKENS));
     }
 
     fn push_text(&mut self, kind: Kind, text: &str) {
@@ -107,6 +128,17 @@ impl Lexer<'_> {
                 if self.skip_past("}]", "C++ text") {
                     let code = self.raw.slice();
                     self.push_text(Kind::Code, &code[2..code.len() - 2].replace("\r\n", "\n"));
+                }
+            }
+            Kind::Instruction => {
+                let start = self.raw.span().start;
+                match self
+                    .repeats
+                    .as_mut()
+                    .and_then(|repeats| repeats.skip(self.file, self.text, start, self.names))
+                {
+                    Some(end) => self.resume_at(end),
+                    None => self.push_word(kind, slice),
                 }
             }
             _ if kind.is_keyword() => self.push_word(kind, slice),

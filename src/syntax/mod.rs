@@ -8,6 +8,7 @@ mod names;
 mod numbers;
 mod parts;
 mod recover;
+mod repeats;
 pub mod token;
 
 lalrpop_util::lalrpop_mod!(
@@ -61,7 +62,13 @@ impl Damage {
 }
 
 pub fn parse(file: FileId, text: &str, context: &mut Context) -> (Vec<ast::Item>, Vec<Diagnostic>) {
-    let mut lexed = lexer::lex(file, text, &mut context.names);
+    let (mut lexed, repeats) = lexer::lex_less_repeats(file, text, &mut context.names);
+    if !repeats.is_empty() {
+        if let Some(items) = parse_flawless(file, text, &lexed, repeats, context) {
+            return (items, Vec::new());
+        }
+        lexed = lexer::lex(file, text, &mut context.names);
+    }
     if let Some(token) = too_deep(&lexed.tokens) {
         let span = Span { file, start: token.start, end: token.end };
         lexed.errors.push(Diagnostic::limit(span, "brackets are nested too deeply", limits::NESTING));
@@ -81,6 +88,26 @@ pub fn parse(file: FileId, text: &str, context: &mut Context) -> (Vec<ast::Item>
     context.lints.append(&mut builder.lints);
     context.range_names = builder.range_names;
     (builder.items, errors)
+}
+
+/// `None` if there is anything to report, which a repeat would have to report too.
+fn parse_flawless(
+    file: FileId,
+    text: &str,
+    lexed: &lexer::Lexed,
+    repeats: repeats::Repeats,
+    context: &mut Context,
+) -> Option<Vec<ast::Item>> {
+    let mut builder = Builder::new(file, names::Interner::Own(&mut context.names), context.range_names);
+    let is_flawless = lexed.errors.is_empty()
+        && too_deep(&lexed.tokens).is_none()
+        && (chunks::parse(&mut builder, text, &lexed.tokens)
+            || recover::run(&mut builder, &lexed.tokens).is_ok())
+        && builder.errors.is_empty();
+    let items = repeats.restore(is_flawless.then_some(builder.items)?)?;
+    context.lints.append(&mut builder.lints);
+    context.range_names = builder.range_names;
+    Some(items)
 }
 
 /// The tree is walked recursively, so its depth is bounded here.

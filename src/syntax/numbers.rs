@@ -8,6 +8,11 @@ use crate::limits;
 impl Builder<'_> {
     pub fn number(&mut self, literal: Ident) -> Number {
         let written = &self.names[literal.name];
+        if let Some(value) =
+            written.parse::<u64>().ok().filter(|_| written.len() == 1 || !written.starts_with('0'))
+        {
+            return Number { value: value.into(), span: literal.span };
+        }
         let text = written.replace('\'', "").to_ascii_lowercase();
         let (digits, radix, kind) = match text.as_bytes() {
             [b'0', b'x', ..] => (&text[2..], 16, "hexadecimal"),

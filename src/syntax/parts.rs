@@ -82,7 +82,7 @@ pub struct Fields {
 impl Fields {
     /// Room for most instructions, so that the list seldom moves.
     pub fn with_capacity() -> Self {
-        Fields { list: Vec::with_capacity(4), ellipsis: None }
+        Fields { list: Vec::with_capacity(8), ellipsis: None }
     }
 }
 

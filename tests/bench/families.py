@@ -80,8 +80,8 @@ def table_bytes(generated: Path) -> dict[str, int]:
             field = field if label[1] in INNER_FIELDS else label[1]
         elif re.match(r"-?\d", line):
             sizes[field] = sizes.get(field, 0) + line.count(",") * int(declared.get(field, word)) // 8
-        elif line.startswith("\\x"):
-            sizes[field] = sizes.get(field, 0) + line.count("\\x")
+        elif line.startswith("\\"):
+            sizes[field] = sizes.get(field, 0) + line.count("\\x") + line.count("\\0")
     return sizes
 
 

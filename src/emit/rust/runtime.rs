@@ -57,10 +57,14 @@ pub fn write(tables: &Tables, out: &mut String) {
         }
     }
     out.push_str("\npub(super) static TABLES: rows::Tables = rows::Tables {\n");
-    // A name is made of letters, digits and a few marks; only a processor's can need escapes.
-    let plain = tables.text.bytes().all(|byte| byte.is_ascii_graphic() && !matches!(byte, b'"' | b'\\'));
-    let escaped = (!plain).then(|| tables.text.escape_default().to_string());
-    put!(out, "    text: \"", escaped.as_ref().unwrap_or(&tables.text), "\",\n");
+    out.push_str("    text: \"");
+    let is_plain = |c: char| matches!(c, ' '..='~') && !matches!(c, '"' | '\\');
+    for piece in tables.text.split_inclusive(|c| !is_plain(c)) {
+        let plain = piece.trim_end_matches(|c| !is_plain(c));
+        out.push_str(plain);
+        out.extend(piece[plain.len()..].escape_default());
+    }
+    out.push_str("\",\n");
     put!(out, "    register_count: ", &tables.register_count.to_string(), ",\n");
     out.push_str("    room: rows::Room { instructions: 0, offers: 0, claims: 0 },\n");
     arrays.into_iter().for_each(|(name, words)| packed_array(out, name, words, word_bytes));
@@ -118,7 +122,7 @@ fn array<T: itoa::Integer>(out: &mut String, name: &str, values: &[T]) {
 }
 
 fn packed_array(out: &mut String, name: &str, words: &Packed, word_bytes: usize) {
-    let narrowed = || words.iter().map(|word| (word as u16).to_le_bytes()).collect::<Vec<_>>();
+    let narrowed = || words.0.as_chunks::<4>().0.iter().map(|word| [word[0], word[1]]).collect::<Vec<_>>();
     let text = if word_bytes == 2 { byte_string(narrowed().as_flattened()) } else { byte_string(&words.0) };
     put!(out, "    ", name, ": rows::Packed(", &text, "),\n");
 }
@@ -127,8 +131,13 @@ fn byte_string(bytes: &[u8]) -> String {
     let hex = |digit: u8| b"0123456789abcdef"[usize::from(digit)];
     let mut text = Vec::with_capacity(5 * bytes.len());
     for line in bytes.chunks(32) {
-        text.extend(b"\\\n");
-        text.extend(line.iter().flat_map(|byte| [b'\\', b'x', hex(byte >> 4), hex(byte & 15)]));
+        text.extend_from_slice(b"\\\n");
+        for &byte in line {
+            match byte {
+                0 => text.extend_from_slice(b"\\0"),
+                _ => text.extend_from_slice(&[b'\\', b'x', hex(byte >> 4), hex(byte & 15)]),
+            }
+        }
     }
     ["b\"", std::str::from_utf8(&text).unwrap_or_default(), "\""].concat()
 }

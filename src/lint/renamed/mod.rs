@@ -127,10 +127,11 @@ fn describe(
         let Some(finding) = findings.iter().find(|finding| finding.class == model.class_of(id)) else {
             continue;
         };
-        let field = program.instructions[id].syntax.fields
-            [program.shape_of(id).leaves[finding.operand as usize].field as usize];
+        let syntax = &program.instructions[id].syntax;
+        let field =
+            syntax.fields.iter().nth(program.shape_of(id).leaves[finding.operand as usize].field as usize);
         error = error.label(
-            field.name.unwrap_or(field.ty).span,
+            field.map_or(syntax.name, |field| field.name.unwrap_or(field.ty)).span,
             format!("no rule covers `{}`", &program.names[finding.new_name]),
         );
     }
