@@ -4,7 +4,7 @@ use super::behaviors::{Pick, Subject, Timed};
 use super::cpu::Cpu;
 use super::host::{self, Word};
 use super::instruction::{Instruction, InstructionKind, Opcode};
-use super::rows::{AccessRow, BodyRow, ClaimRow, OperandRow, Packed, optional, signed};
+use super::rows::{AccessRow, BodyRow, ClaimRow, OperandRow, Packed, Quick, optional, signed};
 
 /// What the hardware does when an instruction issues too early.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -108,19 +108,17 @@ impl Cpu<'_> {
     #[inline(always)]
     fn quick_latency(self, writer: Opcode, written: usize, reader: Opcode, read: usize) -> Option<u32> {
         let number = |starts: &Packed, lists: &[u8], opcode: Opcode, operand: usize| {
+            // A window of fixed size needs only one check of bounds.
             let start = starts.get(opcode.index())?;
-            if operand < usize::from(*lists.get(start)?) {
-                lists.get(start + 1 + operand).copied()
-            } else {
-                None
-            }
+            let list = lists.get(start..start + 1 + Quick::MOST_OPERANDS)?;
+            (operand < usize::from(list[0])).then(|| list[1 + operand % Quick::MOST_OPERANDS])
         };
         let tables = host::constant(self.tables);
         let quick = tables.quick.get(self.index)?;
         let row = number(&tables.quick_writers, &quick.rows, writer, written)?;
         let column = number(&tables.quick_readers, &quick.columns, reader, read)?;
-        let cell = quick.cells.get(usize::from(row) * quick.stride + usize::from(column))?;
-        optional(cell).map(|cycles| cycles as u32)
+        let cycles = quick.cells.get(usize::from(row) * usize::from(quick.stride) + usize::from(column))?;
+        (cycles != usize::from(Quick::UNKNOWN)).then_some(cycles as u32)
     }
 
     #[cold]

@@ -339,7 +339,8 @@ impl<const BYTES: usize> Packed<BYTES> {
     #[inline]
     pub fn get(&self, index: usize) -> Option<usize> {
         let mut word = [0; 4];
-        word[..BYTES].copy_from_slice(self.0.get(index.checked_mul(BYTES)?..)?.get(..BYTES)?);
+        let start = index.checked_mul(BYTES)?;
+        word[..BYTES].copy_from_slice(self.0.get(start..start.checked_add(BYTES)?)?);
         Some(u32::from_le_bytes(word) as usize)
     }
 
@@ -363,9 +364,15 @@ pub(crate) struct Quick {
     pub rows: Store<u8>,
     /// The same, with columns.
     pub columns: Store<u8>,
-    pub stride: usize,
-    /// Optional.
-    pub cells: Packed,
+    pub stride: u16,
+    pub cells: Packed<2>,
+}
+
+impl Quick {
+    /// The lists end with this much padding.
+    pub const MOST_OPERANDS: usize = 32;
+    /// A cell that sends the query the general way.
+    pub const UNKNOWN: u16 = u16::MAX;
 }
 
 macro_rules! tables {

@@ -12,8 +12,7 @@ use rayon::prelude::*;
 use smallvec::SmallVec;
 
 const MOST_CELLS: usize = 1 << 15;
-/// Longer operand lists, and instructions with more behaviors, are left to the general query.
-const MOST_OPERANDS: usize = 64;
+/// Instructions with more behaviors are left to the general query.
 const MOST_BEHAVIORS: usize = 16;
 
 /// The direction that an operand must not have, and the accesses that count.
@@ -26,7 +25,7 @@ const READER: Role = (OperandRow::OUT, AccessRow::READS);
 struct Survey {
     /// All that decides an operand's latencies, with an example. They are numbered from 1.
     signatures: OrderedMap<Words, (Opcode, usize)>,
-    /// A number for each operand. 0 sends a query the general way, as does a 0 in the matrix.
+    /// A number for each operand. 0 sends a query the general way.
     lists: OrderedSet<SmallVec<[u8; 16]>>,
     list_of_class: Vec<u32>,
 }
@@ -60,7 +59,8 @@ fn survey(cpu: Cpu, examples: &[Opcode], (against, flag): Role) -> Survey {
             _ => Err(row as u32),
         };
         let list = *known.entry((accesses, operands as u32)).or_insert_with(|| {
-            let count = if tables.bodies.words(row).len() <= MOST_BEHAVIORS { MOST_OPERANDS } else { 0 };
+            let count =
+                if tables.bodies.words(row).len() <= MOST_BEHAVIORS { Quick::MOST_OPERANDS } else { 0 };
             let number = |(index, operand): (usize, OperandRow)| {
                 if operand.flags & against != 0 {
                     return 0;
@@ -100,6 +100,7 @@ fn align(tables: &Tables, surveys: &[Survey]) -> (Packed, Vec<Vec<u8>>) {
         })
     };
     let starts: Vec<u32> = (0..tables.classes.count()).map(start).collect();
+    laid.iter_mut().for_each(|laid| laid.resize(end + Quick::MOST_OPERANDS, 0));
     (tables.opcode_classes.iter().map(|class| starts[class]).collect(), laid)
 }
 
@@ -128,7 +129,7 @@ fn signature(cpu: Cpu, row: usize, operand: usize, flag: usize) -> Words {
     key
 }
 
-/// Each latency plus 1. There are no cells if they would be too many.
+/// There are no cells if they would be too many.
 fn matrix(cpu: Cpu, writers: &Survey, readers: &Survey) -> Quick {
     let (height, stride) = (writers.signatures.len() + 1, readers.signatures.len() + 1);
     if height * stride > MOST_CELLS {
@@ -141,7 +142,7 @@ fn matrix(cpu: Cpu, writers: &Survey, readers: &Survey) -> Quick {
         Some((subject, operand, reads))
     };
     let readers: Vec<_> = readers.signatures.values().map(reads).collect();
-    let mut cells = vec![0; stride];
+    let mut cells = vec![Quick::UNKNOWN; stride];
     for &(opcode, written) in writers.signatures.values() {
         let (writer, mut unwritten, mut writes) = (cpu.subject(opcode.into()), Cases::new(), Vec::new());
         if let Some(writer) = writer {
@@ -153,12 +154,12 @@ fn matrix(cpu: Cpu, writers: &Survey, readers: &Survey) -> Quick {
             for &write in &writes {
                 reads.iter().for_each(|&read| dependence.add_case(&mut cases, write, read));
             }
-            cases.finish().map(|distance| distance.max).filter(|&cycles| cycles < u16::MAX.into())
+            u16::try_from(cases.finish()?.max).ok()
         };
-        cells.push(0);
-        cells.extend(
-            readers.iter().map(|reader| reader.as_ref().and_then(latency).map_or(0, |cycles| cycles + 1)),
-        );
+        cells.push(Quick::UNKNOWN);
+        cells
+            .extend(readers.iter().map(|reader| reader.as_ref().and_then(latency).unwrap_or(Quick::UNKNOWN)));
     }
-    Quick { stride, cells: cells.into_iter().collect(), ..Quick::default() }
+    let cells = Packed(cells.into_iter().flat_map(u16::to_le_bytes).collect());
+    Quick { stride: stride as u16, cells, ..Quick::default() }
 }

@@ -37,8 +37,7 @@ pub fn write(tables: &Tables, out: &mut String) {
         ("quick_writers", &tables.quick_writers),
         ("quick_readers", &tables.quick_readers),
     ];
-    let packed = arrays.iter().map(|array| array.1).chain(tables.quick.iter().map(|quick| &quick.cells));
-    let mut widest = packed.filter_map(|array| array.iter().max()).max().unwrap_or(0) as u32;
+    let mut widest = arrays.iter().filter_map(|array| array.1.iter().max()).max().unwrap_or(0) as u32;
     tables.each_table(|_, rows, lists| widest = rows.iter().chain(lists).fold(widest, |a, &b| a.max(b)));
     let word_bytes = if widest <= u16::MAX.into() { 2 } else { 4 };
 
@@ -76,8 +75,7 @@ pub fn write(tables: &Tables, out: &mut String) {
         for (name, lists) in [("rows", &quick.rows), ("columns", &quick.columns)] {
             put!(out, "    ", name, ": ", &byte_string(lists), ",\n");
         }
-        packed_array(out, "cells", &quick.cells, word_bytes);
-        out.push_str("    },\n");
+        put!(out, "    cells: rows::Packed(", &byte_string(&quick.cells.0), ") },\n");
     }
     out.push_str("    ],\n");
     tables.each_table(|name, rows, lists| {
