@@ -11,10 +11,11 @@ use crate::runtime::rows::Tables;
 use crate::runtime::{Cpu, Family};
 use crate::source::{FileId, Sources, Span};
 use crate::specialize::{self, Model};
+use crate::syntax::Cache;
 use crate::syntax::ast::Ident;
 use crate::{lint, tables};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -24,6 +25,8 @@ pub struct Options {
     pub specialize: specialize::Options,
     /// The tables will be wanted, so pack them while the lints run.
     pub pack_early: bool,
+    /// Empty, except in the language server.
+    pub cache: Arc<Cache>,
 }
 
 /// A description after every pass. If it `failed`, the model holds only what could be made out.
@@ -44,7 +47,7 @@ pub struct Compilation {
 pub fn compile(path: &Path, bytes: Vec<u8>, files: &dyn Files, options: &Options) -> Compilation {
     let mut out = Diagnostics::default();
     let load::Loaded { sources, items, context, imports } =
-        load::load(path, bytes, files, &options.import_dirs, &mut out);
+        load::load(path, bytes, files, &options.import_dirs, &options.cache, &mut out);
     let levels = Levels { scopes: Scopes::new(context.lints), ..options.levels.clone() };
     let program = resolve::resolve(items, context.names, context.damage, options.resolve, &mut out);
     let model = specialize::specialize(&program, options.specialize, &mut out);

@@ -143,6 +143,21 @@ fn an_unsaved_import_is_checked_with_its_importer() {
 }
 
 #[test]
+fn an_import_that_changes_on_disk_is_read_again() {
+    let mut client = Client::open("toy.mdl");
+    for (ops, codes) in
+        [(OPS.into(), &[][..]), (OPS.replace("dst", "out"), &["renamed-operand"]), (OPS.into(), &[])]
+    {
+        client.folder.write("ops.mdl", ops);
+        // The second edit finds the import's tree in the cache.
+        for _ in 0..2 {
+            client.change("toy.mdl", json!({"text": MODEL}));
+            assert_eq!(client.codes(), codes);
+        }
+    }
+}
+
+#[test]
 fn columns_count_utf16_units() {
     let mut client = Client::open("toy.mdl");
     client.change("toy.mdl", json!({"range": range(5, 30, 32), "text": "E9"}));

@@ -5,7 +5,7 @@ use crate::id::Set;
 use crate::limits;
 use crate::source::{FileId, SourceFile, Sources};
 use crate::syntax::ast::{Ident, Item};
-use crate::syntax::{self, Context};
+use crate::syntax::{Cache, Context};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
@@ -38,6 +38,7 @@ pub struct Loaded {
 struct Loader<'a> {
     files: &'a dyn Files,
     import_dirs: &'a [PathBuf],
+    cache: &'a Cache,
     seen: crate::id::Map<PathBuf, FileId>,
     loaded: Loaded,
     failures: usize,
@@ -49,15 +50,16 @@ pub fn load(
     bytes: Vec<u8>,
     files: &dyn Files,
     import_dirs: &[PathBuf],
+    cache: &Cache,
     out: &mut Diagnostics,
 ) -> Loaded {
     let loaded = Loaded {
         sources: Sources::default(),
         items: Vec::new(),
-        context: Context::default(),
+        context: cache.context(),
         imports: Vec::new(),
     };
-    let mut loader = Loader { files, import_dirs, seen: Default::default(), loaded, failures: 0, out };
+    let mut loader = Loader { files, import_dirs, cache, seen: Default::default(), loaded, failures: 0, out };
     loader.add(path.to_owned(), bytes, 0);
     loader.loaded
 }
@@ -102,7 +104,8 @@ impl Loader<'_> {
                 format!("{} MiB", limits::FILE_BYTES >> 20),
             ));
         }
-        let (items, errors) = syntax::parse(file, &self.loaded.sources[file].text, &mut self.loaded.context);
+        let (items, errors) =
+            self.cache.parse(file, &self.loaded.sources[file].text, &mut self.loaded.context);
         self.out.extend(errors);
         self.loaded.items.reserve(items.len());
         for item in items {

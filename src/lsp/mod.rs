@@ -20,7 +20,7 @@ use std::time::Duration;
 use workspace::{Cursor, Workspace};
 
 /// Long enough for the reading thread to hand over the next edit of a burst.
-const PAUSE: Duration = Duration::from_millis(1);
+const PAUSE: Duration = Duration::from_millis(2);
 
 /// A result, or why there is none, in words for the user.
 type Answer = Result<Value, String>;

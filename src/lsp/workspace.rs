@@ -7,9 +7,11 @@ use crate::driver::{self, Compilation, Options};
 use crate::id::{IdVec, OrderedMap};
 use crate::load::{Disk, Files, identity};
 use crate::source::{Edit, FileId, SourceFile, Sources, Span};
+use crate::syntax::Cache;
 use serde_json::{Value, json};
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 struct Document {
     uri: String,
@@ -32,6 +34,8 @@ pub struct Workspace {
     options: Options,
     documents: OrderedMap<PathBuf, Document>,
     analyses: OrderedMap<PathBuf, Analysis>,
+    /// For each root, the files that the last edit left alone.
+    caches: OrderedMap<PathBuf, Arc<Cache>>,
     changed: Vec<PathBuf>,
     /// The URIs whose diagnostics must be cleared if they are not reported again.
     reported: Vec<String>,
@@ -55,8 +59,8 @@ impl Files for Workspace {
 impl Workspace {
     pub fn new(mut options: Options) -> Self {
         options.resolve.allow_instructions_alone = true;
-        let (documents, analyses) = Default::default();
-        Workspace { options, documents, analyses, changed: Vec::new(), reported: Vec::new() }
+        let (documents, analyses, caches) = Default::default();
+        Workspace { options, documents, analyses, caches, changed: Vec::new(), reported: Vec::new() }
     }
 
     pub fn is_stale(&self) -> bool {
@@ -111,7 +115,9 @@ impl Workspace {
     }
 
     fn compile(&self, root: &Path, files: &dyn Files) -> Compilation {
-        driver::compile(root, files.read(root).unwrap_or_default(), files, &self.options)
+        let options =
+            Options { cache: self.caches.get(root).cloned().unwrap_or_default(), ..self.options.clone() };
+        driver::compile(root, files.read(root).unwrap_or_default(), files, &options)
     }
 
     pub fn analyze(&self, root: &Path) -> Analysis {
@@ -144,8 +150,22 @@ impl Workspace {
             }
         }
         self.report(publish);
-        // Freeing a large model takes time, so it comes after the client has its answer.
+        // These take time on a large model, so they come after the client has its answer.
         drop(old);
+        self.renew_caches(&changed);
+    }
+
+    fn renew_caches(&mut self, changed: &[PathBuf]) {
+        self.caches.retain(|root, _| self.analyses.contains_key(root));
+        for (root, analysis) in &self.analyses {
+            let sources =
+                analysis.sources().entries().filter(|(file, _)| !changed.contains(&analysis.paths[*file]));
+            let unchanged: Vec<_> = sources.map(|(file, source)| (file, &*source.text)).collect();
+            let cache = self.caches.entry(root.clone()).or_default();
+            if unchanged.len() < analysis.paths.len() && !cache.holds(&unchanged) {
+                *cache = Arc::new(Cache::new(&unchanged));
+            }
+        }
     }
 
     fn report(&mut self, publish: &mut dyn FnMut(Value)) {

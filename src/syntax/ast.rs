@@ -27,7 +27,7 @@ pub struct Number {
     pub span: Span,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Item {
     Family(Ident),
     Import(Ident),
@@ -61,7 +61,7 @@ impl Protection {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Pipeline {
     pub name: Option<Ident>,
     pub protection: Protection,
@@ -82,7 +82,7 @@ pub struct PhaseRange {
     pub end: Option<Ident>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Resource {
     pub name: Ident,
     pub phases: Option<PhaseRange>,
@@ -90,7 +90,7 @@ pub struct Resource {
     pub shape: ResourceShape,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum ResourceShape {
     Single,
     /// The first and last index.
@@ -130,7 +130,7 @@ impl Selector {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Cpu {
     pub name: Ident,
     pub processors: Vec<Ident>,
@@ -145,7 +145,7 @@ pub struct Cpu {
     pub own: Cluster,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Cluster {
     pub resources: Vec<Resource>,
     pub slots: Vec<(Ident, Option<PhaseRange>)>,
@@ -153,7 +153,7 @@ pub struct Cluster {
     pub forwards: Vec<Forward>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct UnitInstance {
     /// More than one in a compound unit.
     pub kinds: Vec<(Ident, Buffer)>,
@@ -170,7 +170,7 @@ pub enum Buffer {
     Size(u32),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Forward {
     pub from: Ident,
     pub to: Vec<(Ident, i32)>,
@@ -219,7 +219,7 @@ pub struct Header {
 /// The names before a `:`; empty if there is no guard.
 pub type Guard = Vec<Ident>;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct UnitTemplate {
     pub header: Header,
     pub resources: Vec<Resource>,
@@ -228,7 +228,7 @@ pub struct UnitTemplate {
     pub subunits: Vec<Call>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Port {
     pub name: Ident,
     pub class: Option<Ident>,
@@ -236,21 +236,21 @@ pub struct Port {
 }
 
 /// An instance of a subunit or a latency.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Call {
     pub guard: Guard,
     pub name: Ident,
     pub arguments: Vec<Selector>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct UnitGroup {
     pub name: Ident,
     pub buffer: Option<u32>,
     pub members: Vec<Ident>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Subunit {
     pub header: Header,
     pub patterns: Vec<Ident>,
@@ -259,21 +259,21 @@ pub struct Subunit {
     pub inline: Option<Latency>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Latency {
     pub header: Header,
     pub body: Vec<Statement>,
     pub inline: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Statement {
     pub guard: Guard,
     pub kind: StatementKind,
     pub span: Span,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum StatementKind {
     Rule(Arc<Rule>),
     Fus(Arc<Fus>),
@@ -333,7 +333,7 @@ impl Verb {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Rule {
     pub verb: Verb,
     pub phase: Expr,
@@ -374,7 +374,7 @@ pub enum Count {
     Attribute(Ident),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Fus {
     pub items: Vec<FusItem>,
     pub micro_ops: i32,
@@ -382,7 +382,7 @@ pub struct Fus {
     pub span: Span,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct FusItem {
     pub name: Ident,
     pub start: Option<Expr>,
@@ -417,14 +417,14 @@ pub enum Operator {
     Maximum,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Expr {
     pub kind: ExprKind,
     pub span: Span,
     pub depth: u32,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum ExprKind {
     Number(i32),
     Phase(Name),
@@ -488,7 +488,7 @@ pub struct Field {
 }
 
 /// An instruction's fields, shared with those whose text repeats it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct SharedFields {
     list: Arc<[Field]>,
     shift: u32,
@@ -524,7 +524,7 @@ impl std::fmt::Debug for SharedFields {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Instruction {
     pub name: Ident,
     pub fields: SharedFields,
@@ -533,7 +533,7 @@ pub struct Instruction {
     pub derived: Vec<Ident>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct OperandType {
     pub name: Ident,
     pub fields: Vec<Field>,
@@ -543,7 +543,7 @@ pub struct OperandType {
     pub attributes: Vec<Attribute>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Attribute {
     pub guard: Guard,
     pub name: Ident,
@@ -572,26 +572,26 @@ pub enum ValueSet {
     Mask(i64),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct RegisterClass {
     pub name: Ident,
     pub members: Vec<Ident>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Predicate {
     pub name: Ident,
     pub test: Option<Term>,
 }
 
 /// A test or one of its arguments; the resolver tells them apart.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Term {
     pub kind: TermKind,
     pub span: Span,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum TermKind {
     Name(Ident),
     Apply(Ident, Vec<Term>),
@@ -602,7 +602,7 @@ pub enum TermKind {
     List(Vec<Ident>),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Expectation {
     /// Empty for every CPU.
     pub cpus: Vec<Ident>,
@@ -610,7 +610,7 @@ pub struct Expectation {
     pub span: Span,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Expected {
     Latency(Subject, u32),
     /// From a write to a read; without operands, from one issue to the next.
@@ -623,14 +623,14 @@ pub enum Expected {
 }
 
 /// `MUL`, or `MUL.rd`.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Subject {
     pub instruction: Ident,
     pub operand: Option<Ident>,
 }
 
 /// `ADD(r1, r2, 5) @ 2`.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Issued {
     pub instruction: Ident,
     pub values: Vec<ListedValue>,

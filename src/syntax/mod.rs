@@ -2,6 +2,7 @@
 
 pub mod ast;
 mod builder;
+mod cache;
 mod chunks;
 pub mod lexer;
 mod names;
@@ -17,6 +18,7 @@ lalrpop_util::lalrpop_mod!(
     "/mdl.rs"
 );
 
+pub use cache::Cache;
 pub use names::{Name, Names};
 
 use crate::diagnostic::{Code, Diagnostic, LintScope};

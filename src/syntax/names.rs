@@ -27,7 +27,7 @@ well_known! {
     UNKNOWN_PHASE "UNKNOWN_PHASE",
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Names(OrderedSet<Box<str>>);
 
 impl Default for Names {

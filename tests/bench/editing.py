@@ -53,16 +53,21 @@ class Editor:
 
 def edits(session: Session) -> Iterator[Row]:
     file = session.imported("X86")
-    check = session.quick_cost(session.mdlc, "check", file)
     editor = Editor(session.mdlc, file)
-    single = median(editor.edit(1) for _ in range(10))
+
+    def check() -> float:
+        time.sleep(0.2)
+        return session.cost(session.mdlc, "check", file, runs=1).seconds
+
+    # In turns, so that both meet the same noise.
+    single, whole = (median(times) for times in zip(*((editor.edit(1), check()) for _ in range(10))))
     early = editor.peak_megabytes()
     burst = median(editor.edit(BURST) for _ in range(5))
     for _ in range(25):
         editor.edit(1)
     late = editor.peak_megabytes()
     editor.server.communicate()
-    yield speed_row("An edit's diagnostics, against `mdlc check`", "X86", single, check[0], 1)
+    yield speed_row("An edit's diagnostics, against `mdlc check`", "X86", single, whole, 1)
     yield Row(f"A burst of {BURST} edits, against one", "X86", duration(burst), duration(single),
               f"{burst / single:.1f}x the time", goal("At most 3x", burst <= 3 * single))
     yield Row("Peak memory after 40 compilations, against 10", "X86", f"{late:.0f} MB", f"{early:.0f} MB",
