@@ -39,11 +39,9 @@ impl Stop {
         let error = Diagnostic::unplaced(Code::Usage, message);
         match (wording::closest(written, known.clone()), known.clone().next()) {
             (Some(closest), _) => error.note(format!("help: did you mean `{closest}`?")).into(),
-            (None, Some(_)) if known.clone().count() <= MOST_LISTED => {
-                let all = known.map(|name| format!("`{name}`")).collect();
-                error.note(format!("the choices are {}", wording::join(all, "and"))).into()
-            }
-            (None, Some(_)) => error.note(format!("the choices are {}", wording::list(known, "and"))).into(),
+            (None, Some(_)) => error
+                .note(format!("the choices are {}", wording::list_up_to(MOST_LISTED, known, "and")))
+                .into(),
             (None, None) => error.into(),
         }
     }
@@ -99,8 +97,12 @@ pub fn read_text(path: &Path) -> Outcome<crate::source::SourceFile> {
 }
 
 pub fn print(text: &str) -> Outcome {
+    print_bytes(text.as_bytes())
+}
+
+pub fn print_bytes(bytes: &[u8]) -> Outcome {
     let mut stdout = io::stdout().lock();
-    stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()).map_err(|error| match error.kind() {
+    stdout.write_all(bytes).and_then(|()| stdout.flush()).map_err(|error| match error.kind() {
         io::ErrorKind::BrokenPipe => Stop::PipeClosed,
         _ => Stop::io("write", Path::new("standard output"), &error),
     })

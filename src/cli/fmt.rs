@@ -4,7 +4,6 @@ use super::console::{self, Console, Outcome, Stop};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::source::{Sources, Span};
 use crate::{format, load, output};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -65,9 +64,7 @@ fn one_file(path: &Path, check: bool, console: &Console) -> Outcome {
             let error = Diagnostic::new(Code::Unformatted, first, "this file is not formatted");
             console.judge(&[error.here("the first difference").note("help: run `mdlc fmt` on it")], &sources)
         }
-        _ if console::is_dash(path) => std::io::stdout()
-            .write_all(&source.rewrite(&edits))
-            .map_err(|error| Stop::io("write", Path::new("standard output"), &error)),
+        _ if console::is_dash(path) => console::print_bytes(&source.rewrite(&edits)),
         None => Ok(()),
         Some(_) => output::write_if_changed(&load::identity(path), &source.rewrite(&edits))
             .map_err(|error| Stop::io("write", path, &error)),

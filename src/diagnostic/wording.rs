@@ -30,9 +30,12 @@ pub fn count(number: usize, noun: &str) -> String {
 
 /// "`a`, `b` and `c`", cut short if long.
 pub fn list<T: Display>(items: impl IntoIterator<Item = T>, conjunction: &str) -> String {
-    const SHOWN: usize = 8;
+    list_up_to(8, items, conjunction)
+}
+
+pub fn list_up_to<T: Display>(shown: usize, items: impl IntoIterator<Item = T>, conjunction: &str) -> String {
     let mut items = items.into_iter();
-    let mut words: Vec<String> = items.by_ref().take(SHOWN).map(|item| format!("`{item}`")).collect();
+    let mut words: Vec<String> = items.by_ref().take(shown).map(|item| format!("`{item}`")).collect();
     if let more @ 1.. = items.count() {
         words.push(format!("{more} more"));
     }
