@@ -1,6 +1,7 @@
 //! The syntax tree. Ranges such as `r[0..3]` in name lists are already written out.
 
 use super::Name;
+pub use super::shared_fields::SharedFields;
 use crate::source::Span;
 use std::sync::Arc;
 
@@ -9,16 +10,6 @@ use std::sync::Arc;
 pub struct Ident {
     pub name: Name,
     pub span: Span,
-}
-
-impl Ident {
-    /// The same name, `bytes` later in the file.
-    pub fn shifted(self, bytes: u32) -> Ident {
-        Ident {
-            span: Span { start: self.span.start + bytes, end: self.span.end + bytes, ..self.span },
-            ..self
-        }
-    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -487,40 +478,10 @@ pub struct Field {
     pub direction: Direction,
 }
 
-/// An instruction's fields, shared with those whose text repeats it.
-#[derive(Clone, Default)]
-pub struct SharedFields {
-    list: Arc<[Field]>,
-    shift: u32,
-}
-
-impl SharedFields {
-    pub fn new(list: Vec<Field>) -> Self {
-        SharedFields { list: list.into(), shift: 0 }
-    }
-
-    pub fn shifted(&self, bytes: u32) -> Self {
-        SharedFields { list: self.list.clone(), shift: self.shift + bytes }
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = Field> {
-        let shift = |ident: Ident| ident.shifted(self.shift);
-        self.list.iter().map(move |field| Field {
-            ty: shift(field.ty),
-            name: field.name.map(shift),
-            ..*field
-        })
-    }
-
-    /// Equal only for fields that are shared.
-    pub fn identity(&self) -> usize {
-        self.list.as_ptr().addr()
-    }
-}
-
-impl std::fmt::Debug for SharedFields {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.debug_list().entries(self.iter()).finish()
+impl Field {
+    /// Its name; an implicit operand goes by its register's.
+    pub fn label(self) -> Ident {
+        self.name.unwrap_or(self.ty)
     }
 }
 

@@ -11,11 +11,12 @@ use rayon::prelude::*;
 
 const CHUNK_TOKENS: usize = 8192;
 
+pub fn is_long(tokens: &[Token]) -> bool {
+    tokens.len() >= 4 * CHUNK_TOKENS
+}
+
 /// Whether `builder` now holds the file's items.
 pub fn parse(builder: &mut Builder, text: &str, tokens: &[Token]) -> bool {
-    if tokens.len() < 4 * CHUNK_TOKENS {
-        return false;
-    }
     let (start, range_names) = (builder.finished, builder.range_names);
     let chunks = split(builder, text, tokens);
     let has_faulty_range = !builder.errors.is_empty();

@@ -7,9 +7,12 @@ mod chunks;
 pub mod lexer;
 mod names;
 mod numbers;
+mod operands;
 mod parts;
 mod recover;
 mod repeats;
+mod rules;
+mod shared_fields;
 pub mod token;
 
 lalrpop_util::lalrpop_mod!(
@@ -79,7 +82,10 @@ pub fn parse(file: FileId, text: &str, context: &mut Context) -> (Vec<ast::Item>
     }
     let mut builder = Builder::new(file, names::Interner::Own(&mut context.names), context.range_names);
     let mut errors = std::mem::take(&mut lexed.errors);
-    if !(errors.is_empty() && chunks::parse(&mut builder, text, &lexed.tokens)) {
+    if !(errors.is_empty()
+        && chunks::is_long(&lexed.tokens)
+        && chunks::parse(&mut builder, text, &lexed.tokens))
+    {
         errors.extend(recover::parse_with_repairs(&mut builder, text, lexed, &mut context.damage));
     }
     context
@@ -103,8 +109,10 @@ fn parse_flawless(
     let mut builder = Builder::new(file, names::Interner::Own(&mut context.names), context.range_names);
     let is_flawless = lexed.errors.is_empty()
         && too_deep(&lexed.tokens).is_none()
-        && (chunks::parse(&mut builder, text, &lexed.tokens)
-            || recover::run(&mut builder, &lexed.tokens).is_ok())
+        && match chunks::is_long(&lexed.tokens) {
+            true => chunks::parse(&mut builder, text, &lexed.tokens),
+            false => recover::run(&mut builder, &lexed.tokens).is_ok(),
+        }
         && builder.errors.is_empty();
     let items = repeats.restore(is_flawless.then_some(builder.items)?)?;
     context.lints.append(&mut builder.lints);
