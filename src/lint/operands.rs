@@ -61,14 +61,10 @@ pub fn check(linter: &Linter, out: &mut Diagnostics) {
     }
     for ((code, span, complaint), Cause { instructions, operand, note }) in causes.0 {
         let (first, syntax) = (instructions[0], &program.instructions[instructions[0]].syntax);
-        let field = operand.and_then(|index| {
-            syntax.fields.iter().nth(program.shape_of(first).leaves.get(index as usize)?.field as usize)
-        });
+        let declared = operand.map_or(syntax.name.span, |operand| program.operand_span(first, operand));
         let mut warning =
-            Diagnostic::new(code, span, format!("`{}` {complaint}", program.instruction_name(first))).label(
-                field.map_or(syntax.name, |field| field.name.unwrap_or(field.ty)).span,
-                "declared here",
-            );
+            Diagnostic::new(code, span, format!("`{}` {complaint}", program.instruction_name(first)))
+                .label(declared, "declared here");
         if instructions.len() > 1 {
             warning = warning.note(format!(
                 "the same goes for {}",

@@ -64,7 +64,7 @@ pub fn hover(cursor: Cursor, _: &Value) -> Answer {
             let values = on_each_cpu(&|cpu| {
                 let machine = &model.cpus[cpu].machine;
                 let phase = machine.phases.get(&found.name)?;
-                let latency = (i64::from(phase.value) - i64::from(machine.first_execute) + 1).max(0);
+                let latency = machine.latency_of(phase.value.into()).max(0);
                 Some(format!(
                     "{}, {}; a `def` here has latency {latency}",
                     phase.value,

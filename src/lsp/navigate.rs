@@ -52,12 +52,13 @@ pub fn definition(cursor: Cursor, _: &Value) -> Answer {
     let spaces: Set<Space> =
         alike().filter(|found| found.span == chosen.span).map(|found| found.space).collect();
     // Many instructions share an operand's name; a rule means those that it serves.
-    let served: Option<Set<Span>> = assist::clients(cursor).map(|clients| {
+    let clients = spaces.contains(&Space::Operand).then(|| assist::clients(cursor)).flatten();
+    let served: Option<Set<Span>> = clients.map(|clients| {
         let instructions = &cursor.analysis.compilation.program.instructions;
         let fields = clients.iter().flat_map(|&id| instructions[id].syntax.fields.iter());
         // The parts of an operand type are shared by all who have it.
         let types = analysis.compilation.program.operand_types.iter().flat_map(|ty| &ty.fields);
-        fields.chain(types.copied()).map(|field| field.name.unwrap_or(field.ty).span).collect()
+        fields.chain(types.copied()).map(|field| field.label().span).collect()
     });
     let is_meant = |found: &Occurrence| {
         found.space != Space::Operand || served.as_ref().is_none_or(|served| served.contains(&found.span))

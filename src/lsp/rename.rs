@@ -6,7 +6,7 @@ use super::workspace::{Analysis, Cursor};
 use super::{Answer, protocol};
 use crate::diagnostic::Code;
 use crate::driver::Compilation;
-use crate::id::Map;
+use crate::id::{Map, OrderedSet};
 use crate::source::{Edit, FileId};
 use crate::syntax::token::Kind;
 use crate::syntax::{Names, lexer};
@@ -77,7 +77,7 @@ fn check_not_reserved(space: Space, name: &str) -> Result<(), String> {
 fn check_new_name(analysis: &Analysis, occurrences: &[Occurrence], new: &str) -> Result<(), String> {
     let name = analysis.compilation.program.names.find(new);
     let holders: Vec<_> = analysis.occurrences().iter().filter(|other| Some(other.name) == name).collect();
-    let spaces: crate::id::OrderedSet<Space> = occurrences.iter().map(|found| found.space).collect();
+    let spaces: OrderedSet<Space> = occurrences.iter().map(|found| found.space).collect();
     for space in spaces {
         check_not_reserved(space, new)?;
         if holders.iter().any(|other| space.clashes_with(other.space) || other.space.clashes_with(space)) {
@@ -102,15 +102,10 @@ fn check_outcome(before: &Compilation, after: &Compilation) -> Result<(), String
     }
     let patterns = before.program.subunits.iter().flat_map(|subunit| &subunit.patterns);
     let [old, new] = [before, after].map(|compilation| compilation.model.ties.matches.iter().flatten());
-    match patterns.zip(old.zip(new)).find(|(_, (old, new))| !same_members(&old.names, &new.names)) {
+    match patterns.zip(old.zip(new)).find(|(_, (old, new))| old.names != new.names) {
         Some((&pattern, _)) => {
             Err(format!("the rename would change what \"{}\" matches", before.program.text(pattern)))
         }
         None => Ok(()),
     }
-}
-
-fn same_members(one: &[u32], other: &[u32]) -> bool {
-    let [one, other] = [one, other].map(std::collections::BTreeSet::from_iter);
-    one == other
 }

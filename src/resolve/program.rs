@@ -180,6 +180,13 @@ impl Program {
         &self.shapes[self.instructions[id].shape]
     }
 
+    /// Where the field that holds an operand is named; where the instruction is, if it has no such field.
+    pub fn operand_span(&self, id: InstructionId, operand: u32) -> Span {
+        let (syntax, leaf) = (&self.instructions[id].syntax, self.shape_of(id).leaves.get(operand as usize));
+        let field = leaf.and_then(|leaf| syntax.fields.iter().nth(leaf.field as usize));
+        field.map_or(syntax.name, ast::Field::label).span
+    }
+
     /// Whether text that could not be read may have defined `name`.
     pub fn may_be_lost(&self, name: Name) -> bool {
         self.damage.total || self.damage.names.contains(&name)

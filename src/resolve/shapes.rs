@@ -284,7 +284,7 @@ fn flatten(
             ty = Type::Any;
         }
         shape.faulty |= ty == Type::Any;
-        let path = field.name.unwrap_or(field.ty).name;
+        let path = field.label().name;
         add_leaves(
             program,
             Leaf { path, parent: None, direction: field.direction, ty, field: index, field_type: ty },

@@ -97,6 +97,11 @@ pub(super) struct Scopes {
 }
 
 impl Machine {
+    /// The latency of a write in `phase`. It is negative for one well before the first execute phase.
+    pub fn latency_of(&self, phase: i64) -> i64 {
+        phase - i64::from(self.first_execute) + 1
+    }
+
     pub fn forward(&self, from: UnitId, to: UnitId) -> i32 {
         self.forwards.get(&(from, to)).map_or(0, |forward| forward.cycles)
     }

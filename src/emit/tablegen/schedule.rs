@@ -153,7 +153,7 @@ impl<'a> Schedule<'a> {
     ) -> Vec<String> {
         let (program, machine) = (export.input.program, &self.cpu.machine);
         let unknown = machine.phases.get(&Name::UNKNOWN_PHASE);
-        let unknown = unknown.map(|phase| i64::from(phase.value) - i64::from(machine.first_execute) + 1);
+        let unknown = unknown.map(|phase| machine.latency_of(phase.value.into()));
         let mut names = Vec::new();
         for ((events, usage), origin) in &self.writes {
             let tag = events.iter().flat_map(|event| &event.tags).next().map(|tag| &program.names[tag.0]);

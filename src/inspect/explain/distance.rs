@@ -161,7 +161,7 @@ impl<'a> Explainer<'a> {
         let gives = |side: &&Side| {
             side.access
                 .as_ref()
-                .is_some_and(|access| Some((access.1 - machine.first_execute + 1).max(0) as u32) == answer)
+                .is_some_and(|access| Some(machine.latency_of(access.1.into()).max(0) as u32) == answer)
         };
         match (
             answer,

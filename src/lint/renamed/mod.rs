@@ -127,11 +127,8 @@ fn describe(
         let Some(finding) = findings.iter().find(|finding| finding.class == model.class_of(id)) else {
             continue;
         };
-        let syntax = &program.instructions[id].syntax;
-        let field =
-            syntax.fields.iter().nth(program.shape_of(id).leaves[finding.operand as usize].field as usize);
         error = error.label(
-            field.map_or(syntax.name, |field| field.name.unwrap_or(field.ty)).span,
+            program.operand_span(id, finding.operand),
             format!("no rule covers `{}`", &program.names[finding.new_name]),
         );
     }
@@ -171,9 +168,7 @@ fn loss(linter: &Linter, finding: &Finding) -> String {
     let (phase, (copies, step)) = (linter.sources.text(rule.syntax.phase.span), rule.syntax.repeat);
     let timing = match rule.phase {
         Some((value, _)) if verb.writes() => {
-            let latency =
-                (i64::from(value) + i64::from((copies - 1) * step) - i64::from(machine.first_execute) + 1)
-                    .max(0);
+            let latency = machine.latency_of(i64::from(value) + i64::from((copies - 1) * step)).max(0);
             match latency {
                 1 => format!("`{name}` loses its write in `{phase}`, and with it any forwarding"),
                 _ => format!(
