@@ -1,8 +1,6 @@
 //! The `mdlc` program: exit statuses, the files that it writes, and what it prints.
 
-mod common;
-
-use common::{Sandbox, mdlc, repo, run, succeed};
+use crate::common::{Sandbox, mdlc, repo, run, succeed};
 use std::fs::{self, File};
 use std::time::SystemTime;
 

@@ -3,9 +3,7 @@
 //! `diagnostics/CODE.mdl` is run with `mdlc check`, or with the command in its first line,
 //! which may name the listing `CODE.s`.
 
-mod common;
-
-use common::{Sandbox, descriptions, repo};
+use crate::common::{self, Sandbox, descriptions, repo};
 use snapbox::Data;
 use std::fs::read_to_string;
 

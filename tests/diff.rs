@@ -1,13 +1,8 @@
 //! `mdlc diff`. The property test writes one abstract machine in two random styles, with or
 //! without a real change between them, so it knows the answer without asking the compiler.
 
-mod common;
-#[allow(unused)]
-#[path = "packer/random.rs"]
-mod random;
-
-use common::{Run, Sandbox};
-use random::Random;
+use crate::common::Random;
+use crate::common::{Run, Sandbox};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 

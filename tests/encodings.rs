@@ -1,8 +1,6 @@
 //! Files as people save them.
 
-mod common;
-
-use common::{Sandbox, repo};
+use crate::common::{Sandbox, repo};
 
 type Saver = fn(&str) -> Vec<u8>;
 

@@ -1,8 +1,6 @@
 //! `mdlc explain`, and expectations.
 
-mod common;
-
-use common::{Sandbox, mdlc, repo, succeed};
+use crate::common::{self, Sandbox, mdlc, repo, succeed};
 
 const CORE: &str = "phases { F, E[1..4] }
 register_class R { r[0..7] }

@@ -1,8 +1,6 @@
 //! `mdlc fmt`, completions and man pages.
 
-mod common;
-
-use common::{Sandbox, descriptions, repo, targets};
+use crate::common::{Sandbox, descriptions, repo, targets};
 
 fn formatted(text: &str) -> String {
     let sandbox = Sandbox::new();

@@ -1,8 +1,6 @@
 //! `mdlc import` on small dumps, without LLVM.
 
-mod common;
-
-use common::{Run, Sandbox};
+use crate::common::{self, Run, Sandbox};
 use serde_json::{Value, json};
 
 /// As `--print-records` writes it. `Target.td` is known by one of its classes, and by its last record.

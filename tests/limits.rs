@@ -1,8 +1,6 @@
 //! Inputs past each limit, and outputs that cannot be written.
 
-mod common;
-
-use common::{Sandbox, mdlc};
+use crate::common::{self, Sandbox, mdlc};
 use std::process::Stdio;
 
 const TOY: &str = include_str!("diagnostics/toy.mdl");

@@ -1,8 +1,6 @@
 //! `mdlc lsp`, through the protocol. Positions are counted on paper.
 
-mod common;
-
-use common::{Sandbox, mdlc};
+use crate::common::{Sandbox, mdlc};
 use lsp_server::{Message, Notification, Request};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;

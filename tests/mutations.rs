@@ -1,8 +1,6 @@
 //! Mutates valid descriptions. Nothing may panic, and what compiles must give valid Rust and JSON.
 
-mod common;
-
-use common::{Sandbox, descriptions, repo, succeed};
+use crate::common::{self, Sandbox, descriptions, repo, succeed};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed, TestRunner};

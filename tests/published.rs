@@ -1,9 +1,7 @@
 //! Published stalls, repeat rates, delay slots and packet rules follow from `targets/` alone.
 //! Each description names its sources. Listings here have `;` for a line break.
 
-mod common;
-
-use common::{Simulation, repo};
+use crate::common::{Simulation, repo};
 use mdlc::{Compiler, Conflict, Model, Protection, Value};
 
 fn target(name: &str) -> Model {

@@ -1,8 +1,6 @@
 //! `renamed-operand` and its fixes.
 
-mod common;
-
-use common::{Sandbox, repo};
+use crate::common::{self, Sandbox, repo};
 use mdlc::{Compiler, Level};
 use serde_json::Value;
 

@@ -1,8 +1,6 @@
 //! `mdlc budget` and `mdlc spills`. Expected counts are worked out on paper.
 
-mod common;
-
-use common::{Sandbox, repo};
+use crate::common::{Sandbox, repo};
 use serde_json::{Value, json};
 
 fn budget(arguments: &str) -> Value {

@@ -1,8 +1,6 @@
 //! The descriptions in `targets/` give their published figures. Each file names its sources.
 
-mod common;
-
-use common::{descriptions, repo};
+use crate::common::{self, descriptions, repo};
 use mdlc::{Compiler, Model};
 use serde_json::Value;
 

@@ -2,8 +2,10 @@
 
 #![allow(unused)] // Each test program uses a part.
 
+mod random;
 mod simulation;
 
+pub use random::Random;
 pub use simulation::Simulation;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

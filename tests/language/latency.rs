@@ -1,6 +1,6 @@
 //! Instruction latency and read-after-write distances.
 
-use crate::*;
+use super::*;
 use mdlc::InstructionKind::{Load, Ordinary, Slow, Transient};
 use mdlc::Protection;
 

@@ -1,6 +1,6 @@
 //! Clusters, slots, unit instances, `fus` and forwarding tables.
 
-use crate::*;
+use super::*;
 
 const TEMPLATES: &str = "func_unit U() { subunit s(); } subunit s() {{ def(E3, $d); }}
     instruction I(R d(O), R a(I)) { subunit(s); }";

@@ -1,6 +1,6 @@
 //! Flattening fields into leaves, and matching references to them.
 
-use crate::*;
+use super::*;
 
 const TYPES: &str = "operand mem(R base, imm) {} operand deep(mem at, imm step) { type(i32); }
     operand small : imm {} operand tiny : small() {} operand other() {}";

@@ -1,6 +1,6 @@
 //! Write-after-write and write-after-read distances.
 
-use crate::*;
+use super::*;
 use mdlc::Value::Virtual;
 
 fn waw(m: &Compiled, first: &str, second: &str) -> u32 {

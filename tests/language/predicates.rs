@@ -1,6 +1,6 @@
 //! Tests that fold per instruction, and what is left for the caller's `Operands`.
 
-use crate::*;
+use super::*;
 use mdlc::Value::{Immediate, NoRegister, Register, Unknown, Virtual};
 use mdlc::{Operands, Question};
 

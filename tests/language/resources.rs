@@ -1,6 +1,6 @@
 //! Resources, pools and groups, from their declaration to a claim.
 
-use crate::*;
+use super::*;
 
 /// The CPU declares `resources` and passes `argument` down to the rules as `x`.
 fn passing(resources: &str, argument: &str, rules: &str) -> String {

@@ -1,6 +1,6 @@
 //! Tokens, the grammar's awkward corners, names and phases.
 
-use crate::*;
+use super::*;
 
 fn phases(block: &str) -> String {
     let text = format!("{block} {ONE_UNIT} subunit s() {{{{ }}}} instruction I() {{ subunit(s); }}");

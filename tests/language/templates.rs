@@ -1,6 +1,6 @@
 //! Guards, latency bases, and the ties from instructions to subunits.
 
-use crate::*;
+use super::*;
 
 #[test]
 fn guards_match_the_cpu_the_instance_or_the_template_being_expanded() {

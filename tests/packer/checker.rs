@@ -1,7 +1,7 @@
 //! Decides whether a bundle is legal by trying the combinations of its instructions' ways.
 
-use crate::machine::Issue;
-use crate::ways::{Cell, Way};
+use super::machine::Issue;
+use super::ways::{Cell, Way};
 
 /// The cycles that a plain schedule may reach.
 const HORIZON: usize = 64;

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use mdlc::{Cpu, Model, Value};
 
-use crate::checker::{Checker, Row};
-use crate::machine::{Id, Instruction, Machine, Operand};
-use crate::random::Random;
-use crate::ways::{Way, issue_width, ways};
-use crate::{compile, generate, print};
+use super::checker::{Checker, Row};
+use super::machine::{Id, Instruction, Machine, Operand};
+use super::ways::{Way, issue_width, ways};
+use super::{compile, generate, print};
+use crate::common::Random;
 
 const CASES: usize = 100_000;
 const CASES_PER_MACHINE: usize = 250;

@@ -2,7 +2,7 @@
 
 use mdlc::{Conflict, Model, Value};
 
-use crate::compile;
+use super::compile;
 
 /// Phase `En` has the value n.
 const PRELUDE: &str = "phases p { F, E[1..200] } register r[0..3]; register_class R { r[0..3] }";

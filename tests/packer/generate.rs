@@ -1,7 +1,7 @@
 //! Random machines, small enough for brute force and crowded enough for conflicts.
 
-use crate::machine::*;
-use crate::random::Random;
+use super::machine::*;
+use crate::common::Random;
 
 pub fn machine(random: &mut Random) -> Machine {
     let machine = Machine { execute: random.below(2) as u32, ..Machine::default() };

@@ -1,6 +1,6 @@
 //! A `Machine` as MDL.
 
-use crate::machine::*;
+use super::machine::*;
 
 fn join<T>(items: impl IntoIterator<Item = T>, separator: &str, text: impl FnMut(T) -> String) -> String {
     items.into_iter().map(text).collect::<Vec<_>>().join(separator)

@@ -2,7 +2,7 @@
 
 use mdlc::{Distance, Model, Operands, Value};
 
-use crate::compile;
+use super::compile;
 
 /// Phase `En` has the value n, so X is 1.
 const PRELUDE: &str = "phases p { F, E[1..9] } register r[0..3]; register_class R { r[0..3] }";

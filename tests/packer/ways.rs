@@ -3,7 +3,7 @@
 //! The numbered rules are those of bundle legality: 1 units, 2 slots, 3 width, 4 ports, 5 fixed claims,
 //! 6 group requests, 7 pool requests, 8 exclusion and 9 sharing.
 
-use crate::machine::*;
+use super::machine::*;
 
 /// One resource, in one cycle counted from issue.
 #[derive(Clone, Copy, Debug)]

@@ -1,9 +1,6 @@
 //! Generated Rust, as its consumers see it.
 
-#[path = "../common/mod.rs"]
-mod common;
-
-use common::{Run, Sandbox, mdlc, repo, run, succeed};
+use crate::common::{self, Run, Sandbox, mdlc, repo, run, succeed};
 use std::fs;
 use std::path::Path;
 use std::process::Command;

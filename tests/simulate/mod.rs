@@ -1,10 +1,8 @@
 //! `mdlc simulate`. Cycles are worked out on paper from the descriptions in `targets/`.
 
-#[path = "../common/mod.rs"]
-mod common;
 mod random;
 
-use common::{Run, Sandbox, Simulation, mdlc, repo, run};
+use crate::common::{Run, Sandbox, Simulation, mdlc, repo, run};
 use serde_json::json;
 
 /// `command` is the name of a target, then options.

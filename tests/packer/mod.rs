@@ -7,7 +7,6 @@ mod generate;
 mod machine;
 mod print;
 mod queries;
-mod random;
 mod ways;
 
 use mdlc::{Compiler, Level, Model};

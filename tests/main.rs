@@ -1,0 +1,21 @@
+//! Every test that needs only Rust. They are one program, so that the library is linked once.
+
+mod cli;
+mod common;
+mod diagnostics;
+mod diff;
+mod encodings;
+mod explain;
+mod fmt;
+mod generated_rust;
+mod import;
+mod language;
+mod limits;
+mod lsp;
+mod mutations;
+mod packer;
+mod published;
+mod renamed;
+mod rvv;
+mod simulate;
+mod targets;
