@@ -134,9 +134,21 @@ impl Model {
         self.0.emit(&[], emit::rust::emit)
     }
 
-    /// The resolved model as JSON. It grows with CPUs times instructions, and no limit is applied.
+    /// Streams the model as JSON. It grows with CPUs times instructions, so it stops with the error
+    /// `limit` at 512 MiB.
+    pub fn write_json(&self, mut out: impl std::io::Write) -> Result<(), Error> {
+        self.0.emit(&[], |input| emit::json::write(input, &mut out)).map_err(|error| match error.kind() {
+            std::io::ErrorKind::FileTooLarge => Error::plain(Code::Limit, emit::json::too_large().message),
+            _ => Error::io(format!("cannot write the JSON: {}", load::cause(&error))),
+        })
+    }
+
+    /// The same as a string. Past the limit, it is an object with an `error` and no `cpus`.
     pub fn to_json(&self) -> String {
-        self.0.emit(&[], emit::json::emit)
+        let refusal = |error: diagnostic::Diagnostic| {
+            serde_json::json!({"format": 1, "error": error.message}).to_string()
+        };
+        self.0.emit(&[], emit::json::emit).unwrap_or_else(refusal)
     }
 
     /// Scheduling models for LLVM, and a warning for each thing that LLVM can only approximate.

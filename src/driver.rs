@@ -2,18 +2,17 @@
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Levels, Scopes};
 use crate::emit::Input;
+use crate::explain::Explainer;
 use crate::id::Set;
-use crate::inspect::expect;
-use crate::inspect::explain::Explainer;
 use crate::load::{self, Files};
-use crate::resolve::{self, CpuId, Program};
+use crate::model::{CpuId, Model};
+use crate::resolve::{self, Program};
 use crate::runtime::rows::Tables;
 use crate::runtime::{Cpu, Family};
-use crate::source::{FileId, Sources, Span};
-use crate::specialize::{self, Model};
+use crate::source::{FileId, Ident, Sources, Span};
+use crate::specialize::{self, Expansion};
 use crate::syntax::Cache;
-use crate::syntax::ast::Ident;
-use crate::{lint, tables};
+use crate::{expect, lint, tables};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -35,6 +34,7 @@ pub struct Compilation {
     /// Each `import` line with the file that it found.
     pub imports: Vec<(Ident, FileId)>,
     pub program: Program,
+    pub expansion: Expansion,
     pub model: Model,
     pub diagnostics: Vec<Diagnostic>,
     /// The references that `renamed-operand` found.
@@ -50,12 +50,13 @@ pub fn compile(path: &Path, bytes: Vec<u8>, files: &dyn Files, options: &Options
         load::load(path, bytes, files, &options.import_dirs, &options.cache, &mut out);
     let levels = Levels { scopes: Scopes::new(context.lints), ..options.levels.clone() };
     let program = resolve::resolve(items, context.names, context.damage, options.resolve, &mut out);
-    let model = specialize::specialize(&program, options.specialize, &mut out);
-    let (all_cpus, tables): (Vec<_>, _) = (model.cpus.ids().collect(), OnceLock::new());
+    let (model, expansion) = specialize::specialize(&program, options.specialize, &mut out);
+    let all_cpus: Vec<_> = model.cpus.ids().collect();
+    let tables = OnceLock::new();
     let pack_early = options.pack_early && !out.failed();
     let (renamed, _) = rayon::join(
-        || lint::check(&sources, &program, &model, &levels, &mut out),
-        || pack_early.then(|| tables.set(tables::pack(&program, &model, &all_cpus)).is_ok()),
+        || lint::check(&sources, &program, &expansion, &model, &levels, &mut out),
+        || pack_early.then(|| tables.set(tables::pack(&model, &all_cpus)).is_ok()),
     );
     // A rule lost to a rename would fail expectations for a cause that has been reported.
     if !program.expectations.is_empty()
@@ -63,15 +64,33 @@ pub fn compile(path: &Path, bytes: Vec<u8>, files: &dyn Files, options: &Options
         && renamed.is_empty()
         && levels.wants(Code::Expectation)
     {
-        let family = Family { tables: tables.get_or_init(|| tables::pack(&program, &model, &all_cpus)) };
+        let family = Family { tables: tables.get_or_init(|| tables::pack(&model, &all_cpus)) };
         expect::check(
-            Explainer { sources: &sources, program: &program, model: &model, family, cpu: CpuId(0) },
+            Explainer {
+                sources: &sources,
+                program: &program,
+                expansion: &expansion,
+                model: &model,
+                family,
+                cpu: CpuId(0),
+            },
             &mut out,
         );
     }
     out.retain(|diagnostic| !program.damage.explains(diagnostic));
     let diagnostics = levels.apply(out.into_vec());
-    Compilation { sources, imports, program, model, diagnostics, renamed, levels, all_cpus, tables }
+    Compilation {
+        sources,
+        imports,
+        program,
+        expansion,
+        model,
+        diagnostics,
+        renamed,
+        levels,
+        all_cpus,
+        tables,
+    }
 }
 
 impl Compilation {
@@ -81,9 +100,7 @@ impl Compilation {
 
     /// The queries, on all CPUs. CPUs, opcodes, registers and units are numbered as in the model.
     pub fn family(&self) -> Family<'_> {
-        Family {
-            tables: self.tables.get_or_init(|| tables::pack(&self.program, &self.model, &self.all_cpus)),
-        }
+        Family { tables: self.tables.get_or_init(|| tables::pack(&self.model, &self.all_cpus)) }
     }
 
     pub fn cpu(&self, id: CpuId) -> Cpu<'_> {
@@ -94,6 +111,7 @@ impl Compilation {
         Explainer {
             sources: &self.sources,
             program: &self.program,
+            expansion: &self.expansion,
             model: &self.model,
             family: self.family(),
             cpu,
@@ -102,10 +120,10 @@ impl Compilation {
 
     /// Hands `emit` the tables of `cpus`, or of all CPUs if it is empty.
     pub fn emit<T>(&self, cpus: &[CpuId], emit: impl FnOnce(Input) -> T) -> T {
-        let (sources, program, model) = (&self.sources, &self.program, &self.model);
+        let Compilation { sources, model, .. } = self;
         match cpus {
-            [] => emit(Input { sources, program, model, cpus: &self.all_cpus, tables: self.family().tables }),
-            _ => emit(Input { sources, program, model, cpus, tables: &tables::pack(program, model, cpus) }),
+            [] => emit(Input { sources, model, cpus: &self.all_cpus, tables: self.family().tables }),
+            _ => emit(Input { sources, model, cpus, tables: &tables::pack(model, cpus) }),
         }
     }
 }

@@ -19,48 +19,65 @@
 //! In a build script, [`Compiler::build`] writes the tables as Rust.
 
 #![warn(missing_docs)]
-// Without the command line, some of what the passes offer has no caller.
-#![cfg_attr(not(feature = "cli"), allow(unused))]
 
-// In the order that data flows; each module names only those above it.
+// Each module names only those above it; `tests/architecture.rs` holds them to that.
 mod id;
+
 mod limits;
+
 mod output;
+
 mod pattern;
 
 mod source;
 
 mod diagnostic;
 
+mod runtime;
+
+mod model;
+
 mod syntax;
 
-#[cfg(feature = "cli")]
-mod format;
 mod load;
 
 mod resolve;
 
 mod specialize;
 
+mod tables;
+
 mod lint;
 
-mod runtime;
+mod explain;
 
-mod tables;
+mod expect;
 
 mod emit;
 
-mod inspect;
-
 mod driver;
 
+mod api;
+
+// A build script needs nothing below this line.
 #[cfg(feature = "cli")]
 mod import;
 
 #[cfg(feature = "cli")]
+mod code;
+
+#[cfg(feature = "cli")]
+mod simulate;
+
+#[cfg(feature = "cli")]
+mod diff;
+
+#[cfg(feature = "cli")]
+mod report;
+
+#[cfg(feature = "cli")]
 mod rvv;
 
-mod api;
 #[cfg(feature = "cli")]
 mod lsp;
 

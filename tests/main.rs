@@ -1,9 +1,11 @@
 //! Every test that needs only Rust. They are one program, so that the library is linked once.
 
+mod architecture;
 mod cli;
 mod common;
 mod diagnostics;
 mod diff;
+mod distances;
 mod encodings;
 mod explain;
 mod fmt;

@@ -72,7 +72,7 @@ fn register_file(arguments: &Arguments, console: &Console) -> Outcome<RegisterFi
         .diagnostics
         .retain(|diagnostic| !matches!(diagnostic.code, Code::MissingDefinition | Code::NoInstructions));
     let compilation = description::accept(compilation, console)?;
-    RegisterFile::from_classes(&compilation.program).map_err(|cause| {
+    RegisterFile::from_classes(&compilation.model).map_err(|cause| {
         let error = Diagnostic::new(
             Code::MissingDefinition,
             crate::source::Span::START,

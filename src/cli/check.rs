@@ -5,8 +5,8 @@ use super::description::{self, Reading};
 use crate::diagnostic::wording;
 use crate::driver::{self, Compilation, Options};
 use crate::id::{Map, OrderedMap, Set};
-use crate::lint::coverage::Coverage;
 use crate::load::{self, Disk, Files};
+use crate::model::coverage::Coverage;
 use crate::output;
 use crate::source::{Edit, FileId};
 use std::path::{Path, PathBuf};
@@ -48,7 +48,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         rows.push(
             [program.cpu_name(cpu).to_owned()]
                 .into_iter()
-                .chain(Coverage::counts(program, model, cpu).map(|count| count.to_string()))
+                .chain(Coverage::counts(model, cpu).map(|count| count.to_string()))
                 .collect(),
         );
     }

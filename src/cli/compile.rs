@@ -4,7 +4,7 @@ use super::console::{self, Console, Outcome, Stop};
 use super::description::{self, Reading};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::driver::Options;
-use crate::{emit, limits};
+use crate::emit;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -63,13 +63,8 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let mut out = Diagnostics::default();
     let text = compilation.emit(&compilation.find_cpus(&arguments.cpus)?, |input| match format {
         Format::Rust => emit::rust::emit(input),
-        Format::Json => emit::json::emit_within(input, limits::JSON_BYTES).unwrap_or_else(|| {
-            let message =
-                format!("the JSON would be too large; the limit is {} MiB", limits::JSON_BYTES >> 20);
-            out.push(
-                Diagnostic::unplaced(Code::Limit, message)
-                    .note("help: write fewer CPUs at a time, with `--cpu`"),
-            );
+        Format::Json => emit::json::emit(input).unwrap_or_else(|error| {
+            out.push(error.note("help: write fewer CPUs at a time, with `--cpu`"));
             String::new()
         }),
         Format::Tablegen => {

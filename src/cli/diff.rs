@@ -2,7 +2,7 @@
 
 use super::console::{self, Console, Outcome, Stop};
 use super::description::Reading;
-use crate::inspect::diff::{self, render};
+use crate::diff::{self, render};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]

@@ -3,7 +3,8 @@
 use super::console::{self, Console, Outcome, Stop};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::source::{Sources, Span};
-use crate::{format, load, output};
+use crate::syntax::format;
+use crate::{load, output};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]

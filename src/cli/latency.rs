@@ -4,7 +4,7 @@ use super::console::{self, Console, Outcome, Stop};
 use super::description::Reading;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::driver::Compilation;
-use crate::resolve::{CpuId, InstructionId};
+use crate::model::{CpuId, InstructionId};
 use crate::runtime::{Distance, Opcode};
 use crate::syntax::ast::Verb;
 use std::path::{Path, PathBuf};
@@ -179,16 +179,17 @@ fn table(
 }
 
 fn batch(arguments: &Arguments, compilation: &Compilation, path: &Path) -> Outcome {
-    let (program, verbs) = (&compilation.program, arguments.kind.verbs());
+    let model = &compilation.model;
+    let verbs = arguments.kind.verbs();
     let answer = |line: &str| {
         let mut words = line
             .split(if line.contains('\t') { '\t' } else { ' ' })
             .map(str::trim)
             .filter(|word| !word.is_empty());
-        let cpu = compilation.model.cpu_named(program, words.next()?)?;
+        let cpu = compilation.model.cpu_named(words.next()?)?;
         let [first, second] = verbs.map(|verb| {
-            let instruction = program.instruction_named(words.next()?)?;
-            Some((instruction, program.operand_named(instruction, words.next()?, verb)?))
+            let instruction = model.instruction_named(words.next()?)?;
+            Some((instruction, model.operand_named(instruction, words.next()?, verb)?))
         });
         arguments.distance(compilation, cpu, first?, second?)
     };

@@ -2,21 +2,24 @@
 
 use super::console::{Outcome, Stop};
 use crate::driver::Compilation;
-use crate::resolve::{CpuId, InstructionId};
+use crate::model::{CpuId, InstructionId, Verb};
 use crate::runtime::Opcode;
 use crate::runtime::rows::AccessRow;
-use crate::syntax::ast::Verb;
 
 impl Compilation {
     pub(super) fn find_cpu(&self, name: &str) -> Outcome<CpuId> {
-        let program = &self.program;
-        self.model.cpu_named(program, name).ok_or_else(|| {
-            let processors =
-                program.cpus.iter().flat_map(|cpu| &cpu.processors).map(|&name| program.text(name));
+        let model = &self.model;
+        self.model.cpu_named(name).ok_or_else(|| {
+            let processors = model
+                .cpus
+                .iter()
+                .flat_map(|cpu| &cpu.machine.processors)
+                .filter(|name| model.cpus.iter().all(|cpu| cpu.machine.name.name != name.name))
+                .map(|&name| model.text(name));
             Stop::unknown(
                 format!("there is no CPU `{name}`"),
                 name,
-                program.cpus.iter().map(|cpu| program.text(cpu.name)).chain(processors),
+                model.cpus.iter().map(|cpu| model.text(cpu.machine.name)).chain(processors),
             )
         })
     }
@@ -35,7 +38,7 @@ impl Compilation {
             (Some(name), _) => self.find_cpu(name),
             (None, 1) => Ok(CpuId(0)),
             (None, _) => {
-                let names = self.program.cpus.iter().map(|cpu| self.program.text(cpu.name));
+                let names = self.model.cpus.iter().map(|cpu| self.model.text(cpu.machine.name));
                 Err(Stop::unknown(
                     "the description has several CPUs, so choose one with `--cpu`".into(),
                     "",
@@ -46,12 +49,12 @@ impl Compilation {
     }
 
     pub(super) fn find_instruction(&self, name: &str) -> Outcome<InstructionId> {
-        let program = &self.program;
-        program.instruction_named(name).ok_or_else(|| {
+        let model = &self.model;
+        model.instruction_named(name).ok_or_else(|| {
             Stop::unknown(
                 format!("there is no instruction `{name}`"),
                 name,
-                program.instructions.ids().map(|id| program.instruction_name(id)),
+                model.instructions.ids().map(|id| model.instruction_name(id)),
             )
         })
     }
@@ -59,8 +62,8 @@ impl Compilation {
     /// Finds `INSTRUCTION.operand`, which is to be read or written as `verb` says.
     pub(super) fn find_operand(&self, cpu: CpuId, text: &str, verb: Verb) -> Outcome<(InstructionId, usize)> {
         let (name, operand) = text.split_once('.').unwrap_or((text, ""));
-        let (program, instruction) = (&self.program, self.find_instruction(name)?);
-        let index = program.operand_named(instruction, operand, verb).ok_or_else(|| {
+        let (model, instruction) = (&self.model, self.find_instruction(name)?);
+        let index = model.operand_named(instruction, operand, verb).ok_or_else(|| {
             let message = match operand {
                 "" => format!("name one of the operands of `{name}`, as `{name}.operand`"),
                 _ => format!("`{name}` has no operand `{operand}`"),
@@ -68,7 +71,7 @@ impl Compilation {
             Stop::unknown(
                 message,
                 operand,
-                program.shape_of(instruction).leaves.iter().map(|leaf| &program.names[leaf.path]),
+                model.shape_of(instruction).leaves.iter().map(|leaf| &model.names[leaf.path]),
             )
         })?;
         let flag = if verb.reads() { AccessRow::READS } else { AccessRow::WRITES };

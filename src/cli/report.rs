@@ -2,7 +2,7 @@
 
 use super::console::{self, Console, Outcome};
 use super::description::Reading;
-use crate::inspect::report;
+use crate::report;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]

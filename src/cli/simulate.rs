@@ -2,12 +2,12 @@
 
 use super::console::{self, Console, Outcome, Stop};
 use super::description::Reading;
+use crate::code::listing::{self, Line, Listing};
 use crate::diagnostic::{Code, Diagnostics, Levels, wording};
 use crate::driver::Compilation;
-use crate::inspect::listing::{self, Line, Listing};
-use crate::inspect::schedule::{self, Order};
-use crate::inspect::{simulate, timeline};
-use crate::resolve::CpuId;
+use crate::model::CpuId;
+use crate::simulate::schedule::{self, Order};
+use crate::simulate::{packets, timeline};
 use crate::source::{FileId, SourceFile, Sources};
 use std::path::PathBuf;
 
@@ -43,7 +43,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let levels = Levels { scopes: Default::default(), ..compilation.levels.clone() };
     let judge = |out: Diagnostics| console.judge(&levels.apply(out.into_vec()), &sources);
     let mut out = Diagnostics::default();
-    let listing = listing::read(&compilation.program, &compilation.model, cpu, &sources[FileId(0)], &mut out);
+    let listing = listing::read(&compilation.model, cpu, &sources[FileId(0)], &mut out);
     if out.failed() {
         return judge(out);
     }
@@ -54,7 +54,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     }
     let queries = compilation.cpu(cpu);
     // After a collision the machine's state is undefined, so there is no run to show.
-    let run = simulate::simulate(queries, &listing.packets, arguments.strict, &mut out);
+    let run = packets::simulate(queries, &listing.packets, arguments.strict, &mut out);
     judge(out)?;
     let run = run.ok_or(Stop::Failed)?;
     console::print(&if arguments.json {
@@ -71,36 +71,36 @@ fn reorder(
     Listing { packets, last_labels }: &Listing,
     out: &mut Diagnostics,
 ) -> Option<String> {
-    let (Compilation { program, model, .. }, cpu) = (compilation, compilation.cpu(id));
+    let (Compilation { model, .. }, cpu) = (compilation, compilation.cpu(id));
     let lines: Vec<&Line> = packets.iter().flatten().filter(|line| !line.is_filler()).collect();
     // The program is taken as sequential, so each instruction need only be legal alone.
     let mut alone = Diagnostics::default();
     if !lines
         .iter()
-        .all(|&line| simulate::simulate(cpu, &[vec![line.clone()]], arguments.strict, &mut alone).is_some())
+        .all(|&line| packets::simulate(cpu, &[vec![line.clone()]], arguments.strict, &mut alone).is_some())
     {
         out.extend(alone.into_vec());
         return None;
     }
-    let named_nop = program
+    let named_nop = model
         .instructions
         .ids()
-        .map(|id| program.instruction_name(id))
+        .map(|id| model.instruction_name(id))
         .find(|name| name.eq_ignore_ascii_case("nop"));
     let nop = SourceFile::new(PathBuf::new(), named_nop.unwrap_or_default().into());
-    let filler = listing::read(program, model, id, &nop, &mut Diagnostics::default())
+    let filler = listing::read(model, id, &nop, &mut Diagnostics::default())
         .packets
         .concat()
         .pop()
         .filter(Line::is_filler);
-    let hazards = simulate::recognizer(cpu, lines.iter().copied().chain(&filler), arguments.strict, out)?;
+    let hazards = packets::recognizer(cpu, lines.iter().copied().chain(&filler), arguments.strict, out)?;
     let arrange = |order| schedule::schedule(cpu, hazards.clone(), &lines, filler.as_ref(), order);
-    let run = |packets, out: &mut Diagnostics| simulate::simulate(cpu, packets, arguments.strict, out);
+    let run = |packets, out: &mut Diagnostics| packets::simulate(cpu, packets, arguments.strict, out);
 
     let mut faults = Diagnostics::default();
     let is_sequential = run(packets, &mut faults).is_some_and(|run| !schedule::uses_delay_slots(cpu, &run))
         && faults.into_vec().iter().all(|fault| fault.code == Code::DefaultTiming);
-    // Otherwise its cycles as written are those of another program, and no measure of a saving.
+    // Otherwise its cycles as written are those of another model, and no measure of a saving.
     let padded = (!is_sequential).then(|| arrange(Order::Kept));
     let (original, scheduled) = (padded.as_ref().unwrap_or(packets), arrange(Order::Free));
     let (before, after) = (run(original, &mut Diagnostics::default())?, run(&scheduled, out)?);

@@ -162,7 +162,7 @@ fn checked_model(source: &model::Source, instructions: &str, losses: &mut Losses
 }
 
 fn formatted(text: String) -> String {
-    let edits = crate::format::edits(FileId(0), &text).unwrap_or_default();
+    let edits = crate::syntax::format::edits(FileId(0), &text).unwrap_or_default();
     let source = crate::source::SourceFile::new(Default::default(), text.into_bytes());
     String::from_utf8_lossy(&source.rewrite(&edits)).into_owned()
 }

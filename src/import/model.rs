@@ -56,7 +56,7 @@ pub fn items(source: &Source, apart: &[Set<usize>], losses: &mut Losses) -> Vec<
             let details = subunit
                 .detail(program)
                 .into_iter()
-                .chain([program.instruction_name(crate::resolve::InstructionId(subunit.instructions[0]))]);
+                .chain([program.instruction_name(crate::model::InstructionId(subunit.instructions[0]))]);
             let wishes = wishes
                 .iter()
                 .cloned()

@@ -1,10 +1,10 @@
 //! Which instructions a latency or a predicate serves.
 
 use crate::id::{IdVec, Map, OrderedSet};
-use crate::resolve::predicates::Formula;
-use crate::resolve::{LatencyId, PredicateId, Program, ShapeId, SubunitId};
+use crate::model::{LatencyId, Model, PredicateId, ShapeId, SubunitId};
+use crate::resolve::{Formula, Program};
 use crate::source::Span;
-use crate::specialize::Model;
+use crate::specialize::Expansion;
 use crate::syntax::ast::{self, StatementKind};
 use std::cell::OnceCell;
 
@@ -17,6 +17,7 @@ pub enum Holder {
 
 pub struct Clients<'a> {
     program: &'a Program,
+    expansion: &'a Expansion,
     model: &'a Model,
     /// The subunits that instantiate each latency, or one derived from it.
     pub subunits: IdVec<LatencyId, Vec<SubunitId>>,
@@ -26,7 +27,7 @@ pub struct Clients<'a> {
 }
 
 impl<'a> Clients<'a> {
-    pub fn new(program: &'a Program, model: &'a Model) -> Self {
+    pub fn new(program: &'a Program, expansion: &'a Expansion, model: &'a Model) -> Self {
         let mut subunits = program.latencies.map(|_| Vec::new());
         for (id, subunit) in program.subunits.entries() {
             let called = subunit.latencies.iter().filter_map(|call| program.latencies.find(call.name.name));
@@ -48,7 +49,7 @@ impl<'a> Clients<'a> {
                 }
             }
         }
-        Self { program, model, subunits, testers, owners: OnceCell::new() }
+        Self { program, expansion, model, subunits, testers, owners: OnceCell::new() }
     }
 
     /// The shapes of the instructions that the holder serves, perhaps with repeats.
@@ -60,8 +61,8 @@ impl<'a> Clients<'a> {
         let subunits =
             own.into_iter().chain(testers.iter().copied()).flat_map(|latency| &self.subunits[latency]);
         subunits
-            .flat_map(|&subunit| &self.model.ties.clients[subunit])
-            .map(|&(class, _)| self.model.ties.classes[class].shape)
+            .flat_map(|&subunit| &self.expansion.ties.clients[subunit])
+            .map(|&(class, _)| self.model.classes[class].shape)
     }
 
     pub fn distinct_shapes(&self, holder: Holder) -> OrderedSet<ShapeId> {

@@ -1,7 +1,6 @@
 //! Finds what is legal but probably not meant. It reads the program and the model, and changes nothing.
 
 pub mod clients;
-pub mod coverage;
 mod operands;
 mod renamed;
 mod repeats;
@@ -10,14 +9,16 @@ mod unused;
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Levels};
 use crate::id::Set;
-use crate::resolve::{Program, ShapeId};
+use crate::model::{Model, ShapeId};
+use crate::resolve::Program;
 use crate::source::{Sources, Span};
-use crate::specialize::Model;
+use crate::specialize::Expansion;
 use clients::Clients;
 
 struct Linter<'a> {
     sources: &'a Sources,
     program: &'a Program,
+    expansion: &'a Expansion,
     model: &'a Model,
     levels: &'a Levels,
     clients: Clients<'a>,
@@ -30,6 +31,7 @@ struct Linter<'a> {
 pub fn check(
     sources: &Sources,
     program: &Program,
+    expansion: &Expansion,
     model: &Model,
     levels: &Levels,
     out: &mut Diagnostics,
@@ -37,10 +39,11 @@ pub fn check(
     if model.cpus.is_empty() {
         return Set::default();
     }
-    let clients = Clients::new(program, model);
+    let clients = Clients::new(program, expansion, model);
     let mut linter = Linter {
         sources,
         program,
+        expansion,
         model,
         levels,
         clients,

@@ -1,15 +1,13 @@
 //! Operands that no rule times, and rules and tests that meet an operand of the wrong kind.
 
 use super::Linter;
-use super::coverage::is_timed;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Level, wording};
 use crate::id::{OrderedMap, OrderedSet};
-use crate::resolve::InstructionId;
-use crate::resolve::predicates::Check;
-use crate::resolve::shapes::{Leaf, Miss, Target, Type};
+use crate::model::{Behavior, Check, Cpu, InstructionId, Leaf, SchedClassId, Target, Type};
+use crate::resolve::Miss;
 use crate::source::Span;
+use crate::specialize::Expanded;
 use crate::specialize::trace::{checked_operand, trace};
-use crate::specialize::{Behavior, Cpu, SchedClassId};
 use crate::syntax::ast::{Direction, OperandRef, OperandTarget, Protection};
 
 /// Gathers the instructions that share a cause, which is a place in the model and a complaint.
@@ -37,7 +35,7 @@ impl Causes {
             linter.levels.at(code, [span, linter.program.instructions[**id].syntax.name.span].into_iter())
                 != Level::Allow
         };
-        let mut members = linter.model.ties.classes[class].members.iter().filter(reported).peekable();
+        let mut members = linter.model.classes[class].members.iter().filter(reported).peekable();
         if members.peek().is_some() {
             self.0
                 .entry((code, span, complaint))
@@ -50,13 +48,13 @@ impl Causes {
 
 pub fn check(linter: &Linter, out: &mut Diagnostics) {
     let (program, mut causes) = (linter.program, Causes::default());
-    for cpu in linter.model.cpus.iter() {
+    for (cpu, expanded) in linter.model.cpus.iter().zip(linter.expansion.cpus.iter()) {
         untimed(linter, cpu, &mut causes);
         if linter.levels.wants(Code::OperandType) {
-            mistyped(linter, cpu, &mut causes);
+            mistyped(linter, expanded, &mut causes);
         }
         if linter.levels.wants(Code::PredicateOperand) {
-            mistested(linter, cpu, &mut causes);
+            mistested(linter, expanded, &mut causes);
         }
     }
     for ((code, span, complaint), Cause { instructions, operand, note }) in causes.0 {
@@ -76,7 +74,7 @@ pub fn check(linter: &Linter, out: &mut Diagnostics) {
 }
 
 fn untimed(linter: &Linter, cpu: &Cpu, causes: &mut Causes) {
-    let (program, ties) = (linter.program, &linter.model.ties);
+    let (program, ties) = (linter.program, &linter.expansion.ties);
     let exposed_phases = cpu.machine.phases.values().any(|phase| phase.protection != Protection::Protected);
     if !(linter.levels.wants(Code::UntimedOperand)
         || linter.levels.wants(Code::UntimedImmediate)
@@ -92,19 +90,19 @@ fn untimed(linter: &Linter, cpu: &Cpu, causes: &mut Causes) {
         let (mut exposed, mut times_reads) = (default_is_exposed, false);
         behavior.body.walk(&mut |body| {
             exposed |= body.accesses.iter().any(|access| access.protection == Protection::Unprotected);
-            times_reads |= body.accesses.iter().any(|access| access.rule.verb.reads());
+            times_reads |= body.accesses.iter().any(|access| access.verb.reads());
         });
         exposed && (times_reads || leaf.direction == Direction::Out)
     };
-    for (id, class) in ties.classes.entries() {
+    for (id, class) in linter.model.classes.entries() {
         for behavior in
             cpu.behaviors_of(id).filter(|behavior| ties.outlines[behavior.class] == ties.outlines[id])
         {
-            let Some(subunit) = cpu.instances[behavior.instance].site.subunit else { continue };
+            let Some(subunit) = behavior.subunit else { continue };
             for (index, leaf) in (0..).zip(&program.shapes[class.shape].leaves) {
                 let never_timed = leaf.is_implicit() && leaf.direction == Direction::Unmarked;
                 if never_timed
-                    || is_timed(&behavior.body, index, leaf)
+                    || behavior.body.times(index, leaf)
                     || linter.renamed_operands.contains(&(class.shape, index))
                 {
                     continue;
@@ -124,25 +122,19 @@ fn untimed(linter: &Linter, cpu: &Cpu, causes: &mut Causes) {
                     let complaint = format!(
                         "has no rule for its operand `{}` in `{}`",
                         &program.names[leaf.path],
-                        program.subunit_name(subunit)
+                        program.text(subunit)
                     );
-                    causes.add(
-                        linter,
-                        (code, program.subunits[subunit].header.name.span, complaint),
-                        id,
-                        Some(index),
-                        note,
-                    );
+                    causes.add(linter, (code, subunit.span, complaint), id, Some(index), note);
                 }
             }
         }
     }
 }
 
-fn mistyped(linter: &Linter, cpu: &Cpu, causes: &mut Causes) {
+fn mistyped(linter: &Linter, cpu: &Expanded, causes: &mut Causes) {
     let program = linter.program;
     for &(instance, class) in &cpu.type_misses {
-        let instruction = linter.model.ties.classes[class].members[0];
+        let instruction = linter.model.classes[class].members[0];
         let (shape, traced) =
             (program.shape_of(instruction), trace(program, &cpu.instances[instance], instruction));
         let outcomes = || {
@@ -176,11 +168,11 @@ fn mistyped(linter: &Linter, cpu: &Cpu, causes: &mut Causes) {
     }
 }
 
-fn mistested(linter: &Linter, cpu: &Cpu, causes: &mut Causes) {
-    let (program, ties) = (linter.program, &linter.model.ties);
+fn mistested(linter: &Linter, cpu: &Expanded, causes: &mut Causes) {
+    let (program, ties) = (linter.program, &linter.expansion.ties);
     for instance in cpu.instances.iter().filter(|instance| instance.conditional) {
         for &(class, _) in instance.site.subunit.map_or(&[][..], |subunit| &ties.clients[subunit]) {
-            let instruction = ties.classes[class].members[0];
+            let instruction = linter.model.classes[class].members[0];
             let checks = trace(program, instance, instruction).checks;
             let operand = |reference: &OperandRef| checked_operand(program, instruction, reference);
             let asks_kind = |index| {
@@ -190,13 +182,11 @@ fn mistested(linter: &Linter, cpu: &Cpu, causes: &mut Causes) {
                 for reference in
                     check.operands().filter(|reference| !linter.renamed_references.contains(&reference.span))
                 {
-                    let name = |index| program.shape_of(instruction).operand_name(program, index);
+                    let name = |index| program.shape_of(instruction).operand_name(&program.names, index);
                     let complaint = match (check, operand(reference), &reference.target) {
                         (_, None, OperandTarget::Path(path, _)) => {
                             let mut shapes = linter.clients.shapes(linter.clients.holder_of_check(span));
-                            if shapes
-                                .any(|shape| program.shapes[shape].named(program, path.name).next().is_some())
-                            {
+                            if shapes.any(|shape| program.shapes[shape].named(path.name).next().is_some()) {
                                 continue;
                             }
                             format!("has no operand `{}` for this test to read", program.text(*path))

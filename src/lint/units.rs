@@ -2,8 +2,8 @@
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::id::Set;
+use crate::model::Model;
 use crate::resolve::Program;
-use crate::specialize::Model;
 use crate::syntax::ast::{self, SettingValue, StatementKind};
 
 pub fn check(program: &Program, model: &Model, out: &mut Diagnostics) {
@@ -60,7 +60,7 @@ pub fn check(program: &Program, model: &Model, out: &mut Diagnostics) {
                 machine.units[**unit]
                     .templates
                     .iter()
-                    .any(|&(own, buffer)| Some(own) == template && buffer != kind.buffer)
+                    .any(|own| Some(own.id) == template && own.buffer != kind.buffer)
             };
             if let Some(&other) = kind.instances.iter().find(differs) {
                 let message =

@@ -4,10 +4,9 @@ use super::Linter;
 use super::clients::Holder;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, wording};
 use crate::id::{OrderedMap, Set};
-use crate::resolve::LatencyId;
-use crate::resolve::shapes::Miss;
+use crate::model::{Claim, ClaimKind, LatencyId, Take};
+use crate::resolve::Miss;
 use crate::source::Span;
-use crate::specialize::{Claim, ClaimKind, Take};
 use crate::syntax::ast::{self, Ident, OperandTarget, StatementKind};
 
 pub fn check(linter: &Linter, out: &mut Diagnostics) {
@@ -19,7 +18,7 @@ pub fn check(linter: &Linter, out: &mut Diagnostics) {
             rule.tag.iter().for_each(|tag| _ = given.entry(tag.name).or_insert(*tag));
             rule.bypass
                 .iter()
-                .flat_map(|bypass| &bypass.0)
+                .flat_map(|bypass| &bypass.tags)
                 .for_each(|tag| _ = accepted.entry(tag.name).or_insert(*tag));
             out.extend(
                 wants(Code::UnusedRule).then(|| unused_rule(linter, id, rule, out.len() < 100)).flatten(),
@@ -91,7 +90,7 @@ fn unused_rule(linter: &Linter, latency: LatencyId, rule: &ast::Rule, suggest: b
 }
 
 fn definitions(linter: &Linter, out: &mut Diagnostics) {
-    let Linter { program, model, clients, .. } = linter;
+    let Linter { program, expansion, model, clients, .. } = linter;
     let mut report = |name: Ident, what: &str, why: &str| {
         out.push(
             Diagnostic::new(
@@ -103,11 +102,11 @@ fn definitions(linter: &Linter, out: &mut Diagnostics) {
         );
     };
     let (mut instantiated, mut is_base) = (program.subunits.map(|_| false), program.subunits.map(|_| false));
-    let instances = model.cpus.iter().flat_map(|cpu| cpu.instances.iter());
+    let instances = expansion.cpus.iter().flat_map(|cpu| cpu.instances.iter());
     instances.filter_map(|instance| instance.site.subunit).for_each(|subunit| instantiated[subunit] = true);
     program.subunit_bases.0.iter().flatten().for_each(|&base| is_base[base] = true);
     for (id, subunit) in program.subunits.entries().filter(|(id, _)| !is_base[*id]) {
-        if model.ties.clients[id].is_empty() {
+        if expansion.ties.clients[id].is_empty() {
             report(subunit.header.name, "subunit", "no instruction is tied to it");
         } else if !instantiated[id] && !subunit.latencies.is_empty() {
             report(
@@ -121,7 +120,7 @@ fn definitions(linter: &Linter, out: &mut Diagnostics) {
         report(latency.header.name, "latency", "no subunit instantiates it");
     }
     let units = model.cpus.iter().flat_map(|cpu| cpu.machine.units.iter());
-    let built: Set<_> = units.flat_map(|unit| &unit.templates).map(|entry| entry.0).collect();
+    let built: Set<_> = units.flat_map(|unit| &unit.templates).map(|template| template.id).collect();
     for (_, template) in program.templates.entries().filter(|(id, _)| !built.contains(id)) {
         report(template.syntax.header.name, "unit template", "no CPU instantiates it");
     }
@@ -135,7 +134,7 @@ fn definitions(linter: &Linter, out: &mut Diagnostics) {
 }
 
 fn patterns(linter: &Linter, out: &mut Diagnostics) {
-    for (subunit, matches) in linter.program.subunits.iter().zip(linter.model.ties.matches.iter()) {
+    for (subunit, matches) in linter.program.subunits.iter().zip(linter.expansion.ties.matches.iter()) {
         for (pattern, dead) in subunit
             .patterns
             .iter()
@@ -165,7 +164,7 @@ fn forwards(linter: &Linter, out: &mut Diagnostics) {
     {
         let mut busy = cpu.machine.units.map(|_| false);
         for behavior in cpu.behaviors.iter() {
-            cpu.instances[behavior.instance].unit().iter().for_each(|&unit| busy[unit] = true);
+            behavior.unit.iter().for_each(|&unit| busy[unit] = true);
             behavior.body.walk(&mut |body| {
                 let kinds = body.fus.iter().flat_map(|fus| &fus.items).filter_map(|item| item.kind);
                 kinds.flat_map(|kind| &cpu.machine.kinds[kind].instances).for_each(|&unit| busy[unit] = true);
@@ -184,8 +183,7 @@ fn forwards(linter: &Linter, out: &mut Diagnostics) {
         for (target, _) in targets.filter(|(target, _)| !effective.contains(&target.span)) {
             let warning = Diagnostic::new(Code::UnusedForward, target.span, "this forward has no effect");
             out.push(
-                match cpu
-                    .machine
+                match linter.expansion.cpus[cpu.machine.cpu]
                     .overwritten_forwards
                     .get(&target.span)
                     .filter(|_| !standing.contains(&target.span))
@@ -254,10 +252,10 @@ fn impossible(claim: &Claim) -> Option<Diagnostic> {
 }
 
 fn unsupported(linter: &Linter, out: &mut Diagnostics) {
-    let Linter { program, model, .. } = linter;
+    let Linter { program, expansion, model, .. } = linter;
     let is_supported = |id| model.cpus.iter().any(|cpu| !cpu.row(model.class_of(id)).is_empty());
     for (id, instruction) in program.instructions.entries().filter(|(id, _)| !is_supported(*id)) {
-        let tied = !model.ties.classes[model.class_of(id)].subunits.is_empty();
+        let tied = !expansion.ties.classes[model.class_of(id)].subunits.is_empty();
         let warning = Diagnostic::new(
             Code::UnsupportedInstruction,
             instruction.syntax.name.span,

@@ -4,11 +4,12 @@ use super::symbols::Space;
 use super::workspace::Cursor;
 use super::{Answer, protocol};
 use crate::diagnostic::wording;
-use crate::format;
 use crate::id::OrderedSet;
 use crate::lint::clients::Clients;
-use crate::resolve::{CpuId, InstructionId, Program};
+use crate::model::{CpuId, InstructionId};
+use crate::resolve::Program;
 use crate::runtime::Opcode;
+use crate::syntax::format;
 use serde_json::{Value, json};
 
 pub fn quick_fixes(Cursor { analysis, at, .. }: Cursor, _: &Value) -> Answer {
@@ -39,12 +40,13 @@ pub fn format(Cursor { analysis, at, .. }: Cursor, _: &Value) -> Answer {
 /// The instructions that the rules around the cursor serve; `None` outside a latency.
 pub fn clients(Cursor { analysis, at, .. }: Cursor) -> Option<OrderedSet<InstructionId>> {
     let (program, model) = (&analysis.compilation.program, &analysis.compilation.model);
+    let expansion = &analysis.compilation.expansion;
     let (latency, _) = program.latencies.entries().find(|(_, latency)| latency.header.span.contains(at))?;
     // A model that ran into a limit is empty.
     let subunits =
-        &Clients::new(program, Some(model).filter(|model| !model.ties.classes.is_empty())?).subunits;
-    let classes = subunits[latency].iter().flat_map(|&subunit| &model.ties.clients[subunit]);
-    Some(classes.flat_map(|&(class, _)| &model.ties.classes[class].members).copied().collect())
+        &Clients::new(program, expansion, Some(model).filter(|model| !model.classes.is_empty())?).subunits;
+    let classes = subunits[latency].iter().flat_map(|&subunit| &expansion.ties.clients[subunit]);
+    Some(classes.flat_map(|&(class, _)| &model.classes[class].members).copied().collect())
 }
 
 pub fn hover(cursor: Cursor, _: &Value) -> Answer {

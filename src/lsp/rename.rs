@@ -101,7 +101,7 @@ fn check_outcome(before: &Compilation, after: &Compilation) -> Result<(), String
         return Err("a range of registers also has this name, so change it in the text".into());
     }
     let patterns = before.program.subunits.iter().flat_map(|subunit| &subunit.patterns);
-    let [old, new] = [before, after].map(|compilation| compilation.model.ties.matches.iter().flatten());
+    let [old, new] = [before, after].map(|compilation| compilation.expansion.ties.matches.iter().flatten());
     match patterns.zip(old.zip(new)).find(|(_, (old, new))| old.names != new.names) {
         Some((&pattern, _)) => {
             Err(format!("the rename would change what \"{}\" matches", before.program.text(pattern)))

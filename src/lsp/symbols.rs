@@ -357,7 +357,7 @@ impl Finder<'_> {
                     self.add(Space::Attribute, false, &claim.mask);
                 }
                 self.add(Space::Tag, true, &rule.tag);
-                self.add(Space::Tag, false, rule.bypass.iter().flat_map(|bypass| &bypass.0));
+                self.add(Space::Tag, false, rule.bypass.iter().flat_map(|bypass| &bypass.tags));
             }
             StatementKind::Fus(fus) => {
                 self.add(Space::Unit, false, fus.items.iter().map(|item| &item.name));

@@ -3,23 +3,28 @@
 //! Faulty parts are reported and left out, so that the later passes can run on what remains.
 
 mod duplicates;
+mod formula;
 mod graph;
 mod operand_types;
-pub mod predicates;
+mod predicates;
 mod program;
 mod report;
 mod rules;
-pub mod settings;
-pub mod shapes;
+mod settings;
+mod shapes;
 mod templates;
 
-pub use program::*;
+pub use formula::Formula;
+pub use program::Program;
+pub use shapes::Miss;
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::id::Id;
+use crate::model::{RegisterClass, ShapeId};
 use crate::source::Span;
 use crate::syntax::ast::{self, Header, Ident, Item};
 use crate::syntax::{Damage, Names};
+use program::{Instruction, Links, Template};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -36,7 +41,7 @@ pub fn resolve(
     options: Options,
     out: &mut Diagnostics,
 ) -> Program {
-    let mut program = Program { names, damage, ..Program::default() };
+    let mut program = Program { names: names.into(), damage, ..Program::default() };
     let (classes, predicates) = file_items(&mut program, items, out);
     add_implicit_templates(&mut program);
     duplicates::check(&program, &classes, &predicates, out);

@@ -1,11 +1,11 @@
 //! Operand types: their fields, their bases, and references that name them.
 
 use super::report::check_distinct;
-use super::shapes::Type;
-use super::{OperandTypeId, Program, graph};
+use super::{Program, graph};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::id::{IdVec, Set};
 use crate::limits;
+use crate::model::{OperandTypeId, Type};
 use crate::syntax::Name;
 use crate::syntax::ast::{Field, OperandRef, OperandTarget};
 

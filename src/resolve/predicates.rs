@@ -1,115 +1,13 @@
 //! Tells a predicate's operators, names and arguments apart.
 
-use super::{InstructionId, PredicateId, Program, RegisterId, graph};
+use super::formula::{Formula, Predicate};
+use super::{Program, graph};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, wording};
 use crate::limits;
+use crate::model::{Check, Comparand, InstructionId, Opaque, PredicateId, RegisterId};
 use crate::source::Span;
 use crate::syntax::Name;
 use crate::syntax::ast::{self, Ident, OperandRef, OperandTarget, Term, TermKind};
-
-#[derive(Debug)]
-pub struct Predicate {
-    /// The built-in `TruePred` and `FalsePred` have an empty span.
-    pub name: Ident,
-    pub formula: Formula,
-    /// The predicates that it names.
-    pub uses: Vec<PredicateId>,
-    /// Errors that count only if the predicate is ever evaluated.
-    pub faults: Vec<Diagnostic>,
-    /// Its tests, with those of the predicates that it names.
-    pub size: usize,
-}
-
-#[derive(Debug)]
-pub enum Formula {
-    Constant(bool),
-    Named(PredicateId),
-    All(Vec<Formula>),
-    Any(Vec<Formula>),
-    Not(Box<Formula>),
-    /// Sorted.
-    Opcode(Vec<InstructionId>),
-    Check(Check<OperandRef>, Span),
-    /// Each entry is a case, a return, or the name of one.
-    Switch(Vec<(Formula, Span)>),
-    Case(Vec<InstructionId>, Box<Formula>),
-    Return(Box<Formula>),
-}
-
-/// A test of an instruction's operands. `function` is C++ that maps the operand first.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Check<O> {
-    IsRegister(O),
-    IsImmediate(O),
-    /// Register number 0.
-    NoRegister(O),
-    SameRegister(O, O),
-    Register {
-        operand: O,
-        register: RegisterId,
-        function: Option<Name>,
-    },
-    Immediate {
-        operand: O,
-        value: Comparand,
-        function: Option<Name>,
-    },
-    OperandCount(u32),
-    /// C++ that only the caller can answer, and the predicate that holds it.
-    Opaque(Name, Opaque),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Comparand {
-    Number(i64),
-    /// C++ text.
-    Symbol(Name),
-    NonZero,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Opaque {
-    Code(Name),
-    /// The functions on an `MCInst` and on a `MachineInstr`.
-    Function(Name, Name),
-    /// The same, with the name of the `TargetInstrInfo` pointer if it is not the usual one.
-    FunctionWithTii(Name, Name, Option<Name>),
-}
-
-impl<O> Check<O> {
-    pub fn operands(&self) -> impl Iterator<Item = &O> {
-        let (first, second) = match self {
-            Check::IsRegister(operand) | Check::IsImmediate(operand) | Check::NoRegister(operand) => {
-                (Some(operand), None)
-            }
-            Check::Register { operand, .. } | Check::Immediate { operand, .. } => (Some(operand), None),
-            Check::SameRegister(first, second) => (Some(first), Some(second)),
-            Check::OperandCount(_) | Check::Opaque(..) => (None, None),
-        };
-        first.into_iter().chain(second)
-    }
-}
-
-impl Formula {
-    /// Calls `visit` on this node and those inside it, without following names.
-    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Formula)) {
-        visit(self);
-        match self {
-            Formula::All(parts) | Formula::Any(parts) => parts.iter().for_each(|part| part.walk(visit)),
-            Formula::Switch(entries) => entries.iter().for_each(|(entry, _)| entry.walk(visit)),
-            Formula::Not(inner) | Formula::Case(_, inner) | Formula::Return(inner) => inner.walk(visit),
-            Formula::Constant(_) | Formula::Named(_) | Formula::Opcode(_) | Formula::Check(..) => {}
-        }
-    }
-
-    /// The formula behind any number of names.
-    pub fn unnamed<'a>(&'a self, program: &'a Program) -> &'a Formula {
-        match self {
-            Formula::Named(id) => program.predicates[*id].formula.unnamed(program),
-            _ => self,
-        }
-    }
-}
 
 /// Each operator with its least and greatest number of arguments.
 const OPERATORS: &[(&str, usize, usize)] = &[
@@ -143,7 +41,7 @@ pub(super) fn resolve(program: &mut Program, mut written: Vec<ast::Predicate>, o
         size: 1,
     };
     for (text, value) in [("TruePred", true), ("FalsePred", false)] {
-        let name = program.names.intern(text);
+        let name = std::sync::Arc::make_mut(&mut program.names).intern(text);
         program.predicates.add(name, blank(Ident { name, span: Span::START }, value));
         written.retain(|predicate| predicate.name.name != name);
     }
@@ -185,7 +83,7 @@ pub(super) fn resolve(program: &mut Program, mut written: Vec<ast::Predicate>, o
         program.predicates[id].formula.walk(&mut |formula| {
             let Formula::Switch(entries) = formula else { return };
             let stray = entries.iter().filter(|(entry, _)| {
-                !matches!(entry.unnamed(program), Formula::Case(..) | Formula::Return(_))
+                !matches!(entry.unnamed(&program.predicates), Formula::Case(..) | Formula::Return(_))
             });
             let message = "an entry of a switch must be an `OpcodeSwitchCase` or a `ReturnStatement`";
             faults.extend(stray.map(|(_, span)| Diagnostic::new(Code::Predicate, *span, message)));

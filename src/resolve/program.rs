@@ -1,72 +1,15 @@
 //! A description with its names resolved: the syntax tree, filed by kind, and tables beside it.
 
-use super::predicates::Predicate;
-use super::shapes::Shape;
-use crate::id::{Id, IdVec, Map, Set, ids};
+use super::formula::Predicate;
+use crate::id::{Id, IdVec, Set};
+use crate::model::{
+    ClassId, CpuId, GroupId, InstructionId, LatencyId, OperandTypeId, PredicateId, RegisterClass, RegisterId,
+    Shape, ShapeId, SubunitId, Table, TemplateId, Type,
+};
 use crate::source::Span;
 use crate::syntax::ast::{self, Ident};
 use crate::syntax::{Damage, Name, Names};
-
-ids!(
-    CpuId,
-    TemplateId,
-    GroupId,
-    SubunitId,
-    LatencyId,
-    InstructionId,
-    OperandTypeId,
-    ClassId,
-    RegisterId,
-    PredicateId,
-    ShapeId
-);
-
-/// The definitions of one namespace, in source order.
-#[derive(Debug)]
-pub struct Table<I, T> {
-    pub items: IdVec<I, T>,
-    by_name: Map<Name, I>,
-}
-
-impl<I, T> Default for Table<I, T> {
-    fn default() -> Self {
-        Self { items: IdVec::default(), by_name: Map::default() }
-    }
-}
-
-impl<I: Id, T> Table<I, T> {
-    /// A repeated name keeps its first meaning; the item is still filed, so that it is checked.
-    pub(super) fn add(&mut self, name: Name, item: T) -> I {
-        let id = self.items.push(item);
-        self.by_name.entry(name).or_insert(id);
-        id
-    }
-
-    pub(super) fn reserve(&mut self, more: usize) {
-        self.items.reserve(more);
-        self.by_name.reserve(more);
-    }
-
-    pub fn find(&self, name: Name) -> Option<I> {
-        self.by_name.get(&name).copied()
-    }
-
-    pub fn get(&self, name: Name) -> Option<&T> {
-        self.find(name).map(|id| &self.items[id])
-    }
-
-    /// In no particular order.
-    pub fn names(&self) -> impl Iterator<Item = Name> {
-        self.by_name.keys().copied()
-    }
-}
-
-impl<I, T> std::ops::Deref for Table<I, T> {
-    type Target = IdVec<I, T>;
-    fn deref(&self) -> &IdVec<I, T> {
-        &self.items
-    }
-}
+use std::sync::Arc;
 
 /// Each definition's direct bases or members, less those that were errors. It has no cycle.
 #[derive(Debug)]
@@ -103,15 +46,6 @@ pub struct Template {
 }
 
 #[derive(Debug)]
-pub struct RegisterClass {
-    pub name: Ident,
-    /// Sorted.
-    pub members: Vec<RegisterId>,
-    /// The CPU that declares it, if it is not global.
-    pub cpu: Option<CpuId>,
-}
-
-#[derive(Debug)]
 pub struct Instruction {
     /// An opcode that only `derived(...)` names has no fields, and the shape of its parent.
     pub syntax: ast::Instruction,
@@ -124,7 +58,8 @@ pub struct Instruction {
 
 #[derive(Debug, Default)]
 pub struct Program {
-    pub names: Names,
+    /// The model shares the names and the shapes.
+    pub names: Arc<Names>,
     pub damage: Damage,
     pub family: Option<Ident>,
     pub pipelines: Vec<ast::Pipeline>,
@@ -143,7 +78,7 @@ pub struct Program {
     pub latencies: Table<LatencyId, ast::Latency>,
     pub latency_bases: Links<LatencyId>,
     pub instructions: Table<InstructionId, Instruction>,
-    pub shapes: IdVec<ShapeId, Shape>,
+    pub shapes: Arc<IdVec<ShapeId, Shape>>,
     pub operand_types: Table<OperandTypeId, ast::OperandType>,
     pub operand_bases: Links<OperandTypeId>,
     /// Declared registers, and then those that only classes name.
@@ -170,10 +105,13 @@ impl Program {
         self.text(self.cpus[id].name)
     }
 
-    /// The LLVM processor names that select a CPU.
-    pub fn processors(&self, id: CpuId) -> &[Ident] {
-        let cpu = &self.cpus[id];
-        if cpu.processors.is_empty() { std::slice::from_ref(&cpu.name) } else { &cpu.processors }
+    pub fn type_name(&self, ty: Type) -> &str {
+        match ty {
+            Type::Operand(id) => self.text(self.operand_types[id].name),
+            Type::Class(id) => self.text(self.classes[id].name),
+            Type::Register(id) => self.text(self.registers[id]),
+            Type::Any => "_",
+        }
     }
 
     pub fn shape_of(&self, id: InstructionId) -> &Shape {

@@ -3,7 +3,6 @@
 use super::Program;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::id::Map;
-use crate::syntax::Name;
 use crate::syntax::ast::{Setting, SettingValue};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -52,38 +51,6 @@ const TARGET_KEYS: &[(Owner, &str, Takes)] = &[
     (Owner::Record, "Instructions", Takes::List),
 ];
 
-/// The settings of one CPU, or of the target.
-#[derive(Clone, Copy)]
-pub struct Settings<'a>(pub &'a Program, pub &'a [Setting]);
-
-impl<'a> Settings<'a> {
-    pub fn get(self, owner: Option<Name>, key: &str) -> Option<&'a Setting> {
-        let key = self.0.names.find(key)?;
-        self.1
-            .iter()
-            .find(|setting| setting.key.name == key && setting.owner.map(|owner| owner.name) == owner)
-    }
-
-    /// `true` and `false` read as 1 and 0.
-    pub fn number(self, owner: Option<Name>, key: &str) -> Option<i64> {
-        number(self.0, &self.get(owner, key)?.value)
-    }
-
-    pub fn is_on(self, owner: Option<Name>, key: &str) -> bool {
-        self.number(owner, key).is_some_and(|value| value != 0)
-    }
-}
-
-fn number(program: &Program, value: &SettingValue) -> Option<i64> {
-    match value {
-        SettingValue::Number(number) => Some(*number),
-        SettingValue::Text(word) => {
-            ["false", "true"].iter().position(|known| *known == program.text(*word)).map(|at| at as i64)
-        }
-        SettingValue::List(_) => None,
-    }
-}
-
 pub(super) fn check(program: &Program, out: &mut Diagnostics) {
     check_block(program, &program.settings, (TARGET_KEYS, "the target"), out);
     program.cpus.iter().for_each(|cpu| check_block(program, &cpu.settings, (CPU_KEYS, "a CPU"), out));
@@ -113,7 +80,9 @@ fn check_block(
             continue;
         };
         let wanted = match (takes, &setting.value) {
-            (Takes::Number, value) if number(program, value).is_none() => Some("a number, `true` or `false`"),
+            (Takes::Number, value) if value.number(&program.names).is_none() => {
+                Some("a number, `true` or `false`")
+            }
             (Takes::Text | Takes::Unit, SettingValue::Number(_) | SettingValue::List(_)) => Some("a name"),
             (Takes::List, SettingValue::Number(_) | SettingValue::Text(_)) => {
                 Some("a list of names in `[ ]`")

@@ -2,75 +2,14 @@
 
 use super::operand_types::field_type;
 use super::report::Scope;
-use super::{ClassId, Instruction, OperandTypeId, Program, RegisterId, ShapeId};
+use super::{Instruction, Program};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::id::{IdVec, Map, OrderedSet};
 use crate::limits;
+use crate::model::{ClassId, Leaf, OperandTypeId, Shape, ShapeId, Target, Type};
 use crate::syntax::Name;
 use crate::syntax::ast::{self, Direction, Field, OperandRef, OperandTarget, StatementKind, Verb};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Type {
-    Operand(OperandTypeId),
-    Class(ClassId),
-    Register(RegisterId),
-    /// Matches every type: the operand of a stand-in, or one whose type was an error.
-    Any,
-}
-
-/// One flattened operand.
-#[derive(Clone, Copy, Debug)]
-pub struct Leaf {
-    /// `addr.base`.
-    pub path: Name,
-    /// The path without its last step.
-    pub parent: Option<Name>,
-    pub direction: Direction,
-    pub ty: Type,
-    /// The top-level field that holds it.
-    pub field: u32,
-    pub field_type: Type,
-}
-
-impl Leaf {
-    pub fn is_register(&self) -> bool {
-        !matches!(self.ty, Type::Operand(_))
-    }
-
-    pub fn is_implicit(&self) -> bool {
-        matches!(self.field_type, Type::Register(_))
-    }
-
-    /// `verb` is `None` in a phase expression or a predicate.
-    pub fn admits(&self, verb: Option<Verb>) -> bool {
-        match (verb, self.direction) {
-            (None | Some(Verb::Hold | Verb::Res), _) => true,
-            (Some(_), Direction::Unmarked) => !self.is_implicit(),
-            (Some(verb), Direction::In) => verb.reads(),
-            (Some(verb), Direction::Out) => verb.writes(),
-        }
-    }
-}
-
-/// The operands of an instruction. Instructions that declare the same fields share one.
-#[derive(Debug, Default)]
-pub struct Shape {
-    pub leaves: Vec<Leaf>,
-    pub variadic: bool,
-    /// A field was an error, so a rule may miss for that reason alone.
-    pub faulty: bool,
-    /// The first shape that differs from this one at most in which classes and operand types it names.
-    pub outline: u32,
-}
-
-/// What a reference means on one shape.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Target {
-    /// A leaf, or past the last leaf, a variadic operand.
-    Operand(u32),
-    /// An `@n` past the instruction's writes or reads.
-    Surplus(u32),
-}
+use std::sync::Arc;
 
 /// Why a reference finds no operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,32 +20,6 @@ pub enum Miss {
 }
 
 impl Shape {
-    /// The leaves that LLVM counts as writes, or as reads, in its order: implicit ones last.
-    pub fn ordinals(&self, writes: bool) -> impl Iterator<Item = u32> {
-        let counts = move |leaf: &Leaf| match leaf.direction {
-            Direction::Out => writes,
-            Direction::In => !writes && leaf.is_register(),
-            Direction::Unmarked => !writes && leaf.is_register() && !leaf.is_implicit(),
-        };
-        let pass = move |implicit| {
-            (0..).zip(&self.leaves).filter(move |(_, leaf)| leaf.is_implicit() == implicit && counts(leaf))
-        };
-        pass(false).chain(pass(true)).map(|(index, _)| index)
-    }
-
-    /// The leaves that `$name` could mean, in order.
-    pub fn named<'a>(
-        &'a self,
-        program: &'a Program,
-        name: Name,
-    ) -> impl Iterator<Item = (u32, &'a Leaf)> + Clone {
-        (0..).zip(&self.leaves).filter(move |(_, leaf)| {
-            leaf.path == name
-                || leaf.parent == Some(name) && leaf.is_register()
-                || matches!(leaf.field_type, Type::Register(register) if program.registers[register].name == name)
-        })
-    }
-
     pub fn find(
         &self,
         program: &Program,
@@ -115,7 +28,7 @@ impl Shape {
     ) -> Result<Target, Miss> {
         let index = match reference.target {
             OperandTarget::Path(path, _) => {
-                let mut named = self.named(program, path.name);
+                let mut named = self.named(path.name);
                 let (first, leaf) = named.next().ok_or(Miss::Absent)?;
                 // An implicit register can be listed once for each direction.
                 match leaf.is_implicit() && !leaf.admits(verb) {
@@ -139,14 +52,6 @@ impl Shape {
         }
         if leaf.admits(verb) { Ok(Target::Operand(index)) } else { Err(Miss::Direction(index)) }
     }
-
-    /// A leaf's path, or `$$n` for a variadic operand.
-    pub fn operand_name(&self, program: &Program, index: u32) -> String {
-        match self.leaves.get(index as usize) {
-            Some(leaf) => program.names[leaf.path].to_owned(),
-            None => format!("$${}", index as usize + 1 - self.leaves.len()),
-        }
-    }
 }
 
 impl Program {
@@ -164,34 +69,6 @@ impl Program {
             }
             (Some(Type::Class(class)), Type::Register(register)) => has(class, &register),
             _ => false,
-        }
-    }
-
-    pub fn instruction_named(&self, name: &str) -> Option<super::InstructionId> {
-        self.instructions.find(self.names.find(name)?)
-    }
-
-    /// The operand that a user means by a name, a path or an index. `verb` decides between the two
-    /// entries of an implicit register.
-    pub fn operand_named(&self, instruction: super::InstructionId, text: &str, verb: Verb) -> Option<usize> {
-        let (shape, text) = (self.shape_of(instruction), text.strip_prefix('$').unwrap_or(text));
-        if let Ok(index) = text.parse() {
-            return (index < shape.leaves.len() || shape.variadic).then_some(index);
-        }
-        let mut named = shape.named(self, self.names.find(text)?);
-        named
-            .clone()
-            .find(|(_, leaf)| leaf.admits(Some(verb)))
-            .or(named.next())
-            .map(|(index, _)| index as usize)
-    }
-
-    pub fn type_name(&self, ty: Type) -> &str {
-        match ty {
-            Type::Operand(id) => self.text(self.operand_types[id].name),
-            Type::Class(id) => self.text(self.classes[id].name),
-            Type::Register(id) => self.text(self.registers[id]),
-            Type::Any => "_",
         }
     }
 }
@@ -240,7 +117,7 @@ pub(super) fn resolve(program: &mut Program, unusable: &IdVec<OperandTypeId, boo
             ));
         }
         let reusable = !shape.faulty;
-        program.instructions.items[id].shape = program.shapes.push(shape);
+        program.instructions.items[id].shape = Arc::make_mut(&mut program.shapes).push(shape);
         if reusable {
             known[usize::from(variadic)].insert(key.clone(), program.instructions[id].shape);
         }
@@ -256,7 +133,8 @@ pub(super) fn resolve(program: &mut Program, unusable: &IdVec<OperandTypeId, boo
             .iter()
             .map(|leaf| (leaf.path, leaf.direction, leaf.is_register(), implicit(leaf)))
             .collect();
-        program.shapes[id].outline = *outlines.entry((leaves, shape.variadic, shape.faulty)).or_insert(id.0);
+        let outline = *outlines.entry((leaves, shape.variadic, shape.faulty)).or_insert(id.0);
+        Arc::make_mut(&mut program.shapes)[id].outline = outline;
     }
 }
 
@@ -285,9 +163,18 @@ fn flatten(
         }
         shape.faulty |= ty == Type::Any;
         let path = field.label().name;
+        let register = matches!(ty, Type::Register(_)).then_some(field.ty.name);
         add_leaves(
             program,
-            Leaf { path, parent: None, direction: field.direction, ty, field: index, field_type: ty },
+            Leaf {
+                path,
+                parent: None,
+                register,
+                direction: field.direction,
+                ty,
+                field: index,
+                field_type: ty,
+            },
             &mut shape.leaves,
         );
     }
@@ -308,7 +195,12 @@ fn add_leaves(program: &mut Program, outer: Leaf, leaves: &mut Vec<Leaf>) {
             None => format!("{}.{position}", &program.names[outer.path]),
         };
         let ty = program.type_named(field.ty.name).unwrap_or(Type::Any);
-        let inner = Leaf { path: program.names.intern(&path), parent: Some(outer.path), ty, ..outer };
+        let inner = Leaf {
+            path: Arc::make_mut(&mut program.names).intern(&path),
+            parent: Some(outer.path),
+            ty,
+            ..outer
+        };
         add_leaves(program, inner, leaves);
     }
 }
@@ -354,16 +246,18 @@ pub(super) fn add_stand_ins(program: &mut Program) {
         let leaf = |(field, path)| Leaf {
             path,
             parent: None,
+            register: None,
             direction: Direction::Unmarked,
             ty: Type::Any,
             field,
             field_type: Type::Any,
         };
-        let shape = program.shapes.push(Shape {
+        let outline = program.shapes.len() as u32;
+        let shape = Arc::make_mut(&mut program.shapes).push(Shape {
             leaves: (0..).zip(paths).map(leaf).collect(),
             variadic: true,
             faulty: true,
-            outline: program.shapes.len() as u32,
+            outline,
         });
         let name = program.subunits[id].header.name;
         program.instructions.add(name.name, bare_instruction(name, shape, vec![name]));

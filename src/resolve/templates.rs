@@ -1,9 +1,10 @@
 //! Bases, unit groups, and the arguments that templates pass to each other.
 
-use super::{GroupId, Links, Program, Table, TemplateId, graph};
+use super::{Links, Program, graph};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, wording};
 use crate::id::{Id, IdVec, OrderedSet, Set};
 use crate::limits;
+use crate::model::{GroupId, Table, TemplateId};
 use crate::syntax::Name;
 use crate::syntax::ast::{self, Header, Ident, ParameterKind, Selector};
 

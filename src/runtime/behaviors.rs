@@ -43,13 +43,82 @@ impl<'t> Cpu<'t> {
 }
 
 impl Subject<'_, '_> {
-    /// The behaviors on the instruction's unit, or all if it has none.
+    /// The behaviors that the instruction's unit and placement leave it.
     pub fn behaviors(&self) -> impl Iterator<Item = BodyRow> + Clone + '_ {
-        self.cpu
-            .tables
-            .bodies
-            .list(self.row)
-            .filter(move |&body| self.instruction.unit.is_none() || self.has_unit(body))
+        self.cpu.tables.bodies.list(self.row).filter(move |&body| self.admits(body))
+    }
+
+    #[inline]
+    pub fn admits(&self, body: BodyRow) -> bool {
+        let is_like = |given: u32| self.take_the_same(body, self.cpu.tables.bodies.row(given as usize));
+        (self.instruction.unit.is_none() || self.has_unit(body))
+            && self.instruction.behavior.into_iter().all(is_like)
+    }
+
+    /// Whether two behaviors ask for the same resources, so that the machine cannot tell which it runs.
+    fn take_the_same(&self, one: BodyRow, other: BodyRow) -> bool {
+        let rests = &self.cpu.tables.rests;
+        let arms_with_claims = |body: BodyRow| {
+            let mut claim = false;
+            for (arm, _) in self.choices(body).flat_map(|choice| self.arms(choice)) {
+                self.parts(arm, true, &mut |part, _| {
+                    claim |= part.fus != 0 || rests.row(part.rest).claims != 0
+                });
+            }
+            if claim { rests.row(body.rest).choices } else { 0 }
+        };
+        let takes =
+            |body: BodyRow| [body.unit, body.fus, rests.row(body.rest).claims, arms_with_claims(body)];
+        takes(one) == takes(other)
+    }
+
+    /// Visits each case of each behavior that can really run, by all that is known of the operands and
+    /// the unit. An unsupported instruction has one case, with no rules.
+    pub fn each_case(&self, visit: &mut dyn FnMut(BodyRow)) {
+        let mut found = false;
+        self.each_possible_case(&mut |case| {
+            if self.ports_reach(case) {
+                found = true;
+                visit(case);
+            }
+        });
+        // Registers that no unit reaches are the recognizer's to refuse.
+        if !found {
+            self.each_possible_case(visit);
+        }
+    }
+
+    fn each_possible_case(&self, visit: &mut dyn FnMut(BodyRow)) {
+        let tables = self.cpu.tables;
+        for body in self.behaviors_or_nothing() {
+            let cases = tables.rests.row(body.rest).cases;
+            if cases == 0 {
+                visit(body);
+            }
+            for case in tables.arms.list(cases) {
+                let is_refuted = optional(case.test).and_then(|test| self.test(test)) == Some(false);
+                let flat = tables.bodies.row(case.body);
+                if !is_refuted && (self.instruction.unit.is_none() || self.has_unit(flat)) {
+                    visit(flat);
+                }
+            }
+        }
+    }
+
+    /// Whether every operand that surely goes through a port can lie in the port's class.
+    fn ports_reach(&self, case: BodyRow) -> bool {
+        let tables = self.cpu.tables;
+        let mut reach = true;
+        self.parts(case, true, &mut |part, certain| {
+            let mut ports = tables.constraints.list(tables.rests.row(part.rest).constraints);
+            reach &= !certain || ports.all(|port| self.satisfies(port));
+        });
+        reach
+    }
+
+    /// An unsupported instruction is timed like a behavior with no rules.
+    pub(crate) fn behaviors_or_nothing(&self) -> impl Iterator<Item = BodyRow> + '_ {
+        self.behaviors().chain((self.row == 0).then(BodyRow::default))
     }
 
     /// Whether [`units`](Self::units) finds any.
@@ -129,7 +198,8 @@ impl Subject<'_, '_> {
         total
     }
 
-    /// Visits each access that could be the one picked, and `None` if there could be none.
+    /// Visits the access that is picked in a case, or `None` if it has none. A behavior that has too
+    /// many cases keeps its choices, and then each access that could be the one is visited.
     /// Returns `None` if a phase is unknown.
     pub fn candidates(&self, body: BodyRow, pick: Pick, visit: &mut dyn FnMut(Option<Timed>)) -> Option<()> {
         let accesses = |part: BodyRow| {

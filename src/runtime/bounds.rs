@@ -3,8 +3,9 @@
 use super::behaviors::{Pick, Subject};
 use super::cpu::Cpu;
 use super::instruction::Instruction;
-use super::latency::{Cases, Distance, Protection};
+use super::outcome::{Bounds, Distance, Protection};
 use super::rows::{AccessRow, BodyRow, ClaimRow, optional, signed};
+use super::terms::Terms;
 use core::ops::Range;
 
 impl Cpu<'_> {
@@ -72,39 +73,14 @@ impl Cpu<'_> {
         second: impl Into<Instruction<'b>>,
     ) -> Option<Option<Distance>> {
         let (first, second) = (self.subject(first.into())?, self.subject(second.into())?);
-        let (mut cases, mut depends) = (Cases::new(), false);
-        for (reserving, waiting) in first
-            .behaviors_or_nothing()
-            .flat_map(|body| second.behaviors_or_nothing().map(move |other| (body, other)))
-        {
-            let (mut surely, mut possibly, mut protection) = (0, 0, 0);
-            first.each_claim(reserving, &mut |reserve, sure| {
-                second.each_claim(
-                    if reserve.kind == ClaimRow::RES { waiting } else { BodyRow::default() },
-                    &mut |hold, also_sure| {
-                        let members = |claim: ClaimRow| self.tables.numbers.words(claim.members);
-                        if hold.kind == ClaimRow::HOLD
-                            && members(hold).iter().any(|member| members(reserve).contains(member))
-                        {
-                            let wait = first
-                                .phase(reserve.phase)
-                                .zip(second.phase(hold.phase))
-                                .map(|(until, at)| i64::from(until) - i64::from(at) + 1);
-                            cases.require(wait.map(drop));
-                            surely = surely.max(wait.filter(|_| sure && also_sure).unwrap_or(0));
-                            (possibly, protection, depends) = (
-                                possibly.max(wait.unwrap_or(0)),
-                                protection.max(reserve.protection).max(hold.protection),
-                                true,
-                            );
-                        }
-                    },
-                );
+        let mut bounds = Bounds::new();
+        let mut depends = false;
+        first.each_case(&mut |reserving| {
+            second.each_case(&mut |waiting| {
+                depends |= first.add_hold(reserving, &second, waiting, &mut bounds)
             });
-            cases.add(surely, protection);
-            cases.add(possibly, protection);
-        }
-        cases.finish().map(|distance| depends.then_some(distance))
+        });
+        bounds.finish().map(|distance| depends.then_some(distance))
     }
 
     /// Bounds on the distance from a result to any read of it on this CPU, for a reader that is not
@@ -113,25 +89,30 @@ impl Cpu<'_> {
         let (writer, row) = (self.subject(writer.into())?, self.row());
         let (earliest, latest) = (signed(optional(row.earliest_read)?), signed(optional(row.latest_read)?));
         writer.can(written, AccessRow::WRITES).then_some(())?;
-        let mut cases = Cases::new();
-        writer.each_write(written, &mut cases, &mut |cases, body, (write, phase)| {
-            let protection = write.protection.max(row.read_protection);
-            writer.units(body, &mut |unit| {
-                let forwards = self
-                    .tables
-                    .forwards
-                    .list(unit.and_then(|unit| self.unit_row(unit)).map_or(0, |unit| unit.forwards));
-                let (least, most) = forwards
-                    .map(|forward| signed(forward.cycles))
-                    .fold((0, 0), |(least, most), cycles| (cycles.min(least), cycles.max(most)));
-                cases.add(i64::from(phase) - i64::from(earliest) + 1 - i64::from(least), protection);
-                cases.add(i64::from(phase) - i64::from(latest) + 1 - i64::from(most), protection);
+        let mut bounds = Bounds::new();
+        writer.each_write(written, &mut bounds, &mut |bounds, write| {
+            let protection = write.access.protection.max(row.read_protection);
+            // The bounds of the reads have their bypasses in them.
+            let sum = |read: i32, forward: i32| {
+                Terms::<usize> {
+                    write: write.phase.into(),
+                    read: read.into(),
+                    forward: forward.into(),
+                    bypass: None,
+                }
+                .sum()
+            };
+            writer.units(write.case, &mut |unit| {
+                let list = unit.and_then(|unit| self.unit_row(unit)).map_or(0, |unit| unit.forwards);
+                let forwards = self.tables.forwards.list(list).map(|forward| signed(forward.cycles));
+                bounds.add(sum(earliest, forwards.clone().fold(0, i32::min)), protection);
+                bounds.add(sum(latest, forwards.fold(0, i32::max)), protection);
             });
             if row.itineraries != 0 {
-                writer.fallback(body, cases);
+                writer.add_default(write.case, bounds);
             }
         });
-        cases.finish()
+        bounds.finish()
     }
 
     /// No read-after-write distance on this CPU is greater, default latencies of loads and slow
@@ -203,26 +184,63 @@ impl Cpu<'_> {
 }
 
 impl Subject<'_, '_> {
+    /// Adds how long a case of `other` must wait for this one's `res`. False if it has no `hold` on it.
+    fn add_hold(
+        &self,
+        reserving: BodyRow,
+        other: &Subject<'_, '_>,
+        waiting: BodyRow,
+        bounds: &mut Bounds,
+    ) -> bool {
+        let members = |claim: ClaimRow| self.cpu.tables.numbers.words(claim.members);
+        let mut surely = 0;
+        let mut possibly = 0;
+        let mut protection = 0;
+        let mut depends = false;
+        self.each_claim(reserving, &mut |reserve, reserves_surely| {
+            if reserve.kind != ClaimRow::RES {
+                return;
+            }
+            other.each_claim(waiting, &mut |hold, holds_surely| {
+                let shares = || members(hold).iter().any(|member| members(reserve).contains(member));
+                if hold.kind != ClaimRow::HOLD || !shares() {
+                    return;
+                }
+                let phases = self.phase(reserve.phase).zip(other.phase(hold.phase));
+                bounds.require(phases.map(drop));
+                let wait = phases.map_or(0, |(until, at)| i64::from(until) - i64::from(at) + 1);
+                if reserves_surely && holds_surely {
+                    surely = surely.max(wait);
+                }
+                possibly = possibly.max(wait);
+                protection = protection.max(reserve.protection).max(hold.protection);
+                depends = true;
+            });
+        });
+        bounds.add(surely, protection);
+        bounds.add(possibly, protection);
+        depends
+    }
+
     /// Visits each phase in which an operand may be written; the first execute phase if no rule says.
     fn each_landing(&self, written: usize, visit: &mut dyn FnMut(i32)) -> Option<()> {
-        let (pick, mut known) = (
-            Pick { operand: Some(written), flag: AccessRow::WRITES, latest: true },
-            self.can(written, AccessRow::WRITES),
-        );
-        for body in self.behaviors_or_nothing() {
-            self.candidates(body, pick, &mut |write| {
+        let pick = Pick { operand: Some(written), flag: AccessRow::WRITES, latest: true };
+        let mut known = self.can(written, AccessRow::WRITES);
+        self.each_case(&mut |case| {
+            let picked = self.candidates(case, pick, &mut |write| {
                 if write.is_none() {
                     visit(self.cpu.row().first_execute as i32);
                 }
-            })?;
-            self.parts(body, true, &mut |part, _| {
+            });
+            known &= picked.is_some();
+            self.parts(case, true, &mut |part, _| {
                 for write in
                     self.cpu.tables.accesses.list(part.accesses).filter(|&access| pick.matches(access))
                 {
                     known &= self.phase(write.phase).map(&mut *visit).is_some();
                 }
             });
-        }
+        });
         known.then_some(())
     }
 

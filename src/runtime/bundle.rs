@@ -5,8 +5,8 @@
 
 use super::behaviors::Subject;
 use super::cpu::Cpu;
-use super::hazards::Conflict;
 use super::host::{PerClaim, PerInstruction, PerOffer};
+use super::outcome::Conflict;
 use super::requests::{Ports, Request};
 use super::rows::{BodyRow, optional};
 use super::scoreboard::{Fill, Scoreboard};
@@ -46,7 +46,7 @@ pub(crate) struct Member {
 pub(crate) struct Way {
     pub requests: Span,
     /// Optional.
-    pub unit: u32,
+    pub body: u32,
     pub fill: Fill,
     /// Set by the matching test: each of its requests has a spot left.
     pub possible: bool,
@@ -123,6 +123,8 @@ fn filter_bits(first: u32, count: u32) -> u64 {
 
 impl<'t, S: AsRef<[u64]> + AsMut<[u64]>> Bundle<'t, S> {
     /// Appends the instruction's variables, none of them chosen.
+    // `Word` can be `u16` in generated Rust.
+    #[allow(clippy::unnecessary_cast)]
     pub fn offer(&mut self, subject: &Subject<'_, '_>) -> Result<(), Conflict> {
         let (first_way, mut refusal) = (self.ways.len(), Conflict::Unit);
         let protection = self.cpu.row().execute_protection as u8;
@@ -140,7 +142,7 @@ impl<'t, S: AsRef<[u64]> + AsMut<[u64]>> Bundle<'t, S> {
         let bodies = tables.bodies.words(subject.row);
         for nth in 0..bodies.len().max(1) {
             let body = bodies.get(nth).map_or(BodyRow::default(), |&body| tables.bodies.row(body as usize));
-            if subject.instruction.unit.is_some() && !subject.has_unit(body) {
+            if !subject.admits(body) {
                 continue;
             }
             let fill = subject.fill(body).ok_or(Conflict::UnknownValue)?;
@@ -172,7 +174,7 @@ impl<'t, S: AsRef<[u64]> + AsMut<[u64]>> Bundle<'t, S> {
             self.ways
                 .push(Way {
                     requests: Span::of(first..self.requests.len()),
-                    unit: body.unit as u32,
+                    body: bodies.get(nth).map_or(0, |&body| body as u32 + 1),
                     fill,
                     possible: true,
                 })

@@ -1,6 +1,6 @@
 //! Handles on the tables, and look-up by name.
 
-use super::instruction::{Instruction, Opcode, Register};
+use super::instruction::{Instruction, Opcode, Register, Resource, Unit};
 use super::rows::{ClassRow, CpuRow, OperandRow, Tables, UnitRow};
 use core::cmp::Ordering;
 
@@ -16,14 +16,6 @@ pub struct Cpu<'t> {
     pub(crate) tables: &'t Tables,
     pub(crate) index: usize,
 }
-
-/// A functional unit instance of one CPU.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Unit(pub(crate) u32);
-
-/// Something of one CPU that an instruction can claim: a unit, a slot or a declared resource.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Resource(pub(crate) u32);
 
 impl<'t> Family<'t> {
     /// Every CPU, in the order of the description.

@@ -1,50 +1,14 @@
 //! The hazard recognizer, which on an idle machine is the bundle packer.
 
 use super::bundle::Bundle;
-use super::cpu::{Cpu, Resource, Unit};
+use super::cpu::Cpu;
 use super::host::Board;
-use super::instruction::Instruction;
-use super::latency::Protection;
+use super::instruction::{Instruction, Resource, Unit};
+use super::outcome::Conflict;
 use super::requests::Request;
 use super::rows::optional;
 use super::scoreboard::{Fill, Scoreboard};
 use super::stack::{Room, Stack};
-
-/// Why an instruction cannot join the open bundle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Conflict {
-    /// The cycle has no room for its micro-ops.
-    Width,
-    /// It must begin a group, or an earlier instruction ended one.
-    Group,
-    /// In every behavior, some operand lies outside its port's register class.
-    #[non_exhaustive]
-    Port {
-        /// The index of such an operand.
-        operand: usize,
-    },
-    /// A unit, a slot or a declared resource ran out.
-    #[non_exhaustive]
-    Resource {
-        /// One of those that would have done.
-        resource: Resource,
-        /// When it is needed, in cycles from now.
-        phase: u32,
-        /// The position in the bundle of the instruction that has it, which may be the new one
-        /// itself; `None` if one of an earlier cycle does.
-        holder: Option<usize>,
-        /// Whether the hardware would stall for it.
-        protection: Protection,
-    },
-    /// It cannot run on the unit that it was given, or its opcode is of another description.
-    Unit,
-    /// A claim's phase or the micro-op count depends on a value that is unknown, or the phase is negative.
-    UnknownValue,
-    /// It reaches further ahead than the scoreboard (see [`Cpu::hazards_in`]), or the bundle already
-    /// has 16 instructions more than the issue width.
-    Capacity,
-}
 
 /// A resource that an instruction of the open bundle has been given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -285,9 +249,7 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Hazards<'_, S> {
     /// or else the first that a `fus` item blocks.
     pub fn unit(&self, position: usize) -> Option<Unit> {
         let bundle = &self.bundle;
-        let way = bundle.ways.get(optional(
-            bundle.variables.get(bundle.members.get(position)?.variable as usize)?.chosen as usize,
-        )?)?;
+        let body = optional(self.behavior(position)? as usize).map(|body| bundle.cpu.tables.bodies.row(body));
         let blocked = || {
             self.claims()
                 .filter(|claim| {
@@ -295,7 +257,16 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Hazards<'_, S> {
                 })
                 .min_by_key(|claim| (claim.phase, claim.resource))
         };
-        way.unit.checked_sub(1).or_else(|| blocked().map(|claim| claim.resource.0)).map(Unit)
+        body.and_then(|body| (body.unit as u32).checked_sub(1))
+            .or_else(|| blocked().map(|claim| claim.resource.0))
+            .map(Unit)
+    }
+
+    /// The optional body of the behavior that the instruction at `position` has been given.
+    pub(crate) fn behavior(&self, position: usize) -> Option<u32> {
+        let bundle = &self.bundle;
+        let variable = bundle.variables.get(bundle.members.get(position)?.variable as usize)?;
+        Some(bundle.ways.get(optional(variable.chosen as usize)?)?.body)
     }
 
     /// The assignment of the open bundle: every unit, slot and resource that it claims, in no order.

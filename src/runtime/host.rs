@@ -12,7 +12,7 @@ pub(crate) type PerClaim<T> = Vec<T>;
 pub(crate) type Board = Vec<u64>;
 
 /// Generated Rust has only one set of tables, and names it here so that its sizes become constants.
-pub(crate) fn constant(tables: &super::rows::Tables) -> &super::rows::Tables {
+pub(crate) fn constant<T>(tables: &T) -> &T {
     tables
 }
 

@@ -1,7 +1,5 @@
 //! What a caller can tell the queries about an instruction.
 
-use super::cpu::Unit;
-
 /// An instruction's number. It can change whenever the description does, so do not store it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Opcode(pub(crate) u32);
@@ -9,6 +7,14 @@ pub struct Opcode(pub(crate) u32);
 /// A physical register's number. It can change whenever the description does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Register(pub(crate) u32);
+
+/// A functional unit instance of one CPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Unit(pub(crate) u32);
+
+/// Something of one CPU that an instruction can claim: a unit, a slot or a declared resource.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Resource(pub(crate) u32);
 
 impl Opcode {
     /// Counts from 0 without gaps, for indexing the caller's own tables.
@@ -145,6 +151,8 @@ pub struct Instruction<'a> {
     pub(crate) opcode: Opcode,
     pub(crate) operands: &'a dyn Operands,
     pub(crate) unit: Option<Unit>,
+    /// The body of the behavior that it has been given.
+    pub(crate) behavior: Option<u32>,
     /// Whether only the opcode is known.
     pub(crate) is_bare: bool,
 }
@@ -152,7 +160,13 @@ pub struct Instruction<'a> {
 impl From<Opcode> for Instruction<'_> {
     #[inline]
     fn from(opcode: Opcode) -> Self {
-        Instruction { opcode, operands: &InstructionKind::Ordinary, unit: None, is_bare: true }
+        Instruction {
+            opcode,
+            operands: &InstructionKind::Ordinary,
+            unit: None,
+            behavior: None,
+            is_bare: true,
+        }
     }
 }
 

@@ -4,77 +4,9 @@ use super::behaviors::{Pick, Subject, Timed};
 use super::cpu::Cpu;
 use super::host::{self, Word};
 use super::instruction::{Instruction, InstructionKind, Opcode};
+use super::outcome::{Bounds, Distance};
 use super::rows::{AccessRow, BodyRow, ClaimRow, OperandRow, Packed, Quick, optional, signed};
-
-/// What the hardware does when an instruction issues too early.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Protection {
-    /// It stalls, so a short distance only costs time.
-    Protected,
-    /// It does not stall: an early read sees the old value.
-    Unprotected,
-    /// The effect lands exactly in its phase, so the distance is exact and not a minimum.
-    Hard,
-}
-
-impl Protection {
-    pub(crate) fn from_field(field: usize) -> Self {
-        match field {
-            0 => Protection::Protected,
-            1 => Protection::Unprotected,
-            _ => Protection::Hard,
-        }
-    }
-}
-
-/// The cycles from one instruction's issue to the next one's, over all the choices still open.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub struct Distance {
-    /// The best case.
-    pub min: u32,
-    /// The worst case, which is always safe.
-    pub max: u32,
-    /// The weakest guarantee among the phases involved.
-    pub protection: Protection,
-}
-
-/// Gathers a `Distance` case by case.
-#[derive(Clone)]
-pub(crate) struct Cases {
-    found: Option<Distance>,
-    unknown: bool,
-}
-
-impl Cases {
-    pub fn new() -> Self {
-        Cases { found: None, unknown: false }
-    }
-
-    pub fn add(&mut self, cycles: i64, protection: usize) {
-        let protection = Protection::from_field(protection);
-        let cycles = u32::try_from(cycles.max(0)).unwrap_or_else(|_| {
-            self.unknown = true;
-            0
-        });
-        let so_far = self.found.unwrap_or(Distance { min: cycles, max: cycles, protection });
-        self.found = Some(Distance {
-            min: so_far.min.min(cycles),
-            max: so_far.max.max(cycles),
-            protection: so_far.protection.max(protection),
-        });
-    }
-
-    /// Takes the outcome of a step that needs a phase.
-    pub fn require(&mut self, known: Option<()>) {
-        self.unknown |= known.is_none();
-    }
-
-    pub fn finish(self) -> Option<Distance> {
-        self.found.filter(|_| !self.unknown)
-    }
-}
+use super::terms::{End, Pipeline, Tags};
 
 impl Cpu<'_> {
     /// The cycles until the instruction's last result is ready, in the worst case.
@@ -128,7 +60,7 @@ impl Cpu<'_> {
     }
 
     /// How long after `writer` issues `reader` may, if its operand `read` takes the value of the
-    /// writer's operand `written`.
+    /// writer's operand `written`. Only behaviors that the known registers and units allow count.
     ///
     /// `None` if an operand does not exist or goes the other way, if an instruction cannot run on
     /// the unit it was given, or if the answer depends on an immediate that is not known.
@@ -141,13 +73,29 @@ impl Cpu<'_> {
     ) -> Option<Distance> {
         let (writer, reader) = (self.subject(writer.into())?, self.subject(reader.into())?);
         (writer.can(written, AccessRow::WRITES) && reader.can(read, AccessRow::READS)).then_some(())?;
-        Dependence { writer, written, reader, read }.distance()
+        let mut bounds = Bounds::new();
+        writer.each_write(written, &mut bounds, &mut |bounds, write| {
+            let known = reader.each_read(read, &mut |read| write.add_distance(read, bounds));
+            bounds.require(known);
+        });
+        bounds.finish()
     }
 
     /// The latency of one result when no reader is given: it is read in the first execute phase,
     /// with no forwarding.
     pub fn result_latency<'a>(self, writer: impl Into<Instruction<'a>>, written: usize) -> Option<Distance> {
-        self.subject(writer.into())?.result_distance(written, self.row().first_execute as i64)
+        let writer = self.subject(writer.into())?;
+        writer.can(written, AccessRow::WRITES).then_some(())?;
+        let mut bounds = Bounds::new();
+        writer.each_write(written, &mut bounds, &mut |bounds, write| {
+            bounds.add(self.pipeline().unread::<usize>(write.phase.into()).sum(), write.access.protection)
+        });
+        bounds.finish()
+    }
+
+    pub(crate) fn pipeline(self) -> Pipeline {
+        let row = self.row();
+        Pipeline { first_execute: row.first_execute as i64, itineraries: row.itineraries != 0 }
     }
 
     pub(crate) fn forward(self, producer: Option<usize>, consumer: Option<usize>) -> i64 {
@@ -200,165 +148,142 @@ impl Subject<'_, '_> {
         end
     }
 
-    /// The latency of a result for which the formula lacks a phase.
-    pub(crate) fn fallback(&self, body: BodyRow, cases: &mut Cases) {
-        let stages = if self.cpu.row().itineraries != 0 { self.stage_latency(body) } else { Some(0) };
-        cases.require(stages.map(drop));
-        cases.add(stages.unwrap_or(0).max(self.default_latency()), 0);
+    /// Adds the latency of a result that has no terms.
+    pub(crate) fn add_default(&self, case: BodyRow, bounds: &mut Bounds) {
+        let pipeline = self.cpu.pipeline();
+        let stages_end = if pipeline.itineraries { self.stage_latency(case) } else { Some(0) };
+        bounds.require(stages_end.map(drop));
+        bounds.add(pipeline.default_latency(self.default_latency(), stages_end.unwrap_or(0)), 0);
     }
 
     pub(crate) fn latency(&self) -> Option<u32> {
-        let cpu = self.cpu.row();
-        let (mut latest, mut always_writes, mut supported) = (None, false, false);
-        for body in self.behaviors() {
-            let mut writes = true;
-            if cpu.itineraries != 0 {
-                latest = latest.max(Some(self.stage_latency(body)?));
-            } else {
-                self.candidates(
-                    body,
-                    Pick { operand: None, flag: AccessRow::GIVES_VALUE, latest: true },
-                    &mut |write| match write {
-                        Some((_, phase)) => {
-                            latest = latest.max(Some(i64::from(phase) - cpu.first_execute as i64 + 1))
-                        }
-                        None => writes = false,
-                    },
-                )?;
-            }
-            (always_writes, supported) = (always_writes || writes, true);
+        if self.row == 0 {
+            return u32::try_from(self.default_latency().max(0)).ok();
         }
-        let without_writes = if !supported { self.default_latency() } else { i64::from(!always_writes) };
-        u32::try_from(latest.unwrap_or(0).max(without_writes)).ok()
-    }
-
-    /// The distance to a read in phase `read`, counting any forwarding into that phase.
-    pub(crate) fn result_distance(&self, written: usize, read: i64) -> Option<Distance> {
-        self.can(written, AccessRow::WRITES).then_some(())?;
-        let mut cases = Cases::new();
-        self.each_write(written, &mut cases, &mut |cases, _, (write, phase)| {
-            cases.add(i64::from(phase) - read + 1, write.protection)
+        let pipeline = self.cpu.pipeline();
+        let any_result = Pick { operand: None, flag: AccessRow::GIVES_VALUE, latest: true };
+        let mut bounds = Bounds::new();
+        self.each_case(&mut |case| {
+            let known = if pipeline.itineraries {
+                self.stage_latency(case).map(|end| bounds.add(end, 0))
+            } else {
+                self.candidates(case, any_result, &mut |write| {
+                    let phase = write.map_or(pipeline.first_execute, |(_, phase)| phase.into());
+                    bounds.add(pipeline.unread::<usize>(phase).sum(), 0);
+                })
+            };
+            bounds.require(known);
         });
-        cases.finish()
+        bounds.finish().map(|latency| latency.max)
+    }
+}
+
+impl<'t, 'a> Subject<'t, 'a> {
+    /// Visits the access that `pick` gives in each case. Returns `None` if a phase is unknown.
+    pub(crate) fn each_side(&self, pick: Pick, visit: &mut dyn FnMut(Side<'t, 'a>)) -> Option<()> {
+        let unmentioned: Timed = (AccessRow::default(), self.cpu.row().first_execute as i32);
+        let mut known = Some(());
+        self.each_case(&mut |case| {
+            known = known.and(self.candidates(case, pick, &mut |picked| {
+                let (access, phase) = picked.unwrap_or(unmentioned);
+                visit(Side { subject: *self, case, access, phase, flag: pick.flag });
+            }));
+        });
+        known
     }
 
     /// Visits each def that could give an operand its value, and adds the cases where none does.
     pub(crate) fn each_write(
         &self,
         written: usize,
-        cases: &mut Cases,
-        visit: &mut dyn FnMut(&mut Cases, BodyRow, Timed),
+        bounds: &mut Bounds,
+        visit: &mut dyn FnMut(&mut Bounds, Side<'t, 'a>),
     ) {
         let pick = Pick { operand: Some(written), flag: AccessRow::GIVES_VALUE, latest: true };
-        for body in self.behaviors_or_nothing() {
-            let known = self.candidates(body, pick, &mut |write| match write {
-                Some(write) => visit(cases, body, write),
-                None => self.fallback(body, cases),
-            });
-            cases.require(known);
-        }
-    }
-
-    /// Visits each use that could be an operand's first, or `None` where there could be none.
-    /// Returns `None` if a phase is unknown.
-    pub(crate) fn each_read(&self, read: usize, visit: &mut dyn FnMut(BodyRow, Option<Timed>)) -> Option<()> {
-        let pick = Pick { operand: Some(read), flag: AccessRow::READS, latest: false };
-        self.behaviors_or_nothing()
-            .try_for_each(|body| self.candidates(body, pick, &mut |read| visit(body, read)))
-    }
-
-    /// An unsupported instruction is timed like a behavior with no rules.
-    pub(crate) fn behaviors_or_nothing(&self) -> impl Iterator<Item = BodyRow> + '_ {
-        self.behaviors().chain((self.row == 0).then(BodyRow::default))
-    }
-
-    /// Visits `chosen`, and the accesses that surely apply and tie with it.
-    fn ties(&self, body: BodyRow, (chosen, phase): Timed, flag: usize, visit: &mut dyn FnMut(AccessRow)) {
-        visit(chosen);
-        self.parts(body, true, &mut |part, certain| {
-            let ties = |other: &AccessRow| {
-                other.flags & flag != 0
-                    && other.operand == chosen.operand
-                    && self.phase(other.phase) == Some(phase)
-            };
-            self.cpu
-                .tables
-                .accesses
-                .list(if certain { part.accesses } else { 0 })
-                .filter(ties)
-                .for_each(&mut *visit);
+        let known = self.each_side(pick, &mut |write| match write.is_mentioned() {
+            true => visit(bounds, write),
+            false => self.add_default(write.case, bounds),
         });
+        bounds.require(known);
+    }
+
+    /// Visits an operand's first use in each case. Returns `None` if a phase is unknown.
+    pub(crate) fn each_read(&self, read: usize, visit: &mut dyn FnMut(Side<'t, 'a>)) -> Option<()> {
+        self.each_side(Pick { operand: Some(read), flag: AccessRow::READS, latest: false }, visit)
     }
 }
 
-pub(crate) struct Dependence<'t, 'a, 'b> {
-    pub writer: Subject<'t, 'a>,
-    pub written: usize,
-    pub reader: Subject<'t, 'b>,
-    pub read: usize,
+/// The access of an operand that counts in one case.
+#[derive(Clone, Copy)]
+pub(crate) struct Side<'t, 'a> {
+    pub subject: Subject<'t, 'a>,
+    pub case: BodyRow,
+    /// Blank, and in the first execute phase, if no rule mentions the operand.
+    pub access: AccessRow,
+    pub phase: i32,
+    /// What the accesses have that can tie with it.
+    flag: usize,
 }
 
-impl Dependence<'_, '_, '_> {
-    fn distance(&self) -> Option<Distance> {
-        let mut cases = Cases::new();
-        self.writer.each_write(self.written, &mut cases, &mut |cases, producer, write| {
-            let known = self.reader.each_read(self.read, &mut |consumer, read| {
-                self.add_case(cases, (producer, write), (consumer, read))
-            });
-            cases.require(known);
-        });
-        cases.finish()
+impl<'t, 'a> Side<'t, 'a> {
+    pub fn is_mentioned(&self) -> bool {
+        self.access.flags != 0
     }
 
-    /// `max(0, D - U + 1 - F)` for one write and one read, on every pair of units.
+    /// Adds the distance from this write to a read, on every pair of units.
     #[inline]
-    pub fn add_case(
-        &self,
-        cases: &mut Cases,
-        (producer, write): (BodyRow, Timed),
-        (consumer, read): (BodyRow, Option<Timed>),
-    ) {
-        let cpu = self.writer.cpu.row();
-        let gap = i64::from(write.1) - read.map_or(cpu.first_execute as i64, |read| read.1.into()) + 1;
-        if cpu.itineraries != 0 && (read.is_none() || gap < 0) {
-            return self.writer.fallback(producer, cases);
-        }
-        let bypass = read.map_or(0, |read| self.bypass((producer, write), (consumer, read)));
-        let protection = write.0.protection.max(read.map_or(0, |read| read.0.protection));
-        self.writer.forwards(producer, &self.reader, consumer, &mut |forward| {
-            cases.add(gap - bypass - forward, protection)
-        });
-    }
-
-    /// Rules that tie in phase act together, so the largest bypass that any pair of them has counts.
-    pub fn bypass(&self, (producer, write): (BodyRow, Timed), (consumer, read): (BodyRow, Timed)) -> i64 {
-        let mut largest = None;
-        self.reader.ties(consumer, read, AccessRow::READS, &mut |read| {
-            let accepted = self.reader.cpu.tables.numbers.words(read.bypass_tags);
-            if !accepted.is_empty() {
-                self.writer.ties(producer, write, AccessRow::GIVES_VALUE, &mut |write| {
-                    if optional(write.tag).is_some_and(|tag| accepted.binary_search(&(tag as Word)).is_ok()) {
-                        largest = largest.max(Some(signed(read.bypass)));
-                    }
-                });
+    pub fn add_distance(&self, read: Self, bounds: &mut Bounds) {
+        let pipeline = self.subject.cpu.pipeline();
+        let protection = self.access.protection.max(read.access.protection);
+        self.each_forward(&read, &mut |forward| {
+            let write = End { phase: self.phase.into(), tags: self };
+            let read = read.is_mentioned().then_some(End { phase: read.phase.into(), tags: &read });
+            match pipeline.derive(write, read, forward) {
+                Some(terms) => bounds.add(terms.sum(), protection),
+                None => self.subject.add_default(self.case, bounds),
             }
         });
-        largest.unwrap_or(0).into()
+    }
+
+    /// Visits the `forward` entry for each pair of units that this write and a read may be on.
+    pub fn each_forward(&self, read: &Self, visit: &mut dyn FnMut(i64)) {
+        let cpu = self.subject.cpu;
+        if cpu.tables.forwards.count() == 0 {
+            return visit(0);
+        }
+        self.subject.units(self.case, &mut |from| {
+            read.subject.units(read.case, &mut |to| visit(cpu.forward(from, to)));
+        });
+    }
+
+    /// Visits the access, and those that surely apply and tie with it.
+    fn each_tied(&self, visit: &mut dyn FnMut(AccessRow)) {
+        visit(self.access);
+        self.subject.parts(self.case, true, &mut |part, certain| {
+            for other in self.subject.cpu.tables.accesses.list(if certain { part.accesses } else { 0 }) {
+                let is_alike = other.flags & self.flag != 0 && other.operand == self.access.operand;
+                if is_alike && self.is_mentioned() && self.subject.phase(other.phase) == Some(self.phase) {
+                    visit(other);
+                }
+            }
+        });
     }
 }
 
-impl Subject<'_, '_> {
-    /// Visits the `forward` entry for each pair of units that the two behaviors may run on.
-    pub(crate) fn forwards(
-        &self,
-        producer: BodyRow,
-        reader: &Subject<'_, '_>,
-        consumer: BodyRow,
-        visit: &mut dyn FnMut(i64),
-    ) {
-        if self.cpu.tables.forwards.count() == 0 {
-            return visit(0);
-        }
-        self.units(producer, &mut |from| reader.units(consumer, &mut |to| visit(self.cpu.forward(from, to))));
+impl Tags for Side<'_, '_> {
+    type Tag = usize;
+
+    fn each_given(&self, visit: &mut dyn FnMut(usize)) {
+        self.each_tied(&mut |write| optional(write.tag).into_iter().for_each(&mut *visit));
+    }
+
+    fn gain(&self, tag: usize) -> Option<i32> {
+        let mut largest = None;
+        self.each_tied(&mut |read| {
+            if self.subject.cpu.tables.numbers.words(read.bypass_tags).binary_search(&(tag as Word)).is_ok() {
+                largest = largest.max(Some(signed(read.bypass)));
+            }
+        });
+        largest
     }
 }

@@ -3,7 +3,7 @@
 //! The compiler runs this code, and pastes it into generated Rust, so that the two cannot disagree.
 //! It uses only `core`, names no other module, and keeps to what editions 2021 and 2024 share.
 
-mod behaviors;
+pub(crate) mod behaviors;
 mod bounds;
 mod bundle;
 mod cpu;
@@ -15,14 +15,18 @@ pub(crate) mod latency;
 mod matching;
 mod occupancy;
 mod ordering;
+pub(crate) mod outcome;
 mod plain;
 mod requests;
 pub(crate) mod rows;
 mod scoreboard;
 mod search;
 mod stack;
+pub(crate) mod terms;
 
-pub use self::cpu::{Cpu, Family, Resource, Unit};
-pub use self::hazards::{Claim, Conflict, Hazards};
-pub use self::instruction::{Instruction, InstructionKind, Opcode, Operands, Question, Register, Value};
-pub use self::latency::{Distance, Protection};
+pub use self::cpu::{Cpu, Family};
+pub use self::hazards::{Claim, Hazards};
+pub use self::instruction::{
+    Instruction, InstructionKind, Opcode, Operands, Question, Register, Resource, Unit, Value,
+};
+pub use self::outcome::{Conflict, Distance, Protection};

@@ -2,8 +2,8 @@
 
 use super::behaviors::Subject;
 use super::cpu::Cpu;
-use super::hazards::Conflict;
 use super::instruction::Instruction;
+use super::outcome::Conflict;
 use super::rows::{BodyRow, BusyRow, KindRow, optional};
 
 impl Cpu<'_> {

@@ -1,10 +1,12 @@
 //! Distances that keep two instructions in order, where no value passes between them.
 
-use super::behaviors::{Pick, Subject, Timed};
+use super::behaviors::{Pick, Subject};
 use super::cpu::Cpu;
 use super::instruction::{Instruction, Value};
-use super::latency::{Cases, Dependence, Distance};
+use super::latency::Side;
+use super::outcome::{Bounds, Distance};
 use super::rows::{AccessRow, BodyRow, KindRow, optional};
+use super::terms::{Terms, bypass};
 
 impl Cpu<'_> {
     /// How long after `first` issues `second` may, if both write one register.
@@ -21,20 +23,22 @@ impl Cpu<'_> {
         let (first, second) = (self.subject(first.into())?, self.subject(second.into())?);
         (first.can(first_written, AccessRow::WRITES) && second.can(second_written, AccessRow::WRITES))
             .then_some(())?;
-        let mut cases = Cases::new();
+        let mut bounds = Bounds::new();
         let picks = (Pick::writes(first_written, true), Pick::writes(second_written, false));
-        first.each_pair(&second, picks, &mut cases, &mut |cases, (body, early), (later_body, late)| {
-            match early.0.protection.max(late.0.protection) {
-                0 if self.reorder_buffer() <= 1 => cases.add(1, 0),
-                0 if second.may_keep_old_value(later_body, second_written) => {
-                    cases.require(first.latency().map(drop));
-                    cases.add(first.latency().unwrap_or(0).into(), 0);
-                }
-                0 => cases.add(first.uses_unbuffered_unit(body).into(), 0),
-                protection => cases.add(i64::from(early.1) - i64::from(late.1) + 1, protection),
+        first.each_pair(&second, picks, &mut bounds, &mut |bounds, early, late| match early
+            .access
+            .protection
+            .max(late.access.protection)
+        {
+            0 if self.reorder_buffer() <= 1 => bounds.add(1, 0),
+            0 if second.may_keep_old_value(late.case, second_written) => {
+                bounds.require(first.latency().map(drop));
+                bounds.add(first.latency().unwrap_or(0).into(), 0);
             }
+            0 => bounds.add(first.uses_unbuffered_unit(early.case).into(), 0),
+            protection => bounds.add(i64::from(early.phase) - i64::from(late.phase) + 1, protection),
         });
-        cases.finish()
+        bounds.finish()
     }
 
     /// How long after `reader` issues `writer` may, if it overwrites what the reader reads.
@@ -49,25 +53,24 @@ impl Cpu<'_> {
     ) -> Option<Distance> {
         let (reader, writer) = (self.subject(reader.into())?, self.subject(writer.into())?);
         (reader.can(read, AccessRow::READS) && writer.can(written, AccessRow::WRITES)).then_some(())?;
-        let (mut cases, reverse) = (Cases::new(), Dependence { writer, written, reader, read });
+        let mut bounds = Bounds::new();
         let picks = (
             Pick { operand: Some(read), flag: AccessRow::READS, latest: true },
             Pick::writes(written, false),
         );
-        reader.each_pair(&writer, picks, &mut cases, &mut |cases, (consumer, read), (producer, write)| {
-            match read.0.protection.max(write.0.protection) {
-                0 => cases.add(0, 0),
-                protection => {
-                    // Forwarding shows the new value early, so the write must wait that much longer.
-                    let gap = i64::from(read.1) - i64::from(write.1)
-                        + reverse.bypass((producer, write), (consumer, read));
-                    writer.forwards(producer, &reader, consumer, &mut |forward| {
-                        cases.add(gap + forward, protection)
-                    });
-                }
+        reader.each_pair(&writer, picks, &mut bounds, &mut |bounds, read, write| {
+            let protection = read.access.protection.max(write.access.protection);
+            if protection == 0 {
+                return bounds.add(0, 0);
             }
+            // Forwarding shows the new value early, so the write must wait that much longer.
+            let bypass = bypass(&write, &read);
+            write.each_forward(&read, &mut |forward| {
+                let terms = Terms { write: write.phase.into(), read: read.phase.into(), forward, bypass };
+                bounds.add(terms.reversed(), protection);
+            });
         });
-        cases.finish()
+        bounds.finish()
     }
 }
 
@@ -77,35 +80,20 @@ impl Pick {
     }
 }
 
-/// An access, and the behavior that makes it.
-type Placed = (BodyRow, Timed);
-
-impl Subject<'_, '_> {
-    /// Visits each pair of accesses that could be picked. One that no rule mentions is taken to
-    /// be in the first execute phase.
+impl<'t, 'a> Subject<'t, 'a> {
+    /// Visits each pair of accesses that could be picked.
     fn each_pair(
         &self,
-        other: &Subject<'_, '_>,
+        other: &Self,
         picks: (Pick, Pick),
-        cases: &mut Cases,
-        visit: &mut dyn FnMut(&mut Cases, Placed, Placed),
+        bounds: &mut Bounds,
+        visit: &mut dyn FnMut(&mut Bounds, Side<'t, 'a>, Side<'t, 'a>),
     ) {
-        let unmentioned = (AccessRow::default(), self.cpu.row().first_execute as i32);
-        for body in self.behaviors_or_nothing() {
-            let known = self.candidates(body, picks.0, &mut |ours| {
-                for other_body in other.behaviors_or_nothing() {
-                    let known = other.candidates(other_body, picks.1, &mut |theirs| {
-                        visit(
-                            cases,
-                            (body, ours.unwrap_or(unmentioned)),
-                            (other_body, theirs.unwrap_or(unmentioned)),
-                        );
-                    });
-                    cases.require(known);
-                }
-            });
-            cases.require(known);
-        }
+        let known = self.each_side(picks.0, &mut |ours| {
+            let known = other.each_side(picks.1, &mut |theirs| visit(bounds, ours, theirs));
+            bounds.require(known);
+        });
+        bounds.require(known);
     }
 
     /// Whether the instruction is predicated and does not read the register that it may write.

@@ -1,9 +1,9 @@
 //! Turns a behavior, with what is known of the operands, into requests for resources.
 
 use super::behaviors::Subject;
-use super::hazards::Conflict;
 use super::host::Word;
 use super::instruction::Value;
+use super::outcome::Conflict;
 use super::rows::{AttributeRow, BodyRow, ClaimRow, ConstraintRow, FusRow, Tables, optional};
 use super::scoreboard::{Fill, Layout};
 
@@ -173,7 +173,7 @@ impl Subject<'_, '_> {
     }
 
     #[inline]
-    fn satisfies(&self, constraint: ConstraintRow) -> bool {
+    pub(crate) fn satisfies(&self, constraint: ConstraintRow) -> bool {
         match self.instruction.operands.value(constraint.operand) {
             Value::Register(register) => match self.cpu.tables.numbers.words(constraint.registers) {
                 // Most classes have no gaps.

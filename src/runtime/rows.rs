@@ -1,7 +1,8 @@
 //! The layout of the tables: flat arrays of words, in which equal rows and lists are stored once.
 //!
 //! An opcode leads to its class; a CPU and a class to a list of bodies, one for each behavior; a
-//! body to its accesses, `fus` use and claims. Fields marked "optional" hold an index plus 1, or 0.
+//! body to its accesses, `fus` use, claims and cases.
+//! Fields marked "optional" hold an index plus 1, or 0.
 
 use super::host::{Store, Text, Word};
 use core::marker::PhantomData;
@@ -116,6 +117,9 @@ rows! {
         constraints,
         /// A list of lists of arms.
         choices,
+        /// In a behavior with choices, a list of arms that exclude each other and have none.
+        /// It is empty if they would be too many.
+        cases,
     }
     ArmRow {
         /// An optional node.

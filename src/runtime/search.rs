@@ -4,9 +4,8 @@
 //! or through others, are searched again: the most constrained first, pruned by bipartite matching.
 
 use super::bundle::{Bundle, Claims, Placed, Variable, Way};
-use super::cpu::Resource;
-use super::hazards::Conflict;
-use super::latency::Protection;
+use super::instruction::Resource;
+use super::outcome::{Conflict, Protection};
 use super::requests::Request;
 
 impl<S: AsRef<[u64]> + AsMut<[u64]>> Bundle<'_, S> {

@@ -1,6 +1,6 @@
 //! A vector register file, read from the register classes of a description.
 
-use crate::resolve::Program;
+use crate::model::Model;
 use std::ops::Range;
 
 pub const DEFAULT_DESCRIPTION: &str = include_str!("../../targets/rvv.mdl");
@@ -16,12 +16,12 @@ pub struct RegisterFile {
 }
 
 impl RegisterFile {
-    pub fn from_classes(program: &Program) -> Result<Self, String> {
+    pub fn from_classes(model: &Model) -> Result<Self, String> {
         let members = |name| {
-            program
+            model
                 .names
                 .find(name)
-                .and_then(|name| program.classes.get(name))
+                .and_then(|name| model.register_classes.get(name))
                 .map_or(&[][..], |class| &class.members[..])
         };
         let all = members(GROUP_CLASSES[0]);
@@ -38,8 +38,7 @@ impl RegisterFile {
             };
             starts.map(|start| start..start + (1 << power)).filter(is_whole).collect()
         });
-        let names =
-            all.iter().map(|&register| program.text(program.registers[register]).to_owned()).collect();
+        let names = all.iter().map(|&register| model.text(model.registers[register]).to_owned()).collect();
         Ok(Self {
             names,
             groups,

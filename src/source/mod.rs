@@ -1,6 +1,9 @@
 //! Files and spans.
 
 mod encoding;
+mod names;
+
+pub use names::{Ident, Name, Names};
 
 use crate::id::{IdVec, ids};
 use std::ops::Range;

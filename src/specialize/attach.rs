@@ -1,9 +1,10 @@
 //! Finds the CPUs to which `fus` rules attach each subunit.
 
-use super::{Context, Exhausted};
+use super::context::{Context, Exhausted};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::id::IdVec;
-use crate::resolve::{CpuId, Program, SubunitId, TemplateId};
+use crate::model::{CpuId, SubunitId, TemplateId};
+use crate::resolve::Program;
 use crate::syntax::ast::{Fus, Guard, Statement, StatementKind};
 
 /// A `fus` rule, and the CPUs that the guards around it let through; `None` if there is no guard.

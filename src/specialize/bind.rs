@@ -1,131 +1,40 @@
 //! Binds a subunit instance's rules to the operands of each class of instructions tied to it.
 
-use super::fold::{Folded, Folder, PhaseFault};
-use super::instances::{BoundArm, BoundRule, Instance, Node, Site};
-use super::machine::Machine;
-use super::ties::Ties;
-use super::*;
-use crate::diagnostic::Code;
-use crate::id::{IdVec, Map};
-use crate::resolve::shapes::{Miss, Target, Type};
-use crate::syntax::ast::{self, Direction, Expr, ExprKind, Operator, Protection, Verb};
+use super::context::{Context, Exhausted};
+use super::fold::{Folded, Folder};
+use super::instances::{BoundArm, BoundRule, Instance, Node};
+use super::phases::PhaseFault;
+use super::site::Site;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::limits;
+use crate::model::{
+    Access, Arm, Body, Claim, ClaimKind, Condition, Constraint, Machine, Model, Phase, Target, Type,
+};
+use crate::resolve::Miss;
+use crate::source::Span;
+use crate::syntax::ast::{self, Direction, Expr, Operator, Protection, Verb};
 use std::sync::Arc;
 
-pub(super) fn bind_all(
-    cx: &mut Context,
-    machine: Machine,
-    instances: IdVec<InstanceId, Instance>,
-    ties: &Ties,
-) -> Result<Cpu, Exhausted> {
-    let program = cx.program;
-    let cpu_span = program.cpus[machine.cpu].name.span;
-    cx.spend(ties.classes.len() / 4, cpu_span)?;
-    let untied = || {
-        ties.classes
-            .entries()
-            .filter(|(_, class)| class.subunits.is_empty() && class.parents.is_empty())
-            .map(|(id, _)| (id, 0))
-    };
-    let mut behaviors = IdVec::default();
-    let mut entries: Vec<(SchedClassId, u32, BehaviorId)> = Vec::new();
-    let (mut known, mut misses, mut type_misses) = (Map::default(), Vec::new(), Vec::new());
-    for (id, instance) in instances.entries() {
-        let untied: Vec<_> = if instance.site.subunit.is_none() { untied().collect() } else { Vec::new() };
-        let clients = instance.site.subunit.map_or(&untied, |subunit| &ties.clients[subunit]);
-        cx.spend(clients.len() / 2, cpu_span)?;
-        known.clear();
-        known.shrink_to(64);
-        for &(class_id, place) in clients {
-            let class = &ties.classes[class_id];
-            let key = match instance.sees_types {
-                true => (class.shape.0, if instance.conditional { class.opcode_tests } else { 0 }),
-                false => (ties.outlines[class_id], 0),
-            };
-            let (behavior, missed) = match known.get(&key) {
-                Some(&outcome) => outcome,
-                None => {
-                    let mut binder = Binder {
-                        cx,
-                        machine: &machine,
-                        site: instance.site,
-                        folder: Folder::new(program, class.members[0]),
-                        disqualified: false,
-                        missed: Missed::default(),
-                    };
-                    let behavior = binder
-                        .bind(instance)?
-                        .map(|body| behaviors.push(Behavior { instance: id, class: class_id, body }));
-                    *known.entry(key).or_insert((behavior, binder.missed))
-                }
-            };
-            misses.extend(missed.name.then_some((id, class_id)));
-            type_misses.extend(missed.ty.then_some((id, class_id)));
-            entries.extend(behavior.map(|behavior| (class_id, place, behavior)));
-        }
-    }
-    // A counting sort by class, since most classes have one entry.
-    let mut rows = ties.classes.map(|_| (0, 0));
-    entries.iter().for_each(|entry| rows[entry.0].1 += 1);
-    let mut start = 0;
-    for class in ties.classes.ids() {
-        (rows[class], start) = ((start, start), start + rows[class].1);
-    }
-    let mut sorted = vec![(0, BehaviorId(0)); entries.len()];
-    for (class, place, behavior) in entries {
-        sorted[rows[class].1 as usize] = (place, behavior);
-        rows[class].1 += 1;
-    }
-    rows.iter().for_each(|&(start, end)| sorted[start as usize..end as usize].sort_unstable());
-    inherit_rows(ties, &mut rows);
-    Ok(Cpu {
-        machine,
-        instances,
-        behaviors,
-        misses,
-        type_misses,
-        rows,
-        row_items: sorted.into_iter().map(|entry| entry.1).collect(),
-    })
-}
-
-/// Gives `derived` opcodes the behaviors of their parent, where they have none of their own.
-fn inherit_rows(ties: &Ties, rows: &mut IdVec<SchedClassId, (u32, u32)>) {
-    let is_empty = |(start, end): (u32, u32)| start == end;
-    let mut children: Map<SchedClassId, Vec<SchedClassId>> = Map::default();
-    for (id, class) in ties.classes.entries() {
-        class.parents.iter().for_each(|&parent| children.entry(parent).or_default().push(id));
-    }
-    let mut givers: std::collections::VecDeque<_> =
-        rows.ids().filter(|id| !children.is_empty() && !is_empty(rows[*id])).collect();
-    while let Some(parent) = givers.pop_front() {
-        for &child in children.get(&parent).into_iter().flatten() {
-            if is_empty(rows[child]) {
-                rows[child] = rows[parent];
-                givers.push_back(child);
-            }
-        }
-    }
-}
-
-struct Binder<'a, 'b> {
-    cx: &'a mut Context<'b>,
-    machine: &'a Machine,
-    site: Site,
-    folder: Folder<'b>,
-    disqualified: bool,
-    missed: Missed,
+pub(super) struct Binder<'a, 'b> {
+    pub cx: &'a mut Context<'b>,
+    pub model: &'a Model,
+    pub machine: &'a Machine,
+    pub site: Site,
+    pub folder: Folder<'b>,
+    pub disqualified: bool,
+    pub missed: Missed,
 }
 
 /// How references have failed to find an operand.
 #[derive(Clone, Copy, Default)]
-struct Missed {
-    name: bool,
-    ty: bool,
+pub(super) struct Missed {
+    pub name: bool,
+    pub ty: bool,
 }
 
 impl Binder<'_, '_> {
     /// `None` if the instruction cannot use the instance, or would do nothing on it.
-    fn bind(&mut self, instance: &Instance) -> Result<Option<Body>, Exhausted> {
+    pub fn bind(&mut self, instance: &Instance) -> Result<Option<Body>, Exhausted> {
         let program = self.folder.program;
         self.cx.spend(3, program.cpus[self.site.cpu].name.span)?;
         if instance.site.subunit.is_none() {
@@ -141,37 +50,19 @@ impl Binder<'_, '_> {
     }
 
     fn default_body(&self, span: Span) -> Body {
-        let first_execute = self.machine.first_execute;
-        let access = |(index, leaf): (u32, &crate::resolve::shapes::Leaf)| {
-            let verb = if leaf.direction == Direction::In { Verb::Use } else { Verb::Def };
-            let phase = Expr { kind: ExprKind::Number(first_execute), span, depth: 0 };
-            let rule = ast::Rule {
-                verb,
-                phase,
-                cycles: 1,
-                repeat: (1, 1),
-                operand: None,
-                claims: Vec::new(),
+        let mut body = Body::default();
+        for (index, leaf) in (0..).zip(&self.folder.shape.leaves).filter(|(_, leaf)| leaf.is_register()) {
+            body.accesses.push(Access {
+                verb: if leaf.direction == Direction::In { Verb::Use } else { Verb::Def },
+                target: Target::Operand(index),
+                phase: Phase::Fixed(self.machine.first_execute),
+                protection: Protection::Protected,
                 tag: None,
                 bypass: None,
-                weak: false,
                 span,
-            };
-            Access {
-                rule: Arc::new(rule),
-                target: Target::Operand(index),
-                phase: Phase::Fixed(first_execute),
-                protection: Protection::Protected,
-            }
-        };
-        Body {
-            accesses: (0..)
-                .zip(&self.folder.shape.leaves)
-                .filter(|(_, leaf)| leaf.is_register())
-                .map(access)
-                .collect(),
-            ..Body::default()
+            });
         }
+        body
     }
 
     fn body(&mut self, nodes: &[Node], in_arm: bool) -> Result<Body, Exhausted> {
@@ -221,15 +112,16 @@ impl Binder<'_, '_> {
                     otherwise = &arm.rules;
                     break;
                 }
-                Folded::Open(test) => {
-                    open.push(Arm { test: Some((name, test)), body: self.body(&arm.rules, true)? })
-                }
+                Folded::Open(test) => open.push(Arm {
+                    condition: Some(Condition { name, test }),
+                    body: self.body(&arm.rules, true)?,
+                }),
             }
         }
         if open.is_empty() {
             return self.add(otherwise, in_arm, body);
         }
-        open.push(Arm { test: None, body: self.body(otherwise, true)? });
+        open.push(Arm { condition: None, body: self.body(otherwise, true)? });
         if open.iter().any(|arm| !arm.body.is_empty()) {
             body.choices.push(open);
         }
@@ -316,7 +208,15 @@ impl Binder<'_, '_> {
                     None if offset == 0 => phase.clone(),
                     None => Phase::Binary(Operator::Add, Arc::new((phase.clone(), Phase::Fixed(offset)))),
                 };
-                body.accesses.push(Access { rule: syntax.clone(), target, phase, protection });
+                body.accesses.push(Access {
+                    verb: syntax.verb,
+                    target,
+                    phase,
+                    protection,
+                    tag: syntax.tag.map(|tag| tag.name),
+                    bypass: syntax.bypass.clone(),
+                    span: syntax.span,
+                });
             }
         }
         let operand = if let Some(Target::Operand(index)) = target { Some(index) } else { None };
@@ -343,7 +243,7 @@ impl Binder<'_, '_> {
         }
         for &(registers, span) in &rule.classes {
             let Some(operand) = operand else { break };
-            let allowed = registers.members(program);
+            let allowed = self.model.members(&registers);
             let satisfiable = match leaf.map(|leaf| leaf.ty) {
                 Some(Type::Operand(_)) => continue,
                 Some(Type::Class(class)) => {

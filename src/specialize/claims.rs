@@ -1,12 +1,11 @@
 //! Checks what a rule asks of a resource, and sizes the request for an operand.
 
-use super::instances::Site;
-use super::machine::Machine;
+use super::context::Context;
 use super::resources::Binding;
-use super::{AttributeValue, Context, ResourceId, Sharing, Take};
+use super::site::Site;
 use crate::diagnostic::{Code, Diagnostic, wording};
-use crate::resolve::shapes::{Leaf, Type};
-use crate::resolve::{OperandTypeId, Program};
+use crate::model::{AttributeValue, Leaf, Machine, OperandTypeId, ResourceId, Sharing, Take, Type};
+use crate::resolve::Program;
 use crate::syntax::ast::{self, Count, Ident, Verb};
 use std::sync::Arc;
 

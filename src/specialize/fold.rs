@@ -1,14 +1,9 @@
-//! Works out at compile time what can be known of predicates and phase expressions.
+//! Works out at compile time what can be known of predicates.
 
-use super::machine::Machine;
-use super::{Phase, Test};
-use crate::limits;
-use crate::resolve::predicates::{Check, Formula};
-use crate::resolve::shapes::{Shape, Target, Type};
-use crate::resolve::{InstructionId, Program};
+use crate::model::{Check, InstructionId, Shape, Target, Test, Type};
+use crate::resolve::{Formula, Program};
 use crate::source::Span;
-use crate::syntax::ast::{Expr, ExprKind, Ident, OperandRef, OperandTarget, Operator, Protection};
-use std::sync::Arc;
+use crate::syntax::ast::{OperandRef, OperandTarget};
 
 pub enum Folded {
     Known(bool),
@@ -31,7 +26,7 @@ impl<'a> Folder<'a> {
     /// Calls `seen` on each check of operands that the instruction reaches.
     pub fn fold(self, formula: &'a Formula, seen: &mut impl FnMut(&'a Check<OperandRef>, Span)) -> Folded {
         let listed = |opcodes: &[InstructionId]| opcodes.binary_search(&self.instruction).is_ok();
-        match formula.unnamed(self.program) {
+        match formula.unnamed(&self.program.predicates) {
             Formula::Constant(value) => Folded::Known(*value),
             Formula::Opcode(opcodes) => Folded::Known(listed(opcodes)),
             Formula::All(parts) => self.connective(parts, false, Test::All, seen),
@@ -44,7 +39,7 @@ impl<'a> Folder<'a> {
             Formula::Return(inner) => self.fold(inner, seen),
             Formula::Case(opcodes, inner) if listed(opcodes) => self.fold(inner, seen),
             Formula::Switch(entries) => {
-                let mut entries = entries.iter().map(|entry| entry.0.unnamed(self.program));
+                let mut entries = entries.iter().map(|entry| entry.0.unnamed(&self.program.predicates));
                 let case = entries
                     .clone()
                     .find(|entry| matches!(entry, Formula::Case(opcodes, _) if listed(opcodes)));
@@ -126,81 +121,5 @@ impl<'a> Folder<'a> {
             &Check::OperandCount(count) => Folded::Known(count as usize == self.shape.leaves.len()),
             &Check::Opaque(predicate, opaque) => open(Check::Opaque(predicate, opaque)),
         })
-    }
-}
-
-pub(super) enum PhaseFault {
-    /// The instruction lacks an operand, so the rule is dropped.
-    Operand,
-    UnknownPhase(Ident),
-    ZeroDivisor(Span),
-    Overflow(Span),
-}
-
-impl Machine {
-    pub(super) fn constant(&self, expr: &Expr) -> Option<(i32, Protection)> {
-        let (phase, protection) = self.evaluate(expr, &|_| None).ok()?;
-        Some((phase.fixed()?, protection))
-    }
-
-    /// The protection is that of the leftmost phase name.
-    pub(super) fn evaluate(
-        &self,
-        expr: &Expr,
-        operand: &dyn Fn(&OperandRef) -> Option<u32>,
-    ) -> Result<(Phase, Protection), PhaseFault> {
-        let mut protection = None;
-        let phase = self.evaluate_part(expr, operand, &mut protection)?;
-        if phase.fixed().is_some_and(|value| value.unsigned_abs() > limits::CYCLES) {
-            return Err(PhaseFault::Overflow(expr.span));
-        }
-        Ok((phase, protection.unwrap_or_default()))
-    }
-
-    fn evaluate_part(
-        &self,
-        expr: &Expr,
-        operand: &dyn Fn(&OperandRef) -> Option<u32>,
-        protection: &mut Option<Protection>,
-    ) -> Result<Phase, PhaseFault> {
-        let (operator, sides) = match &expr.kind {
-            ExprKind::Number(value) => return Ok(Phase::Fixed(*value)),
-            ExprKind::Operand(reference) => {
-                return operand(reference).map(Phase::Operand).ok_or(PhaseFault::Operand);
-            }
-            &ExprKind::Phase(name) => {
-                let phase = self
-                    .phases
-                    .get(&name)
-                    .ok_or(PhaseFault::UnknownPhase(Ident { name, span: expr.span }))?;
-                protection.get_or_insert(phase.protection);
-                return Ok(Phase::Fixed(phase.value));
-            }
-            ExprKind::Binary(operator, sides) => (*operator, sides),
-        };
-        match (
-            self.evaluate_part(&sides.0, operand, protection)?,
-            self.evaluate_part(&sides.1, operand, protection)?,
-        ) {
-            (_, Phase::Fixed(0)) if operator == Operator::Divide => {
-                Err(PhaseFault::ZeroDivisor(sides.1.span))
-            }
-            (Phase::Fixed(left), Phase::Fixed(right)) => {
-                operator.apply(left, right).map(Phase::Fixed).ok_or(PhaseFault::Overflow(expr.span))
-            }
-            sides => Ok(Phase::Binary(operator, Arc::new(sides))),
-        }
-    }
-}
-
-impl Operator {
-    fn apply(self, left: i32, right: i32) -> Option<i32> {
-        match self {
-            Operator::Add => left.checked_add(right),
-            Operator::Subtract => left.checked_sub(right),
-            Operator::Multiply => left.checked_mul(right),
-            Operator::Divide => left.checked_div(right),
-            Operator::Maximum => Some(left.max(right)),
-        }
     }
 }

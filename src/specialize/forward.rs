@@ -1,28 +1,38 @@
 //! Fills a CPU's forwarding matrix.
 
-use super::machine::{Forward, Machine};
-use super::{Context, Exhausted, UnitId};
+use super::context::{Context, Exhausted};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::syntax::ast::{self, Ident};
+use crate::id::Map;
+use crate::model::{Forward, Machine, UnitId};
+use crate::source::{Ident, Span};
 
-pub(super) fn fill(cx: &mut Context, machine: &mut Machine, cpu: &ast::Cpu) -> Result<(), Exhausted> {
+/// Returns each target of a statement that lost an entry, and the target that took it.
+pub(super) fn fill(cx: &mut Context, machine: &mut Machine) -> Result<Map<Span, Span>, Exhausted> {
+    let cpu = &cx.program.cpus[machine.cpu];
+    let mut overwritten = Map::default();
     // Later statements win, and those of clusters come last.
-    for (cluster, syntax) in
-        [(None, &cpu.own)].into_iter().chain(cpu.clusters.iter().map(|(name, syntax)| (Some(*name), syntax)))
-    {
+    let clusters = cpu.clusters.iter().map(|(name, syntax)| (Some(*name), syntax));
+    for (cluster, syntax) in [(None, &cpu.own)].into_iter().chain(clusters) {
         for statement in &syntax.forwards {
             let producers = units_named(cx, machine, cluster, statement.from);
-            for &(target, cycles) in statement.to.iter().filter(|_| !producers.is_empty()) {
+            if producers.is_empty() {
+                continue;
+            }
+            for &(target, cycles) in &statement.to {
                 let consumers = units_named(cx, machine, cluster, target);
                 cx.spend(16 * producers.len() * consumers.len() + machine.units.len() / 16, target.span)?;
-                let pairs = producers.iter().flat_map(|&from| consumers.iter().map(move |&to| (from, to)));
-                let earlier = pairs
-                    .filter_map(|pair| machine.forwards.insert(pair, Forward { cycles, span: target.span }));
-                machine.overwritten_forwards.extend(earlier.map(|forward| (forward.span, target.span)));
+                for &from in &producers {
+                    for &to in &consumers {
+                        let forward = Forward { cycles, span: target.span };
+                        if let Some(earlier) = machine.forwards.insert((from, to), forward) {
+                            overwritten.insert(earlier.span, target.span);
+                        }
+                    }
+                }
             }
         }
     }
-    Ok(())
+    Ok(overwritten)
 }
 
 /// A name is a template, else a group, else an instance.

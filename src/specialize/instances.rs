@@ -1,27 +1,20 @@
 //! Expands a CPU's units into subunit instances, whose rules know their resources but no operands.
 
 use super::claims::{self, Request};
-use super::machine::{Machine, Scopes};
-use super::resources::{self, Binding, Declarer, Scope};
-use super::{Context, Exhausted, Fus, FusItem, InstanceId, Options, Phase, Registers, UnitId};
+use super::context::{Context, Exhausted};
+use super::resources::{self, Binding, Declarer, Scope, Scopes};
+use super::site::Site;
 use crate::id::{IdVec, Map};
-use crate::resolve::{CpuId, LatencyId, PredicateId, Program, SubunitId, TemplateId};
+use crate::model::{
+    Fus, FusItem, InstanceId, LatencyId, Machine, Phase, PredicateId, Registers, SubunitId, TemplateId,
+    UnitId,
+};
 use crate::source::Span;
 use crate::syntax::Name;
 use crate::syntax::ast::{
-    self, Guard, Ident, Narrowing, ParameterKind, Protection, Selector, Statement, StatementKind,
+    self, Ident, Narrowing, ParameterKind, Protection, Selector, Statement, StatementKind,
 };
 use std::sync::Arc;
-
-/// Where a subunit is instantiated. Guards are tested against it.
-#[derive(Clone, Copy, Debug)]
-pub struct Site {
-    pub cpu: CpuId,
-    /// The unit, the template being expanded, and its `subunit` statement; `None` if attached by `fus`.
-    pub unit: Option<(UnitId, TemplateId, Span)>,
-    /// `None` for the behaviors of instructions that have no subunit.
-    pub subunit: Option<SubunitId>,
-}
 
 #[derive(Debug)]
 pub struct Instance {
@@ -78,34 +71,6 @@ impl Instance {
     }
 }
 
-impl Site {
-    pub fn passes(&self, program: &Program, machine: &Machine, guard: &Guard) -> bool {
-        let names_unit = |name| {
-            self.unit.is_some_and(|(unit, template, _)| {
-                name == machine.units[unit].name.name
-                    || name == program.templates[template].syntax.header.name.name
-            })
-        };
-        guard.is_empty()
-            || guard
-                .iter()
-                .any(|tested| tested.name == program.cpus[self.cpu].name.name || names_unit(tested.name))
-    }
-
-    /// "on cpu `C`, in unit `u` (`T`), in subunit `s`".
-    pub fn trail(&self, program: &Program, machine: &Machine) -> String {
-        let mut trail = machine.trail(program);
-        if let Some((unit, template, _)) = self.unit {
-            let template = program.text(program.templates[template].syntax.header.name);
-            trail += &format!(", in unit `{}` (`{template}`)", machine.unit_name(program, unit));
-        }
-        if let Some(subunit) = self.subunit {
-            trail += &format!(", in subunit `{}`", program.subunit_name(subunit));
-        }
-        trail
-    }
-}
-
 /// What a parameter of a subunit or latency stands for. A resource is a port with no class.
 #[derive(Clone, Debug, Default)]
 struct Argument {
@@ -130,7 +95,7 @@ pub(super) fn expand(
     machine: &mut Machine,
     scopes: Scopes,
     attached: &[SubunitId],
-    options: Options,
+    default_behaviors: bool,
 ) -> Result<IdVec<InstanceId, Instance>, Exhausted> {
     let (cpu, syntax) = (machine.cpu, &cx.program.cpus[machine.cpu]);
     let mut expander = Expander { cx, machine, instances: IdVec::default() };
@@ -145,7 +110,7 @@ pub(super) fn expand(
     for &subunit in attached {
         expander.subunit(Site { cpu, unit: None, subunit: Some(subunit) }, subunit, &[])?;
     }
-    if options.default_behaviors {
+    if default_behaviors {
         expander.instances.push(Instance {
             site: Site { cpu, unit: None, subunit: None },
             rules: Vec::new(),
@@ -161,7 +126,7 @@ impl Expander<'_, '_> {
         let program = self.cx.program;
         let templates = self.machine.units[id].templates.clone();
         let parameters =
-            templates.first().map_or(&[][..], |first| &program.templates[first.0].syntax.header.parameters);
+            templates.first().map_or(&[][..], |first| &program.templates[first.id].syntax.header.parameters);
         let mut arguments = Vec::new();
         // With a wrong count, which has been reported, no argument can be trusted.
         for (argument, parameter) in
@@ -176,7 +141,7 @@ impl Expander<'_, '_> {
                 }
             });
         }
-        templates.into_iter().try_for_each(|(template, _)| self.template(id, template, &arguments, outer))
+        templates.into_iter().try_for_each(|template| self.template(id, template.id, &arguments, outer))
     }
 
     fn class_argument(&mut self, argument: &Selector) -> Option<Registers> {
@@ -237,8 +202,8 @@ impl Expander<'_, '_> {
         }
         let calls: Vec<_> =
             template.subunits.iter().filter(|call| site.passes(program, self.machine, &call.guard)).collect();
-        let mut owner = self.machine.unit_name(program, unit);
-        if self.machine.units[unit].templates[0].0 != id {
+        let mut owner = self.machine.unit_name(&program.names, unit);
+        if self.machine.units[unit].templates[0].id != id {
             owner = format!("{owner}.{}", program.text(template.header.name));
         }
         let mut declarer = Declarer {

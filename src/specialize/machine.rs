@@ -1,164 +1,17 @@
-//! One CPU's hardware: phases, slots, unit instances and the kinds of unit that `fus` can name.
+//! Builds one CPU's hardware: phases, slots, unit instances and the kinds of unit that `fus` can name.
 
-use super::resources::{Resource, Scope};
-use super::{Context, Exhausted, KindId, ResourceId, SlotId, UnitId, forward};
+use super::context::{Context, Exhausted};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::id::{IdVec, Map, OrderedMap, Set};
-use crate::resolve::settings::Settings;
-use crate::resolve::{CpuId, Program, TemplateId};
-use crate::source::Span;
+use crate::model::{
+    CpuId, KindId, Machine, NamedPhase, Settings, Slot, SlotId, TemplateId, Unit, UnitId, UnitKind,
+    UnitTemplate,
+};
 use crate::syntax::Name;
-use crate::syntax::ast::{self, Buffer, Ident, PhaseRange, Protection, SettingValue};
+use crate::syntax::ast::{self, Buffer, Ident, PhaseRange, SettingValue};
 use std::sync::Arc;
 
-#[derive(Debug)]
-pub struct Machine {
-    pub cpu: CpuId,
-    /// The CPU's own phases, then the global ones that they do not hide.
-    pub phases: OrderedMap<Name, NamedPhase>,
-    /// X, from which latencies count.
-    pub first_execute: i32,
-    /// The latencies of a load and of a slow instruction whose result no rule mentions.
-    pub load_latency: i32,
-    pub high_latency: i32,
-    pub issue_width: u32,
-    pub reorder_buffer: u32,
-    /// Latencies follow LLVM's itinerary rules.
-    pub itineraries: bool,
-    pub slots: IdVec<SlotId, Slot>,
-    pub units: IdVec<UnitId, Unit>,
-    pub resources: IdVec<ResourceId, Resource>,
-    pub kinds: IdVec<KindId, UnitKind>,
-    pub kind_by_name: Map<Name, KindId>,
-    /// By producer and consumer.
-    pub forwards: OrderedMap<(UnitId, UnitId), Forward>,
-    /// Each target of a `forward` statement that lost an entry, and the target that took it.
-    pub overwritten_forwards: Map<Span, Span>,
-    /// The names that several clusters use.
-    repeated_units: Set<Name>,
-    repeated_slots: Set<Name>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct NamedPhase {
-    pub value: i32,
-    pub protection: Protection,
-    pub span: Span,
-}
-
-#[derive(Debug)]
-pub struct Slot {
-    pub name: Ident,
-    pub cluster: Option<Ident>,
-    pub phase: i32,
-}
-
-#[derive(Debug)]
-pub struct Unit {
-    pub name: Ident,
-    pub cluster: Option<Ident>,
-    /// Its components and all their bases, each with its component's buffer size.
-    pub templates: Vec<(TemplateId, Option<u32>)>,
-    /// False for `<>`: the behaviors on it do not claim it.
-    pub reserved: bool,
-    /// An instruction takes any one of these, or with `needs_all_slots`, all. Empty if there are none.
-    pub slots: Arc<[SlotId]>,
-    pub needs_all_slots: bool,
-}
-
-/// A unit template or group, as `fus` sees it on this CPU.
-#[derive(Debug)]
-pub struct UnitKind {
-    pub name: Ident,
-    /// Sorted, and never empty.
-    pub instances: Vec<UnitId>,
-    /// 0 makes it a real hazard.
-    pub buffer: Option<u32>,
-    /// A group's templates that the CPU has; empty for a template.
-    pub members: Vec<KindId>,
-    /// False for a group of which the CPU lacks some template.
-    pub complete: bool,
-    /// LLVM's `Super`: a claim on this kind also claims that one.
-    pub parent: Option<KindId>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Forward {
-    /// Positive shortens the latency.
-    pub cycles: i32,
-    /// The target in the statement that set it.
-    pub span: Span,
-}
-
-/// The resources that unit arguments can name: the CPU's, and those of each named cluster.
-pub(super) struct Scopes {
-    pub cpu: Scope,
-    pub clusters: Vec<Scope>,
-}
-
-impl Machine {
-    /// The latency of a write in `phase`. It is negative for one well before the first execute phase.
-    pub fn latency_of(&self, phase: i64) -> i64 {
-        phase - i64::from(self.first_execute) + 1
-    }
-
-    pub fn forward(&self, from: UnitId, to: UnitId) -> i32 {
-        self.forwards.get(&(from, to)).map_or(0, |forward| forward.cycles)
-    }
-
-    /// `alu`, or `side1.alu` if another cluster has an `alu` too.
-    pub fn unit_name(&self, program: &Program, id: UnitId) -> String {
-        let unit = &self.units[id];
-        qualified(program, unit.cluster.filter(|_| self.repeated_units.contains(&unit.name.name)), unit.name)
-    }
-
-    pub fn slot_name(&self, program: &Program, id: SlotId) -> String {
-        let slot = &self.slots[id];
-        qualified(program, slot.cluster.filter(|_| self.repeated_slots.contains(&slot.name.name)), slot.name)
-    }
-
-    pub(super) fn trail(&self, program: &Program) -> String {
-        format!("on cpu `{}`", program.cpu_name(self.cpu))
-    }
-
-    /// Reports an unknown phase with `trail`.
-    pub(super) fn phase(
-        &self,
-        cx: &mut Context,
-        name: Ident,
-        trail: &dyn Fn() -> String,
-    ) -> Option<NamedPhase> {
-        let found = self.phases.get(&name.name).copied();
-        if found.is_none() {
-            let error = cx.program.unknown(name, "phase", self.phases.keys().copied(), cx.out);
-            cx.out.extend(error.map(|error| error.trail(trail())));
-        }
-        found
-    }
-
-    /// The values at the two ends of a declared range.
-    pub(super) fn phase_range(&self, cx: &mut Context, range: PhaseRange) -> Option<(NamedPhase, i32)> {
-        let program = cx.program;
-        let [start, end] = [range.start, range.end.unwrap_or(range.start)]
-            .map(|name| self.phase(cx, name, &|| self.trail(program)));
-        let (start, end) = (start?, end?.value);
-        if let Some(last) = range.end.filter(|_| end < start.value) {
-            let error = Diagnostic::new(
-                Code::Phase,
-                range.start.span.to(last.span),
-                "this range of phases runs backwards",
-            );
-            cx.out.push(error.trail(self.trail(program)));
-        }
-        Some((start, end))
-    }
-}
-
-fn qualified(program: &Program, cluster: Option<Ident>, name: Ident) -> String {
-    cluster.map_or(String::new(), |cluster| format!("{}.", program.text(cluster))) + program.text(name)
-}
-
-pub(super) fn build(cx: &mut Context, id: CpuId) -> Result<(Machine, Scopes), Exhausted> {
+pub(super) fn build(cx: &mut Context, id: CpuId) -> Result<Machine, Exhausted> {
     let program = cx.program;
     let cpu = &program.cpus[id];
     let pipelines = || cpu.pipelines.iter().chain(&program.pipelines);
@@ -180,20 +33,22 @@ pub(super) fn build(cx: &mut Context, id: CpuId) -> Result<(Machine, Scopes), Ex
     let lowest = i32::from(phases.values().all(|phase| phase.value != 0));
     let mut machine = Machine {
         cpu: id,
+        name: cpu.name,
+        processors: if cpu.processors.is_empty() { vec![cpu.name] } else { cpu.processors.clone() },
+        settings: cpu.settings.clone(),
         first_execute: marked.and_then(|phase| value(phase.name.name)).or(value(Name::E1)).unwrap_or(lowest),
         load_latency: own_value(Name::LOAD_PHASE).unwrap_or(4),
         high_latency: own_value(Name::HIGH_PHASE).unwrap_or(10),
         phases,
         issue_width: 1,
         reorder_buffer: cpu.reorder_buffer.first().map_or(0, |size| size.0),
-        itineraries: Settings(program, &cpu.settings).is_on(None, "Itineraries"),
+        itineraries: Settings { names: &program.names, all: &cpu.settings }.is_on(None, "Itineraries"),
         slots: IdVec::default(),
         units: IdVec::default(),
         resources: IdVec::default(),
         kinds: IdVec::default(),
         kind_by_name: Map::default(),
         forwards: OrderedMap::default(),
-        overwritten_forwards: Map::default(),
         repeated_units: Set::default(),
         repeated_slots: Set::default(),
     };
@@ -201,9 +56,7 @@ pub(super) fn build(cx: &mut Context, id: CpuId) -> Result<(Machine, Scopes), Ex
     machine.repeated_units = repeated(machine.units.iter().map(|unit| unit.name.name));
     machine.repeated_slots = repeated(machine.slots.iter().map(|slot| slot.name.name));
     add_kinds(cx, &mut machine, cpu)?;
-    forward::fill(cx, &mut machine, cpu)?;
-    let scopes = super::resources::declare_cpu(cx, &mut machine, cpu)?;
-    Ok((machine, scopes))
+    Ok(machine)
 }
 
 fn repeated(names: impl Iterator<Item = Name>) -> Set<Name> {
@@ -244,10 +97,10 @@ fn add_units(cx: &mut Context, machine: &mut Machine, cpu: &ast::Cpu) -> Result<
                     .templates
                     .find(kind.name)
                     .map(|template| program.template_bases.closure(template));
-                closure
-                    .into_iter()
-                    .flatten()
-                    .for_each(|template| _ = templates.entry(template).or_insert(size));
+                for id in closure.into_iter().flatten() {
+                    let name = program.templates[id].syntax.header.name;
+                    templates.entry(id).or_insert(UnitTemplate { id, name, buffer: size });
+                }
             }
             cx.spend(
                 2 + templates.len()
@@ -280,7 +133,7 @@ fn add_units(cx: &mut Context, machine: &mut Machine, cpu: &ast::Cpu) -> Result<
             machine.units.push(Unit {
                 name: unit.name,
                 cluster,
-                templates: templates.into_iter().collect(),
+                templates: templates.into_values().collect(),
                 reserved: unit.kinds[0].1 != Buffer::Unreserved,
                 slots,
                 needs_all_slots: unit.pin.as_ref().is_some_and(|pin| pin.all),
@@ -296,8 +149,7 @@ fn add_kinds(cx: &mut Context, machine: &mut Machine, cpu: &ast::Cpu) -> Result<
     let Machine { units, kinds, kind_by_name, .. } = machine;
     let template_name = |template: TemplateId| program.templates[template].syntax.header.name;
     for (id, unit) in units.entries() {
-        for &(template, buffer) in &unit.templates {
-            let name = template_name(template);
+        for &UnitTemplate { name, buffer, .. } in &unit.templates {
             let blank = || UnitKind {
                 name,
                 instances: Vec::new(),
@@ -310,7 +162,7 @@ fn add_kinds(cx: &mut Context, machine: &mut Machine, cpu: &ast::Cpu) -> Result<
             kinds[kind].instances.push(id);
         }
     }
-    let settings = Settings(program, &cpu.settings);
+    let settings = Settings { names: &program.names, all: &cpu.settings };
     for (id, group) in program.groups.entries() {
         let templates = &program.group_templates[id];
         let members: Vec<KindId> = templates

@@ -1,27 +1,32 @@
-//! Expands the templates for each CPU, then binds their rules to each class of instructions.
+//! Makes the model: expands the templates for each CPU, then binds their rules to each class of
+//! instructions.
 
 mod attach;
+mod behaviors;
 mod bind;
 mod claims;
-mod display;
+mod context;
 mod fold;
 mod forward;
 pub mod instances;
-pub mod machine;
-mod model;
+mod machine;
+mod phases;
 mod resources;
-pub mod ties;
+mod site;
+mod ties;
 pub mod trace;
 
-pub use model::*;
+pub use behaviors::Expanded;
 
-use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::id::{IdVec, Set};
+use crate::diagnostic::Diagnostics;
+use crate::id::{Id, IdVec};
 use crate::limits;
-use crate::resolve::{CpuId, PredicateId, Program};
-use crate::source::Span;
+use crate::model::{Cpu, CpuId, Instruction, Model, SubunitId};
+use crate::resolve::Program;
+use context::{Context, Exhausted};
 use rayon::prelude::*;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use ties::Ties;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -29,86 +34,99 @@ pub struct Options {
     pub default_behaviors: bool,
 }
 
-/// What every step of specialization reads and reports to.
-struct Context<'a> {
-    program: &'a Program,
-    out: &'a mut Diagnostics,
-    /// The steps left to all CPUs, which are specialized in parallel, and those drawn from them.
-    reserve: &'a AtomicUsize,
-    budget: usize,
-    evaluated: Set<PredicateId>,
+/// How the model came from the templates. Lints and explanations read it; no output does.
+#[derive(Debug, Default)]
+pub struct Expansion {
+    pub ties: Ties,
+    pub cpus: IdVec<CpuId, Expanded>,
 }
 
-/// The expansion limit was reached, and reported.
-struct Exhausted;
-
-impl Context<'_> {
-    /// One step stands for about 64 bytes, or a few dozen instructions.
-    #[inline]
-    fn spend(&mut self, steps: usize, span: Span) -> Result<(), Exhausted> {
-        if steps > self.budget {
-            self.draw(steps, span)?;
-        }
-        self.budget -= steps;
-        Ok(())
-    }
-
-    #[cold]
-    fn draw(&mut self, steps: usize, span: Span) -> Result<(), Exhausted> {
-        const BATCH: usize = 1024;
-        let drawn = steps.saturating_add(BATCH);
-        if self
-            .reserve
-            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(drawn))
-            .is_ok()
-        {
-            self.budget += drawn;
-            return Ok(());
-        }
-        // Stop the other CPUs too.
-        self.reserve.store(0, Ordering::Relaxed);
-        self.budget = 0;
-        let error =
-            Diagnostic::limit(span, "the templates expand too far", format!("{} steps", limits::EXPANSION));
-        self.out.push(error.note("each resource, unit, rule and behavior on each CPU takes a few steps"));
-        Err(Exhausted)
-    }
-}
-
-/// Past the expansion limit, the model has no CPUs.
-pub fn specialize(program: &Program, options: Options, out: &mut Diagnostics) -> Model {
-    let reserve = AtomicUsize::new(limits::EXPANSION);
-    let mut cx = Context { program, out, reserve: &reserve, budget: 0, evaluated: Set::default() };
-    let model = expand(&mut cx, options).unwrap_or_default();
-    let mut pending: Vec<_> = cx.evaluated.iter().copied().collect();
-    pending.sort_unstable();
+/// Past the expansion limit, the model has no classes and no CPUs.
+pub fn specialize(program: &Program, options: Options, out: &mut Diagnostics) -> (Model, Expansion) {
+    let mut cx = Context { budget: limits::EXPANSION, ..Context::new(program, out) };
+    let outcome =
+        expand(&mut cx, options).unwrap_or_else(|_| (instruction_set(program), Expansion::default()));
+    let mut pending: Vec<_> = program.predicates.ids().filter(|id| cx.evaluated.contains(id)).collect();
     while let Some(id) = pending.pop() {
         cx.out.extend(program.predicates[id].faults.iter().cloned());
         pending.extend(program.predicates[id].uses.iter().filter(|&&used| cx.evaluated.insert(used)));
     }
-    model
+    outcome
 }
 
-fn expand(cx: &mut Context, options: Options) -> Result<Model, Exhausted> {
-    let ties = ties::tie(cx)?;
-    let attached = attach::by_cpu(cx)?;
-    let (program, reserve) = (cx.program, cx.reserve);
-    let specialize_cpu = |index: usize| {
-        let (id, mut out) = (CpuId(index as u32), Diagnostics::default());
-        let mut cx = Context { program, out: &mut out, reserve, budget: 0, evaluated: Set::default() };
-        let cpu = machine::build(&mut cx, id).and_then(|(mut machine, scopes)| {
-            let instances = instances::expand(&mut cx, &mut machine, scopes, &attached[id], options)?;
-            bind::bind_all(&mut cx, machine, instances, &ties)
-        });
-        reserve.fetch_add(cx.budget, Ordering::Relaxed);
-        (cpu, cx.evaluated, out)
-    };
-    let outcomes: Vec<_> = (0..attached.len()).into_par_iter().map(specialize_cpu).collect();
-    let mut cpus = IdVec::default();
-    for (cpu, evaluated, out) in outcomes {
-        cx.out.extend(out.into_vec());
-        cx.evaluated.extend(evaluated);
-        cpus.push(cpu?);
+/// The part of the model that is the same on every CPU.
+fn instruction_set(program: &Program) -> Model {
+    Model {
+        names: program.names.clone(),
+        family: program.family,
+        settings: program.settings.clone(),
+        registers: program.registers.clone(),
+        register_classes: program.classes.clone(),
+        operand_types: program.operand_types.map(|operand| operand.name),
+        predicates: program.predicates.map(|predicate| predicate.name),
+        shapes: program.shapes.clone(),
+        instructions: program
+            .instructions
+            .convert(|own| Instruction { name: own.syntax.name, shape: own.shape }),
+        ..Model::default()
     }
-    Ok(Model { cpus, ties })
+}
+
+fn expand(cx: &mut Context, options: Options) -> Result<(Model, Expansion), Exhausted> {
+    let mut model = instruction_set(cx.program);
+    let ties = ties::tie(cx, &mut model)?;
+    let shared = Shared { model: &model, ties: &ties, attached: &attach::by_cpu(cx)?, options };
+    // Which CPU runs out of steps first depends on the threads, so one thread then decides.
+    let cpus = match shared.side_by_side(cx) {
+        Some(cpus) => cpus,
+        None => cx.program.cpus.ids().map(|id| shared.cpu(cx, id)).collect::<Result<_, _>>()?,
+    };
+    let mut expansion = Expansion { ties, cpus: IdVec::default() };
+    for (cpu, expanded) in cpus {
+        model.cpus.push(cpu);
+        expansion.cpus.push(expanded);
+    }
+    Ok((model, expansion))
+}
+
+/// What the specialization of every CPU reads.
+struct Shared<'a> {
+    model: &'a Model,
+    ties: &'a Ties,
+    attached: &'a IdVec<CpuId, Vec<SubunitId>>,
+    options: Options,
+}
+
+impl Shared<'_> {
+    fn cpu(&self, cx: &mut Context, id: CpuId) -> Result<(Cpu, Expanded), Exhausted> {
+        let mut machine = machine::build(cx, id)?;
+        let overwritten_forwards = forward::fill(cx, &mut machine)?;
+        let scopes = resources::declare_cpu(cx, &mut machine)?;
+        let instances =
+            instances::expand(cx, &mut machine, scopes, &self.attached[id], self.options.default_behaviors)?;
+        let mut expanded = Expanded { instances, overwritten_forwards, ..Expanded::default() };
+        let cpu = behaviors::bind_all(cx, self.model, self.ties, machine, &mut expanded)?;
+        Ok((cpu, expanded))
+    }
+
+    /// `None`, with nothing reported, if the steps run out.
+    fn side_by_side(&self, cx: &mut Context) -> Option<Vec<(Cpu, Expanded)>> {
+        let program = cx.program;
+        let reserve = AtomicUsize::new(cx.budget);
+        let alone = |index: usize| {
+            let mut out = Diagnostics::default();
+            let mut own = Context { reserve: Some(&reserve), ..Context::new(program, &mut out) };
+            let cpu = self.cpu(&mut own, CpuId::new(index)).ok()?;
+            reserve.fetch_add(own.budget, Ordering::Relaxed);
+            Some((cpu, own.evaluated, out))
+        };
+        let outcomes = (0..program.cpus.len()).into_par_iter().map(alone).collect::<Vec<_>>();
+        let mut cpus = Vec::new();
+        for (cpu, evaluated, out) in outcomes.into_iter().collect::<Option<Vec<_>>>()? {
+            cx.out.extend(out.into_vec());
+            cx.evaluated.extend(evaluated);
+            cpus.push(cpu);
+        }
+        Some(cpus)
+    }
 }

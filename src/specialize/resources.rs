@@ -1,44 +1,13 @@
 //! Declares resources, pools and groups, and narrows what a name is bound to.
 
-use super::machine::{Machine, NamedPhase, Scopes};
-use super::{Context, Exhausted, ResourceId};
+use super::context::{Context, Exhausted};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::id::Map;
-use crate::resolve::Program;
+use crate::model::{Machine, Resource, ResourceId};
 use crate::source::Span;
 use crate::syntax::Name;
 use crate::syntax::ast::{self, Choice, Ident, Narrowing, ResourceShape, Selector};
 use std::sync::Arc;
-
-/// One thing that can be claimed: a plain resource, a group's member or a pool's element.
-#[derive(Clone, Debug)]
-pub struct Resource {
-    pub name: Ident,
-    /// The cluster or unit instance that has its own copy, as `side1.alu`; empty for the CPU.
-    pub owner: Arc<str>,
-    /// Its index, in a pool.
-    pub index: Option<u32>,
-    pub bits: Option<u32>,
-    /// The phase in which it is always claimed, and the end of the declared range.
-    pub phases: Option<(NamedPhase, i32)>,
-}
-
-impl Resource {
-    /// `bus`, `imm[2]` or `alu.port`.
-    pub fn full_name(&self, program: &Program) -> String {
-        let dot = if self.owner.is_empty() { "" } else { "." };
-        format!(
-            "{}{dot}{}{}",
-            self.owner,
-            program.text(self.name),
-            self.index.map_or(String::new(), |index| format!("[{index}]"))
-        )
-    }
-
-    fn timing(&self) -> Option<(i32, i32)> {
-        self.phases.map(|(start, end)| (start.value, end))
-    }
-}
 
 /// What a resource name stands for.
 #[derive(Clone, Debug)]
@@ -61,6 +30,12 @@ pub enum Binding {
 
 pub(super) type Scope = Map<Name, Binding>;
 
+/// The resources that unit arguments can name: the CPU's, and those of each named cluster.
+pub(super) struct Scopes {
+    pub cpu: Scope,
+    pub clusters: Vec<Scope>,
+}
+
 /// Declares resources in one scope.
 pub(super) struct Declarer<'a, 'b> {
     pub cx: &'a mut Context<'b>,
@@ -71,12 +46,9 @@ pub(super) struct Declarer<'a, 'b> {
     pub owner: Arc<str>,
 }
 
-pub(super) fn declare_cpu(
-    cx: &mut Context,
-    machine: &mut Machine,
-    cpu: &ast::Cpu,
-) -> Result<Scopes, Exhausted> {
+pub(super) fn declare_cpu(cx: &mut Context, machine: &mut Machine) -> Result<Scopes, Exhausted> {
     let program = cx.program;
+    let cpu = &program.cpus[machine.cpu];
     let mut scopes = Scopes { cpu: Scope::default(), clusters: Vec::new() };
     let mut declarer = Declarer { cx, machine, scope: &mut scopes.cpu, outer: None, owner: "".into() };
     declarer.declare(program.resources.iter().chain(&cpu.own.resources))?;
@@ -117,6 +89,7 @@ impl Declarer<'_, '_> {
                 name: syntax.name,
                 owner: self.owner.clone(),
                 index: None,
+                pool: None,
                 bits: syntax.bits,
                 phases,
             };
@@ -139,9 +112,13 @@ impl Declarer<'_, '_> {
                 &ResourceShape::Pool(first, last) => {
                     self.cx.spend(4 * (last - first) as usize, syntax.name.span)?;
                     let start = ResourceId(self.machine.resources.len() as u32);
-                    (first..=last).for_each(|index| {
-                        _ = self.machine.resources.push(Resource { index: Some(index), ..model.clone() })
-                    });
+                    for index in first..=last {
+                        self.machine.resources.push(Resource {
+                            index: Some(index),
+                            pool: Some(start),
+                            ..model.clone()
+                        });
+                    }
                     Binding::Pool { start, first, last }
                 }
                 ResourceShape::Group(choice) => {
@@ -167,7 +144,14 @@ impl Declarer<'_, '_> {
             let (bits, phases) = known.map_or((None, None), |known| (known.bits, known.phases));
             self.declare_members(
                 choice,
-                &Resource { name: choice.names[0], owner: self.owner.clone(), index: None, bits, phases },
+                &Resource {
+                    name: choice.names[0],
+                    owner: self.owner.clone(),
+                    index: None,
+                    pool: None,
+                    bits,
+                    phases,
+                },
             )?;
         }
         Ok(())

@@ -1,18 +1,17 @@
 //! Ties instructions to subunits, and sorts them into classes that need specializing only once.
 
-use super::{Context, Exhausted, SchedClass, SchedClassId};
+use super::context::{Context, Exhausted};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::id::{IdVec, Map};
+use crate::model::{InstructionId, Model, SchedClass, SchedClassId, SubunitId};
 use crate::pattern::{Matches, NameIndex};
-use crate::resolve::predicates::Formula;
-use crate::resolve::{InstructionId, Program, SubunitId};
+use crate::resolve::{Formula, Program};
 use crate::syntax::ast::Ident;
 use rayon::prelude::*;
 
 #[derive(Debug, Default)]
 pub struct Ties {
-    pub class_of: IdVec<InstructionId, SchedClassId>,
-    pub classes: IdVec<SchedClassId, SchedClass>,
+    pub classes: IdVec<SchedClassId, Tied>,
     /// The classes tied to each subunit, with the subunit's place in their lists.
     pub clients: IdVec<SubunitId, Vec<(SchedClassId, u32)>>,
     /// Each class's outline, kept apart for the binder's innermost loop.
@@ -21,7 +20,18 @@ pub struct Ties {
     pub matches: IdVec<SubunitId, Vec<Matches>>,
 }
 
-pub(super) fn tie(cx: &mut Context) -> Result<Ties, Exhausted> {
+/// What the instructions of one class are tied to.
+#[derive(Debug)]
+pub struct Tied {
+    pub subunits: Vec<SubunitId>,
+    /// Equal for classes on which every opcode test agrees.
+    pub opcode_tests: u32,
+    /// The classes whose behaviors it takes where it has none, by `derived(...)`.
+    pub parents: Vec<SchedClassId>,
+}
+
+/// Gives the model its classes.
+pub(super) fn tie(cx: &mut Context, model: &mut Model) -> Result<Ties, Exhausted> {
     let program = cx.program;
     let matches = match_patterns(cx)?;
     let mut direct = program.instructions.map(|instruction| {
@@ -64,23 +74,21 @@ pub(super) fn tie(cx: &mut Context) -> Result<Ties, Exhausted> {
                 visited += 1;
             }
             cx.spend(subunits.len() / 4, instruction.syntax.name.span)?;
-            let (shape, opcode_tests) = (instruction.shape, opcode_tests[id]);
-            ties.classes.push(SchedClass {
-                shape,
-                members: Vec::new(),
+            model.classes.push(SchedClass { shape: instruction.shape, members: Vec::new() });
+            ties.classes.push(Tied {
                 subunits: subunits.clone(),
-                opcode_tests,
+                opcode_tests: opcode_tests[id],
                 parents: Vec::new(),
             });
         }
-        ties.classes[class].members.push(id);
-        ties.class_of.push(class);
+        model.classes[class].members.push(id);
+        model.class_of.push(class);
     }
     for class in ties.classes.ids() {
-        let parents = &program.instructions[ties.classes[class].members[0]].parents;
-        ties.classes[class].parents = parents.iter().map(|&parent| ties.class_of[parent]).collect();
+        let parents = &program.instructions[model.classes[class].members[0]].parents;
+        ties.classes[class].parents = parents.iter().map(|&parent| model.class_of[parent]).collect();
     }
-    ties.outlines = ties.classes.map(|class| program.shapes[class.shape].outline);
+    ties.outlines = model.classes.map(|class| program.shapes[class.shape].outline);
     Ok(ties)
 }
 

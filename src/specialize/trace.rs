@@ -2,9 +2,8 @@
 
 use super::fold::{Folded, Folder};
 use super::instances::{BoundRule, Instance, Node};
-use crate::resolve::predicates::Check;
-use crate::resolve::shapes::Type;
-use crate::resolve::{InstructionId, LatencyId, Program};
+use crate::model::{Check, InstructionId, LatencyId, Type};
+use crate::resolve::Program;
 use crate::source::Span;
 use crate::syntax::ast::{Fus, Ident, OperandRef};
 

@@ -2,15 +2,13 @@
 
 use super::Name;
 pub use super::shared_fields::SharedFields;
+pub use crate::model::{
+    Bypass, Direction, IssueFlags, Operator, Protection, Setting, SettingValue, ValueKind, ValueSet,
+    ValueTest, Verb,
+};
+pub use crate::source::Ident;
 use crate::source::Span;
 use std::sync::Arc;
-
-/// A name, or the contents of a string.
-#[derive(Clone, Copy, Debug)]
-pub struct Ident {
-    pub name: Name,
-    pub span: Span,
-}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Number {
@@ -36,20 +34,6 @@ pub enum Item {
     Predicate(Box<Predicate>),
     Settings(Vec<Setting>),
     Expectation(Box<Expectation>),
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Protection {
-    #[default]
-    Protected,
-    Unprotected,
-    Hard,
-}
-
-impl Protection {
-    pub fn name(self) -> &'static str {
-        ["protected", "unprotected", "hard"][self as usize]
-    }
 }
 
 #[derive(Clone, Debug)]
@@ -167,23 +151,6 @@ pub struct Forward {
     pub to: Vec<(Ident, i32)>,
 }
 
-/// One line of an `llvm { }` block: `key = value;` or `owner.key = value;`.
-#[derive(Clone, Debug)]
-pub struct Setting {
-    pub owner: Option<Ident>,
-    pub key: Ident,
-    pub value: SettingValue,
-    pub span: Span,
-}
-
-#[derive(Clone, Debug)]
-pub enum SettingValue {
-    Number(i64),
-    /// A name, a string or C++ text.
-    Text(Ident),
-    List(Vec<Ident>),
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ParameterKind {
     Resource,
@@ -285,45 +252,6 @@ pub fn walk<'a>(statements: &'a [Statement], visit: &mut impl FnMut(&'a Statemen
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Verb {
-    Use,
-    Def,
-    UseDef,
-    Kill,
-    Or,
-    Predicate,
-    Hold,
-    Res,
-}
-
-impl Verb {
-    pub const SPELLINGS: [(&str, Verb); 9] = [
-        ("use", Verb::Use),
-        ("def", Verb::Def),
-        ("usedef", Verb::UseDef),
-        ("kill", Verb::Kill),
-        ("or", Verb::Or),
-        ("predicate", Verb::Predicate),
-        ("hold", Verb::Hold),
-        ("res", Verb::Res),
-        ("reserve", Verb::Res),
-    ];
-
-    pub fn name(self) -> &'static str {
-        Self::SPELLINGS[self as usize].0
-    }
-
-    pub fn reads(self) -> bool {
-        matches!(self, Verb::Use | Verb::UseDef | Verb::Predicate)
-    }
-
-    /// `kill` is among these, though it gives no value.
-    pub fn writes(self) -> bool {
-        matches!(self, Verb::Def | Verb::UseDef | Verb::Kill | Verb::Or)
-    }
-}
-
 #[derive(Clone, Debug)]
 pub struct Rule {
     pub verb: Verb,
@@ -335,7 +263,7 @@ pub struct Rule {
     pub operand: Option<OperandRef>,
     pub claims: Vec<Claim>,
     pub tag: Option<Ident>,
-    pub bypass: Option<(Vec<Ident>, i32)>,
+    pub bypass: Option<Arc<Bypass>>,
     pub weak: bool,
     pub span: Span,
 }
@@ -378,34 +306,6 @@ pub struct FusItem {
     pub name: Ident,
     pub start: Option<Expr>,
     pub cycles: u32,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct IssueFlags {
-    pub begin_group: bool,
-    pub end_group: bool,
-    pub retire_out_of_order: bool,
-}
-
-impl IssueFlags {
-    pub fn names(self) -> impl Iterator<Item = &'static str> {
-        let flags = [
-            (self.begin_group, "BeginGroup"),
-            (self.end_group, "EndGroup"),
-            (self.retire_out_of_order, "RetireOOO"),
-        ];
-        flags.into_iter().filter_map(|(set, name)| set.then_some(name))
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Operator {
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    /// `{e}` is `max(0, e)`.
-    Maximum,
 }
 
 #[derive(Clone, Debug)]
@@ -464,13 +364,6 @@ pub enum OperandTarget {
     Ordinal(u32),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Direction {
-    Unmarked,
-    In,
-    Out,
-}
-
 #[derive(Clone, Copy, Debug)]
 pub struct Field {
     pub ty: Ident,
@@ -510,27 +403,6 @@ pub struct Attribute {
     pub name: Ident,
     pub values: Vec<i64>,
     pub condition: Option<ValueTest>,
-}
-
-/// `if lit [0..7]`; an empty list holds for every value of the kind.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct ValueTest {
-    pub kind: ValueKind,
-    pub any_of: Vec<ValueSet>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum ValueKind {
-    Literal,
-    Address,
-    Label,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum ValueSet {
-    Range(i64, i64),
-    /// Values with no bit outside the mask.
-    Mask(i64),
 }
 
 #[derive(Clone, Debug)]

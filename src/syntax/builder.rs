@@ -2,7 +2,7 @@
 //! and numbers are in files of their own.
 
 use super::ast::*;
-use super::names::Interner;
+use super::interner::Interner;
 use super::parts::*;
 use crate::diagnostic::{Code, Diagnostic, Level, LintScope, wording};
 use crate::limits;

@@ -3,7 +3,7 @@
 
 use super::ast::Ident;
 use super::builder::Builder;
-use super::names::Interner;
+use super::interner::Interner;
 use super::recover::run;
 use super::token::{Kind, Token};
 use crate::limits;

@@ -4,8 +4,10 @@ pub mod ast;
 mod builder;
 mod cache;
 mod chunks;
+#[cfg(feature = "cli")]
+pub mod format;
+mod interner;
 pub mod lexer;
-mod names;
 mod numbers;
 mod operands;
 mod parts;
@@ -21,8 +23,8 @@ lalrpop_util::lalrpop_mod!(
     "/mdl.rs"
 );
 
+pub use crate::source::{Name, Names};
 pub use cache::Cache;
-pub use names::{Name, Names};
 
 use crate::diagnostic::{Code, Diagnostic, LintScope};
 use crate::id::Set;
@@ -80,7 +82,7 @@ pub fn parse(file: FileId, text: &str, context: &mut Context) -> (Vec<ast::Item>
         lexed.tokens.retain(|earlier| earlier.start < span.start);
         lexed.cut_short = true;
     }
-    let mut builder = Builder::new(file, names::Interner::Own(&mut context.names), context.range_names);
+    let mut builder = Builder::new(file, interner::Interner::Own(&mut context.names), context.range_names);
     let mut errors = std::mem::take(&mut lexed.errors);
     if !(errors.is_empty()
         && chunks::is_long(&lexed.tokens)
@@ -106,7 +108,7 @@ fn parse_flawless(
     repeats: repeats::Repeats,
     context: &mut Context,
 ) -> Option<Vec<ast::Item>> {
-    let mut builder = Builder::new(file, names::Interner::Own(&mut context.names), context.range_names);
+    let mut builder = Builder::new(file, interner::Interner::Own(&mut context.names), context.range_names);
     let is_flawless = lexed.errors.is_empty()
         && too_deep(&lexed.tokens).is_none()
         && match chunks::is_long(&lexed.tokens) {

@@ -80,7 +80,9 @@ impl Builder<'_> {
             operand,
             claims,
             tag: suffix.tag,
-            bypass: suffix.bypass.map(|(tags, cycles)| (tags, self.cycles(cycles))),
+            bypass: suffix
+                .bypass
+                .map(|(tags, cycles)| Arc::new(Bypass { tags, cycles: self.cycles(cycles) })),
             weak: suffix.weak.is_some(),
             span: self.span(start, end),
         }))

@@ -3,41 +3,56 @@
 use super::pool::Words;
 use super::{Packer, flags, optional_field, signed_field};
 use crate::id::Id;
-use crate::resolve::Program;
-use crate::resolve::shapes::Target;
-use crate::runtime::rows::*;
-use crate::specialize::{
-    Access, AttributeValue, Body, Claim, ClaimKind, Constraint, Fus, Sharing, Take, UnitId,
+use crate::model::{
+    Access, AttributeValue, Behavior, Body, Case, Claim, ClaimKind, Constraint, Fus, Model, Sharing, Take,
+    Target, UnitId, ValueKind, ValueSet, Verb,
 };
-use crate::syntax::ast::{ValueKind, ValueSet, Verb};
+use crate::runtime::rows::*;
 use std::sync::Arc;
 
 impl Packer {
-    pub(super) fn body(&mut self, program: &Program, unit: Option<UnitId>, body: &Body) -> usize {
+    pub(super) fn behavior(&mut self, model: &Model, behavior: &Behavior) -> usize {
+        let cases = if behavior.body.choices.is_empty() { 0 } else { self.cases(model, behavior) };
+        self.body(model, behavior.unit, &behavior.body, cases)
+    }
+
+    /// Empty if they are too many.
+    fn cases(&mut self, model: &Model, behavior: &Behavior) -> usize {
+        let mut rows = Vec::new();
+        for case in Case::list(&[behavior]).unwrap_or_default() {
+            rows.push(ArmRow {
+                test: optional_field(Some(self.answers(model, &case.answers))),
+                body: self.body(model, behavior.unit, &case.paths[0].flattened(), 0),
+            });
+        }
+        self.arms.list(rows)
+    }
+
+    fn body(&mut self, model: &Model, unit: Option<UnitId>, body: &Body, cases: usize) -> usize {
         let mut accesses: Words = body.accesses.iter().map(|access| self.access(access) as u32).collect();
         accesses.dedup();
         let row = BodyRow {
             unit: optional_field(unit.map(Id::index)),
             accesses: self.accesses.numbers(&accesses),
             fus: self.fus(&body.fus),
-            rest: self.rest(program, body),
+            rest: self.rest(model, body, cases),
         };
         self.bodies.row(row)
     }
 
-    fn rest(&mut self, program: &Program, body: &Body) -> usize {
+    fn rest(&mut self, model: &Model, body: &Body, cases: usize) -> usize {
         if body.claims.is_empty() && body.constraints.is_empty() && body.choices.is_empty() {
             return 0;
         }
         let claims: Vec<_> = body.claims.iter().map(|claim| self.claim(claim)).collect();
         let constraints: Vec<_> =
-            body.constraints.iter().map(|constraint| self.constraint(program, constraint)).collect();
+            body.constraints.iter().map(|constraint| self.constraint(model, constraint)).collect();
         let mut choices = Vec::new();
         for choice in &body.choices {
             let mut arms = Vec::new();
             for arm in choice {
-                let test = arm.test.as_ref().map(|(_, test)| self.test(program, test));
-                arms.push(ArmRow { test: optional_field(test), body: self.body(program, None, &arm.body) });
+                let test = arm.condition.as_ref().map(|condition| self.test(model, &condition.test));
+                arms.push(ArmRow { test: optional_field(test), body: self.body(model, None, &arm.body, 0) });
             }
             choices.push(self.arms.list(arms));
         }
@@ -45,29 +60,32 @@ impl Packer {
             claims: self.claims.list(claims),
             constraints: self.constraints.list(constraints),
             choices: self.numbers.indices(choices),
+            cases,
         };
         self.rests.row(row)
     }
 
     fn access(&mut self, access: &Access) -> usize {
-        let (rule, verb) = (&access.rule, access.rule.verb);
+        let verb = access.verb;
         let mut row = AccessRow {
             flags: flags([
                 (verb.reads(), AccessRow::READS),
                 (verb.writes(), AccessRow::WRITES),
-                (verb.writes() && verb != Verb::Kill, AccessRow::GIVES_VALUE),
+                (verb.gives_value(), AccessRow::GIVES_VALUE),
                 (verb == Verb::Predicate, AccessRow::PREDICATE),
             ]),
             operand: if let Target::Operand(index) = access.target { index as usize + 1 } else { 0 },
             phase: self.phase(&access.phase),
             protection: access.protection as usize,
-            tag: optional_field(rule.tag.map(|tag| self.tags.insert_full(tag.name).0)),
+            tag: optional_field(access.tag.map(|tag| self.tags.insert_full(tag).0)),
             ..AccessRow::default()
         };
-        if let Some((tags, cycles)) = &rule.bypass {
-            let mut tags: Words = tags.iter().map(|tag| self.tags.insert_full(tag.name).0 as u32).collect();
+        if let Some(bypass) = &access.bypass {
+            let mut tags: Words =
+                bypass.tags.iter().map(|tag| self.tags.insert_full(tag.name).0 as u32).collect();
             tags.sort_unstable();
-            (row.bypass_tags, row.bypass) = (self.numbers.numbers(&tags), signed_field(*cycles));
+            row.bypass_tags = self.numbers.numbers(&tags);
+            row.bypass = signed_field(bypass.cycles);
         }
         self.accesses.row(row)
     }
@@ -155,8 +173,8 @@ impl Packer {
         self.attributes.list(rows)
     }
 
-    fn constraint(&mut self, program: &Program, constraint: &Constraint) -> ConstraintRow {
-        let members = constraint.registers.members(program).iter().map(|register| register.index());
+    fn constraint(&mut self, model: &Model, constraint: &Constraint) -> ConstraintRow {
+        let members = model.members(&constraint.registers).iter().map(|register| register.index());
         let registers =
             *self.register_lists.entry(constraint.registers).or_insert_with(|| self.numbers.indices(members));
         ConstraintRow {

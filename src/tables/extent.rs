@@ -3,10 +3,8 @@
 
 use super::{optional_field, signed_field};
 use crate::id::IdVec;
+use crate::model::{Behavior, ClaimKind, Cpu, KindId, Machine, Model, Protection, Take};
 use crate::runtime::rows::{CpuRow, Room};
-use crate::specialize::machine::Machine;
-use crate::specialize::{Behavior, ClaimKind, Cpu, KindId, Model, Take};
-use crate::syntax::ast::Protection;
 
 /// The default scoreboard's length where claims are computed or do not block, and its greatest.
 const SHORT_HORIZON: u64 = 256;
@@ -14,7 +12,7 @@ const LONG_HORIZON: u64 = 8192;
 /// Instructions with no micro-ops take no room in the cycle, so a bundle can outgrow the issue width.
 const SPARE_INSTRUCTIONS: usize = 16;
 
-struct Survey<'a> {
+struct Extent<'a> {
     machine: &'a Machine,
     /// For each kind of unit, how many a claim on it takes, and whether one of them blocks.
     lineages: IdVec<KindId, (usize, bool)>,
@@ -28,7 +26,7 @@ struct Survey<'a> {
 }
 
 /// Fills in the CPU's row, and widens `room` to serve it.
-pub fn survey(model: &Model, cpu: &Cpu, row: CpuRow, room: &mut Room) -> CpuRow {
+pub fn measure(model: &Model, cpu: &Cpu, row: CpuRow, room: &mut Room) -> CpuRow {
     let machine = &cpu.machine;
     let lineage = |kind| std::iter::successors(Some(kind), |&kind: &KindId| machine.kinds[kind].parent);
     let lineages = machine
@@ -41,7 +39,7 @@ pub fn survey(model: &Model, cpu: &Cpu, row: CpuRow, room: &mut Room) -> CpuRow 
         .values()
         .find(|phase| phase.value == machine.first_execute)
         .map_or(Protection::Protected, |phase| phase.protection);
-    let mut survey = Survey {
+    let mut extent = Extent {
         machine,
         lineages,
         reads: Some((machine.first_execute, machine.first_execute)),
@@ -51,16 +49,15 @@ pub fn survey(model: &Model, cpu: &Cpu, row: CpuRow, room: &mut Room) -> CpuRow 
         has_weak_claims: false,
         has_free_instructions: false,
     };
-    let sizes = cpu.behaviors.map(|behavior| survey.behavior(cpu, behavior));
+    let sizes = cpu.behaviors.map(|behavior| extent.behavior(behavior));
     let offers = model
-        .ties
         .classes
         .ids()
         .map(|class| cpu.row(class).iter().map(|&behavior| sizes[behavior].0).sum::<usize>())
         .max()
         .unwrap_or(0);
     let instructions =
-        machine.issue_width as usize + if survey.has_free_instructions { SPARE_INSTRUCTIONS } else { 0 } + 1;
+        machine.issue_width as usize + if extent.has_free_instructions { SPARE_INSTRUCTIONS } else { 0 } + 1;
     let resource_words = (machine.units.len() + machine.slots.len() + machine.resources.len()).div_ceil(64);
     room.instructions = room.instructions.max(instructions);
     room.offers = room.offers.max(instructions.saturating_mul(offers.max(1)));
@@ -72,24 +69,24 @@ pub fn survey(model: &Model, cpu: &Cpu, row: CpuRow, room: &mut Room) -> CpuRow 
         machine.slots.iter().all(|slot| slot.phase == first.phase).then_some(first.phase as usize)
     });
     CpuRow {
-        earliest_read: optional_field(survey.reads.map(|reads| signed_field(reads.0))),
-        latest_read: optional_field(survey.reads.map(|reads| signed_field(reads.1))),
-        read_protection: survey.read_protection as usize,
+        earliest_read: optional_field(extent.reads.map(|reads| signed_field(reads.0))),
+        latest_read: optional_field(extent.reads.map(|reads| signed_field(reads.1))),
+        read_protection: extent.read_protection as usize,
         execute_protection: execute as usize,
-        protection: survey.protection as usize,
+        protection: extent.protection as usize,
         slot_phase: optional_field(common_slot_phase),
-        horizon: survey.horizon.min(LONG_HORIZON) as usize,
-        has_weak_claims: survey.has_weak_claims.into(),
-        has_unbuffered_units: survey.lineages.iter().any(|lineage| lineage.1).into(),
+        horizon: extent.horizon.min(LONG_HORIZON) as usize,
+        has_weak_claims: extent.has_weak_claims.into(),
+        has_unbuffered_units: extent.lineages.iter().any(|lineage| lineage.1).into(),
         ..row
     }
 }
 
-impl Survey<'_> {
+impl Extent<'_> {
     /// Returns the most requests that the behavior can make, and the most members that they can
     /// take; each plus 1 for the behavior itself.
-    fn behavior(&mut self, cpu: &Cpu, behavior: &Behavior) -> (usize, usize) {
-        let unit = cpu.instances[behavior.instance].unit().map(|unit| &self.machine.units[unit]);
+    fn behavior(&mut self, behavior: &Behavior) -> (usize, usize) {
+        let unit = behavior.unit.map(|unit| &self.machine.units[unit]);
         let mut requests = 1 + unit.map_or(0, |unit| {
             usize::from(unit.reserved)
                 + if unit.needs_all_slots { unit.slots.len() } else { unit.slots.len().min(1) }
@@ -98,8 +95,8 @@ impl Survey<'_> {
         behavior.body.walk(&mut |body| {
             for access in &body.accesses {
                 self.protection = self.protection.max(access.protection);
-                if access.rule.verb.reads() {
-                    let bypass = access.rule.bypass.as_ref().map_or(0, |bypass| bypass.1);
+                if access.verb.reads() {
+                    let bypass = access.bypass.as_ref().map_or(0, |bypass| bypass.cycles);
                     let reads = self.reads.zip(access.phase.fixed());
                     self.reads = reads.map(|((earliest, latest), phase)| {
                         (earliest.min(phase + bypass.min(0)), latest.max(phase + bypass.max(0)))
@@ -110,7 +107,7 @@ impl Survey<'_> {
             for claim in &body.claims {
                 self.protection = self.protection.max(claim.protection);
                 self.has_weak_claims |= claim.kind == ClaimKind::Weak;
-                if matches!(claim.kind, ClaimKind::Use | ClaimKind::Weak) {
+                if claim.kind.is_stage() {
                     self.horizon = self.horizon.max(
                         claim.phase.fixed().map_or(SHORT_HORIZON, |start| start as u64)
                             + u64::from(claim.cycles),

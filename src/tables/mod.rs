@@ -1,4 +1,4 @@
-//! Packs a specialized model into the shared rows that `runtime` reads.
+//! Packs the model into the shared rows that `runtime` reads.
 
 mod bodies;
 mod extent;
@@ -7,14 +7,12 @@ mod pool;
 mod quick;
 
 use crate::id::{Id, IdVec, Map, OrderedSet};
-use crate::resolve::shapes::Leaf;
-use crate::resolve::{CpuId, Program};
+use crate::model::{
+    Cpu, CpuId, Direction, Leaf, Machine, Model, Registers, SchedClass, SchedClassId, UnitKind,
+};
 use crate::runtime::Opcode;
 use crate::runtime::rows::*;
-use crate::specialize::machine::Machine;
-use crate::specialize::{self, Model, Registers, SchedClass, SchedClassId};
-use crate::syntax::Name;
-use crate::syntax::ast::Direction;
+use crate::source::Name;
 use pool::{Pool, Words};
 
 #[derive(Default)]
@@ -48,13 +46,13 @@ struct Packer {
 }
 
 /// Opcodes, registers, operands and units keep their numbers; CPUs are numbered as in `cpus`.
-pub fn pack(program: &Program, model: &Model, cpus: &[CpuId]) -> Tables {
+pub fn pack(model: &Model, cpus: &[CpuId]) -> Tables {
     let mut packer = Packer { rests: Pool::with_blank(), fus: Pool::with_blank(), ..Packer::default() };
-    program.instructions.ids().for_each(|id| _ = packer.push_name(program.instruction_name(id)));
-    program.registers.iter().for_each(|&register| _ = packer.push_name(program.text(register)));
-    let shapes = program.shapes.map(|shape| {
+    model.instructions.ids().for_each(|id| _ = packer.push_name(model.instruction_name(id)));
+    model.registers.iter().for_each(|&register| _ = packer.push_name(model.text(register)));
+    let shapes = model.shapes.map(|shape| {
         let names: Words =
-            shape.leaves.iter().map(|leaf| packer.operand_name(program, leaf.path) as u32).collect();
+            shape.leaves.iter().map(|leaf| packer.operand_name(model, leaf.path) as u32).collect();
         let class = ClassRow {
             operands: packer.operands.list(shape.leaves.iter().map(operand)),
             variadic: shape.variadic.into(),
@@ -63,9 +61,9 @@ pub fn pack(program: &Program, model: &Model, cpus: &[CpuId]) -> Tables {
     });
     let mut columns = Vec::new();
     for &cpu in cpus {
-        let row = packer.machine(program, &model.cpus[cpu].machine);
-        packer.cpus.push(extent::survey(model, &model.cpus[cpu], row, &mut packer.tables.room));
-        columns.push(packer.behaviors(program, model, &model.cpus[cpu]));
+        let row = packer.machine(model, &model.cpus[cpu].machine);
+        packer.cpus.push(extent::measure(model, &model.cpus[cpu], row, &mut packer.tables.room));
+        columns.push(packer.behaviors(model, &model.cpus[cpu]));
     }
     // Classes that differ only in the names and types of their operands become one.
     let (mut merged, mut firsts) = (Map::default(), Vec::new());
@@ -76,14 +74,14 @@ pub fn pack(program: &Program, model: &Model, cpus: &[CpuId]) -> Tables {
             packer.classes.push(shapes[class.shape].1) as u32
         })
     };
-    let classes: IdVec<SchedClassId, u32> = model.ties.classes.entries().map(&mut merge).collect();
-    let mut by_name: Vec<u32> = program.instructions.ids().map(|id| id.0).collect();
+    let classes: IdVec<SchedClassId, u32> = model.classes.entries().map(&mut merge).collect();
+    let mut by_name: Vec<u32> = model.instructions.ids().map(|id| id.0).collect();
     by_name.sort_by_key(|&opcode| packer.tables.name(opcode as usize));
     let mut tables = Tables {
-        register_count: program.registers.len(),
+        register_count: model.registers.len(),
         opcodes_by_name: by_name.into_iter().collect(),
-        operand_names: program.instructions.iter().map(|instruction| shapes[instruction.shape].0).collect(),
-        opcode_classes: model.ties.class_of.iter().map(|&class| classes[class]).collect(),
+        operand_names: model.instructions.iter().map(|instruction| shapes[instruction.shape].0).collect(),
+        opcode_classes: model.class_of.iter().map(|&class| classes[class]).collect(),
         behaviors: columns.iter().flat_map(|column| firsts.iter().map(|&class| column[class])).collect(),
         constants: packer.constants.into_iter().collect(),
         cpus: packer.cpus.finish(),
@@ -108,8 +106,7 @@ pub fn pack(program: &Program, model: &Model, cpus: &[CpuId]) -> Tables {
         name_lists: packer.name_lists.finish(),
         ..packer.tables
     };
-    let examples: Vec<_> =
-        firsts.iter().map(|&class| Opcode(model.ties.classes[class].members[0].0)).collect();
+    let examples: Vec<_> = firsts.iter().map(|&class| Opcode(model.classes[class].members[0].0)).collect();
     quick::add(&mut tables, &examples);
     tables
 }
@@ -154,20 +151,20 @@ impl Packer {
         self.constants.insert_full(value).0
     }
 
-    fn operand_name(&mut self, program: &Program, path: Name) -> usize {
+    fn operand_name(&mut self, model: &Model, path: Name) -> usize {
         self.operand_names.get(&path).copied().unwrap_or_else(|| {
-            let index = self.name(&program.names[path]);
+            let index = self.name(&model.names[path]);
             *self.operand_names.entry(path).or_insert(index)
         })
     }
 
-    fn machine(&mut self, program: &Program, machine: &Machine) -> CpuRow {
+    fn machine(&mut self, model: &Model, machine: &Machine) -> CpuRow {
         let mut forwards = machine.units.map(|_| Vec::new());
         for (&(from, to), forward) in machine.forwards.iter().filter(|(_, forward)| forward.cycles != 0) {
             forwards[from].push(ForwardRow { consumer: to.index(), cycles: signed_field(forward.cycles) });
         }
-        let unit = |(id, unit): (_, &specialize::machine::Unit)| UnitRow {
-            name: self.name(&machine.unit_name(program, id)),
+        let unit = |(id, unit): (_, &crate::model::Unit)| UnitRow {
+            name: self.name(&machine.unit_name(&model.names, id)),
             reserved: unit.reserved.into(),
             slots: self.numbers.indices(unit.slots.iter().map(|slot| slot.index())),
             needs_all_slots: unit.needs_all_slots.into(),
@@ -175,12 +172,12 @@ impl Packer {
         };
         let units: Vec<_> = machine.units.entries().map(unit).collect();
         let slot = |id| SlotRow {
-            name: self.name(&machine.slot_name(program, id)),
+            name: self.name(&machine.slot_name(&model.names, id)),
             phase: machine.slots[id].phase as usize,
         };
         let slots: Vec<_> = machine.slots.ids().map(slot).collect();
-        let kind = |kind: &specialize::machine::UnitKind| KindRow {
-            name: self.name(program.text(kind.name)),
+        let kind = |kind: &UnitKind| KindRow {
+            name: self.name(model.text(kind.name)),
             instances: self.numbers.indices(kind.instances.iter().map(|unit| unit.index())),
             buffer: optional_field(kind.buffer.map(|size| size as usize)),
             parent: optional_field(kind.parent.map(Id::index)),
@@ -188,11 +185,10 @@ impl Packer {
         };
         let kinds: Vec<_> = machine.kinds.iter().map(kind).collect();
         let resources: Vec<_> =
-            machine.resources.iter().map(|resource| self.name(&resource.full_name(program))).collect();
-        let processors: Vec<_> =
-            program.processors(machine.cpu).iter().map(|&name| self.name(program.text(name))).collect();
+            machine.resources.iter().map(|resource| self.name(&resource.full_name(&model.names))).collect();
+        let processors: Vec<_> = machine.processors.iter().map(|&name| self.name(model.text(name))).collect();
         CpuRow {
-            name: self.name(program.cpu_name(machine.cpu)),
+            name: self.name(model.cpu_name(machine.cpu)),
             processors: self.numbers.indices(processors),
             first_execute: machine.first_execute as usize,
             load_latency: machine.load_latency as usize,
@@ -209,15 +205,8 @@ impl Packer {
     }
 
     /// Each class's list of bodies.
-    fn behaviors(
-        &mut self,
-        program: &Program,
-        model: &Model,
-        cpu: &specialize::Cpu,
-    ) -> IdVec<SchedClassId, u32> {
-        let bodies: IdVec<_, u32> = cpu.behaviors.map(|behavior| {
-            self.body(program, cpu.instances[behavior.instance].unit(), &behavior.body) as u32
-        });
+    fn behaviors(&mut self, model: &Model, cpu: &Cpu) -> IdVec<SchedClassId, u32> {
+        let bodies: IdVec<_, u32> = cpu.behaviors.map(|behavior| self.behavior(model, behavior) as u32);
         let mut alone = cpu.behaviors.map(|_| None);
         let list = |class| match *cpu.row(class) {
             [only] => *alone[only].get_or_insert_with(|| self.bodies.numbers(&[bodies[only]]) as u32),
@@ -226,6 +215,6 @@ impl Packer {
                 self.bodies.numbers(&distinct.into_iter().collect::<Words>()) as u32
             }
         };
-        model.ties.classes.ids().map(list).collect()
+        model.classes.ids().map(list).collect()
     }
 }

@@ -3,12 +3,9 @@
 use super::{Packer, optional_field, signed_field};
 use crate::id::Id;
 use crate::limits;
-use crate::resolve::Program;
-use crate::resolve::predicates::{Check, Comparand, Opaque};
+use crate::model::{Answer, Check, Comparand, Model, Opaque, Operator, Phase, Test};
 use crate::runtime::rows::NodeRow;
-use crate::specialize::{Phase, Test};
-use crate::syntax::Name;
-use crate::syntax::ast::Operator;
+use crate::source::Name;
 
 fn node(op: usize, a: usize, b: usize) -> NodeRow {
     NodeRow { op, a, b, c: 0 }
@@ -36,24 +33,40 @@ impl Packer {
         self.nodes.row(row) << 1 | 1
     }
 
-    pub(super) fn test(&mut self, program: &Program, test: &Test) -> usize {
+    pub(super) fn test(&mut self, model: &Model, test: &Test) -> usize {
         let row = match test {
             Test::All(parts) | Test::Any(parts) => {
-                let parts: Vec<_> = parts.iter().map(|part| self.test(program, part)).collect();
+                let parts: Vec<_> = parts.iter().map(|part| self.test(model, part)).collect();
                 node(
                     if matches!(test, Test::All(_)) { NodeRow::ALL } else { NodeRow::ANY },
                     self.nodes.indices(parts),
                     0,
                 )
             }
-            Test::Not(inner) => node(NodeRow::NOT, self.test(program, inner), 0),
-            Test::Check(check) => self.check(program, check),
+            Test::Not(inner) => node(NodeRow::NOT, self.test(model, inner), 0),
+            Test::Check(check) => self.check(model, check),
         };
         self.nodes.row(row)
     }
 
-    fn check(&mut self, program: &Program, check: &Check<u32>) -> NodeRow {
-        let mut name = |name: Name| self.name(&program.names[name]);
+    /// The test that all of the answers are right.
+    pub(super) fn answers(&mut self, model: &Model, answers: &[Answer]) -> usize {
+        let mut parts = Vec::new();
+        for answer in answers {
+            let test = self.test(model, &answer.condition.test);
+            parts.push(if answer.holds { test } else { self.nodes.row(node(NodeRow::NOT, test, 0)) });
+        }
+        match parts[..] {
+            [only] => only,
+            _ => {
+                let parts = self.nodes.indices(parts);
+                self.nodes.row(node(NodeRow::ALL, parts, 0))
+            }
+        }
+    }
+
+    fn check(&mut self, model: &Model, check: &Check<u32>) -> NodeRow {
+        let mut name = |name: Name| self.name(&model.names[name]);
         match *check {
             Check::IsRegister(operand) => node(NodeRow::IS_REGISTER, operand as usize, 0),
             Check::IsImmediate(operand) => node(NodeRow::IS_IMMEDIATE, operand as usize, 0),

@@ -1,12 +1,19 @@
-//! Answers worst-case operand latencies ahead of time, by running the general query.
+//! Works worst-case operand latencies out ahead of time, with the steps of the general query.
 //!
-//! On each CPU, operands whose rules are alike share a number as writers and one as readers, and a
-//! small matrix holds the latency for each pair of numbers.
+//! 1. On each CPU, give each operand a *signature*: all that the query reads of it. Operands with equal
+//!    signatures share a row of the matrix as writers, and a column as readers.
+//! 2. Fill the matrix, from one example of each signature.
+//! 3. Lay out each class's list of row numbers, and of column numbers, so that it starts at the same
+//!    place on every CPU, which spares the query a look-up.
+//!
+//! Row 0 and column 0 send a query the general way.
 
 use super::pool::Words;
 use crate::id::{Map, OrderedMap, OrderedSet};
-use crate::runtime::latency::{Cases, Dependence};
-use crate::runtime::rows::{AccessRow, OperandRow, Packed, Quick, Tables, optional};
+use crate::runtime::behaviors::Subject;
+use crate::runtime::latency::Side;
+use crate::runtime::outcome::Bounds;
+use crate::runtime::rows::{AccessRow, BodyRow, OperandRow, Packed, Quick, Tables, optional};
 use crate::runtime::{Cpu, Family, Opcode};
 use rayon::prelude::*;
 use smallvec::SmallVec;
@@ -15,151 +22,217 @@ const MOST_CELLS: usize = 1 << 15;
 /// Instructions with more behaviors are left to the general query.
 const MOST_BEHAVIORS: usize = 16;
 
-/// The direction that an operand must not have, and the accesses that count.
-type Role = (usize, usize);
-const WRITER: Role = (OperandRow::IN, AccessRow::GIVES_VALUE);
-const READER: Role = (OperandRow::OUT, AccessRow::READS);
+#[derive(Clone, Copy)]
+struct Role {
+    /// The direction that an operand must not have.
+    barred: usize,
+    /// The accesses that count.
+    flag: usize,
+}
 
-/// The operands of one CPU in one role.
+const WRITER: Role = Role { barred: OperandRow::IN, flag: AccessRow::GIVES_VALUE };
+const READER: Role = Role { barred: OperandRow::OUT, flag: AccessRow::READS };
+
+/// The rows of one CPU's matrix, or its columns.
 #[derive(Default)]
-struct Survey {
-    /// All that decides an operand's latencies, with an example. They are numbered from 1.
-    signatures: OrderedMap<Words, (Opcode, usize)>,
-    /// A number for each operand. 0 sends a query the general way.
+struct Axis {
+    /// By signature; the first has the number 1.
+    examples: OrderedMap<Words, Example>,
+    /// A number for each operand of an instruction.
     lists: OrderedSet<SmallVec<[u8; 16]>>,
     list_of_class: Vec<u32>,
 }
 
-/// `examples` has an opcode of each class.
-pub fn add(tables: &mut Tables, examples: &[Opcode]) {
+struct Example {
+    opcode: Opcode,
+    /// Its list of bodies.
+    row: usize,
+    operand: usize,
+}
+
+impl Example {
+    fn on<'t>(&self, cpu: Cpu<'t>) -> Subject<'t, 'static> {
+        Subject { cpu, instruction: self.opcode.into(), row: self.row }
+    }
+}
+
+struct Matrix {
+    rows: Axis,
+    columns: Axis,
+    /// Empty if they would be too many.
+    cells: Vec<u16>,
+}
+
+/// `opcodes` has one of each class.
+pub fn add(tables: &mut Tables, opcodes: &[Opcode]) {
     let cpus: Vec<Cpu> = Family { tables }.cpus().collect();
-    let (mut quick, (writers, readers)): (Vec<_>, (Vec<_>, Vec<_>)) = cpus
-        .par_iter()
-        .map(|&cpu| {
-            let [writers, readers] = [WRITER, READER].map(|role| survey(cpu, examples, role));
-            (matrix(cpu, &writers, &readers), (writers, readers))
-        })
-        .unzip();
-    let ((writers, rows), (readers, columns)) =
-        rayon::join(|| align(tables, &writers), || align(tables, &readers));
-    for ((quick, rows), columns) in quick.iter_mut().zip(rows).zip(columns) {
-        (quick.rows, quick.columns) = (rows, columns);
+    let matrices: Vec<Matrix> = cpus.par_iter().map(|&cpu| Matrix::new(cpu, opcodes)).collect();
+    let rows: Vec<&Axis> = matrices.iter().map(|matrix| &matrix.rows).collect();
+    let columns: Vec<&Axis> = matrices.iter().map(|matrix| &matrix.columns).collect();
+    let (rows, columns) = rayon::join(|| Layout::new(tables, &rows), || Layout::new(tables, &columns));
+    let mut quick = Vec::new();
+    for ((matrix, rows), columns) in matrices.iter().zip(rows.lists).zip(columns.lists) {
+        let stride = if matrix.cells.is_empty() { 0 } else { matrix.columns.examples.len() as u16 + 1 };
+        let cells = Packed(matrix.cells.iter().flat_map(|cell| cell.to_le_bytes()).collect());
+        quick.push(Quick { rows, columns, stride, cells });
     }
-    (tables.quick_writers, tables.quick_readers, tables.quick) = (writers, readers, quick);
+    tables.quick_writers = rows.starts;
+    tables.quick_readers = columns.starts;
+    tables.quick = quick;
 }
 
-fn survey(cpu: Cpu, examples: &[Opcode], (against, flag): Role) -> Survey {
-    let (tables, mut survey, mut known) = (cpu.tables, Survey::default(), Map::default());
-    for (class, &opcode) in examples.iter().enumerate() {
-        let row = tables.behaviors.get(cpu.index * examples.len() + class).unwrap_or(0);
-        let operands = tables.classes.row(class).operands;
-        // Many behaviors differ only in their `fus` rules, which matter here only to forwarding.
-        let accesses = match (tables.bodies.words(row), tables.bodies.nth(row, 0)) {
-            ([_], Some(only)) if only.rest == 0 && tables.forwards.count() == 0 => Ok(only.accesses as u32),
-            _ => Err(row as u32),
-        };
-        let list = *known.entry((accesses, operands as u32)).or_insert_with(|| {
-            let count =
-                if tables.bodies.words(row).len() <= MOST_BEHAVIORS { Quick::MOST_OPERANDS } else { 0 };
-            let number = |(index, operand): (usize, OperandRow)| {
-                if operand.flags & against != 0 {
-                    return 0;
+/// What decides the signatures of an instruction's operands.
+#[derive(PartialEq, Eq, Hash)]
+enum Rules {
+    /// Many behaviors differ only in their `fus` rules, which matter here only to forwarding.
+    Accesses(u32),
+    Bodies(u32),
+}
+
+impl Axis {
+    fn new(cpu: Cpu, opcodes: &[Opcode], role: Role) -> Self {
+        let tables = cpu.tables;
+        let mut axis = Axis::default();
+        let mut known = Map::default();
+        for (class, &opcode) in opcodes.iter().enumerate() {
+            let row = tables.behaviors.get(cpu.index * opcodes.len() + class).unwrap_or(0);
+            let operands = tables.classes.row(class).operands;
+            let rules = match (tables.bodies.words(row), tables.bodies.nth(row, 0)) {
+                ([_], Some(only)) if only.rest == 0 && tables.forwards.count() == 0 => {
+                    Rules::Accesses(only.accesses as u32)
                 }
-                let entry = survey.signatures.entry(signature(cpu, row, index, flag));
-                let number = u8::try_from(entry.index() + 1).unwrap_or(0);
-                entry.or_insert((opcode, index));
-                number
+                _ => Rules::Bodies(row as u32),
             };
-            let mut list: SmallVec<_> =
-                tables.operands.list(operands).take(count).enumerate().map(number).collect();
-            list.truncate(list.iter().rposition(|&number| number != 0).map_or(0, |last| last + 1));
-            survey.lists.insert_full(list).0 as u32
-        });
-        survey.list_of_class.push(list);
+            let list = *known.entry((rules, operands as u32)).or_insert_with(|| {
+                axis.number_operands(Subject { cpu, instruction: opcode.into(), row }, operands, role)
+            });
+            axis.list_of_class.push(list);
+        }
+        axis.examples.truncate(u8::MAX.into());
+        axis
     }
-    survey.signatures.truncate(u8::MAX.into());
-    survey
-}
 
-/// Lays the lists out so that an opcode's starts at the same place on every CPU, which spares the
-/// query a look-up. Returns those places, and each CPU's lists.
-fn align(tables: &Tables, surveys: &[Survey]) -> (Packed, Vec<Vec<u8>>) {
-    let (mut known, mut laid, mut end) = (Map::default(), vec![Vec::new(); surveys.len()], 0);
-    let start = |class: usize| {
-        let lists: Words = surveys.iter().map(|survey| survey.list_of_class[class]).collect();
-        *known.entry(lists).or_insert_with_key(|lists| {
-            let lists = surveys.iter().zip(lists).map(|(survey, &list)| &survey.lists[list as usize]);
-            let start = end;
-            end += 1 + lists.clone().map(SmallVec::len).max().unwrap_or(0);
-            for (laid, list) in laid.iter_mut().zip(lists) {
-                laid.push(list.len() as u8);
-                laid.extend(list);
-                laid.resize(end, 0);
+    /// Returns the place of their numbers in `lists`.
+    fn number_operands(&mut self, subject: Subject, operands: usize, role: Role) -> u32 {
+        let tables = subject.cpu.tables;
+        let mut list = SmallVec::new();
+        if tables.bodies.words(subject.row).len() <= MOST_BEHAVIORS {
+            let mut cases = SmallVec::<[BodyRow; 4]>::new();
+            subject.each_case(&mut |case| cases.push(case));
+            for (operand, row) in tables.operands.list(operands).take(Quick::MOST_OPERANDS).enumerate() {
+                if row.flags & role.barred != 0 {
+                    list.push(0);
+                    continue;
+                }
+                let entry = self.examples.entry(signature(subject.cpu, &cases, operand, role));
+                list.push(u8::try_from(entry.index() + 1).unwrap_or(0));
+                entry.or_insert(Example { opcode: subject.instruction.opcode, row: subject.row, operand });
             }
-            start as u32
-        })
-    };
-    let starts: Vec<u32> = (0..tables.classes.count()).map(start).collect();
-    laid.iter_mut().for_each(|laid| laid.resize(end + Quick::MOST_OPERANDS, 0));
-    (tables.opcode_classes.iter().map(|class| starts[class]).collect(), laid)
+        }
+        while list.last() == Some(&0) {
+            list.pop();
+        }
+        self.lists.insert_full(list).0 as u32
+    }
 }
 
 /// Equal for two operands only if the general query cannot tell them apart.
-fn signature(cpu: Cpu, row: usize, operand: usize, flag: usize) -> Words {
-    let (tables, mut key) = (cpu.tables, Words::new());
-    let falls_back_on_stages = cpu.row().itineraries != 0 && flag == AccessRow::GIVES_VALUE;
-    for body in tables.bodies.list(row) {
-        let rest = tables.rests.row(body.rest);
-        // Arms are not compared, so an operand under a choice stands alone.
-        let (choices, own) = if rest.choices == 0 { (0, 0) } else { (rest.choices, operand) };
-        let (unit, fus) = if tables.forwards.count() == 0 { (0, 0) } else { (body.unit, body.fus) };
-        key.extend(
-            [choices, own, unit, fus, if falls_back_on_stages { rest.claims } else { 0 }]
-                .map(|word| word as u32),
-        );
-        for access in tables
-            .accesses
-            .list(body.accesses)
-            .filter(|access| access.flags & flag != 0 && optional(access.operand) == Some(operand))
-        {
-            key.extend([access.phase, access.tag, access.bypass_tags, access.bypass].map(|word| word as u32));
+fn signature(cpu: Cpu, cases: &[BodyRow], operand: usize, role: Role) -> Words {
+    const END_OF_CASE: u32 = u32::MAX;
+    let tables = cpu.tables;
+    let has_forwards = tables.forwards.count() != 0;
+    let may_take_stages = cpu.row().itineraries != 0 && role.flag == AccessRow::GIVES_VALUE;
+    let mut key = Words::new();
+    for case in cases {
+        let rest = tables.rests.row(case.rest);
+        // Arms are not compared, so an operand that is still under a choice stands alone.
+        let arms = if rest.choices == 0 { [0, 0] } else { [rest.choices, operand] };
+        let units = if has_forwards { [case.unit, case.fus] } else { [0, 0] };
+        let stages = if may_take_stages { rest.claims } else { 0 };
+        key.extend([arms[0], arms[1], units[0], units[1], stages].map(|word| word as u32));
+        for access in tables.accesses.list(case.accesses) {
+            if access.flags & role.flag != 0 && optional(access.operand) == Some(operand) {
+                key.extend(
+                    [access.phase, access.tag, access.bypass_tags, access.bypass].map(|word| word as u32),
+                );
+            }
         }
-        key.push(u32::MAX);
+        key.push(END_OF_CASE);
     }
     key
 }
 
-/// There are no cells if they would be too many.
-fn matrix(cpu: Cpu, writers: &Survey, readers: &Survey) -> Quick {
-    let (height, stride) = (writers.signatures.len() + 1, readers.signatures.len() + 1);
-    if height * stride > MOST_CELLS {
-        return Quick::default();
+impl Matrix {
+    fn new(cpu: Cpu, opcodes: &[Opcode]) -> Self {
+        let rows = Axis::new(cpu, opcodes, WRITER);
+        let columns = Axis::new(cpu, opcodes, READER);
+        let fits = (rows.examples.len() + 1) * (columns.examples.len() + 1) <= MOST_CELLS;
+        let cells = if fits { cells(cpu, &rows, &columns) } else { Vec::new() };
+        Matrix { rows, columns, cells }
     }
-    // Each side is walked once; only the last step of the general query is taken for each pair.
-    let reads = |&(opcode, operand): &(Opcode, usize)| {
-        let (subject, mut reads) = (cpu.subject(opcode.into())?, Vec::new());
-        subject.each_read(operand, &mut |body, read| reads.push((body, read)))?;
-        Some((subject, operand, reads))
-    };
-    let readers: Vec<_> = readers.signatures.values().map(reads).collect();
-    let mut cells = vec![Quick::UNKNOWN; stride];
-    for &(opcode, written) in writers.signatures.values() {
-        let (writer, mut unwritten, mut writes) = (cpu.subject(opcode.into()), Cases::new(), Vec::new());
-        if let Some(writer) = writer {
-            writer.each_write(written, &mut unwritten, &mut |_, body, write| writes.push((body, write)));
-        }
-        let latency = |&(reader, read, ref reads): &(_, _, Vec<_>)| {
-            let (dependence, mut cases) =
-                (Dependence { writer: writer?, written, reader, read }, unwritten.clone());
-            for &write in &writes {
-                reads.iter().for_each(|&read| dependence.add_case(&mut cases, write, read));
-            }
-            u16::try_from(cases.finish()?.max).ok()
-        };
+}
+
+/// Each example is walked once; only the last step of the general query is taken for each pair.
+fn cells(cpu: Cpu, rows: &Axis, columns: &Axis) -> Vec<u16> {
+    let mut readers: Vec<Option<Vec<Side>>> = Vec::new();
+    for example in columns.examples.values() {
+        let mut reads = Vec::new();
+        let known = example.on(cpu).each_read(example.operand, &mut |read| reads.push(read));
+        readers.push(known.map(|()| reads));
+    }
+    let mut cells = vec![Quick::UNKNOWN; readers.len() + 1];
+    for example in rows.examples.values() {
+        let mut defaults = Bounds::new();
+        let mut writes = Vec::new();
+        example.on(cpu).each_write(example.operand, &mut defaults, &mut |_, write| writes.push(write));
         cells.push(Quick::UNKNOWN);
-        cells
-            .extend(readers.iter().map(|reader| reader.as_ref().and_then(latency).unwrap_or(Quick::UNKNOWN)));
+        for reads in &readers {
+            let mut bounds = defaults.clone();
+            bounds.require(reads.as_ref().map(drop));
+            for write in &writes {
+                for &read in reads.iter().flatten() {
+                    write.add_distance(read, &mut bounds);
+                }
+            }
+            let worst = bounds.finish().and_then(|distance| u16::try_from(distance.max).ok());
+            cells.push(worst.unwrap_or(Quick::UNKNOWN));
+        }
     }
-    let cells = Packed(cells.into_iter().flat_map(u16::to_le_bytes).collect());
-    Quick { stride: stride as u16, cells, ..Quick::default() }
+    cells
+}
+
+/// One axis of every CPU, as the tables hold it.
+struct Layout {
+    /// For each opcode, where its list starts.
+    starts: Packed,
+    /// For each CPU, its lists: each a length and then the numbers.
+    lists: Vec<Vec<u8>>,
+}
+
+impl Layout {
+    fn new(tables: &Tables, axes: &[&Axis]) -> Self {
+        let mut lists = vec![Vec::new(); axes.len()];
+        let mut known = Map::default();
+        let mut end = 0;
+        let mut starts = Vec::new();
+        for class in 0..tables.classes.count() {
+            let key: Words = axes.iter().map(|axis| axis.list_of_class[class]).collect();
+            let start = *known.entry(key).or_insert(end);
+            starts.push(start as u32);
+            if start < end {
+                continue;
+            }
+            let own = || axes.iter().map(|axis| &axis.lists[axis.list_of_class[class] as usize]);
+            end += 1 + own().map(SmallVec::len).max().unwrap_or(0);
+            for (laid, list) in lists.iter_mut().zip(own()) {
+                laid.push(list.len() as u8);
+                laid.extend(list);
+                laid.resize(end, 0);
+            }
+        }
+        for laid in &mut lists {
+            laid.resize(end + Quick::MOST_OPERANDS, 0);
+        }
+        Layout { starts: tables.opcode_classes.iter().map(|class| starts[class]).collect(), lists }
+    }
 }

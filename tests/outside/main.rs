@@ -4,6 +4,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod conformance;
+mod distances;
 mod import;
 mod llvm_tables;
 mod llvm_targets;
@@ -45,6 +46,7 @@ fn main() -> std::process::ExitCode {
         import::trials(),
         rvv::trials(),
         tablegen::trials(),
+        distances::trials(),
         overlay::trials(),
         report::trials(),
         neovim::trials(),

@@ -2,14 +2,12 @@
 
 use super::{ALLOW, Input};
 use crate::id::{Id, Map, Set};
-use crate::resolve::shapes::Shape;
-use crate::resolve::{InstructionId, Program};
-use crate::syntax::ast::Direction;
+use crate::model::{Direction, InstructionId, Model, Shape};
 use std::borrow::Cow;
 
-pub fn write(Input { program, model, cpus, .. }: Input, out: &mut String) {
+pub fn write(Input { model, cpus, .. }: Input, out: &mut String) {
     let mut number = itoa::Buffer::new();
-    let cpu_names = identifiers(cpus.iter().map(|&cpu| program.cpu_name(cpu)));
+    let cpu_names = identifiers(cpus.iter().map(|&cpu| model.cpu_name(cpu)));
     put!(out, "\n/// The CPUs.\n", ALLOW, "pub mod cpu {\n");
     for (index, name) in cpu_names.iter().enumerate() {
         put!(
@@ -24,12 +22,12 @@ pub fn write(Input { program, model, cpus, .. }: Input, out: &mut String) {
     put!(out, "}\n\n/// Each CPU's unit instances, as `unit::CPU::name`.\n", ALLOW, "pub mod unit {\n");
     for (&cpu, name) in cpus.iter().zip(&cpu_names) {
         let machine = &model.cpus[cpu].machine;
-        let units: Vec<_> = machine.units.ids().map(|unit| machine.unit_name(program, unit)).collect();
+        let units: Vec<_> = machine.units.ids().map(|unit| machine.unit_name(&model.names, unit)).collect();
         put!(out, "    pub mod ", name, " {\n");
         numbered(out, "        ", "super::super::Unit", &identifiers(units.iter().map(String::as_str)));
         out.push_str("    }\n");
     }
-    let opcodes = identifiers(program.instructions.ids().map(|id| program.instruction_name(id)));
+    let opcodes = identifiers(model.instructions.ids().map(|id| model.instruction_name(id)));
     put!(out, "}\n\n/// The instructions.\n", ALLOW, "pub mod opcode {\n");
     numbered(out, "    ", "super::Opcode", &opcodes);
     put!(
@@ -38,13 +36,13 @@ pub fn write(Input { program, model, cpus, .. }: Input, out: &mut String) {
         ALLOW,
         "pub mod operand {\n"
     );
-    operands(program, &opcodes, out);
+    operands(model, &opcodes, out);
     put!(out, "}\n\n/// The registers.\n", ALLOW, "pub mod register {\n");
     numbered(
         out,
         "    ",
         "super::Register",
-        &identifiers(program.registers.iter().map(|&name| program.text(name))),
+        &identifiers(model.registers.iter().map(|&name| model.text(name))),
     );
     put!(
         out,
@@ -52,7 +50,7 @@ pub fn write(Input { program, model, cpus, .. }: Input, out: &mut String) {
         ALLOW,
         "pub mod predicate {\n"
     );
-    let predicates = || program.predicates.iter().map(|predicate| program.text(predicate.name));
+    let predicates = || model.predicates.iter().map(|&name| model.text(name));
     for (identifier, name) in identifiers(predicates()).iter().zip(predicates()) {
         put!(out, "    pub const ", identifier, ": &str = \"", name, "\";\n");
     }
@@ -67,20 +65,20 @@ fn numbered(out: &mut String, indent: &str, ty: &str, names: &[Cow<str>]) {
 }
 
 /// Instructions with the same operand names share a module, which spares rustc most of the constants.
-fn operands(program: &Program, opcodes: &[Cow<str>], out: &mut String) {
+fn operands(model: &Model, opcodes: &[Cow<str>], out: &mut String) {
     let mut by_names: Map<Vec<Cow<str>>, InstructionId> = Map::default();
-    let (mut owners, mut number) = (program.shapes.map(|_| None), itoa::Buffer::new());
-    for (id, instruction) in program.instructions.entries() {
-        let shape = &program.shapes[instruction.shape];
+    let (mut owners, mut number) = (model.shapes.map(|_| None), itoa::Buffer::new());
+    for (id, instruction) in model.instructions.entries() {
+        let shape = &model.shapes[instruction.shape];
         let owner = *owners[instruction.shape]
-            .get_or_insert_with(|| *by_names.entry(operand_names(program, shape)).or_insert(id));
+            .get_or_insert_with(|| *by_names.entry(operand_names(model, shape)).or_insert(id));
         if owner != id {
             put!(out, "    pub use self::", &opcodes[owner.index()], " as ", &opcodes[id.index()], ";\n");
             continue;
         }
         put!(out, "    pub mod ", &opcodes[id.index()], " {");
         for (index, name) in
-            identifiers(operand_names(program, shape).iter().map(|name| &**name)).iter().enumerate()
+            identifiers(operand_names(model, shape).iter().map(|name| &**name)).iter().enumerate()
         {
             put!(out, " pub const ", name, ": usize = ", number.format(index), ";");
         }
@@ -89,9 +87,9 @@ fn operands(program: &Program, opcodes: &[Cow<str>], out: &mut String) {
 }
 
 /// A register that is listed in both directions becomes `CC_in` and `CC_out`.
-fn operand_names<'a>(program: &'a Program, shape: &Shape) -> Vec<Cow<'a, str>> {
-    let name = |leaf: &crate::resolve::shapes::Leaf| {
-        let name = &program.names[leaf.path];
+fn operand_names<'a>(model: &'a Model, shape: &Shape) -> Vec<Cow<'a, str>> {
+    let name = |leaf: &crate::model::Leaf| {
+        let name = &model.names[leaf.path];
         let twice = leaf.is_implicit()
             && shape.leaves.iter().any(|other| other.path == leaf.path && other.direction != leaf.direction);
         match leaf.direction {

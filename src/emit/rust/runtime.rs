@@ -20,12 +20,14 @@ const RUNTIME: &[(&str, &str)] = &runtime_files![
     "matching",
     "occupancy",
     "ordering",
+    "outcome",
     "plain",
     "requests",
     "rows",
     "scoreboard",
     "search",
-    "stack"
+    "stack",
+    "terms"
 ];
 
 pub fn write(tables: &Tables, out: &mut String) {

@@ -1,91 +1,31 @@
-//! Flattens the run-time choices of a class's behaviors into cases, of which the first true one wins.
+//! A class's cases as the arms of a variant, of which the first true one wins.
 
 use super::Export;
-use crate::resolve::predicates::{Check, Comparand};
+use crate::model::{Behavior, Case, Check, Comparand, Condition, MOST_CASES, Operator, Phase, Test};
 use crate::source::Span;
-use crate::specialize::{Behavior, Body, Phase, Test};
-use crate::syntax::ast::{Ident, Operator};
 
-const MOST_CASES: usize = 64;
-
-pub struct Case<'a> {
-    /// All must hold; empty in the last case.
-    pub tests: Vec<&'a (Ident, Test)>,
-    pub paths: Vec<Path<'a>>,
-}
-
-/// What applies of one behavior.
-pub struct Path<'a> {
-    pub behavior: &'a Behavior,
-    /// Each with whether it surely applies.
-    pub parts: Vec<(&'a Body, bool)>,
-}
-
-type Assumption<'a> = (&'a (Ident, Test), bool);
-
-pub fn flatten<'a>(export: &mut Export, behaviors: &[&'a Behavior]) -> Vec<Case<'a>> {
-    let (mut cases, mut pending) = (Vec::new(), vec![Vec::<Assumption>::new()]);
-    while let Some(assumed) = pending.pop() {
-        let mut open = None;
-        let paths = behaviors.iter().map(|&behavior| {
-            let mut parts = Vec::new();
-            follow(&behavior.body, &assumed, &mut parts, &mut open);
-            Path { behavior, parts }
-        });
-        let paths = paths.collect();
-        let Some(test) = open else {
-            // The cases before this one have ruled out the tests that are false here.
-            let tests = assumed.iter().filter(|entry| entry.1).map(|entry| entry.0).collect();
-            cases.push(Case { tests, paths });
-            continue;
-        };
-        if cases.len() + pending.len() + 2 > MOST_CASES {
-            let cause = format!("these conditions combine into more than {MOST_CASES} cases");
-            export.approximate(
-                assumed.first().map_or(test, |first| first.0).0.span,
-                &cause,
-                "the worst case",
-            );
-            return vec![Case {
-                tests: Vec::new(),
-                paths: behaviors.iter().copied().map(every_arm).collect(),
-            }];
+pub fn list<'a>(export: &mut Export, behaviors: &[&'a Behavior]) -> Vec<Case<'a>> {
+    let mut cases = Case::list(behaviors).unwrap_or_else(|first| {
+        let cause = format!("these conditions combine into more than {MOST_CASES} cases");
+        export.approximate(first.name.span, &cause, "the worst case");
+        vec![Case::any_arm(behaviors)]
+    });
+    for case in &mut cases {
+        if case.paths.iter().any(|path| path.can_run()) {
+            case.paths.retain(|path| path.can_run());
         }
-        pending.extend([false, true].map(|holds| [&assumed[..], &[(test, holds)]].concat()));
     }
     cases
 }
 
-/// Gathers the parts that `assumed` selects, and the first test that it leaves open.
-fn follow<'a>(
-    body: &'a Body,
-    assumed: &[Assumption],
-    parts: &mut Vec<(&'a Body, bool)>,
-    open: &mut Option<&'a (Ident, Test)>,
-) {
-    parts.push((body, true));
-    for choice in &body.choices {
-        for arm in choice {
-            let known = |test: &(Ident, Test)| assumed.iter().find(|it| it.0.1 == test.1).map(|it| it.1);
-            match arm.test.as_ref().map_or(Some(true), known) {
-                Some(false) => continue,
-                Some(true) => follow(&arm.body, assumed, parts, open),
-                None => *open = open.or(arm.test.as_ref()),
-            }
-            break;
-        }
+impl<'a> Case<'a> {
+    /// What an arm must test, since the arms before it have ruled out the conditions that fail here.
+    pub(super) fn holding(&self) -> impl Iterator<Item = &'a Condition> {
+        self.answers.iter().filter(|answer| answer.holds).map(|answer| answer.condition)
     }
-}
 
-fn every_arm(behavior: &Behavior) -> Path<'_> {
-    let mut parts = Vec::new();
-    behavior.body.walk(&mut |body| parts.push((body, parts.is_empty())));
-    Path { behavior, parts }
-}
-
-impl Case<'_> {
     /// The latest or the earliest value of a phase. Reports one that has no such bound.
-    pub fn bound(&self, export: &mut Export, phase: &Phase, latest: bool, span: Span) -> i64 {
+    pub(super) fn bound(&self, export: &mut Export, phase: &Phase, latest: bool, span: Span) -> i64 {
         if let Phase::Fixed(value) = phase {
             return (*value).into();
         }
@@ -108,7 +48,7 @@ impl Case<'_> {
         let (low, high) = match phase {
             Phase::Fixed(value) => ((*value).into(), (*value).into()),
             Phase::Operand(operand) => {
-                let known = self.tests.iter().find_map(|test| value_under(&test.1, *operand));
+                let known = self.holding().find_map(|condition| value_under(&condition.test, *operand));
                 known.map_or((least, most), |value| (value, value))
             }
             Phase::Binary(operator, sides) => {

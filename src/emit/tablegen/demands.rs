@@ -1,11 +1,11 @@
 //! What one case takes of the machine, in terms that LLVM's resources can express.
 
 use super::Export;
-use super::cases::{Case, Path};
 use crate::id::{IdVec, Map, OrderedSet};
+use crate::model::{
+    Case, Claim, ClaimKind, Cpu, KindId, Machine, Part, Path, ResourceId, Sharing, SlotId, Take, UnitId,
+};
 use crate::source::Span;
-use crate::specialize::machine::Machine;
-use crate::specialize::{Claim, ClaimKind, Cpu, KindId, ResourceId, Sharing, SlotId, Take, UnitId};
 
 /// The smallest thing that can be busy.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -77,7 +77,7 @@ fn common_multiple(a: u32, b: u32) -> u32 {
 impl<'a> Demands<'a> {
     pub fn new(cpu: &'a Cpu) -> Self {
         let machine = &cpu.machine;
-        let pool = |id: ResourceId| (machine.resources[id].name.span, &machine.resources[id].owner);
+        let pool = |id: ResourceId| machine.resources[id].pool.unwrap_or(id);
         let (mut lengths, mut firsts) = (Map::default(), Map::default());
         for behavior in cpu.behaviors.iter() {
             behavior.body.walk(&mut |body| {
@@ -159,10 +159,10 @@ impl<'a> Demands<'a> {
 
     fn of_path(&self, export: &mut Export, case: &Case, path: &Path) -> Usage {
         let (mut usage, mut counted) = (Usage::default(), false);
-        if let Some(unit) = self.cpu.instances[path.behavior.instance].unit() {
+        if let Some(unit) = path.behavior.unit {
             self.issue(unit, &mut usage.demands);
         }
-        for &(body, certain) in &path.parts {
+        for &Part { body, is_certain: certain } in &path.parts {
             for fus in &body.fus {
                 if fus.micro_ops < 0 {
                     export.approximate(fus.span, "LLVM cannot ask the target for a number of micro-ops", "1");

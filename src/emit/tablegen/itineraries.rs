@@ -6,10 +6,8 @@ use super::stages::{Cycle, Itinerary, Stage};
 use super::text::{joined, line, record, reference};
 use super::{Export, Table, overlay, resources};
 use crate::id::{IdVec, Map, OrderedMap, OrderedSet};
-use crate::resolve::settings::Settings;
-use crate::resolve::{CpuId, InstructionId};
+use crate::model::{CpuId, InstructionId, SchedClassId};
 use crate::source::Span;
-use crate::specialize::SchedClassId;
 use std::collections::BTreeSet;
 
 /// The bits of LLVM's mask.
@@ -28,8 +26,9 @@ pub struct Itineraries {
 }
 
 fn setting_span(export: &Export, cpu: CpuId) -> Span {
-    let (program, syntax) = (export.input.program, &export.input.program.cpus[cpu]);
-    Settings(program, &syntax.settings).get(None, "Itineraries").map_or(syntax.name.span, |it| it.span)
+    let model = export.input.model;
+    let setting = model.cpu_settings(cpu).get(None, "Itineraries");
+    setting.map_or(model.cpus[cpu].machine.name.span, |setting| setting.span)
 }
 
 fn lower(export: &mut Export, cpu: CpuId, cause: &str) {
@@ -38,7 +37,7 @@ fn lower(export: &mut Export, cpu: CpuId, cause: &str) {
 }
 
 fn name<'a>(export: &Export<'a>, instruction: InstructionId) -> &'a str {
-    export.input.program.text(export.input.program.instructions[instruction].syntax.name)
+    export.input.model.text(export.input.model.instructions[instruction].name)
 }
 
 impl Itineraries {
@@ -57,7 +56,7 @@ impl Itineraries {
         let mut classes = OrderedMap::default();
         if export.options.standalone {
             let mut names = Map::default();
-            for (id, class) in input.model.ties.classes.entries() {
+            for (id, class) in input.model.classes.entries() {
                 let key: Vec<_> = possible.iter().map(|(_, itineraries)| &itineraries[id]).collect();
                 if key.iter().any(|itinerary| itinerary.is_some()) {
                     let wanted = format!("{}Itinerary_{}", export.stem, name(export, class.members[0]));
@@ -67,7 +66,7 @@ impl Itineraries {
                 }
             }
         } else {
-            classes = overlay::itinerary_classes(input.program);
+            classes = overlay::itinerary_classes(input.model);
         }
         for (cpu, itineraries) in &possible {
             match entries(export, &classes, itineraries) {
@@ -90,9 +89,8 @@ fn by_class(
         return Err("it has `forward` statements".to_owned());
     }
     let of_class = |(class, layout)| {
-        Itinerary::of(export, (cpu, &demands), layout, cpu.behaviors_of(class)).map_err(|obstacle| {
-            format!("`{}` {obstacle}", name(export, model.ties.classes[class].members[0]))
-        })
+        Itinerary::of(export, (cpu, &demands), layout, cpu.behaviors_of(class))
+            .map_err(|obstacle| format!("`{}` {obstacle}", name(export, model.classes[class].members[0])))
     };
     layouts.entries().map(of_class).collect()
 }
@@ -139,11 +137,11 @@ fn units(entries: &Entries) -> Vec<Vec<Atom>> {
 
 /// Adds the records, and returns the name of the `ProcessorItineraries`.
 pub fn write(export: &mut Export, cpu: CpuId, entries: &Entries, stem: &str, text: &mut String) -> String {
-    let (program, machine) = (export.input.program, &export.input.model.cpus[cpu].machine);
+    let (model, machine) = (export.input.model, &export.input.model.cpus[cpu].machine);
     let span = setting_span(export, cpu);
     let mut unit_names = OrderedMap::default();
     for unit in units(entries) {
-        let parts: Vec<_> = unit.iter().map(|&atom| resources::atom_name(program, machine, atom)).collect();
+        let parts: Vec<_> = unit.iter().map(|&atom| resources::atom_name(model, machine, atom)).collect();
         let label = if parts.is_empty() { "Idle".to_owned() } else { parts.join("_and_") };
         let name = export.names.fresh(&format!("{stem}_{label}"));
         record(text, 0, &format!("{name} : FuncUnit"), &[]);
@@ -165,7 +163,7 @@ pub fn write(export: &mut Export, cpu: CpuId, entries: &Entries, stem: &str, tex
     };
     let mut bypasses = OrderedMap::default();
     for tag in timed().filter_map(|it| it.1).collect::<OrderedSet<_>>() {
-        let name = export.names.fresh(&format!("{stem}_Bypass_{}", &program.names[tag]));
+        let name = export.names.fresh(&format!("{stem}_Bypass_{}", &model.names[tag]));
         record(text, 0, &format!("{name} : Bypass"), &[]);
         bypasses.insert(tag, name);
     }

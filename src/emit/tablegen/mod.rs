@@ -18,6 +18,7 @@ mod timing;
 use super::Input;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::id::{IdVec, Map, OrderedMap};
+use crate::model::Settings;
 use crate::source::Span;
 use itineraries::Itineraries;
 use operands::Layout;
@@ -71,7 +72,7 @@ pub fn emit(input: Input, options: &Options, out: &mut Diagnostics) -> String {
         out.push(Diagnostic::unplaced(Code::Export, message).note(processor::PROCESSOR_NAMES));
     }
     let mut names = Namespace::default();
-    let records = Records::new(input.program, options.standalone, &mut names);
+    let records = Records::new(input.model, options.standalone, &mut names);
     let stem = text::sanitized(&format!("{}MDL_", options.prefix));
     let mut export = Export {
         input,
@@ -83,8 +84,7 @@ pub fn emit(input: Input, options: &Options, out: &mut Diagnostics) -> String {
         shared: OrderedMap::default(),
         rows: Map::default(),
     };
-    let layouts: IdVec<_, _> =
-        input.model.ties.classes.ids().map(|class| Layout::new(input, class)).collect();
+    let layouts: IdVec<_, _> = input.model.classes.ids().map(|class| Layout::new(input, class)).collect();
 
     let itineraries = Itineraries::new(&mut export, &layouts);
 
@@ -95,10 +95,10 @@ pub fn emit(input: Input, options: &Options, out: &mut Diagnostics) -> String {
     };
     let mut stubs = None;
     for &id in input.cpus {
-        let (cpu, name) = (&input.model.cpus[id], input.program.cpus[id].name);
-        let stem = format!("{}{}", export.stem, input.program.text(name));
+        let (cpu, name) = (&input.model.cpus[id], input.model.cpus[id].machine.name);
+        let stem = format!("{}{}", export.stem, input.model.text(name));
         let model = export.names.fresh(&format!("{stem}_Model"));
-        text += &format!("\n// cpu {}, {}\n\n", input.program.text(name), export.place(name.span));
+        text += &format!("\n// cpu {}, {}\n\n", input.model.text(name), export.place(name.span));
         if let Some(entries) = itineraries.cpus.get(&id) {
             let form = Form::Itineraries(itineraries::write(&mut export, id, entries, &stem, &mut text));
             processor::machine_model(&mut export, &cpu.machine, &model, &form, &mut text);
@@ -127,6 +127,11 @@ pub fn emit(input: Input, options: &Options, out: &mut Diagnostics) -> String {
 }
 
 impl Export<'_> {
+    /// Settings that speak of the target's own records do not apply to a standalone file.
+    fn settings<'s>(&self, settings: Settings<'s>) -> Settings<'s> {
+        if self.options.standalone { Settings { all: &[], ..settings } } else { settings }
+    }
+
     fn approximate(&mut self, span: Span, cause: &str, instead: &str) {
         self.out.push(
             Diagnostic::new(Code::Approximation, span, cause).note(format!("the output has {instead}")),
@@ -148,7 +153,7 @@ impl Export<'_> {
             Table::Latencies => ("write latencies", 0),
             Table::ResourceUses => ("resource uses", 0),
             Table::Writes => ("writes", 0),
-            Table::VariantClasses => ("scheduling classes", self.input.model.ties.classes.len()),
+            Table::VariantClasses => ("scheduling classes", self.input.model.classes.len()),
             Table::Stages => ("itinerary stages", 0),
             Table::OperandCycles => ("operand cycles", 0),
         };

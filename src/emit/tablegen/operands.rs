@@ -2,9 +2,7 @@
 
 use crate::emit::Input;
 use crate::id::Set;
-use crate::resolve::shapes::{Shape, Target};
-use crate::specialize::SchedClassId;
-use crate::syntax::ast::Direction;
+use crate::model::{Direction, SchedClassId, Shape, Target};
 
 /// Leaves in LLVM's order. One with no `(I)` or `(O)` mark can be in both lists.
 pub struct Layout<'a> {
@@ -18,14 +16,14 @@ pub struct Layout<'a> {
 
 impl<'a> Layout<'a> {
     pub fn new(input: Input<'a>, class: SchedClassId) -> Self {
-        let shape = &input.program.shapes[input.model.ties.classes[class].shape];
+        let shape = &input.model.shapes[input.model.classes[class].shape];
         let (mut written, mut read) = (Set::default(), Set::default());
         if shape.leaves.iter().any(|leaf| leaf.direction == Direction::Unmarked) {
             for behavior in input.model.cpus.iter().flat_map(|cpu| cpu.behaviors_of(class)) {
                 behavior.body.walk(&mut |body| {
                     for access in &body.accesses {
-                        written.extend(access.rule.verb.writes().then_some(access.target));
-                        read.extend(access.rule.verb.reads().then_some(access.target));
+                        written.extend(access.verb.writes().then_some(access.target));
+                        read.extend(access.verb.reads().then_some(access.target));
                     }
                 });
             }

@@ -4,10 +4,8 @@ use super::Export;
 use super::text::{joined, line, reference};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::id::{Map, OrderedMap, Set};
-use crate::resolve::settings::Settings;
-use crate::resolve::{CpuId, InstructionId, Program};
-use crate::syntax::Name;
-use crate::syntax::ast::{Ident, Setting, SettingValue};
+use crate::model::{CpuId, InstructionId, Model, Setting, SettingValue};
+use crate::source::{Ident, Name};
 
 pub fn list(setting: Option<&Setting>) -> &[Ident] {
     match setting.map(|setting| &setting.value) {
@@ -17,22 +15,22 @@ pub fn list(setting: Option<&Setting>) -> &[Ident] {
 }
 
 /// The target's records that have `key`, each with its list.
-fn owners<'a>(program: &'a Program, key: &'a str) -> impl Iterator<Item = (Name, &'a [Ident])> {
-    let settings = program.settings.iter().filter(move |setting| program.text(setting.key) == key);
+fn owners<'a>(model: &'a Model, key: &'a str) -> impl Iterator<Item = (Name, &'a [Ident])> {
+    let settings = model.settings.iter().filter(move |setting| model.text(setting.key) == key);
     settings.filter_map(|setting| Some((setting.owner?.name, list(Some(setting)))))
 }
 
 /// Defines a multiclass with a stub for each of the target's writes and reads, and returns its name.
 pub fn stubs(export: &mut Export, stem: &str, text: &mut String) -> Option<String> {
-    let program = export.input.program;
+    let model = export.input.model;
     let mut body = String::new();
     for (key, class, stub) in [
         ("SchedWrites", "SchedWrite", "WriteRes<mdl_item, []> { let Unsupported = true; }"),
         ("SchedReads", "SchedRead", "ReadAdvance<mdl_item, 0>;"),
     ] {
-        let names = list(Settings(program, &program.settings).get(None, key));
+        let names = list(model.target_settings().get(None, key));
         if !names.is_empty() && !export.options.standalone {
-            let names = joined(names.iter().map(|&name| reference(class, program.text(name))));
+            let names = joined(names.iter().map(|&name| reference(class, model.text(name))));
             line(&mut body, 2, &format!("foreach mdl_item = [{names}] in"));
             line(&mut body, 4, &format!("def : {stub}"));
         }
@@ -47,25 +45,25 @@ pub fn stubs(export: &mut Export, stem: &str, text: &mut String) -> Option<Strin
 
 /// A standalone target has LLVM's pseudo instructions, which no description covers.
 pub fn is_complete(export: &Export, cpu: CpuId) -> bool {
-    let program = export.input.program;
-    Settings(program, &program.cpus[cpu].settings).is_on(None, "CompleteModel") && !export.options.standalone
+    let model = export.input.model;
+    model.cpu_settings(cpu).is_on(None, "CompleteModel") && !export.options.standalone
 }
 
 /// An `InstRW` on an instruction that had no class makes the target's complete models answer for it.
 pub fn keep_complete(export: &Export, per_operand: &[CpuId], text: &mut String) {
-    let (program, model) = (export.input.program, export.input.model);
-    let target = Settings(program, if export.options.standalone { &[] } else { &program.settings });
+    let model = export.input.model;
+    let target = export.settings(model.target_settings());
     let unscheduled: Set<Name> = list(target.get(None, "Unscheduled")).iter().map(|it| it.name).collect();
     let is_listed = |id| {
         let lists =
             |&cpu: &CpuId| is_complete(export, cpu) || !model.cpus[cpu].row(model.class_of(id)).is_empty();
         per_operand.iter().any(lists)
     };
-    let all = program.instructions.entries();
-    let moved = all.filter(|&(id, it)| unscheduled.contains(&it.syntax.name.name) && is_listed(id));
+    let all = model.instructions.entries();
+    let moved = all.filter(|&(id, it)| unscheduled.contains(&it.name.name) && is_listed(id));
     let moved = joined(moved.map(|(id, _)| export.records.instruction(id)));
     let models = list(target.get(None, "CompleteModels")).iter();
-    let models = joined(models.map(|&name| reference("SchedMachineModel", program.text(name))));
+    let models = joined(models.map(|&name| reference("SchedMachineModel", model.text(name))));
     if !moved.is_empty() && !models.is_empty() {
         *text += "\n// The target's complete models must now say that they lack these instructions.\n";
         line(text, 0, &format!("foreach mdl_item = [{models}] in"));
@@ -73,19 +71,19 @@ pub fn keep_complete(export: &Export, per_operand: &[CpuId], text: &mut String) 
     }
 }
 
-pub fn has_processor(program: &Program, name: &str) -> bool {
-    owners(program, "Features").any(|(owner, _)| &program.names[owner] == name)
+pub fn has_processor(model: &Model, name: &str) -> bool {
+    owners(model, "Features").any(|(owner, _)| &model.names[owner] == name)
 }
 
 /// The target's processor that a CPU's `Like` names.
 pub fn model_processor(export: &mut Export, cpu: CpuId) -> Option<Name> {
-    let program = export.input.program;
-    let setting = Settings(program, &program.cpus[cpu].settings).get(None, "Like")?;
+    let model = export.input.model;
+    let setting = model.cpu_settings(cpu).get(None, "Like")?;
     let SettingValue::Text(name) = setting.value else { return None };
-    let wanted = program.text(name);
-    if !has_processor(program, wanted) {
+    let wanted = model.text(name);
+    if !has_processor(model, wanted) {
         let message = format!("the target has no processor `{}`", wanted.escape_debug());
-        let known = owners(program, "Features").map(|(owner, _)| &program.names[owner]);
+        let known = owners(model, "Features").map(|(owner, _)| &model.names[owner]);
         let error = Diagnostic::new(Code::Export, name.span, message).suggest(wanted, known);
         export.out.push(error.note("`mdlc import` lists the processors at the end of the instruction file"));
     }
@@ -93,13 +91,13 @@ pub fn model_processor(export: &mut Export, cpu: CpuId) -> Option<Name> {
 }
 
 /// The target's itinerary classes, with their instructions.
-pub fn itinerary_classes(program: &Program) -> OrderedMap<String, Vec<InstructionId>> {
+pub fn itinerary_classes(model: &Model) -> OrderedMap<String, Vec<InstructionId>> {
     let mut unplaced: Map<Name, InstructionId> =
-        program.instructions.entries().map(|(id, it)| (it.syntax.name.name, id)).collect();
+        model.instructions.entries().map(|(id, it)| (it.name.name, id)).collect();
     let mut classes = OrderedMap::default();
-    for (class, members) in owners(program, "Instructions") {
+    for (class, members) in owners(model, "Instructions") {
         let members = members.iter().filter_map(|member| unplaced.remove(&member.name));
-        classes.insert(program.names[class].to_owned(), members.collect());
+        classes.insert(model.names[class].to_owned(), members.collect());
     }
     let mut rest: Vec<_> = unplaced.into_values().collect();
     rest.sort_unstable();

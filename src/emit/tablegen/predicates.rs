@@ -3,17 +3,15 @@
 use super::Export;
 use super::operands::Layout;
 use super::text::{joined, quoted};
-use crate::resolve::predicates::{Check, Comparand, Opaque};
-use crate::specialize::Test;
-use crate::syntax::Name;
-use crate::syntax::ast::Ident;
+use crate::model::{Check, Comparand, Condition, Opaque, Test};
+use crate::source::Name;
 
 /// The class and arguments of the record that holds if all of `tests` do.
-pub fn predicate(export: &mut Export, layout: &Layout, tests: &[&(Ident, Test)]) -> String {
-    let whole = Test::All(tests.iter().map(|test| test.1.clone()).collect());
+pub fn predicate(export: &mut Export, layout: &Layout, tests: &[&Condition]) -> String {
+    let whole = Test::All(tests.iter().map(|condition| condition.test.clone()).collect());
     match innermost(&whole) {
         Test::Check(Check::Opaque(_, Opaque::Code(code))) => {
-            format!("SchedPredicate<{}>", quoted(&export.input.program.names[*code]))
+            format!("SchedPredicate<{}>", quoted(&export.input.model.names[*code]))
         }
         test => format!("MCSchedPredicate<{}>", formula(export, layout, test)),
     }
@@ -37,14 +35,14 @@ fn formula(export: &mut Export, layout: &Layout, test: &Test) -> String {
 }
 
 fn check(export: &mut Export, layout: &Layout, check: &Check<u32>) -> String {
-    let program = export.input.program;
-    let text = |name: Name| quoted(&program.names[name]);
+    let model = export.input.model;
+    let text = |name: Name| quoted(&model.names[name]);
     let index = |leaf: &u32| layout.index(*leaf);
     // Only a record of its own can set a check's `FunctionMapper`.
     let mapped = |export: &mut Export, plain: String, function: &Option<Name>| match *function {
         Some(function) => {
             let fields = vec![format!("FunctionMapper = {}", text(function))];
-            export.shared(&format!("Check_{}", &program.names[function]), plain, fields)
+            export.shared(&format!("Check_{}", &model.names[function]), plain, fields)
         }
         None => plain,
     };

@@ -2,10 +2,7 @@
 
 use super::text::{is_identifier, joined, quoted, record, reference};
 use super::{Export, overlay};
-use crate::resolve::CpuId;
-use crate::resolve::settings::Settings;
-use crate::specialize::machine::Machine;
-use crate::syntax::ast::SettingValue;
+use crate::model::{CpuId, Machine, SettingValue};
 
 pub enum Form {
     PerOperand {
@@ -16,9 +13,8 @@ pub enum Form {
 }
 
 pub fn machine_model(export: &mut Export, machine: &Machine, name: &str, form: &Form, text: &mut String) {
-    let program = export.input.program;
-    let syntax = &program.cpus[machine.cpu];
-    let settings = Settings(program, &syntax.settings);
+    let model = export.input.model;
+    let settings = model.cpu_settings(machine.cpu);
     let mut fields = vec![
         format!("IssueWidth = {}", machine.issue_width),
         format!("MicroOpBufferSize = {}", machine.reorder_buffer),
@@ -51,15 +47,15 @@ pub fn machine_model(export: &mut Export, machine: &Machine, name: &str, form: &
     record(text, 0, &format!("{name} : SchedMachineModel"), &fields);
 }
 
-pub fn processors(export: &mut Export, cpu: CpuId, model: &str, text: &mut String) {
-    let program = export.input.program;
-    let own = if export.options.standalone { &[][..] } else { &program.cpus[cpu].settings };
-    let value = |key| Settings(program, own).get(None, key).map(|setting| &setting.value);
+pub fn processors(export: &mut Export, cpu: CpuId, machine_model: &str, text: &mut String) {
+    let model = export.input.model;
+    let own = export.settings(model.cpu_settings(cpu));
+    let value = |key| own.get(None, key).map(|setting| &setting.value);
     let like = if export.options.standalone { None } else { overlay::model_processor(export, cpu) };
-    let target = Settings(program, if export.options.standalone { &[] } else { &program.settings });
+    let target = export.settings(model.target_settings());
     let mut class = "ProcessorModel";
     if let Some(&SettingValue::Text(name)) = value("ProcessorClass") {
-        class = program.text(name);
+        class = model.text(name);
         if !is_identifier(class) {
             export.refuse(
                 name.span,
@@ -68,28 +64,33 @@ pub fn processors(export: &mut Export, cpu: CpuId, model: &str, text: &mut Strin
             );
         }
     }
-    for &processor in program.processors(cpu) {
-        let own_name = program.text(processor);
+    for &processor in &model.cpus[cpu].machine.processors {
+        let own_name = model.text(processor);
         let name = format!("{}{own_name}", export.options.prefix);
         if name.is_empty() || !is_processor_name(own_name) {
             export.refuse(processor.span, "LLVM cannot have a processor of this name", PROCESSOR_NAMES);
         }
-        if !export.options.standalone && overlay::has_processor(program, &name) {
+        if !export.options.standalone && overlay::has_processor(model, &name) {
             let message = format!("the target already has a processor `{name}`");
             let advice = "use `--prefix` to add this one beside it, or rename it and set `Like`";
             export.refuse(processor.span, &message, advice);
         }
         let features = |key| {
             let borrowed = || target.get(Some(like.unwrap_or(processor.name)), key);
-            let names = overlay::list(Settings(program, own).get(None, key).or_else(borrowed));
-            joined(names.iter().map(|&name| reference("SubtargetFeature", program.text(name))))
+            let names = overlay::list(own.get(None, key).or_else(borrowed));
+            joined(names.iter().map(|&name| reference("SubtargetFeature", model.text(name))))
         };
         let lists = match features("TuneFeatures") {
             tuning if tuning.is_empty() => format!("[{}]", features("Features")),
             tuning => format!("[{}], [{tuning}]", features("Features")),
         };
         let record_name = export.names.fresh(&format!("{}Processor_{own_name}", export.stem));
-        record(text, 0, &format!("{record_name} : {class}<{}, {model}, {lists}>", quoted(&name)), &[]);
+        record(
+            text,
+            0,
+            &format!("{record_name} : {class}<{}, {machine_model}, {lists}>", quoted(&name)),
+            &[],
+        );
     }
 }
 

@@ -3,8 +3,8 @@
 use super::Export;
 use super::timing::{self, Event, Events};
 use crate::id::OrderedMap;
+use crate::model::Machine;
 use crate::source::Span;
-use crate::specialize::machine::Machine;
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Advance {
@@ -36,7 +36,12 @@ pub fn advance(
         export.overflow(span, "a read advance of this subunit", i16::MAX.into());
     }
     if values.iter().all(|value| value.0 == values[0].0) {
-        let plain = || read.iter().filter_map(|event| event.phase).min().unwrap_or(0);
+        let plain = || {
+            read.iter()
+                .filter_map(|event| event.phase)
+                .min()
+                .map_or(0, |phase| phase - i64::from(machine.first_execute))
+        };
         return Advance { cycles: values.first().map_or_else(plain, |value| value.0), writes: Vec::new() };
     }
     values.retain(|value| value.0 != 0);

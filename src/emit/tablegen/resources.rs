@@ -4,9 +4,7 @@ use super::demands::{Atom, Demand, Wanted};
 use super::text::{joined, record};
 use super::{Export, overlay};
 use crate::id::{Map, OrderedMap, OrderedSet};
-use crate::resolve::Program;
-use crate::resolve::settings::Settings;
-use crate::specialize::machine::Machine;
+use crate::model::{Machine, Model};
 use petgraph::unionfind::UnionFind;
 use std::collections::BTreeSet;
 
@@ -126,9 +124,9 @@ impl<'a> Resources<'a> {
     }
 
     /// The members that a group lists again. LLVM counts their units each time.
-    fn repeats<'b>(&'b self, program: &'b Program, group: &Wanted) -> Vec<&'b String> {
+    fn repeats<'b>(&'b self, model: &'b Model, group: &Wanted) -> Vec<&'b String> {
         let Wanted::Kind(group) = group else { return Vec::new() };
-        let settings = Settings(program, &program.cpus[self.machine.cpu].settings);
+        let settings = model.cpu_settings(self.machine.cpu);
         let names = overlay::list(settings.get(Some(self.machine.kinds[*group].name.name), "Repeats"));
         let kinds = names.iter().filter_map(|name| self.machine.kind_by_name.get(&name.name));
         let members = kinds.filter(|kind| self.machine.kinds[*group].members.contains(kind));
@@ -137,7 +135,7 @@ impl<'a> Resources<'a> {
         blocks.map(|&block| &self.blocks[block].name).collect()
     }
 
-    pub fn write(&self, program: &Program, text: &mut String) {
+    pub fn write(&self, model: &Model, text: &mut String) {
         let size = |buffer: Option<u32>| buffer.map(|size| format!("BufferSize = {size}"));
         let parent = |block: &Block| {
             let (parent, _) =
@@ -156,7 +154,7 @@ impl<'a> Resources<'a> {
         let named = self.choices.iter().filter(|(_, choice)| choice.is_group);
         let named = named.map(|(set, choice)| (&choice.name, &choice.blocks, Some(set)));
         for (name, blocks, set) in named.chain(self.umbrellas.iter().map(|it| (&it.0, &it.1, None))) {
-            let repeats = set.into_iter().flat_map(|set| self.repeats(program, set));
+            let repeats = set.into_iter().flat_map(|set| self.repeats(model, set));
             let members = joined(blocks.iter().map(|&block| &self.blocks[block].name).chain(repeats));
             let buffer = set.and_then(|set| buffer(self.machine, set));
             record(text, 2, &format!("{name} : ProcResGroup<[{members}]>"), size(buffer).as_slice());
@@ -168,7 +166,7 @@ fn buffer(machine: &Machine, set: &Wanted) -> Option<u32> {
     match set {
         Wanted::Kind(kind) => machine.kinds[*kind].buffer,
         Wanted::OneOf(atoms) => match atoms[0] {
-            Atom::Instance(unit) => machine.units[unit].templates.first()?.1,
+            Atom::Instance(unit) => machine.units[unit].templates.first()?.buffer,
             _ => Some(0),
         },
     }
@@ -192,12 +190,12 @@ fn uncovered(
 }
 
 fn label(export: &Export, machine: &Machine, set: &Wanted, has_fus: bool) -> String {
-    let program = export.input.program;
+    let model = export.input.model;
     let atoms = match set {
-        Wanted::Kind(kind) => return program.text(machine.kinds[*kind].name).to_owned(),
+        Wanted::Kind(kind) => return model.text(machine.kinds[*kind].name).to_owned(),
         Wanted::OneOf(atoms) => atoms,
     };
-    let name = |atom: &Atom| atom_name(program, machine, *atom);
+    let name = |atom: &Atom| atom_name(model, machine, *atom);
     let issue = if has_fus && matches!(atoms[0], Atom::Unit(_)) { "Issue_" } else { "" };
     match &atoms[..] {
         [first, _, _, .., last] => format!("{issue}{}_to_{}", name(first), name(last)),
@@ -205,10 +203,12 @@ fn label(export: &Export, machine: &Machine, set: &Wanted, has_fus: bool) -> Str
     }
 }
 
-pub fn atom_name(program: &Program, machine: &Machine, atom: Atom) -> String {
+pub fn atom_name(model: &Model, machine: &Machine, atom: Atom) -> String {
     match atom {
-        Atom::Instance(unit) | Atom::Unit(unit) => machine.unit_name(program, unit),
-        Atom::Slot(slot) => machine.slot_name(program, slot),
-        Atom::Resource(resource) => machine.resources[resource].full_name(program).replace(['[', ']'], ""),
+        Atom::Instance(unit) | Atom::Unit(unit) => machine.unit_name(&model.names, unit),
+        Atom::Slot(slot) => machine.slot_name(&model.names, slot),
+        Atom::Resource(resource) => {
+            machine.resources[resource].full_name(&model.names).replace(['[', ']'], "")
+        }
     }
 }

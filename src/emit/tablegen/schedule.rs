@@ -4,14 +4,11 @@ use super::demands::{Demands, Usage};
 use super::reads::{self, Advance, Producers};
 use super::resources::Resources;
 use super::text::{joined, line, record};
-use super::timing::{self, Events, Timer};
+use super::timing::{self, Events, Lowering};
 use super::{Export, Table, cases, operands::Layout, predicates};
 use crate::id::{IdVec, Map, OrderedMap, OrderedSet, Set};
-use crate::resolve::InstructionId;
-use crate::resolve::settings::Settings;
-use crate::source::Span;
-use crate::specialize::{Behavior, Cpu, SchedClassId};
-use crate::syntax::Name;
+use crate::model::{Behavior, Cpu, InstructionId, Role, SchedClassId};
+use crate::source::{Name, Span};
 
 /// The subunit that first needed a record: it gives the record its name and comment.
 #[derive(Clone, Copy)]
@@ -39,30 +36,29 @@ pub struct Schedule<'a> {
 
 impl<'a> Schedule<'a> {
     pub fn new(export: &mut Export<'a>, cpu: &'a Cpu, layouts: &IdVec<SchedClassId, Layout>) -> Self {
-        let (program, classes) = (export.input.program, &export.input.model.ties.classes);
-        let syntax = &program.cpus[cpu.machine.cpu];
-        let nameless = Origin { name: "Default", span: syntax.name.span };
-        let (timer, demands) = (Timer::new(cpu), Demands::new(cpu));
+        let (model, classes) = (export.input.model, &export.input.model.classes);
+        let nameless = Origin { name: "Default", span: cpu.machine.name.span };
+        let (lowering, demands) = (Lowering::new(cpu), Demands::new(cpu));
         let (mut writes, mut reads, mut rows) = (OrderedMap::default(), OrderedMap::default(), Vec::new());
         for (class, layout) in layouts.entries() {
             let behaviors: Vec<&Behavior> = cpu.behaviors_of(class).collect();
             let Some(first) = behaviors.first() else { continue };
-            let origin = cpu.instances[first.instance].site.subunit.map_or(nameless, |subunit| {
-                let name = program.subunits[subunit].header.name;
-                Origin { name: program.text(name), span: name.span }
-            });
+            let origin =
+                first.subunit.map_or(nameless, |name| Origin { name: model.text(name), span: name.span });
             let mut arms = Vec::new();
-            for case in cases::flatten(export, &behaviors) {
+            for case in cases::list(export, &behaviors) {
                 let mut usage = demands.usage(export, &case, origin.span);
-                let [written, read] = [true, false].map(|writes| timer.slots(export, layout, &case, writes));
+                let [written, read] =
+                    [Role::PRODUCER, Role::CONSUMER].map(|role| lowering.slots(export, layout, &case, role));
                 if written.iter().chain(&read).any(|slot| slot.iter().any(|it| it.phase != slot[0].phase)) {
                     let cause = "the behaviors of one instruction differ in their timing";
                     export.approximate(origin.span, cause, "the latest def and the earliest use");
                 }
-                let predicate = match case.tests.last() {
+                let holding: Vec<_> = case.holding().collect();
+                let predicate = match holding.last() {
                     Some(last) => {
-                        let head = predicates::predicate(export, layout, &case.tests);
-                        export.shared(program.text(last.0), head, Vec::new())
+                        let head = predicates::predicate(export, layout, &holding);
+                        export.shared(model.text(last.name), head, Vec::new())
                     }
                     None => "NoSchedPred".to_owned(),
                 };
@@ -86,7 +82,7 @@ impl<'a> Schedule<'a> {
         };
         let advance_of: Vec<usize> = reads.iter().map(advance).collect();
 
-        let verbatim = Settings(program, &syntax.settings).is_on(None, "VerbatimReads");
+        let verbatim = model.cpu_settings(cpu.machine.cpu).is_on(None, "VerbatimReads");
         let mut lists = OrderedMap::default();
         for (class, origin, mut arms) in rows {
             for arm in &mut arms {
@@ -108,7 +104,7 @@ impl<'a> Schedule<'a> {
 
     /// Counts its rows in LLVM's tables, where equal lists are stored once.
     fn count_rows(&self, export: &mut Export, resources: &Resources) {
-        let span = export.input.program.cpus[self.cpu.machine.cpu].name.span;
+        let span = export.input.model.cpus[self.cpu.machine.cpu].machine.name.span;
         let arms = || self.lists.keys().flatten();
         let reads: OrderedSet<_> = arms().map(|arm| &arm.reads).collect();
         let advances = reads.into_iter().flatten().filter_map(|&read| self.advances.get_index(read));
@@ -116,7 +112,8 @@ impl<'a> Schedule<'a> {
 
         // A write keeps its number only if a read names it.
         let named: Set<usize> = self.advances.keys().flat_map(|it| &it.writes).map(|it| it.0).collect();
-        let latencies: Vec<_> = self.writes.keys().map(|write| timing::latency(&write.0)).collect();
+        let latencies: Vec<_> =
+            self.writes.keys().map(|write| timing::latency(&self.cpu.machine, &write.0)).collect();
         let row = |write: &usize| (latencies[*write], named.get(write));
         let lists: OrderedSet<Vec<_>> = arms().map(|arm| arm.writes.iter().map(row).collect()).collect();
         export.add_rows(span, Table::Latencies, lists.iter().map(Vec::len).sum());
@@ -135,7 +132,7 @@ impl<'a> Schedule<'a> {
         let resources = Resources::new(export, stem, &self.cpu.machine, &demands);
         self.count_rows(export, &resources);
         let mut sections: [String; 4] = Default::default();
-        resources.write(export.input.program, &mut sections[0]);
+        resources.write(export.input.model, &mut sections[0]);
         let writes = self.write_writes(export, stem, &resources, &mut sections[1]);
         let reads = self.write_reads(export, stem, &writes, &mut sections[2]);
         self.write_lists(export, stem, [&writes, &reads], &mut sections[3]);
@@ -151,19 +148,19 @@ impl<'a> Schedule<'a> {
         resources: &Resources,
         text: &mut String,
     ) -> Vec<String> {
-        let (program, machine) = (export.input.program, &self.cpu.machine);
+        let (model, machine) = (export.input.model, &self.cpu.machine);
         let unknown = machine.phases.get(&Name::UNKNOWN_PHASE);
         let unknown = unknown.map(|phase| machine.latency_of(phase.value.into()));
         let mut names = Vec::new();
         for ((events, usage), origin) in &self.writes {
-            let tag = events.iter().flat_map(|event| &event.tags).next().map(|tag| &program.names[tag.0]);
+            let tag = events.iter().flat_map(|event| &event.tags).next().map(|tag| &model.names[tag.0]);
             let name = export.names.fresh(&format!("{stem}_Write_{}", tag.unwrap_or(origin.name)));
             let uses: Vec<_> = usage.demands.iter().flat_map(|demand| resources.uses(demand)).collect();
             if uses.iter().any(|(_, _, release)| *release > u16::MAX.into()) {
                 export.overflow(origin.span, "the last cycle of a claim of this subunit", u16::MAX.into());
             }
             // LLVM reads -1 as 1000, which would understate a later phase.
-            let latency = timing::latency(events).max(0);
+            let latency = timing::latency(machine, events).max(0);
             let latency = if Some(latency) == unknown && latency <= 1000 { -1 } else { latency };
             if latency > i16::MAX.into() {
                 export.overflow(origin.span, "a latency of this subunit", i16::MAX.into());
@@ -248,7 +245,7 @@ impl<'a> Schedule<'a> {
         }
         if super::overlay::is_complete(export, self.cpu.machine.cpu) {
             let model = export.input.model;
-            let all = export.input.program.instructions.ids();
+            let all = export.input.model.instructions.ids();
             let rest = all.filter(|&id| self.cpu.row(model.class_of(id)).is_empty());
             let rest = joined(rest.map(|id| export.records.instruction(id)));
             if !rest.is_empty() {

@@ -1,13 +1,11 @@
 //! One class's behaviors as an itinerary: stages, operand cycles and micro-ops.
 
 use super::Export;
-use super::cases::{Case, Path};
 use super::demands::{Atom, Demands};
 use super::operands::Layout;
 use crate::id::OrderedSet;
-use crate::resolve::shapes::Target;
-use crate::specialize::{Behavior, ClaimKind, Cpu, Sharing, Take};
-use crate::syntax::Name;
+use crate::model::{Behavior, Bypass, Case, ClaimKind, Cpu, Path, Sharing, Take, Target};
+use crate::source::Name;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Why there is no itinerary, worded to follow an instruction's name.
@@ -133,14 +131,14 @@ fn stages(
     demands: &Demands,
     behavior: &Behavior,
 ) -> Result<Vec<Stage>, Obstacle> {
-    let case = Case { tests: Vec::new(), paths: vec![Path { behavior, parts: Vec::new() }] };
+    let case = Case { answers: Vec::new(), paths: vec![Path { behavior, parts: Vec::new() }] };
     let (mut stages, mut others) = (Vec::new(), Vec::new());
-    if let Some(unit) = cpu.instances[behavior.instance].unit() {
+    if let Some(unit) = behavior.unit {
         demands.issue(unit, &mut others);
     }
     for claim in &behavior.body.claims {
         let start = claim.phase.fixed().ok_or("has a phase that depends on an operand")?;
-        let is_plain = matches!(claim.kind, ClaimKind::Use | ClaimKind::Weak)
+        let is_plain = claim.kind.is_stage()
             && claim.sharing == Sharing::Never
             && !matches!(claim.take, Take::Run { .. })
             && claim.members.iter().all(|&member| !demands.is_in_run(member));
@@ -175,18 +173,17 @@ fn operands(layout: &Layout, behavior: &Behavior) -> Result<BTreeMap<usize, Cycl
     for access in &behavior.body.accesses {
         let Target::Operand(leaf) = access.target else { continue };
         let phase = access.phase.fixed().ok_or("has a phase that depends on an operand")?;
-        let (rule, phase) = (&access.rule, i64::from(phase));
+        let phase = i64::from(phase);
         if phase < 0 {
             return Err("has an operand before the first phase");
         }
-        let accepted = match &rule.bypass {
+        let accepted = match access.bypass.as_deref() {
             None => None,
-            Some((tags, 1)) if tags.len() == 1 => Some(tags[0].name),
+            Some(Bypass { tags, cycles: 1 }) if tags.len() == 1 => Some(tags[0].name),
             Some(_) => return Err("has a `from` that is not one tag and one cycle"),
         };
-        let given = rule.tag.map(|tag| tag.name);
         for (writes, applies, tag) in
-            [(true, super::timing::gives_value(rule.verb), given), (false, rule.verb.reads(), accepted)]
+            [(true, access.verb.gives_value(), access.tag), (false, access.verb.reads(), accepted)]
         {
             if applies {
                 let known = sides.entry((layout.position(leaf, writes), writes)).or_insert((phase, tag));

@@ -4,9 +4,7 @@ use super::Export;
 use super::operands::Layout;
 use super::text::{Namespace, declared, joined, line, quoted, record, reference, sanitized};
 use crate::id::{IdVec, OrderedMap, OrderedSet};
-use crate::resolve::shapes::Type;
-use crate::resolve::{ClassId, InstructionId, Program, RegisterId};
-use crate::specialize::SchedClassId;
+use crate::model::{ClassId, InstructionId, Model, RegisterId, SchedClassId, Type};
 
 /// The records that `Target.td` defines in LLVM 19 or 22, less those with one of these beginnings.
 const RESERVED: &str = include_str!("reserved.txt");
@@ -18,14 +16,14 @@ pub struct Records {
 }
 
 impl Records {
-    pub fn new(program: &Program, standalone: bool, names: &mut Namespace) -> Self {
+    pub fn new(model: &Model, standalone: bool, names: &mut Namespace) -> Self {
         if standalone {
             // The last two are the variables of `pointer_pseudos`.
             RESERVED.split_whitespace().chain(["mdl_pseudo", "mdl_op"]).for_each(|name| _ = names.take(name));
         }
-        let instructions = program.instructions.iter().map(|instruction| instruction.syntax.name);
+        let instructions = model.instructions.iter().map(|instruction| instruction.name);
         let wanted: Vec<_> =
-            instructions.chain(program.registers.iter().copied()).map(|it| program.text(it)).collect();
+            instructions.chain(model.registers.iter().copied()).map(|it| model.text(it)).collect();
         // Every name that can stay is taken before any other is made up.
         let usable =
             |name: &str| sanitized(name) == name && !RESERVED_FAMILIES.iter().any(|it| name.starts_with(it));
@@ -36,7 +34,7 @@ impl Records {
         };
         let mut all = wanted.iter().zip(stays).map(name);
         Records {
-            instructions: all.by_ref().take(program.instructions.len()).collect(),
+            instructions: all.by_ref().take(model.instructions.len()).collect(),
             registers: all.collect(),
         }
     }
@@ -64,17 +62,17 @@ pub fn standalone(
     layouts: &IdVec<SchedClassId, Layout>,
     itineraries: &OrderedMap<SchedClassId, String>,
 ) -> String {
-    let (program, stem) = (export.input.program, export.stem.clone());
-    let family = sanitized(program.family.map_or("MDL", |name| program.text(name)));
+    let (model, stem) = (export.input.model, export.stem.clone());
+    let family = sanitized(model.family.map_or("MDL", |name| model.text(name)));
     let name =
         if export.names.take(&family) { family } else { export.names.fresh(&format!("{family}Target")) };
     let any_class = export.names.fresh(&format!("{stem}AnyRegister"));
     let target = Target {
         namespace: quoted(&name),
         instruction_class: format!("{stem}Instruction"),
-        classes: program.classes.map(|class| match class.members.is_empty() {
+        classes: model.register_classes.map(|class| match class.members.is_empty() {
             true => any_class.clone(),
-            false => export.names.fresh(&format!("{stem}{}", program.text(class.name))),
+            false => export.names.fresh(&format!("{stem}{}", model.text(class.name))),
         }),
         any_class,
     };
@@ -101,7 +99,7 @@ pub fn standalone(
         record(&mut text, 0, &format!("{} : {class}", declared(name)), fields);
     }
     // TableGen refuses a target with no instruction of its own.
-    if program.instructions.is_empty() {
+    if model.instructions.is_empty() {
         let name = export.names.fresh(&format!("{stem}Nothing"));
         record(&mut text, 0, &format!("{name} : {}<(outs), (ins)>", target.instruction_class), &[]);
     }
@@ -120,10 +118,10 @@ pub fn standalone(
 }
 
 fn registers(export: &mut Export, target: &Target, text: &mut String) {
-    let (program, namespace) = (export.input.program, &target.namespace);
-    let spare = program.registers.is_empty().then(|| export.names.fresh(&format!("{}Register", export.stem)));
+    let (model, namespace) = (export.input.model, &target.namespace);
+    let spare = model.registers.is_empty().then(|| export.names.fresh(&format!("{}Register", export.stem)));
     let records = &export.records;
-    let own = records.registers.iter().zip(program.registers.iter().map(|&name| program.text(name)));
+    let own = records.registers.iter().zip(model.registers.iter().map(|&name| model.text(name)));
     *text += &format!("let Namespace = {namespace} in {{\n");
     for (name, spelling) in own.chain(spare.iter().map(|name| (name, "r"))) {
         record(text, 2, &format!("{} : Register<{}>", declared(name), quoted(spelling)), &[]);
@@ -132,10 +130,10 @@ fn registers(export: &mut Export, target: &Target, text: &mut String) {
     let mut class = |name: &str, members: String| {
         record(text, 0, &format!("{name} : RegisterClass<{namespace}, [i32], 32, (add {members})>"), &[])
     };
-    for (id, own) in program.classes.entries().filter(|(_, class)| !class.members.is_empty()) {
+    for (id, own) in model.register_classes.entries().filter(|(_, class)| !class.members.is_empty()) {
         class(&target.classes[id], joined(own.members.iter().map(|&member| records.register(member))));
     }
-    class(&target.any_class, joined(program.registers.ids().map(|id| records.register(id)).chain(spare)));
+    class(&target.any_class, joined(model.registers.ids().map(|id| records.register(id)).chain(spare)));
 }
 
 /// The class with its arguments, and the fields.
@@ -149,7 +147,7 @@ fn instruction(export: &Export, target: &Target, layout: &Layout) -> (String, Ve
                 Type::Operand(_) if !written => "i32imm",
                 _ => &target.any_class,
             };
-            (ty, names.fresh(&export.input.program.names[leaf.path]))
+            (ty, names.fresh(&export.input.model.names[leaf.path]))
         };
         list.iter().map(operand).collect()
     };

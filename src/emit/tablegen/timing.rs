@@ -1,218 +1,209 @@
-//! The writes and reads of one case, and the advance that a read has on a write.
+//! Lowers the terms of distances to LLVM's: a latency for each write, and an advance for each read.
 
 use super::Export;
-use super::cases::{Case, Path};
 use super::operands::Layout;
 use crate::id::{OrderedSet, Set};
-use crate::resolve::shapes::Target;
-use crate::specialize::machine::Machine;
-use crate::specialize::{Access, Cpu, UnitId};
-use crate::syntax::Name;
-use crate::syntax::ast::{Protection, Verb};
+use crate::model::{Access, Case, Claim, Cpu, Machine, Path, Protection, Role, Target, UnitId};
+use crate::runtime::terms::End;
+use crate::source::Name;
 
 /// One way in which an operand is written or read.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Event {
-    /// Counted from the first execute phase. `None` if no rule mentions the operand.
+    /// `None` if no rule mentions the operand.
     pub phase: Option<i64>,
-    /// A write's tags, with 0; the tags that a read accepts, with their bypasses.
+    /// A write's tags, with 0; the tags that a read accepts, with their gains.
     pub tags: Vec<(Name, i32)>,
     /// Empty if forwarding cannot apply.
     pub units: Vec<UnitId>,
-    /// For a write under the rules of itineraries: its latency where the phases give none.
-    pub fallback: Option<i64>,
+    /// A write's latency where a distance has no terms.
+    pub default_latency: i64,
 }
 
 /// All the ways for one slot; the worst counts. Empty for a write that no operand has.
 pub type Events = Vec<Event>;
 
-pub struct Timer<'a> {
-    cpu: &'a Cpu,
+/// An operand, and LLVM's number for it among the writes or the reads.
+struct Placed {
+    slot: usize,
+    target: Target,
+}
+
+pub struct Lowering<'a> {
+    machine: &'a Machine,
     /// Other tags change nothing, so they do not keep writes apart.
     accepted_tags: Set<Name>,
 }
 
-impl<'a> Timer<'a> {
+impl<'a> Lowering<'a> {
     pub fn new(cpu: &'a Cpu) -> Self {
         let mut accepted_tags = Set::default();
         for behavior in cpu.behaviors.iter() {
             behavior.body.walk(&mut |body| {
-                let bypasses = body.accesses.iter().filter_map(|access| access.rule.bypass.as_ref());
-                accepted_tags.extend(bypasses.flat_map(|bypass| &bypass.0).map(|tag| tag.name));
+                for bypass in body.accesses.iter().filter_map(|access| access.bypass.as_ref()) {
+                    accepted_tags.extend(bypass.tags.iter().map(|tag| tag.name));
+                }
             });
         }
-        Timer { cpu, accepted_tags }
+        Lowering { machine: &cpu.machine, accepted_tags }
     }
 
     /// By slot. There is always a first write, to carry the resources.
-    pub fn slots(&self, export: &mut Export, layout: &Layout, case: &Case, writes: bool) -> Vec<Events> {
-        let leaves = layout.slots(writes);
-        let mut targets: OrderedSet<Target> = leaves.iter().map(|&leaf| Target::Operand(leaf)).collect();
-        let itineraries = self.cpu.machine.itineraries;
-        let mut count = match writes {
-            true if itineraries => leaves.len().max(1),
-            true => 1,
-            false => leaves.len(),
-        };
-        let mut strays = Vec::new();
-        for (access, _) in case.paths.iter().flat_map(|path| accesses(path, writes)) {
-            if access.protection != Protection::Protected {
-                let cause = "LLVM's tables cannot say that a phase is `unprotected` or `hard`";
-                let name = export.input.program.cpus[self.cpu.machine.cpu].name;
-                export.approximate(
-                    name.span,
-                    cause,
-                    "the latencies; the target needs a pass to enforce them",
-                );
-            }
-            match layout.slot(access.target, writes) {
-                Some(slot) if slot > usize::from(u16::MAX) => {
-                    export.overflow(access.rule.span, "this operand's number", u16::MAX.into())
-                }
-                Some(slot) => {
-                    count = count.max(slot + 1);
-                    if targets.insert(access.target) && slot < leaves.len() {
-                        let cause = "this operand has the same position in LLVM as another";
-                        export.approximate(access.rule.span, cause, "the worse timing for both");
+    pub fn slots(&self, export: &mut Export, layout: &Layout, case: &Case, role: Role) -> Vec<Events> {
+        let mut slots = vec![Events::new(); role.writes.into()];
+        for Placed { slot, target } in self.place(export, layout, case, role) {
+            slots.resize(slots.len().max(slot + 1), Events::new());
+            for path in &case.paths {
+                for event in self.events(export, case, path, target, role) {
+                    if !slots[slot].contains(&event) {
+                        slots[slot].push(event);
                     }
                 }
-                None if writes => {
-                    let cause = "LLVM has no write for an operand that is declared as an input";
-                    export.approximate(access.rule.span, cause, "a surplus write");
-                    strays.push(access.target);
-                }
-                None => {}
             }
         }
-        let placed = targets.iter().filter_map(|&target| Some((layout.slot(target, writes)?, target)));
-        let surplus = count.max(leaves.len());
-        let mut placed: Vec<_> = placed.chain(strays.iter().map(|&target| (surplus, target))).collect();
-        count = if strays.is_empty() { count } else { surplus + 1 };
-        placed.retain(|&(slot, _)| slot < count);
-        let mut slots = vec![OrderedSet::default(); count];
-        for (slot, target) in placed {
-            for path in &case.paths {
-                slots[slot].extend(self.events(export, (case, path), target, writes));
-            }
-        }
-        let mut slots: Vec<Events> = slots.into_iter().map(|events| events.into_iter().collect()).collect();
         // The whole instruction lasts until its stages end, which LLVM reads from its longest write.
-        if writes && itineraries {
-            let end = stage_latency(export, case);
-            if slots.iter().all(|write| latency(write) < end) {
-                slots.push(vec![Event { fallback: Some(end), ..Event::default() }]);
+        if role.writes && self.machine.itineraries {
+            let end = stages_end(export, case);
+            if slots.iter().all(|write| latency(self.machine, write) < end) {
+                slots.push(vec![Event { default_latency: end, ..Event::default() }]);
             }
         }
         slots
     }
 
-    fn events(
-        &self,
-        export: &mut Export,
-        (case, path): (&Case, &Path),
-        target: Target,
-        writes: bool,
-    ) -> Events {
-        let first_execute = i64::from(self.cpu.machine.first_execute);
-        let machine = &self.cpu.machine;
-        // The description does not say which instructions load.
-        let fallback = (writes && machine.itineraries)
-            .then(|| stage_latency(export, case).max(machine.load_latency.max(1).into()));
-        let mut sure = Event { units: self.units(path, writes), fallback, ..Event::default() };
+    /// The operands that LLVM's list covers. It ends with the last write that a rule mentions, since
+    /// LLVM's own default serves the rest.
+    fn place(&self, export: &mut Export, layout: &Layout, case: &Case, role: Role) -> Vec<Placed> {
+        let leaves = layout.slots(role.writes);
+        let mut targets: OrderedSet<Target> = leaves.iter().map(|&leaf| Target::Operand(leaf)).collect();
+        let mut count = if role.writes && !self.machine.itineraries { 1 } else { leaves.len() };
+        let mut written_inputs = Vec::new();
+        let parts = case.paths.iter().flat_map(|path| &path.parts);
+        for access in parts.flat_map(|part| &part.body.accesses).filter(|access| (role.admits)(access.verb)) {
+            if access.protection != Protection::Protected {
+                let cause = "LLVM's tables cannot say that a phase is `unprotected` or `hard`";
+                let instead = "the latencies; the target needs a pass to enforce them";
+                export.approximate(self.machine.name.span, cause, instead);
+            }
+            match layout.slot(access.target, role.writes) {
+                Some(slot) if slot > usize::from(u16::MAX) => {
+                    export.overflow(access.span, "this operand's number", u16::MAX.into())
+                }
+                Some(slot) => {
+                    count = count.max(slot + 1);
+                    if targets.insert(access.target) && slot < leaves.len() {
+                        let cause = "this operand has the same position in LLVM as another";
+                        export.approximate(access.span, cause, "the worse timing for both");
+                    }
+                }
+                None if role.writes => {
+                    let cause = "LLVM has no write for an operand that is declared as an input";
+                    export.approximate(access.span, cause, "a surplus write");
+                    written_inputs.push(access.target);
+                }
+                None => {}
+            }
+        }
+        let surplus = count.max(leaves.len());
+        if !written_inputs.is_empty() {
+            count = surplus + 1;
+        }
+        let mut placed = Vec::new();
+        for target in targets {
+            if let Some(slot) = layout.slot(target, role.writes).filter(|&slot| slot < count) {
+                placed.push(Placed { slot, target });
+            }
+        }
+        placed.extend(written_inputs.into_iter().map(|target| Placed { slot: surplus, target }));
+        placed
+    }
+
+    fn events(&self, export: &mut Export, case: &Case, path: &Path, target: Target, role: Role) -> Events {
+        let machine = self.machine;
+        let mut default_latency = 1;
+        if role.writes && machine.itineraries {
+            // The description does not say which instructions load.
+            let of_kind = machine.load_latency.max(1).into();
+            default_latency = machine.pipeline().default_latency(of_kind, stages_end(export, case));
+        }
+        let units = self.forwarding_units(path, role);
         let mut events = Vec::new();
-        for (access, certain) in accesses(path, writes).filter(|(access, _)| access.target == target) {
-            let rule = &access.rule;
-            let phase = case.bound(export, &access.phase, writes, rule.span) - first_execute;
-            if phase.abs() >= i16::MAX.into() {
-                export.overflow(rule.span, "this rule's latency or advance", i16::MAX.into());
-            } else if writes && phase < -1 {
-                export.approximate(rule.span, "LLVM has no latency below 0", "0");
+        for tie in path.ties(target, role, &mut |access| Some(self.phase(export, case, access, role))) {
+            let mut event = Event { phase: None, tags: Vec::new(), units: units.clone(), default_latency };
+            match tie {
+                Some(tie) => {
+                    event.phase = Some(tie.phase);
+                    event.tags = tie.tags(role);
+                    event.tags.retain(|(tag, _)| self.accepted_tags.contains(tag));
+                }
+                None if role.writes || machine.itineraries => event.units.clear(),
+                None => event.phase = Some(machine.first_execute.into()),
             }
-            let tags: Vec<_> = match &rule.bypass {
-                _ if writes => rule
-                    .tag
-                    .iter()
-                    .map(|tag| (tag.name, 0))
-                    .filter(|tag| self.accepted_tags.contains(&tag.0))
-                    .collect(),
-                Some((tags, cycles)) => tags.iter().map(|tag| (tag.name, *cycles)).collect(),
-                None => Vec::new(),
-            };
-            if !certain {
-                events.push(Event { phase: Some(phase), tags, units: sure.units.clone(), fallback });
-            } else if sure.phase == Some(phase) {
-                sure.tags.extend(tags);
-            } else if sure.phase.is_none_or(|other| (phase > other) == writes) {
-                (sure.phase, sure.tags) = (Some(phase), tags);
-            }
+            events.push(event);
         }
-        if !writes && !machine.itineraries {
-            sure.phase.get_or_insert(0);
-        } else if sure.phase.is_none() {
-            sure.units.clear();
-        }
-        events.push(sure);
         events
     }
 
-    /// The behavior's own unit, or else those that its `fus` rules name.
-    fn units(&self, path: &Path, writes: bool) -> Vec<UnitId> {
-        let machine = &self.cpu.machine;
-        if machine.forwards.is_empty() {
+    /// The worst value of an access's phase. Reports one that LLVM cannot hold.
+    fn phase(&self, export: &mut Export, case: &Case, access: &Access, role: Role) -> i64 {
+        let phase = case.bound(export, &access.phase, role.latest, access.span);
+        if (phase - i64::from(self.machine.first_execute)).abs() >= i16::MAX.into() {
+            export.overflow(access.span, "this rule's latency or advance", i16::MAX.into());
+        } else if role.writes && self.machine.latency_of(phase) < 0 {
+            export.approximate(access.span, "LLVM has no latency below 0", "0");
+        }
+        phase
+    }
+
+    /// Empty unless a `forward` names one of them, so that writes and reads stay shared.
+    fn forwarding_units(&self, path: &Path, role: Role) -> Vec<UnitId> {
+        if self.machine.forwards.is_empty() {
             return Vec::new();
         }
-        let items = path.parts.iter().flat_map(|part| &part.0.fus).flat_map(|fus| &fus.items);
-        let named = items.filter_map(|item| item.kind).flat_map(|kind| &machine.kinds[kind].instances);
-        let own = self.cpu.instances[path.behavior.instance].unit();
-        let mut units: Vec<_> = own.map_or_else(|| named.copied().collect(), |unit| vec![unit]);
-        units.sort_unstable();
-        units.dedup();
-        let forwards = |&(from, to): &(UnitId, UnitId)| units.contains(if writes { &from } else { &to });
-        if machine.forwards.keys().any(forwards) { units } else { Vec::new() }
+        let units = path.units(self.machine);
+        let is_named = |&(from, to): &(UnitId, UnitId)| units.contains(if role.writes { &from } else { &to });
+        if self.machine.forwards.keys().any(is_named) { units } else { Vec::new() }
     }
 }
 
-fn accesses<'a>(path: &Path<'a>, writes: bool) -> impl Iterator<Item = (&'a Access, bool)> {
-    let all = path.parts.iter().flat_map(|&(body, sure)| body.accesses.iter().map(move |it| (it, sure)));
-    all.filter(
-        move |(access, _)| if writes { gives_value(access.rule.verb) } else { access.rule.verb.reads() },
-    )
-}
-
-pub fn gives_value(verb: Verb) -> bool {
-    verb.writes() && verb != Verb::Kill
-}
-
-/// The end of the last stage.
-fn stage_latency(export: &mut Export, case: &Case) -> i64 {
-    let claims = case.paths.iter().flat_map(|path| &path.parts).flat_map(|part| &part.0.claims);
-    let ends =
-        claims.map(|claim| case.bound(export, &claim.phase, true, claim.span) + i64::from(claim.cycles));
-    ends.max().unwrap_or(0)
+fn stages_end(export: &mut Export, case: &Case) -> i64 {
+    let mut start_of = |claim: &Claim| case.bound(export, &claim.phase, true, claim.span);
+    let ends = case.paths.iter().filter_map(|path| path.last_stage(&mut start_of));
+    ends.map(|(_, end)| end).max().unwrap_or(0)
 }
 
 /// It can be negative.
-pub fn latency(write: &[Event]) -> i64 {
-    write
-        .iter()
-        .map(|event| event.phase.map_or(event.fallback.unwrap_or(1), |phase| phase + 1))
-        .max()
-        .unwrap_or(1)
+pub fn latency(machine: &Machine, write: &[Event]) -> i64 {
+    let of_one = |event: &Event| event.phase.map_or(event.default_latency, |phase| machine.latency_of(phase));
+    write.iter().map(of_one).max().unwrap_or(1)
 }
 
 /// What LLVM must subtract from the write's latency to get the worst distance to the read.
 pub fn advance(machine: &Machine, write: &[Event], read: &[Event]) -> i64 {
-    let distance = |write: &Event, read: &Event| {
-        let Some(phase) = write.phase else { return write.fallback.unwrap_or(1) };
-        if let Some(fallback) = write.fallback.filter(|_| read.phase.is_none_or(|read| read > phase + 1)) {
-            return fallback;
+    let mut worst = None;
+    for write in write {
+        for read in read {
+            worst = worst.max(Some(distance(machine, write, read)));
         }
-        let accepted = read.tags.iter().filter(|tag| write.tags.iter().any(|own| own.0 == tag.0));
-        let bypass = accepted.map(|tag| tag.1).max().unwrap_or(0);
-        let pairs = write.units.iter().flat_map(|&from| read.units.iter().map(move |&to| (from, to)));
-        let forward = pairs.map(|(from, to)| machine.forward(from, to)).min().unwrap_or(0);
-        phase + 1 - read.phase.unwrap_or(0) - i64::from(bypass) - i64::from(forward)
-    };
-    let distances = write.iter().flat_map(|write| read.iter().map(move |read| distance(write, read)));
-    distances.max().map_or(0, |worst| latency(write) - worst)
+    }
+    worst.map_or(0, |worst| latency(machine, write) - worst)
+}
+
+/// On the worst pair of units. It can be negative.
+fn distance(machine: &Machine, write: &Event, read: &Event) -> i64 {
+    let mut forward = None;
+    for &from in &write.units {
+        for &to in &read.units {
+            let cycles = machine.forwards.get(&(from, to)).map_or(0, |forward| i64::from(forward.cycles));
+            forward = Some(cycles.min(forward.unwrap_or(cycles)));
+        }
+    }
+    let terms = write.end().and_then(|end| machine.pipeline().derive(end, read.end(), forward.unwrap_or(0)));
+    terms.map_or(write.default_latency, |terms| terms.sum())
+}
+
+impl Event {
+    fn end(&self) -> Option<End<'_, [(Name, i32)]>> {
+        self.phase.map(|phase| End { phase, tags: &self.tags[..] })
+    }
 }

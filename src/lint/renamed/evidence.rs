@@ -10,11 +10,9 @@ use crate::id::{Map, Set};
 use crate::limits;
 use crate::lint::Linter;
 use crate::lint::clients::Holder;
-use crate::resolve::predicates::Check;
-use crate::resolve::shapes::{Leaf, Miss, Shape, Target};
-use crate::resolve::{CpuId, Program};
+use crate::model::{Check, CpuId, Leaf, SchedClassId, Shape, Target};
+use crate::resolve::{Miss, Program};
 use crate::source::Span;
-use crate::specialize::SchedClassId;
 use crate::specialize::instances::Instance;
 use crate::specialize::trace::trace;
 use crate::syntax::Name;
@@ -118,11 +116,11 @@ pub fn find<'a>(linter: &Linter<'a>, out: &mut Diagnostics) -> Vec<Finding<'a>> 
         found: Vec::new(),
         work: 0,
     };
-    'search: for (id, cpu) in linter.model.cpus.entries() {
+    'search: for (id, cpu) in linter.expansion.cpus.entries() {
         // Outlines in which an instance that sees no types has shown no rename.
         let mut cleared = Set::default();
         for &(instance, class) in &cpu.misses {
-            let (outline, found) = ((instance, linter.model.ties.outlines[class]), search.found.len());
+            let (outline, found) = ((instance, linter.expansion.ties.outlines[class]), search.found.len());
             if cleared.contains(&outline) {
                 continue;
             }
@@ -131,7 +129,7 @@ pub fn find<'a>(linter: &Linter<'a>, out: &mut Diagnostics) -> Vec<Finding<'a>> 
                 (search.found.len() == found && !cpu.instances[instance].sees_types).then_some(outline),
             );
             if search.work > limits::RENAME_PAIRS {
-                let instruction = &linter.program.instructions[linter.model.ties.classes[class].members[0]];
+                let instruction = &linter.program.instructions[linter.model.classes[class].members[0]];
                 let what = "too many operands may have been renamed to check them all";
                 let error = Diagnostic::limit(
                     instruction.syntax.name.span,
@@ -165,7 +163,7 @@ pub fn find<'a>(linter: &Linter<'a>, out: &mut Diagnostics) -> Vec<Finding<'a>> 
 impl<'a> Search<'a, '_> {
     fn examine(&mut self, cpu: CpuId, instance: &'a Instance, class: SchedClassId) {
         let Linter { program, model, .. } = *self.linter;
-        let instruction = model.ties.classes[class].members[0];
+        let instruction = model.classes[class].members[0];
         let shape = program.shape_of(instruction);
         let (mut mentions, mut lost) =
             (smallvec::SmallVec::<[_; 16]>::from_elem(Mentions::default(), shape.leaves.len()), Vec::new());
@@ -280,7 +278,7 @@ impl<'a> Search<'a, '_> {
             let mut siblings = Siblings::default();
             for shape in clients.distinct_shapes(lost.holder).into_iter().map(|shape| &program.shapes[shape])
             {
-                for (index, leaf) in shape.named(program, lost.path.name) {
+                for (index, leaf) in shape.named(lost.path.name) {
                     siblings.companions.extend(shape.leaves.iter().map(|leaf| leaf.path));
                     siblings.kinds.insert(kind(leaf));
                     siblings.places.extend(places(shape, index).map(|place| (kind(leaf), place)));
@@ -349,7 +347,7 @@ impl<'a> Search<'a, '_> {
 }
 
 /// Whether a rule of the subunit may have been lost to an error, which would leave operands uncovered.
-fn is_damaged(program: &Program, subunit: crate::resolve::SubunitId) -> bool {
+fn is_damaged(program: &Program, subunit: crate::model::SubunitId) -> bool {
     let subunit = &program.subunits[subunit];
     let intact = |name: Ident| {
         program.latencies.find(name.name).is_some_and(|called| {

@@ -4,7 +4,7 @@ use super::Finding;
 use crate::diagnostic::Diagnostic;
 use crate::id::{Map, OrderedMap, OrderedSet, Set};
 use crate::lint::Linter;
-use crate::resolve::ShapeId;
+use crate::model::ShapeId;
 use crate::source::{Edit, Span};
 use crate::specialize::instances::BoundRule;
 use crate::syntax::Name;
@@ -22,7 +22,7 @@ impl<'a> Planner<'a> {
     pub fn new(linter: &'a Linter<'a>, findings: &[Finding]) -> Self {
         let mut planner = Planner { linter, renames: Map::default(), lost_names: Map::default() };
         for finding in findings {
-            let shape = linter.model.ties.classes[finding.class].shape;
+            let shape = linter.model.classes[finding.class].shape;
             planner
                 .renames
                 .entry(finding.lost.path.span)
@@ -55,9 +55,8 @@ impl<'a> Planner<'a> {
             let reached =
                 |shape: &&ShapeId| program.shapes[**shape].find(program, &renamed, lost.verb).is_ok();
             certain &= shapes.iter().filter(reached).all(|shape| renames[&finding.new_name].contains(shape));
-            let still_needed = shapes
-                .iter()
-                .any(|&shape| program.shapes[shape].named(program, lost.path.name).next().is_some());
+            let still_needed =
+                shapes.iter().any(|&shape| program.shapes[shape].named(lost.path.name).next().is_some());
             let edit = Edit { span, text: program.names[finding.new_name].to_owned() };
             match lost.rule {
                 _ if !still_needed && renames.get_index_of(&finding.new_name) == Some(0) => {
@@ -65,7 +64,7 @@ impl<'a> Planner<'a> {
                     edits.push(edit);
                 }
                 Some(rule) => {
-                    certain &= self.lost_names[&(rule.syntax.span, model.ties.classes[finding.class].shape)].len() == 1;
+                    certain &= self.lost_names[&(rule.syntax.span, model.classes[finding.class].shape)].len() == 1;
                     copies.entry(rule.syntax.span).or_insert((rule, Vec::new())).1.push(edit);
                 }
                 None => return error.note(format!("help: other instructions still need `${old}`, so write a second test or rule for `${new}`")),

@@ -10,9 +10,8 @@ use super::Linter;
 use super::clients::Holder;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Level, wording};
 use crate::id::{OrderedMap, OrderedSet};
-use crate::resolve::{CpuId, InstructionId};
+use crate::model::{CpuId, InstructionId, SchedClassId};
 use crate::source::Span;
-use crate::specialize::SchedClassId;
 use crate::specialize::instances::BoundRule;
 use crate::syntax::Name;
 use crate::syntax::ast::{Ident, OperandRef, Verb};
@@ -50,7 +49,7 @@ pub(super) fn check(linter: &mut Linter, out: &mut Diagnostics) {
     let findings = evidence::find(linter, out);
     let mut causes: OrderedMap<_, (Vec<&Finding>, OrderedSet<InstructionId>)> = OrderedMap::default();
     for finding in &findings {
-        let class = &model.ties.classes[finding.class];
+        let class = &model.classes[finding.class];
         linter.renamed_references.insert(finding.lost.reference.span);
         linter.renamed_operands.insert((class.shape, finding.operand));
         let level = |&id: &InstructionId| {

@@ -1,0 +1,302 @@
+//! Reads a listing: one instruction a line, with its explicit operands in declared order.
+
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, wording};
+use crate::id::{Id, OrderedSet};
+use crate::model::{CpuId, Direction, InstructionId, Leaf, Model, Target, Type};
+use crate::runtime::{Instruction, Opcode, Operands, Question, Register, Value};
+use crate::source::{FileId, SourceFile, Span};
+
+#[derive(Clone, Debug)]
+pub struct Line {
+    /// Counts from 1.
+    pub number: usize,
+    /// The instruction as written, without `||` or a comment.
+    pub text: String,
+    pub span: Span,
+    pub opcode: Opcode,
+    /// By flattened operand, implicit ones included.
+    values: Vec<Value>,
+    answers: Vec<(String, bool)>,
+    /// The registers that it reads and writes.
+    pub reads: Vec<RegisterOperand>,
+    pub writes: Vec<RegisterOperand>,
+    /// Whether it writes an operand that the listing names.
+    pub has_result: bool,
+    /// The labels before it, a line each.
+    pub labels: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct RegisterOperand {
+    pub index: usize,
+    pub register: Value,
+    pub name: String,
+}
+
+/// The instructions of one cycle; none for an idle cycle.
+pub type Packet = Vec<Line>;
+
+pub struct Listing {
+    pub packets: Vec<Packet>,
+    /// The labels after the last instruction, a line each.
+    pub last_labels: String,
+}
+
+impl Operands for Line {
+    fn value(&self, index: usize) -> Value {
+        self.values.get(index).copied().unwrap_or(Value::Unknown)
+    }
+
+    fn count(&self) -> Option<usize> {
+        Some(self.values.len())
+    }
+
+    fn answer(&self, question: Question<'_>) -> Option<bool> {
+        self.answers.iter().find(|answer| answer.0 == question.predicate).map(|answer| answer.1)
+    }
+}
+
+impl Line {
+    pub fn instruction(&self) -> Instruction<'_> {
+        self.opcode.with(self)
+    }
+
+    /// Whether it may be a store, a branch or a call.
+    pub fn may_have_side_effect(&self) -> bool {
+        !self.has_result || self.values.contains(&Value::Label)
+    }
+
+    /// Whether it only passes time.
+    pub fn is_filler(&self) -> bool {
+        self.text.eq_ignore_ascii_case("nop")
+            && self.reads.is_empty()
+            && self.writes.is_empty()
+            && self.labels.is_empty()
+    }
+}
+
+struct Reader<'a> {
+    model: &'a Model,
+    cpu: CpuId,
+    text: &'a str,
+    virtuals: OrderedSet<&'a str>,
+    /// Those that await an instruction.
+    labels: String,
+    out: &'a mut Diagnostics,
+}
+
+/// Spans are in the file with id 0.
+pub fn read(model: &Model, cpu: CpuId, file: &SourceFile, out: &mut Diagnostics) -> Listing {
+    let mut reader =
+        Reader { model, cpu, text: &file.text, virtuals: OrderedSet::default(), labels: String::new(), out };
+    let (mut packets, starts) = (Vec::<Packet>::new(), file.line_starts());
+    let mut can_join = false;
+    for (index, &start) in starts.iter().enumerate() {
+        let line =
+            &file.text[start as usize..starts.get(index + 1).map_or(file.text.len(), |&end| end as usize)];
+        // A `#` before a digit marks an immediate.
+        let is_comment = |&(at, _): &(usize, &str)| {
+            !line[at + 1..].starts_with(|next: char| next.is_ascii_digit() || next == '-')
+        };
+        let comments =
+            [line.find(';'), line.find("//"), line.match_indices('#').find(is_comment).map(|found| found.0)];
+        let mut code = line[..comments.into_iter().flatten().min().unwrap_or(line.len())].trim();
+        if let Some((label, rest)) =
+            code.split_once(':').filter(|(label, _)| !label.contains(char::is_whitespace))
+        {
+            reader.labels.extend([label, ":\n"]);
+            code = rest.trim();
+        }
+        match code.strip_prefix("||") {
+            Some(rest) if can_join && !rest.trim().is_empty() => {
+                let line = reader.line(index + 1, rest.trim());
+                packets.last_mut().into_iter().zip(line).for_each(|(packet, line)| packet.push(line));
+            }
+            Some(_) => {
+                reader.error(&code[..2], "`||` needs an instruction after it, and one on the line before")
+            }
+            None if code.is_empty() => {}
+            None => {
+                can_join = code != "-";
+                packets.push(if can_join {
+                    reader.line(index + 1, code).into_iter().collect()
+                } else {
+                    Vec::new()
+                });
+            }
+        }
+    }
+    Listing { packets, last_labels: reader.labels }
+}
+
+impl<'a> Reader<'a> {
+    fn span(&self, part: &str) -> Span {
+        let start = (part.as_ptr() as usize - self.text.as_ptr() as usize) as u32;
+        Span { file: FileId(0), start, end: start + part.len() as u32 }
+    }
+
+    fn error(&mut self, part: &str, message: impl Into<String>) {
+        self.out.push(Diagnostic::new(Code::Listing, self.span(part), message));
+    }
+
+    fn unknown<'n, T>(&mut self, word: &str, what: &str, known: impl Iterator<Item = &'n str>) -> Option<T> {
+        let known = known.take(if self.out.len() < 100 { usize::MAX } else { 0 });
+        self.out.push(
+            Diagnostic::new(Code::Listing, self.span(word), format!("there is no {what} `{word}`"))
+                .suggest(word, known),
+        );
+        None
+    }
+
+    fn line(&mut self, number: usize, code: &'a str) -> Option<Line> {
+        let model = self.model;
+        let words: Vec<&str> = code
+            .split(|character: char| character == ',' || character.is_whitespace())
+            .filter(|word| !word.is_empty())
+            .collect();
+        let (name, rest) = words.split_first().unwrap_or((&code, &[]));
+        let id = model.instruction_named(name).or_else(|| {
+            self.unknown(name, "instruction", model.instructions.ids().map(|id| model.instruction_name(id)))
+        })?;
+        let (written, conditions) =
+            rest.split_at(rest.iter().position(|word| *word == "if").unwrap_or(rest.len()));
+        let shape = model.shape_of(id);
+        let explicit = shape.leaves.iter().filter(|leaf| !leaf.is_implicit());
+        let wanted = explicit.clone().count();
+        if written.len() < wanted || written.len() > wanted && !shape.variadic {
+            let message = format!(
+                "`{name}` takes {}{}, but has {}",
+                if shape.variadic { "at least " } else { "" },
+                wording::count(wanted, "operand"),
+                written.len()
+            );
+            let usage: Vec<&str> = explicit.map(|leaf| &model.names[leaf.path]).collect();
+            self.out.push(
+                Diagnostic::new(Code::Listing, self.span(code), message)
+                    .note(format!("write `{}`", format!("{name} {}", usage.join(", ")).trim())),
+            );
+            return None;
+        }
+        if self.model.cpus[self.cpu].row(self.model.class_of(id)).is_empty() {
+            let message = format!(
+                "`{name}` has no behavior on `{}`, so it claims nothing and has the default latency",
+                model.cpu_name(self.cpu)
+            );
+            self.out.push(Diagnostic::new(Code::DefaultTiming, self.span(name), message));
+        }
+        let (span, opcode) = (self.span(code), Opcode(id.0));
+        let mut line = Line {
+            number,
+            text: code.to_owned(),
+            span,
+            opcode,
+            values: Vec::new(),
+            answers: Vec::new(),
+            reads: Vec::new(),
+            writes: Vec::new(),
+            has_result: false,
+            labels: std::mem::take(&mut self.labels),
+        };
+        let mut written = written.iter().copied();
+        for index in 0.. {
+            let leaf = shape.leaves.get(index);
+            let (name, register) = match leaf.map(|leaf| leaf.field_type) {
+                Some(Type::Register(register)) => {
+                    (model.text(model.registers[register]), Value::Register(Register(register.0)))
+                }
+                _ => match written.next() {
+                    Some(word) => (word, self.value(word, leaf)?),
+                    None => break,
+                },
+            };
+            line.values.push(register);
+            if matches!(register, Value::Register(_) | Value::Virtual(_)) {
+                let ((reads, writes), operand) =
+                    (self.directions(id, index), RegisterOperand { index, register, name: name.to_owned() });
+                line.reads.extend(reads.then(|| operand.clone()));
+                line.writes.extend(writes.then_some(operand));
+                line.has_result |= writes && leaf.is_none_or(|leaf| !leaf.is_implicit());
+            }
+        }
+        if let [word] = conditions {
+            self.error(word, "`if` needs the name of a predicate after it");
+        }
+        for condition in conditions.iter().skip(1) {
+            let name = condition.trim_start_matches('!');
+            let mut known = model.predicates.iter().map(|&name| model.text(name));
+            known
+                .clone()
+                .find(|known| *known == name)
+                .or_else(|| self.unknown(name, "predicate", &mut known))?;
+            line.answers.push((name.to_owned(), !condition.starts_with('!')));
+        }
+        Some(line)
+    }
+
+    fn value(&mut self, word: &'a str, leaf: Option<&Leaf>) -> Option<Value> {
+        let model = self.model;
+        let register = model.names.find(word).and_then(|name| model.registers.find(name));
+        let class = leaf.and_then(|leaf| {
+            if let Type::Class(class) = leaf.ty { Some(&model.register_classes[class]) } else { None }
+        });
+        match (register, class) {
+            _ if word == "_" => Some(Value::NoRegister),
+            _ if word.starts_with('%') => Some(Value::Virtual(self.virtuals.insert_full(word).0 as u32)),
+            (Some(register), Some(class))
+                if !class.members.is_empty() && !class.members.contains(&register) =>
+            {
+                self.error(
+                    word,
+                    format!("`{word}` is not in the register class `{}`", model.text(class.name)),
+                );
+                None
+            }
+            (Some(register), _) => Some(Value::Register(Register(register.index() as u32))),
+            (None, Some(class)) => self.unknown(
+                word,
+                "register",
+                class.members.iter().map(|&member| model.text(model.registers[member])),
+            ),
+            (None, None) if word.starts_with('&') => Some(Value::Address),
+            (None, None)
+                if word.starts_with(|first: char| {
+                    first.is_ascii_digit() || matches!(first, '-' | '+' | '#')
+                }) =>
+            {
+                let value = integer(word.trim_start_matches('#'));
+                value.is_none().then(|| self.error(word, format!("`{word}` is not a 64-bit integer")));
+                value.map(Value::Immediate)
+            }
+            (None, None) => Some(Value::Label),
+        }
+    }
+
+    /// Whether an operand is read, and whether written: as it is marked, and as the rules use it.
+    fn directions(&self, id: InstructionId, index: usize) -> (bool, bool) {
+        let direction =
+            self.model.shape_of(id).leaves.get(index).map_or(Direction::Unmarked, |leaf| leaf.direction);
+        let (mut reads, mut writes) = (direction == Direction::In, direction == Direction::Out);
+        for behavior in self.model.cpus[self.cpu].behaviors_of(self.model.class_of(id)) {
+            behavior.body.walk(&mut |body| {
+                for access in
+                    body.accesses.iter().filter(|access| access.target == Target::Operand(index as u32))
+                {
+                    (reads, writes) = (reads || access.verb.reads(), writes || access.verb.writes());
+                }
+            });
+        }
+        (reads || !writes, writes)
+    }
+}
+
+fn integer(text: &str) -> Option<i64> {
+    let (negative, digits) =
+        text.strip_prefix('-').map_or((false, text.trim_start_matches('+')), |rest| (true, rest));
+    let (radix, digits) = match digits.get(..2) {
+        Some("0x" | "0X") => (16, &digits[2..]),
+        Some("0b" | "0B") => (2, &digits[2..]),
+        _ => (10, digits),
+    };
+    let magnitude = u64::from_str_radix(digits, radix).ok()?;
+    if negative { 0i64.checked_sub_unsigned(magnitude) } else { Some(magnitude as i64) }
+}

@@ -1,0 +1,3 @@
+//! Reads the code that runs on a model.
+
+pub mod listing;

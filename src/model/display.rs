@@ -1,0 +1,115 @@
+//! Run-time phases, tests and attribute values, written as MDL. Operands appear by number.
+
+use super::Model;
+use super::behavior::{AttributeValue, Phase};
+use super::condition::{Answer, Check, Comparand, Opaque, Test};
+use super::vocabulary::{Operator, ValueKind, ValueSet};
+use crate::source::{Name, Names};
+use std::fmt;
+
+impl fmt::Display for Phase {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (operator, (left, right)) = match self {
+            Phase::Fixed(value) => return write!(f, "{value}"),
+            Phase::Operand(index) => return write!(f, "${index}"),
+            Phase::Binary(operator, sides) => (operator, &**sides),
+        };
+        match operator {
+            Operator::Add => write!(f, "({left} + {right})"),
+            Operator::Subtract => write!(f, "({left} - {right})"),
+            Operator::Multiply => write!(f, "({left} * {right})"),
+            Operator::Divide => write!(f, "({left} / {right})"),
+            Operator::Maximum => write!(f, "{{{right}}}"),
+        }
+    }
+}
+
+impl fmt::Display for AttributeValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.values[..] {
+            [only] => write!(f, "{only}")?,
+            _ => write!(f, "{:?}", self.values)?,
+        }
+        let Some(test) = &self.condition else { return Ok(()) };
+        f.write_str(match test.kind {
+            ValueKind::Literal => " if lit",
+            ValueKind::Address => " if address",
+            ValueKind::Label => " if label",
+        })?;
+        let set = |set: &ValueSet| match *set {
+            ValueSet::Range(low, high) if low == high => low.to_string(),
+            ValueSet::Range(low, high) => format!("{low}..{high}"),
+            ValueSet::Mask(mask) => format!("{{{mask:#x}}}"),
+        };
+        let sets: Vec<_> = test.any_of.iter().map(set).collect();
+        if sets.is_empty() { Ok(()) } else { write!(f, " [{}]", sets.join(", ")) }
+    }
+}
+
+impl Test {
+    pub fn text(&self, model: &Model) -> String {
+        let list = |parts: &[Test]| parts.iter().map(|part| part.text(model)).collect::<Vec<_>>().join(", ");
+        let quoted = |name: Name| format!("\"{}\"", &model.names[name]);
+        let last = |name: Option<Name>| name.map_or(String::new(), |name| format!(", {}", quoted(name)));
+        let check = match self {
+            Test::All(parts) => return format!("CheckAll<{}>", list(parts)),
+            Test::Any(parts) => return format!("CheckAny<{}>", list(parts)),
+            Test::Not(inner) => return format!("CheckNot<{}>", inner.text(model)),
+            Test::Check(check) => check,
+        };
+        match *check {
+            Check::IsRegister(operand) => format!("CheckIsRegOperand<{operand}>"),
+            Check::IsImmediate(operand) => format!("CheckIsImmOperand<{operand}>"),
+            Check::NoRegister(operand) => format!("CheckInvalidRegOperand<{operand}>"),
+            Check::SameRegister(first, second) => format!("CheckSameRegOperand<{first}, {second}>"),
+            Check::Register { operand, register, function } => {
+                format!(
+                    "CheckRegOperand<{operand}, {}{}>",
+                    model.text(model.registers[register]),
+                    last(function)
+                )
+            }
+            Check::Immediate { operand, value, function } => {
+                let value = match value {
+                    Comparand::Number(number) => number.to_string(),
+                    Comparand::Symbol(text) => quoted(text),
+                    Comparand::NonZero => "\"\"".to_owned(),
+                };
+                format!("CheckImmOperand<{operand}, {value}{}>", last(function))
+            }
+            Check::OperandCount(count) => format!("CheckNumOperands<{count}>"),
+            Check::Opaque(_, Opaque::Code(code)) => format!("[{{{}}}]", &model.names[code]),
+            Check::Opaque(_, Opaque::Function(mc, mi)) => {
+                format!("CheckFunctionPredicate<{}, {}>", quoted(mc), quoted(mi))
+            }
+            Check::Opaque(_, Opaque::FunctionWithTii(mc, mi, tii)) => {
+                format!("CheckFunctionPredicateWithTII<{}, {}{}>", quoted(mc), quoted(mi), last(tii))
+            }
+        }
+    }
+}
+
+/// Answers as a description would spell them: `!IsZero && IsSmall`.
+#[derive(Clone, Copy)]
+pub struct Spelling<'a> {
+    names: &'a Names,
+    answers: &'a [Answer<'a>],
+}
+
+impl<'a> Spelling<'a> {
+    /// `None` if there are no answers.
+    pub fn of(names: &'a Names, answers: &'a [Answer<'a>]) -> Option<Self> {
+        (!answers.is_empty()).then_some(Spelling { names, answers })
+    }
+}
+
+impl fmt::Display for Spelling<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, answer) in self.answers.iter().enumerate() {
+            let joint = if index == 0 { "" } else { " && " };
+            let negation = if answer.holds { "" } else { "!" };
+            write!(f, "{joint}{negation}{}", self.names.text(answer.condition.name))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,24 @@
+//! The ids of everything that a description defines.
+
+use crate::id::ids;
+
+ids!(
+    CpuId,
+    TemplateId,
+    GroupId,
+    SubunitId,
+    LatencyId,
+    InstructionId,
+    OperandTypeId,
+    ClassId,
+    RegisterId,
+    PredicateId,
+    ShapeId
+);
+
+ids! {
+    /// Instructions that behave alike on every CPU: same operands, subunits and opcode tests.
+    SchedClassId,
+    /// The rest are local to one CPU.
+    UnitId, SlotId, ResourceId, KindId, InstanceId, BehaviorId,
+}

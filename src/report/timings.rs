@@ -1,0 +1,110 @@
+//! One CPU's figures and diagrams for every class, with equal ones stored once.
+
+use super::diagram::{self, Event};
+use super::throughput::Meter;
+use crate::driver::Compilation;
+use crate::id::{Map, OrderedMap, OrderedSet};
+use crate::model::coverage::Coverage;
+use crate::model::{BehaviorId, Cpu, CpuId, Model};
+use crate::runtime::Opcode;
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+#[derive(Serialize)]
+pub struct Timings<'a> {
+    /// Each class's place in `timings`.
+    rows: Vec<usize>,
+    timings: Vec<Timing>,
+    schedules: Vec<Schedule>,
+    events: Vec<Event>,
+    phases: BTreeMap<i32, &'a str>,
+}
+
+/// Coverage, latency, and a place in `schedules`.
+#[derive(Serialize, PartialEq, Eq, Hash)]
+struct Timing(u8, Option<u32>, usize);
+
+/// What follows from a class's behaviors alone.
+#[derive(Serialize)]
+struct Schedule {
+    throughput: Option<f64>,
+    uops: Option<u32>,
+    units: String,
+    ways: Vec<Way>,
+}
+
+/// Behaviors that differ only in their unit.
+#[derive(Serialize)]
+struct Way {
+    subunit: String,
+    units: Vec<String>,
+    /// Places in `Timings::events`.
+    events: Vec<usize>,
+}
+
+pub fn gather(compilation: &Compilation, id: CpuId) -> Timings<'_> {
+    let Compilation { model, .. } = compilation;
+    let (cpu, queries) = (&model.cpus[id], compilation.cpu(id));
+    let mut events = OrderedSet::default();
+    let diagrams = cpu.behaviors.map(|behavior| {
+        let shape = model.class_shape(behavior.class);
+        let own = diagram::events(model, &cpu.machine, shape, &behavior.body);
+        own.into_iter().map(|event| events.insert_full(event).0).collect::<Vec<_>>()
+    });
+    let (mut timings, mut schedules, mut by_row) = (OrderedSet::default(), Vec::new(), Map::default());
+    let (mut rows, mut meter) = (Vec::new(), Meter::default());
+    for (class, own) in model.classes.entries() {
+        let (row, opcode) = (cpu.row(class), Opcode(own.members[0].0));
+        let schedule = *by_row.entry(row).or_insert_with(|| {
+            schedules.push(Schedule {
+                throughput: meter.reciprocal(queries, cpu, row, opcode),
+                uops: queries.micro_ops(opcode),
+                units: units(model, cpu, row),
+                ways: ways(model, cpu, row.iter().map(|&id| (id, &diagrams[id][..]))),
+            });
+            schedules.len() - 1
+        });
+        let coverage = Coverage::of(model, id, class) as u8;
+        rows.push(timings.insert_full(Timing(coverage, queries.latency(opcode), schedule)).0);
+    }
+    let events: Vec<_> = events.into_iter().collect();
+    Timings {
+        rows,
+        timings: timings.into_iter().collect(),
+        schedules,
+        phases: diagram::phase_names(model, &cpu.machine, &events),
+        events,
+    }
+}
+
+fn ways<'a>(model: &Model, cpu: &Cpu, row: impl Iterator<Item = (BehaviorId, &'a [usize])>) -> Vec<Way> {
+    let mut units = OrderedMap::<_, OrderedSet<_>>::default();
+    for (id, events) in row {
+        let behavior = &cpu.behaviors[id];
+        units
+            .entry((behavior.subunit.map(|subunit| subunit.name), events))
+            .or_default()
+            .extend(behavior.unit);
+    }
+    let ways = units.into_iter().map(|((subunit, events), units)| Way {
+        subunit: subunit.map_or("default", |name| &model.names[name]).to_owned(),
+        units: units.into_iter().map(|unit| cpu.machine.unit_name(&model.names, unit)).collect(),
+        events: events.to_vec(),
+    });
+    ways.collect()
+}
+
+/// `L1 | L2` for alternatives, and `Port0 + Port23` for the kinds that one behavior's `fus` rules name.
+fn units(model: &Model, cpu: &Cpu, row: &[BehaviorId]) -> String {
+    let alternatives = row.iter().map(|&id| {
+        let behavior = &cpu.behaviors[id];
+        let unit = behavior.unit.map(|unit| cpu.machine.unit_name(&model.names, unit));
+        let mut names: OrderedSet<&str> = unit.as_deref().into_iter().collect();
+        behavior.body.walk(&mut |body| {
+            let items = body.fus.iter().flat_map(|fus| &fus.items).filter(|item| item.kind.is_some());
+            names.extend(items.map(|item| &model.names[item.name]));
+        });
+        Vec::from_iter(names).join(" + ")
+    });
+    Vec::from_iter(alternatives.filter(|text| !text.is_empty()).collect::<OrderedSet<_>>()).join(" | ")
+}

@@ -1,0 +1,109 @@
+//! What the queries answer: a distance, or the reason for a refusal.
+
+use super::instruction::Resource;
+
+/// What the hardware does when an instruction issues too early.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Protection {
+    /// It stalls, so a short distance only costs time.
+    Protected,
+    /// It does not stall: an early read sees the old value.
+    Unprotected,
+    /// The effect lands exactly in its phase, so the distance is exact and not a minimum.
+    Hard,
+}
+
+impl Protection {
+    pub(crate) fn from_field(field: usize) -> Self {
+        match field {
+            0 => Protection::Protected,
+            1 => Protection::Unprotected,
+            _ => Protection::Hard,
+        }
+    }
+}
+
+/// The cycles from one instruction's issue to the next one's, over all the choices still open.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Distance {
+    /// The best case.
+    pub min: u32,
+    /// The worst case, which is always safe.
+    pub max: u32,
+    /// The weakest guarantee among the phases involved.
+    pub protection: Protection,
+}
+
+/// Gathers a `Distance` case by case.
+#[derive(Clone)]
+pub(crate) struct Bounds {
+    found: Option<Distance>,
+    unknown: bool,
+}
+
+impl Bounds {
+    pub fn new() -> Self {
+        Bounds { found: None, unknown: false }
+    }
+
+    pub fn add(&mut self, cycles: i64, protection: usize) {
+        let protection = Protection::from_field(protection);
+        let cycles = u32::try_from(cycles.max(0)).unwrap_or_else(|_| {
+            self.unknown = true;
+            0
+        });
+        let so_far = self.found.unwrap_or(Distance { min: cycles, max: cycles, protection });
+        self.found = Some(Distance {
+            min: so_far.min.min(cycles),
+            max: so_far.max.max(cycles),
+            protection: so_far.protection.max(protection),
+        });
+    }
+
+    /// Takes the outcome of a step that needs a phase.
+    pub fn require(&mut self, known: Option<()>) {
+        self.unknown |= known.is_none();
+    }
+
+    pub fn finish(self) -> Option<Distance> {
+        self.found.filter(|_| !self.unknown)
+    }
+}
+
+/// Why an instruction cannot join the open bundle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Conflict {
+    /// The cycle has no room for its micro-ops.
+    Width,
+    /// It must begin a group, or an earlier instruction ended one.
+    Group,
+    /// In every behavior, some operand lies outside its port's register class.
+    #[non_exhaustive]
+    Port {
+        /// The index of such an operand.
+        operand: usize,
+    },
+    /// A unit, a slot or a declared resource ran out.
+    #[non_exhaustive]
+    Resource {
+        /// One of those that would have done.
+        resource: Resource,
+        /// When it is needed, in cycles from now.
+        phase: u32,
+        /// The position in the bundle of the instruction that has it, which may be the new one
+        /// itself; `None` if one of an earlier cycle does.
+        holder: Option<usize>,
+        /// Whether the hardware would stall for it.
+        protection: Protection,
+    },
+    /// It cannot run on the unit that it was given, or its opcode is of another description.
+    Unit,
+    /// A claim's phase or the micro-op count depends on a value that is unknown, or the phase is negative.
+    UnknownValue,
+    /// It reaches further ahead than the scoreboard (see [`Cpu::hazards_in`](super::Cpu::hazards_in)), or the bundle already
+    /// has 16 instructions more than the issue width.
+    Capacity,
+}

@@ -1,0 +1,7 @@
+//! Runs code on a model, and reorders it. Every distance comes from `runtime`.
+
+pub mod dependence;
+mod legality;
+pub mod packets;
+pub mod schedule;
+pub mod timeline;

@@ -1,0 +1,141 @@
+//! A list scheduler, built only on the public queries.
+//!
+//! MDL says nothing of memory or control flow, so nothing moves across a label, or across an
+//! instruction that may be a store, a branch or a call.
+
+use super::dependence::{Dependence, dependences};
+use super::legality::Recognizer;
+use super::packets::Run;
+use crate::code::listing::{Line, Packet};
+use crate::runtime::{Cpu, Protection};
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+/// Instructions move at most this far, which keeps long listings quick.
+const REGION: usize = 256;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Order {
+    /// As the dependences allow.
+    Free,
+    /// As written, an instruction a cycle at most.
+    Kept,
+}
+
+#[derive(Default)]
+struct Node {
+    /// Each with the cycles that must pass.
+    successors: Vec<(usize, u32)>,
+    predecessors_left: usize,
+    ready: u64,
+    /// The longest path from here to the end.
+    height: u64,
+}
+
+/// The cycles from a delayed branch's issue until it takes effect; 0 for any other instruction.
+fn branch_delay(cpu: Cpu, line: &Line) -> u32 {
+    let writes = line.writes.iter().filter(|_| line.may_have_side_effect());
+    let delays = writes.filter_map(|write| cpu.result_latency(line.instruction(), write.index));
+    delays.filter(|delay| delay.protection == Protection::Hard).map(|delay| delay.max).max().unwrap_or(0)
+}
+
+/// Whether an instruction after a branch runs even if the branch is taken.
+pub fn uses_delay_slots(cpu: Cpu, run: &Run) -> bool {
+    let work: Vec<_> = run.issued.iter().filter(|issued| !issued.line.is_filler()).collect();
+    work.windows(2).any(|pair| pair[1].cycle < pair[0].cycle + u64::from(branch_delay(cpu, pair[0].line)))
+}
+
+fn graph(cpu: Cpu, lines: &[&Line], order: Order) -> Vec<Node> {
+    let mut nodes: Vec<Node> = lines.iter().map(|_| Node::default()).collect();
+    // The last instruction that nothing crosses, and how far behind it the others stay.
+    let mut barrier: Option<(usize, u32)> = None;
+    for (at, line) in lines.iter().enumerate() {
+        // Regions are scheduled one after another, so only the nearest instructions can still be in flight.
+        let nearest = at.saturating_sub(REGION.max(cpu.issue_width() as usize * 64));
+        let found = dependences(cpu, line, lines.iter().copied().enumerate().take(at).skip(nearest));
+        let distance = |dependence: &Dependence| {
+            dependence.distance(cpu, lines[dependence.on].instruction(), line.instruction())
+        };
+        let mut edges: Vec<_> = found
+            .iter()
+            .map(|dependence| (dependence.on, distance(dependence).map_or(1, |distance| distance.max)))
+            .collect();
+        edges.extend(barrier);
+        edges.extend((order == Order::Kept && at > 0).then(|| (at - 1, 1)));
+        let (start, is_labeled) = (barrier.map_or(0, |(at, _)| at), !line.labels.is_empty());
+        if line.may_have_side_effect() || is_labeled || at - start == REGION / 2 {
+            edges.extend((start..at).map(|earlier| (earlier, is_labeled.into())));
+            barrier = Some((at, branch_delay(cpu, line).max(line.may_have_side_effect().into())));
+        }
+        nodes[at].predecessors_left = edges.len();
+        edges.into_iter().for_each(|(from, cycles)| nodes[from].successors.push((at, cycles)));
+    }
+    for at in (0..nodes.len()).rev() {
+        let own = cpu.latency(lines[at].instruction()).unwrap_or(1).into();
+        nodes[at].height = nodes[at]
+            .successors
+            .iter()
+            .map(|&(next, cycles)| nodes[next].height + u64::from(cycles))
+            .fold(own, u64::max);
+    }
+    nodes
+}
+
+/// `lines` is a sequential program, each of whose instructions can issue alone. Where the pipeline
+/// does not stall, idle cycles are filled with `filler`, or left as empty packets.
+pub fn schedule(
+    cpu: Cpu,
+    mut hazards: Recognizer,
+    lines: &[&Line],
+    filler: Option<&Line>,
+    order: Order,
+) -> Vec<Packet> {
+    let (mut nodes, mut packets) = (graph(cpu, lines, order), Vec::new());
+    let exposed = cpu.protection() != Protection::Protected;
+    let mut available: BTreeSet<_> = (0..)
+        .zip(&nodes)
+        .filter(|(_, node)| node.predecessors_left == 0)
+        .map(|(at, node)| (Reverse(node.height), at))
+        .collect();
+    let mut last_branch_lands = 0;
+    while !available.is_empty() || hazards.cycle() < last_branch_lands {
+        let (now, mut packet) = (hazards.cycle(), Packet::new());
+        while let Some(&entry) = available.iter().find(|&&(_, at): &&(_, usize)| {
+            nodes[at].ready <= now && hazards.issue(lines[at].instruction()).is_ok()
+        }) {
+            available.remove(&entry);
+            packet.push(lines[entry.1].clone());
+            last_branch_lands = now + u64::from(branch_delay(cpu, lines[entry.1]));
+            for (next, cycles) in std::mem::take(&mut nodes[entry.1].successors) {
+                let node = &mut nodes[next];
+                (node.ready, node.predecessors_left) =
+                    (node.ready.max(now + u64::from(cycles)), node.predecessors_left - 1);
+                available.extend((node.predecessors_left == 0).then_some((Reverse(node.height), next)));
+            }
+        }
+        // Failed tries may have moved the packet to other units; take those that it will get when run.
+        hazards.clear();
+        packet.iter().for_each(|line| _ = hazards.issue(line.instruction()));
+        if packet.is_empty() && exposed {
+            packet.extend(filler.filter(|filler| hazards.issue(filler.instruction()).is_ok()).cloned());
+        }
+        packets.extend((exposed || !packet.is_empty()).then_some(packet));
+        hazards.advance();
+    }
+    packets
+}
+
+/// The packets as a listing.
+pub fn text(packets: &[Packet]) -> String {
+    let indent = if packets.iter().any(|packet| packet.len() > 1) { "   " } else { "" };
+    let lines = |packet: &Packet| match &packet[..] {
+        [] => format!("{indent}-\n"),
+        lines => lines
+            .iter()
+            .enumerate()
+            .map(|(at, line)| format!("{}{}\n", if at == 0 { indent } else { "|| " }, line.text))
+            .collect(),
+    };
+    let labels = |packet: &Packet| packet.iter().map(|line| &line.labels[..]).collect::<String>();
+    packets.iter().flat_map(|packet| [labels(packet), lines(packet)]).collect()
+}

@@ -1,0 +1,44 @@
+//! Where a subunit is instantiated.
+
+use crate::model::{CpuId, Machine, SubunitId, TemplateId, UnitId};
+use crate::resolve::Program;
+use crate::source::Span;
+use crate::syntax::ast::Guard;
+
+/// Where a subunit is instantiated. Guards are tested against it.
+#[derive(Clone, Copy, Debug)]
+pub struct Site {
+    pub cpu: CpuId,
+    /// The unit, the template being expanded, and its `subunit` statement; `None` if attached by `fus`.
+    pub unit: Option<(UnitId, TemplateId, Span)>,
+    /// `None` for the behaviors of instructions that have no subunit.
+    pub subunit: Option<SubunitId>,
+}
+
+impl Site {
+    pub fn passes(&self, program: &Program, machine: &Machine, guard: &Guard) -> bool {
+        let names_unit = |name| {
+            self.unit.is_some_and(|(unit, template, _)| {
+                name == machine.units[unit].name.name
+                    || name == program.templates[template].syntax.header.name.name
+            })
+        };
+        guard.is_empty()
+            || guard
+                .iter()
+                .any(|tested| tested.name == program.cpus[self.cpu].name.name || names_unit(tested.name))
+    }
+
+    /// "on cpu `C`, in unit `u` (`T`), in subunit `s`".
+    pub fn trail(&self, program: &Program, machine: &Machine) -> String {
+        let mut trail = machine.trail(program);
+        if let Some((unit, template, _)) = self.unit {
+            let template = program.text(program.templates[template].syntax.header.name);
+            trail += &format!(", in unit `{}` (`{template}`)", machine.unit_name(&program.names, unit));
+        }
+        if let Some(subunit) = self.subunit {
+            trail += &format!(", in subunit `{}`", program.subunit_name(subunit));
+        }
+        trail
+    }
+}

@@ -1,0 +1,80 @@
+//! Holds the source to the order that `docs/architecture.md` gives.
+
+use crate::common::repo;
+use regex::Regex;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+const FRONT_END: [&str; 4] = ["syntax", "load", "resolve", "specialize"];
+/// These read the model, and nothing of how it was written.
+const OUTPUTS: [&str; 6] = ["tables", "emit", "code", "simulate", "diff", "report"];
+
+fn captures(pattern: &str, text: &str) -> Vec<String> {
+    Regex::new(pattern).unwrap().captures_iter(text).map(|found| found[1].to_owned()).collect()
+}
+
+/// The modules of the manual's table, in order.
+fn documented() -> Vec<String> {
+    captures(r"(?m)^\| `(\w+)` \|", &fs::read_to_string(repo("docs/architecture.md")).unwrap())
+}
+
+fn rust_files(path: &Path) -> Vec<PathBuf> {
+    match path.read_dir() {
+        Ok(entries) => entries.flat_map(|entry| rust_files(&entry.unwrap().path())).collect(),
+        Err(_) => Some(path.with_extension("rs")).filter(|file| file.is_file()).into_iter().collect(),
+    }
+}
+
+/// The names after `root::`, also those in braces.
+fn named(root: &str, text: &str) -> BTreeSet<String> {
+    let mut names = BTreeSet::from_iter(captures(&format!(r"\b{root}::(\w+)"), text));
+    for list in captures(&format!(r"\b{root}::\{{([^;]*)\}};"), text) {
+        names.extend(captures(r"(?:^|,)\s*(\w+)", &list));
+    }
+    names
+}
+
+#[test]
+fn the_manual_lists_the_modules_in_their_order() {
+    let declared = captures(r"(?m)^(?:pub )?mod (\w+);", &fs::read_to_string(repo("src/lib.rs")).unwrap());
+    assert_eq!(documented(), declared);
+}
+
+#[test]
+fn each_module_names_only_those_above_it() {
+    let order = documented();
+    for (place, module) in order.iter().enumerate() {
+        let files = rust_files(&repo("src").join(module));
+        assert!(!files.is_empty(), "{module}");
+        for file in files {
+            let text = fs::read_to_string(&file).unwrap();
+            for name in named("crate", &text) {
+                assert!(order[..=place].contains(&name), "{} names `{name}`", file.display());
+                let is_barred =
+                    OUTPUTS.contains(&&**module) && FRONT_END.contains(&&*name) || module == "runtime";
+                assert!(!is_barred, "{} names `{name}`", file.display());
+            }
+            let reaches_syntax = text.contains(".program") || text.contains(".expansion");
+            assert!(!(OUTPUTS.contains(&&**module) && reaches_syntax), "{} reads syntax", file.display());
+        }
+    }
+}
+
+#[test]
+fn the_files_of_the_core_passes_form_no_cycle() {
+    for module in ["runtime", "resolve", "specialize"] {
+        let mut imports = BTreeMap::new();
+        for file in rust_files(&repo("src").join(module)) {
+            let stem = file.file_stem().unwrap().display().to_string();
+            imports.insert(stem, named("super", &fs::read_to_string(&file).unwrap()));
+        }
+        let is_leaf = |all: &BTreeMap<String, BTreeSet<String>>, file: &String| {
+            !all[file].iter().any(|it| all.contains_key(it))
+        };
+        while let Some(leaf) = imports.keys().find(|file| is_leaf(&imports, file)).cloned() {
+            imports.remove(&leaf);
+        }
+        assert!(imports.is_empty(), "a cycle in `{module}`, among {:?}", imports.keys());
+    }
+}
