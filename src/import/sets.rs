@@ -4,9 +4,7 @@ use super::records::{Record, Records, Value};
 use crate::id::{Map, OrderedSet};
 use crate::limits;
 use crate::pattern::NameIndex;
-use regex::Regex;
 use std::rc::Rc;
-use std::sync::LazyLock;
 
 /// Names, since the registers that `RegisterTuples` makes have no records.
 pub type Names = OrderedSet<Rc<str>>;
@@ -157,18 +155,55 @@ impl<'a> Sets<'a> {
 
 /// `sequence` hands its format to C's `printf`. A conversion that takes no integer is left as it is.
 fn printf(format: &str, number: i64) -> String {
-    static CONVERSION: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new("%(0?)([0-9]{0,2})l*([diuxXo%])").unwrap());
-    let converted = CONVERSION.replace_all(format, |found: &regex::Captures| {
-        let digits = match &found[3] {
-            "%" => "%".to_owned(),
-            "x" => format!("{number:x}"),
-            "X" => format!("{number:X}"),
-            "o" => format!("{number:o}"),
-            _ => number.to_string(),
-        };
-        let width = found[2].parse().unwrap_or(0);
-        if found[1].is_empty() { format!("{digits:>width$}") } else { format!("{digits:0>width$}") }
-    });
-    converted.into_owned()
+    let mut printed = String::new();
+    let mut rest = format;
+    while let Some((before, after)) = rest.split_once('%') {
+        printed += before;
+        rest = after;
+        match convert(after, number) {
+            Some((converted, unread)) => {
+                printed += &converted;
+                rest = unread;
+            }
+            None => printed.push('%'),
+        }
+    }
+    printed + rest
+}
+
+/// Reads the `02lX` of a `%02lX` from the start of `format`. Returns what it prints, and the rest.
+fn convert(format: &str, number: i64) -> Option<(String, &str)> {
+    let unpadded = format.strip_prefix('0').unwrap_or(format);
+    let (width, rest) = unpadded.split_at(unpadded.bytes().take(2).take_while(u8::is_ascii_digit).count());
+    let (conversion, rest) = rest.trim_start_matches('l').split_at_checked(1)?;
+    let digits = match conversion {
+        "%" => "%".to_owned(),
+        "x" => format!("{number:x}"),
+        "X" => format!("{number:X}"),
+        "o" => format!("{number:o}"),
+        "d" | "i" | "u" => number.to_string(),
+        _ => return None,
+    };
+    let width = width.parse().unwrap_or(0);
+    let padded =
+        if format.starts_with('0') { format!("{digits:0>width$}") } else { format!("{digits:>width$}") };
+    Some((padded, rest))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn printf_converts_integers_only() {
+        let cases = [
+            ("R%u", "R26"),
+            ("%d_%i", "26_26"),
+            ("V%03X%x", "V01A1a"),
+            ("%4llo", "  32"),
+            ("%%d", "%d"),
+            ("%s%é%100d%d%", "%s%é%100d26%"),
+        ];
+        for (format, printed) in cases {
+            assert_eq!(super::printf(format, 26), printed);
+        }
+    }
 }

@@ -52,6 +52,13 @@ fn rules_sort_by_phase_and_repeats_expand() {
 }
 
 #[test]
+fn alternatives_in_a_repeated_group_can_serve_one_name_together() {
+    let model =
+        Compiler::new().compile_str("test.mdl", include_str!("../cases/no_mistake_repeated_group.mdl"));
+    assert!(model.unwrap().warnings().is_empty());
+}
+
+#[test]
 fn string_bases_are_anchored_at_the_start() {
     const NAMES: [&str; 7] = ["LD", "LDX", "LSL", "XLD", "ADD", "ADC", "ld"];
     let matched = |pattern: &str| {
