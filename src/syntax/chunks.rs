@@ -1,71 +1,113 @@
-//! Parses a long file in pieces, in parallel. If any piece has a fault, it gives up, and the file is
-//! parsed whole so that errors read the same however long it is.
+//! Parses a long file in pieces, in parallel.
+//!
+//! 1. The tokens are cut between top-level items.
+//! 2. Each piece is parsed alone, with names that it can read but not add to.
+//! 3. The results are joined in order. A piece that needed a new name, had something to report or
+//!    would pass the limit on ranges is parsed again in its turn, as it would be in the whole file.
+//!
+//! At a syntax error it gives up, and the file is parsed whole, so that errors read the same however
+//! long it is. Only the numbers of names can differ from those of a plain parse.
 
-use super::ast::Ident;
+use super::Names;
+use super::ast::{Ident, Item};
 use super::builder::Builder;
 use super::interner::Interner;
 use super::recover::run;
 use super::token::{Kind, Token};
+use crate::diagnostic::LintScope;
 use crate::limits;
+use crate::source::FileId;
 use rayon::prelude::*;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-const CHUNK_TOKENS: usize = 8192;
+/// The least size of a piece.
+pub const TOKENS: usize = 8192;
 
-pub fn is_long(tokens: &[Token]) -> bool {
-    tokens.len() >= 4 * CHUNK_TOKENS
+struct Parsed {
+    items: Vec<Item>,
+    lints: Vec<LintScope>,
+    range_names: usize,
 }
 
-/// Whether `builder` now holds the file's items.
-pub fn parse(builder: &mut Builder, text: &str, tokens: &[Token]) -> bool {
-    let (start, range_names) = (builder.finished, builder.range_names);
-    let chunks = split(builder, text, tokens);
-    let has_faulty_range = !builder.errors.is_empty();
-    builder.rewind(start);
-    builder.range_names = range_names;
-    if has_faulty_range {
-        return false;
-    }
-    let (file, names) = (builder.file, &*builder.names);
-    let parse_alone = |chunk: &&[Token]| {
-        let mut own = Builder::new(file, Interner::Shared { names, missed: false }, 0);
-        let clean = run(&mut own, chunk).is_ok() && own.errors.is_empty();
-        (clean && !matches!(own.names, Interner::Shared { missed: true, .. })).then_some((
-            own.items,
-            own.lints,
-            own.range_names,
-        ))
+/// Gives `builder` the file's items, and returns how many pieces were parsed only in parallel. After
+/// `None`, `builder` is as it was.
+pub fn parse(builder: &mut Builder, text: &str, tokens: &[Token], size: usize) -> Option<usize> {
+    let start = builder.finished;
+    let range_names = builder.range_names;
+    let restore = |builder: &mut Builder| {
+        builder.rewind(start);
+        builder.range_names = range_names;
     };
-    let parsed: Vec<_> = chunks.par_iter().map(parse_alone).collect();
-    builder.items.reserve(parsed.iter().flatten().map(|(items, ..)| items.len()).sum());
-    for (chunk, parsed) in chunks.into_iter().zip(parsed) {
+    let chunks = split(builder, text, tokens, size);
+    let has_faulty_range = !builder.errors.is_empty();
+    restore(builder);
+    if has_faulty_range {
+        return None;
+    }
+    let parallel_chunks = join(builder, &chunks);
+    if parallel_chunks.is_none() {
+        restore(builder);
+    }
+    parallel_chunks
+}
+
+fn join(builder: &mut Builder, chunks: &[&[Token]]) -> Option<usize> {
+    let all_range_names = AtomicUsize::new(builder.range_names);
+    let parsed: Vec<_> = chunks
+        .par_iter()
+        .map(|chunk| parse_alone(builder.file, &builder.names, chunk, &all_range_names))
+        .collect();
+    builder.items.reserve(parsed.iter().flatten().map(|parsed| parsed.items.len()).sum());
+    let mut parallel_chunks = 0;
+    for (chunk, parsed) in chunks.iter().zip(parsed) {
         match parsed {
-            Some((items, lints, made)) if builder.range_names + made <= limits::RANGE_NAMES => {
-                builder.items.extend(items);
-                builder.lints.extend(lints);
-                builder.range_names += made;
+            Some(parsed) if builder.range_names + parsed.range_names <= limits::RANGE_NAMES => {
+                builder.items.extend(parsed.items);
+                builder.lints.extend(parsed.lints);
+                builder.range_names += parsed.range_names;
+                parallel_chunks += 1;
             }
-            // It makes new names, or has a fault.
-            _ if run(builder, chunk).is_ok() => {}
-            _ => {
-                builder.rewind(start);
-                builder.range_names = range_names;
-                return false;
-            }
+            _ => run(builder, chunk).ok()?,
         }
     }
-    true
+    Some(parallel_chunks)
+}
+
+/// `None` if the piece has to be parsed in its turn.
+fn parse_alone(
+    file: FileId,
+    names: &Names,
+    chunk: &[Token],
+    all_range_names: &AtomicUsize,
+) -> Option<Parsed> {
+    // Otherwise each piece could spend the time and memory that the limit allows the whole.
+    if all_range_names.load(Ordering::Relaxed) > limits::RANGE_NAMES {
+        return None;
+    }
+    let mut own = Builder::new(file, Interner::Shared { names, missed: false }, 0);
+    let outcome = run(&mut own, chunk);
+    all_range_names.fetch_add(own.range_names, Ordering::Relaxed);
+    if outcome.is_err()
+        || !own.errors.is_empty()
+        || matches!(own.names, Interner::Shared { missed: true, .. })
+    {
+        return None;
+    }
+    Some(Parsed { items: own.items, lints: own.lints, range_names: own.range_names })
 }
 
 /// Cuts between top-level items. On the way it interns the names that the pieces cannot: those of
 /// `$a.b` and `r[0..3]`.
-fn split<'t>(builder: &mut Builder, text: &str, tokens: &'t [Token]) -> Vec<&'t [Token]> {
-    let (mut chunks, mut start, mut depth) = (Vec::new(), 0, 0);
+fn split<'t>(builder: &mut Builder, text: &str, tokens: &'t [Token], size: usize) -> Vec<&'t [Token]> {
+    let mut chunks = Vec::new();
+    let mut start = 0;
+    let mut depth = 0;
     for (at, token) in tokens.iter().enumerate() {
         match token.kind {
             Kind::OpenBrace | Kind::CloseBrace => depth += token.kind.nesting(),
             Kind::Instruction | Kind::Subunit | Kind::Latency
                 if depth == 0
-                    && at - start >= CHUNK_TOKENS
+                    && at - start >= size
                     && matches!(tokens[at - 1].kind, Kind::CloseBrace | Kind::Semicolon) =>
             {
                 chunks.push(&tokens[start..at]);

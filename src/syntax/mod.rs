@@ -15,6 +15,8 @@ mod recover;
 mod repeats;
 mod rules;
 mod shared_fields;
+#[cfg(test)]
+mod shortcut_tests;
 pub mod token;
 
 lalrpop_util::lalrpop_mod!(
@@ -68,10 +70,47 @@ impl Damage {
     }
 }
 
+/// Ways to parse faster. `shortcut_tests` holds each to the result that the parser gives without it.
+#[derive(Clone, Copy, Debug)]
+struct Shortcuts {
+    copy_repeats: bool,
+    /// The least size of a piece, if a long file is to be parsed in pieces.
+    chunk_tokens: Option<usize>,
+}
+
+impl Shortcuts {
+    /// `None` unless there are enough tokens for several pieces.
+    fn chunk_size(self, tokens: &[Token]) -> Option<usize> {
+        self.chunk_tokens.filter(|size| tokens.len() >= 4 * size)
+    }
+}
+
+/// How much of a result is owed to shortcuts. The tests make sure that it is not always nothing.
+#[derive(Debug, Default)]
+struct Savings {
+    copied_instructions: usize,
+    parallel_chunks: usize,
+}
+
 pub fn parse(file: FileId, text: &str, context: &mut Context) -> (Vec<ast::Item>, Vec<Diagnostic>) {
-    let (mut lexed, repeats) = lexer::lex_less_repeats(file, text, &mut context.names);
-    if !repeats.is_empty() {
-        if let Some(items) = parse_flawless(file, text, &lexed, repeats, context) {
+    let shortcuts = Shortcuts { copy_repeats: true, chunk_tokens: Some(chunks::TOKENS) };
+    parse_with(file, text, context, shortcuts, &mut Savings::default())
+}
+
+fn parse_with(
+    file: FileId,
+    text: &str,
+    context: &mut Context,
+    shortcuts: Shortcuts,
+    savings: &mut Savings,
+) -> (Vec<ast::Item>, Vec<Diagnostic>) {
+    let (mut lexed, repeats) = if shortcuts.copy_repeats {
+        lexer::lex_less_repeats(file, text, &mut context.names)
+    } else {
+        (lexer::lex(file, text, &mut context.names), repeats::Repeats::default())
+    };
+    if repeats.count() > 0 {
+        if let Some(items) = parse_flawless(file, text, &lexed, repeats, context, shortcuts, savings) {
             return (items, Vec::new());
         }
         lexed = lexer::lex(file, text, &mut context.names);
@@ -84,10 +123,12 @@ pub fn parse(file: FileId, text: &str, context: &mut Context) -> (Vec<ast::Item>
     }
     let mut builder = Builder::new(file, interner::Interner::Own(&mut context.names), context.range_names);
     let mut errors = std::mem::take(&mut lexed.errors);
-    if !(errors.is_empty()
-        && chunks::is_long(&lexed.tokens)
-        && chunks::parse(&mut builder, text, &lexed.tokens))
+    if errors.is_empty()
+        && let Some(size) = shortcuts.chunk_size(&lexed.tokens)
+        && let Some(parallel_chunks) = chunks::parse(&mut builder, text, &lexed.tokens, size)
     {
+        savings.parallel_chunks += parallel_chunks;
+    } else {
         errors.extend(recover::parse_with_repairs(&mut builder, text, lexed, &mut context.damage));
     }
     context
@@ -107,18 +148,27 @@ fn parse_flawless(
     lexed: &lexer::Lexed,
     repeats: repeats::Repeats,
     context: &mut Context,
+    shortcuts: Shortcuts,
+    savings: &mut Savings,
 ) -> Option<Vec<ast::Item>> {
+    if !lexed.errors.is_empty() || too_deep(&lexed.tokens).is_some() {
+        return None;
+    }
     let mut builder = Builder::new(file, interner::Interner::Own(&mut context.names), context.range_names);
-    let is_flawless = lexed.errors.is_empty()
-        && too_deep(&lexed.tokens).is_none()
-        && match chunks::is_long(&lexed.tokens) {
-            true => chunks::parse(&mut builder, text, &lexed.tokens),
-            false => recover::run(&mut builder, &lexed.tokens).is_ok(),
-        }
-        && builder.errors.is_empty();
-    let items = repeats.restore(is_flawless.then_some(builder.items)?)?;
+    let mut parallel_chunks = 0;
+    match shortcuts.chunk_size(&lexed.tokens) {
+        Some(size) => parallel_chunks = chunks::parse(&mut builder, text, &lexed.tokens, size)?,
+        None => recover::run(&mut builder, &lexed.tokens).ok()?,
+    }
+    if !builder.errors.is_empty() {
+        return None;
+    }
+    let copied_instructions = repeats.count();
+    let items = repeats.restore(builder.items)?;
     context.lints.append(&mut builder.lints);
     context.range_names = builder.range_names;
+    savings.copied_instructions += copied_instructions;
+    savings.parallel_chunks += parallel_chunks;
     Some(items)
 }
 

@@ -39,8 +39,9 @@ fn split(text: &[u8], start: usize) -> Option<(Range<usize>, &[u8])> {
 }
 
 impl<'t> Repeats<'t> {
-    pub fn is_empty(&self) -> bool {
-        self.copies.is_empty()
+    /// How many instructions the lexer has passed over.
+    pub fn count(&self) -> usize {
+        self.copies.len()
     }
 
     /// At the keyword `instruction`: where to go on, if repeats start here.
@@ -49,8 +50,9 @@ impl<'t> Repeats<'t> {
         // Only straight after another instruction is it sure to stand at the top level.
         let follows = text.get(self.end..start).is_some_and(|gap| gap.trim_ascii_end().is_empty());
         let end = name.end + rest.len();
-        // A `;` after it would pass to the one before.
-        let is_complete = !text[end..].trim_ascii_start().starts_with([';', '/']);
+        // A `;` after it would pass to the one before, and a comment or a Unicode space could hide one.
+        let next = text.as_bytes()[end..].trim_ascii_start().first();
+        let is_complete = next.is_none_or(|&byte| byte.is_ascii_alphabetic() || byte == b'#');
         if let Some(&original) = self.seen.get(rest).filter(|_| follows && is_complete) {
             let span = Span { file, start: name.start as u32, end: name.end as u32 };
             let name = Ident { name: names.intern(&text[name]), span };
@@ -70,7 +72,9 @@ impl<'t> Repeats<'t> {
     /// `None` if what looked like an instruction was none.
     pub fn restore(self, parsed: Vec<Item>) -> Option<Vec<Item>> {
         let mut items = Vec::with_capacity(parsed.len() + self.copies.len());
-        let (mut places, mut copies) = (Vec::new(), self.copies.into_iter().peekable());
+        // Where each of `kept` stands in `items`.
+        let mut places = Vec::with_capacity(self.kept.len());
+        let mut copies = self.copies.into_iter().peekable();
         for item in parsed {
             let next = self.kept.get(places.len());
             if matches!(&item, Item::Instruction(kept) if Some(&kept.name.span.start) == next) {
@@ -95,37 +99,5 @@ fn renamed(original: &Instruction, name: Ident) -> Instruction {
         variadic: original.variadic,
         subunits: moved(&original.subunits),
         derived: moved(&original.derived),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::super::{Context, parse};
-    use super::*;
-
-    /// A tab in place of the keyword's space moves nothing, and hides an instruction from `split`.
-    #[test]
-    fn copies_equal_what_the_parser_makes() {
-        let parts = [
-            "instruction A(R d(O), sp(I), ...) { subunit(s); derived(D); }\n",
-            "instruction cpu(R d(O), sp(I), ...) { subunit(s); derived(D); }",
-            "instruction B() {} ",
-            "instruction C() { /* } */ }",
-            "instruction 9() {}",
-            "#[allow(unused-rule)] ",
-            ";",
-            "cpu C { func_unit instruction u(); }",
-            "resource g { a | b } ",
-        ];
-        let outcome = |text: &str| {
-            let mut context = Context::default();
-            let (items, errors) = parse(FileId(0), text, &mut context);
-            format!("{items:?} {errors:?} {:?}", context.lints)
-        };
-        for choice in 0..parts.len().pow(4) {
-            let text: String =
-                (0..4).map(|place| parts[choice / parts.len().pow(place) % parts.len()]).collect();
-            assert_eq!(outcome(&text), outcome(&text.replace("instruction ", "instruction\t")), "{text}");
-        }
     }
 }
