@@ -1,6 +1,7 @@
 //! `mdlc import` on small dumps, without LLVM.
 
 use crate::common::{self, Run, Sandbox};
+use crate::encodings::Form;
 use serde_json::{Value, json};
 
 /// As `--print-records` writes it. `Target.td` is known by one of its classes, and by its last record.
@@ -96,6 +97,20 @@ fn latency(sandbox: &Sandbox) -> String {
 #[track_caller]
 fn assert_fails(run: Run, status: i32, words: &str) {
     assert!(run.status == status && run.stderr.contains(words), "{run:?}");
+}
+
+#[test]
+fn a_dump_may_be_saved_in_any_encoding() {
+    let plain = files(&imported(TEXT));
+    for dump in [TEXT.to_owned(), json_dump(), format!("\n    {}", json_dump())] {
+        for form in Form::ALL {
+            let sandbox = Sandbox::new();
+            sandbox.write("T.records", form.save(&dump));
+            let run = sandbox.mdlc("import T.records");
+            assert_eq!(run.status, 0, "{form:?}: {run:?}");
+            assert_eq!(files(&sandbox), plain, "{form:?}");
+        }
+    }
 }
 
 #[test]

@@ -1,98 +1,102 @@
 //! Decodes files as editors save them, and writes them back the same way.
+//!
+//! A byte order mark picks UTF-8 or UTF-16, and a file without one is UTF-8. Each malformed sequence
+//! reads as U+FFFD, so a rewrite copies what it does not edit from the bytes, and not from the text.
 
 use super::Edit;
+use encoding_rs::{UTF_8, UTF_16BE};
+use std::borrow::Cow;
+use std::char::REPLACEMENT_CHARACTER;
+use std::ops::Range;
 
+/// What a rewrite needs beside the text.
 #[derive(Debug)]
-pub enum Encoding {
-    /// `strays` are the bytes that were not UTF-8, by the offset of the character read for each.
-    Utf8 {
-        mark: bool,
-        strays: Vec<(usize, u8)>,
-    },
-    Utf16 {
-        big_endian: bool,
-    },
+pub struct Encoding {
+    form: &'static encoding_rs::Encoding,
+    /// The byte order mark, or nothing.
+    mark: Vec<u8>,
+    /// The bytes after the mark. `None` where they are the text's own.
+    body: Option<Vec<u8>>,
 }
-
-const UTF8_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 pub fn decode(mut bytes: Vec<u8>) -> (String, Encoding) {
-    if let [first @ (0xFE | 0xFF), second, rest @ ..] = &bytes[..]
-        && first ^ second == 1
-    {
-        let big_endian = *first == 0xFE;
-        let unit = if big_endian { u16::from_be_bytes } else { u16::from_le_bytes };
-        // Half a unit means a cut file; the lexer will point at the replacement character.
-        let units = rest.chunks(2).map(|pair| pair.try_into().map_or(0xFFFD, unit));
-        let text = char::decode_utf16(units).map(|c| c.unwrap_or(char::REPLACEMENT_CHARACTER)).collect();
-        return (text, Encoding::Utf16 { big_endian });
-    }
-    let mark = bytes.starts_with(UTF8_MARK);
-    if mark {
-        bytes.drain(..UTF8_MARK.len());
-    }
-    let mut strays = Vec::new();
-    let text = String::from_utf8(bytes).unwrap_or_else(|error| {
-        let mut text = String::new();
-        for chunk in error.as_bytes().utf8_chunks() {
-            text.push_str(chunk.valid());
-            for &byte in chunk.invalid() {
-                strays.push((text.len(), byte));
-                text.push(windows_1252(byte));
-            }
+    let (text, form, _) = UTF_8.decode(&bytes);
+    let converted = match text {
+        Cow::Owned(text) => Some(text),
+        Cow::Borrowed(_) => None,
+    };
+    let mark_length = encoding_rs::Encoding::for_bom(&bytes).map_or(0, |(_, length)| length);
+    let mark = bytes.drain(..mark_length).collect();
+    match converted {
+        Some(text) => (text, Encoding { form, mark, body: Some(bytes) }),
+        // The text takes over the buffer, which spares a copy of a large file.
+        None => {
+            let text = String::from_utf8(bytes).expect("only valid UTF-8 is borrowed");
+            (text, Encoding { form, mark, body: None })
         }
-        text
-    });
-    (text, Encoding::Utf8 { mark, strays })
-}
-
-/// Stray bytes nearly always come from a Western code page; reading them so lets errors name them.
-fn windows_1252(byte: u8) -> char {
-    match byte {
-        0x85 => '…',
-        0x91 => '‘',
-        0x92 => '’',
-        0x93 => '“',
-        0x94 => '”',
-        0x96 => '–',
-        0x97 => '—',
-        0xA0.. => char::from(byte),
-        _ => char::REPLACEMENT_CHARACTER,
     }
 }
 
 impl Encoding {
+    /// The file's bytes after `edits` to its `text`, which are in order and disjoint.
     pub fn encode(&self, text: &str, edits: &[Edit]) -> Vec<u8> {
-        let mut bytes = Vec::with_capacity(text.len());
-        if !matches!(self, Encoding::Utf8 { mark: false, .. }) {
-            self.push(&mut bytes, "\u{FEFF}", None);
-        }
-        let mut kept = 0;
+        let mut rest = self.body.as_deref().unwrap_or(text.as_bytes());
+        let mut bytes = Vec::with_capacity(self.mark.len() + rest.len());
+        bytes.extend_from_slice(&self.mark);
+        let mut done = 0;
         for edit in edits {
-            self.push(&mut bytes, &text[kept..edit.span.start as usize], Some(kept));
-            self.push(&mut bytes, &edit.text, None);
-            kept = edit.span.end as usize;
+            let range = edit.span.range();
+            let kept = self.saved_length(text, done..range.start, rest);
+            bytes.extend_from_slice(&rest[..kept]);
+            rest = &rest[kept..];
+            self.push(&mut bytes, &edit.text);
+            done = range.end;
+            rest = &rest[self.saved_length(text, range, rest)..];
         }
-        self.push(&mut bytes, &text[kept..], Some(kept));
+        bytes.extend_from_slice(rest);
         bytes
     }
 
-    /// `origin` is where `text` stood in the file, if it is not new.
-    fn push(&self, bytes: &mut Vec<u8>, text: &str, origin: Option<usize>) {
-        match (self, origin) {
-            (Encoding::Utf16 { big_endian }, _) => {
-                let pair = if *big_endian { u16::to_be_bytes } else { u16::to_le_bytes };
-                bytes.extend(text.encode_utf16().flat_map(pair));
-            }
-            (Encoding::Utf8 { strays, .. }, Some(origin)) if !strays.is_empty() => {
-                for (at, character) in text.char_indices() {
-                    match strays.binary_search_by_key(&(origin + at), |stray| stray.0) {
-                        Ok(found) => bytes.push(strays[found].1),
-                        Err(_) => bytes.extend(character.encode_utf8(&mut [0; 4]).bytes()),
-                    }
-                }
-            }
-            _ => bytes.extend(text.bytes()),
+    /// How many bytes at the start of `saved` were decoded to `text[range]`.
+    fn saved_length(&self, text: &str, range: Range<usize>, saved: &[u8]) -> usize {
+        if range.end == text.len() {
+            // The last character of a cut file may stand for an odd number of bytes.
+            return saved.len();
         }
+        if self.form != UTF_8 {
+            // A lone surrogate is one unit, as its replacement is.
+            return 2 * text[range].encode_utf16().count();
+        }
+        let mut length = 0;
+        for character in text[range].chars() {
+            if character == REPLACEMENT_CHARACTER {
+                length += replaced_length(&saved[length..]);
+            } else {
+                length += character.len_utf8();
+            }
+        }
+        length
+    }
+
+    fn push(&self, bytes: &mut Vec<u8>, text: &str) {
+        if self.form == UTF_8 {
+            return bytes.extend_from_slice(text.as_bytes());
+        }
+        for unit in text.encode_utf16() {
+            // Half a unit at the end of a cut file must not shift what is added after it.
+            if bytes.len() % 2 == 1 {
+                bytes.push(0);
+            }
+            bytes.extend(if self.form == UTF_16BE { unit.to_be_bytes() } else { unit.to_le_bytes() });
+        }
+    }
+}
+
+/// How many bytes at the start of `saved` read as one U+FFFD: a malformed sequence, or that very character.
+fn replaced_length(saved: &[u8]) -> usize {
+    const LONGEST: usize = REPLACEMENT_CHARACTER.len_utf8();
+    match saved[..saved.len().min(LONGEST)].utf8_chunks().next() {
+        Some(chunk) if chunk.valid().is_empty() => chunk.invalid().len(),
+        _ => LONGEST,
     }
 }

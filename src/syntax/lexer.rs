@@ -254,6 +254,11 @@ impl Lexer<'_, '_> {
             self.report(lookalike(span, character, kind.spelling().unwrap_or_default()));
             return self.out.tokens.push(Token { kind, text: Name::NULL, start: span.start, end: span.end });
         }
+        if character == char::REPLACEMENT_CHARACTER {
+            self.out.skipped.push(span.start);
+            let error = Diagnostic::new(Code::Character, span, "found bytes that are not UTF-8");
+            return self.report(error.note("the file is in another encoding, or damaged; save it as UTF-8"));
+        }
         let mut error =
             Diagnostic::new(Code::Character, span, format!("MDL has no use for {}", describe(character)));
         if character == '\0' {

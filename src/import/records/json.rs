@@ -4,11 +4,11 @@ use super::{Contents, Records, Value, known_class, known_field};
 use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::Value as Json;
 use std::fmt;
-use std::io::BufRead;
+use std::io::{BufReader, Read};
 
-pub(super) fn read(input: impl BufRead, records: &mut Records) -> Result<(), String> {
-    let mut deserializer =
-        serde_json::Deserializer::from_reader(std::io::BufReader::with_capacity(1 << 16, input));
+/// serde_json reads byte by byte, which is fast only straight from a `BufReader`.
+pub(super) fn read(input: BufReader<impl Read>, records: &mut Records) -> Result<(), String> {
+    let mut deserializer = serde_json::Deserializer::from_reader(input);
     let read = deserializer.deserialize_map(Dump(records)).and_then(|()| deserializer.end());
     read.map_err(|error| {
         if error.is_eof() {

@@ -4,7 +4,8 @@ mod json;
 mod text;
 
 use crate::id::{OrderedSet, Set};
-use std::io::BufRead;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use std::io::{BufReader, Read};
 use std::sync::LazyLock;
 
 const CLASSES: &str = "Target Instruction Register RegisterTuples RegisterClass RegisterOperand Operand OptionalDefOperand
@@ -75,9 +76,21 @@ pub struct Records {
 }
 
 /// Reads the output of `llvm-tblgen --print-records` or `--dump-json`. The error says what is wrong with it.
-pub fn read(mut input: impl BufRead) -> Result<Records, String> {
+pub fn read(mut input: impl Read) -> Result<Records, String> {
+    const BUFFER: usize = 1 << 18;
+    // Behind `dyn`, the parsers are compiled once for files and pipes.
+    let input: &mut dyn Read = &mut input;
+    // A dump has hundreds of megabytes, so UTF-8 passes unchecked, and only the fields that we keep are decoded.
+    let mut decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
+    // The decoder's first read can be too short to tell the two formats apart.
+    let mut start = Vec::new();
+    decoded
+        .by_ref()
+        .take(BUFFER as u64)
+        .read_to_end(&mut start)
+        .map_err(|error| crate::load::cause(&error))?;
+    let input = BufReader::with_capacity(BUFFER, start.as_slice().chain(decoded));
     let mut records = Records::default();
-    let start = input.fill_buf().map_err(|error| crate::load::cause(&error))?;
     if start.trim_ascii_start().starts_with(b"{") {
         json::read(input, &mut records)?;
     } else {
