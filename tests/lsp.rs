@@ -51,6 +51,10 @@ impl Client {
         message.write(self.server.stdin.as_mut().unwrap()).unwrap();
     }
 
+    fn notify(&mut self, method: &str, params: Value) {
+        self.send(Notification::new(format!("textDocument/{method}"), params).into());
+    }
+
     fn change(&mut self, name: &str, change: Value) {
         let params =
             json!({"textDocument": {"uri": self.uri(name), "version": 1}, "contentChanges": [change]});
@@ -59,6 +63,10 @@ impl Client {
 
     fn ask(&mut self, method: &str, name: &str, mut params: Value) -> Result<Value, String> {
         params["textDocument"] = json!({"uri": self.uri(name)});
+        self.request(method, params)
+    }
+
+    fn request(&mut self, method: &str, params: Value) -> Result<Value, String> {
         self.send(Request::new(1.into(), method.into(), params).into());
         loop {
             match Message::read(&mut self.output).unwrap().expect("the server stopped") {
@@ -285,6 +293,47 @@ fn a_malformed_message_does_not_stop_the_server() {
     client.server.stdin.as_mut().unwrap().write_all(b"Content-Length: 2\r\n\r\n{]").unwrap();
     assert!(client.ask("textDocument/hover", "toy.mdl", json!({})).unwrap_err().contains("position"));
     assert_eq!(each(&client.at("definition", "toy.mdl", 0, 9), "/uri"), [client.uri("ops.mdl")]);
+}
+
+#[test]
+fn every_spelling_of_a_file_uri_finds_the_file() {
+    let files = [
+        ("toy.mdl", MODEL),
+        ("é [1]/toy.mdl", MODEL),
+        ("é [1]/ops.mdl", OPS),
+        ("5%/toy.mdl", MODEL),
+        ("5%/ops.mdl", OPS),
+    ];
+    let mut client = Client::open_among("toy.mdl", &files);
+    let root = client.uri("").replace("file://", "");
+    const ESCAPED: &str = "%C3%A9%20%5B1%5D";
+    for (start, folder, escaped) in [
+        ("file://", ESCAPED, ESCAPED),
+        ("file://localhost", ESCAPED, ESCAPED),
+        ("file:", ESCAPED, ESCAPED),
+        ("file://", "%c3%a9%20[1]", ESCAPED),
+        ("file://", "é [1]", ESCAPED),
+        ("file://", "5%25", "5%25"),
+        ("file://", "5%", "5%25"),
+    ] {
+        let uri = format!("{start}{root}/{folder}/toy.mdl");
+        client.notify("didOpen", json!({"textDocument": {"uri": uri, "text": MODEL}}));
+        let params = json!({"textDocument": {"uri": uri}, "position": {"line": 0, "character": 9}});
+        let found = client.request("textDocument/definition", params).unwrap();
+        assert_eq!(each(&found, "/uri"), [format!("file://{root}/{escaped}/ops.mdl")], "{uri}");
+        assert_eq!(client.shown[&uri], json!([]), "{uri}");
+        client.notify("didClose", json!({"textDocument": {"uri": uri}}));
+    }
+}
+
+#[test]
+fn a_buffer_that_is_no_file_is_checked() {
+    let mut client = Client::open("toy.mdl");
+    client.notify("didOpen", json!({"textDocument": {"uri": "untitled:1", "text": "register r；"}}));
+    let actions = client.request("textDocument/codeAction", json!({"textDocument": {"uri": "untitled:1"}}));
+    let edits = json!({"changes": {"untitled:1": [{"range": range(0, 10, 11), "newText": ";"}]}});
+    assert_eq!(each(&actions.unwrap(), "/edit"), [edits]);
+    assert!(each(&client.shown["untitled:1"], "/code").contains(&"invalid-character".into()));
 }
 
 #[test]

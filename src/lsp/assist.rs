@@ -1,119 +1,150 @@
 //! The requests that help with writing: quick fixes, hover and formatting.
 
+use super::messages::{CodeAction, Hover, MarkupContent, TextEdit, WorkspaceEdit};
+use super::protocol;
 use super::symbols::Space;
 use super::workspace::Cursor;
-use super::{Answer, protocol};
 use crate::diagnostic::wording;
+use crate::driver::Compilation;
 use crate::id::OrderedSet;
 use crate::lint::clients::Clients;
 use crate::model::{CpuId, InstructionId};
 use crate::resolve::Program;
 use crate::runtime::Opcode;
+use crate::source::{Name, Span};
 use crate::syntax::format;
-use serde_json::{Value, json};
 
-pub fn quick_fixes(Cursor { analysis, at, .. }: Cursor, _: &Value) -> Answer {
-    let source = &analysis.sources()[at.file];
-    let lines = |start, end| (source.line_index(start), source.line_index(end));
-    let (first, last) = lines(at.start, at.end);
-    let actions = analysis.compilation.diagnostics.iter().filter_map(|diagnostic| {
-        let mut spans = diagnostic.labels.iter().map(|label| label.span).filter(|span| span.file == at.file);
-        let is_near = spans.any(|span| matches!(lines(span.start, span.end), (top, end) if top <= last && first <= end));
-        let fix = diagnostic.fix.as_ref().filter(|_| is_near)?;
-        Some(json!({
-            "title": fix.message,
-            "kind": "quickfix",
-            "isPreferred": fix.certain,
-            "diagnostics": [protocol::diagnostic(analysis.sources(), diagnostic, |span| analysis.location(span))],
-            "edit": protocol::workspace_edit(fix.edits.iter().map(|edit| analysis.edit(edit))),
-        }))
-    });
-    Ok(actions.collect())
+/// The fixes of the diagnostics that have a label on the cursor's lines.
+pub fn quick_fixes(Cursor { analysis, at, .. }: Cursor) -> Vec<CodeAction> {
+    let line = |offset| analysis.sources()[at.file].line_index(offset);
+    let is_near = |span: Span| {
+        span.file == at.file && line(span.start) <= line(at.end) && line(at.start) <= line(span.end)
+    };
+    let mut actions = Vec::new();
+    for diagnostic in &analysis.compilation.diagnostics {
+        let Some(fix) = &diagnostic.fix else { continue };
+        if !diagnostic.labels.iter().any(|label| is_near(label.span)) {
+            continue;
+        }
+        let mut edits = WorkspaceEdit::default();
+        for edit in &fix.edits {
+            protocol::add_edit(&mut edits, analysis, edit);
+        }
+        actions.push(CodeAction {
+            title: fix.message.clone(),
+            kind: "quickfix",
+            is_preferred: fix.certain,
+            diagnostics: vec![protocol::diagnostic(analysis, diagnostic)],
+            edit: edits,
+        });
+    }
+    actions
 }
 
 /// Text with syntax errors gets no edits.
-pub fn format(Cursor { analysis, at, .. }: Cursor, _: &Value) -> Answer {
+pub fn format(Cursor { analysis, at, .. }: Cursor) -> Vec<TextEdit> {
     let edits = format::edits(at.file, &analysis.sources()[at.file].text).unwrap_or_default();
-    Ok(edits.iter().map(|edit| protocol::edit(analysis.sources(), edit)).collect())
+    edits.iter().map(|edit| protocol::text_edit(analysis, edit)).collect()
 }
 
 /// The instructions that the rules around the cursor serve; `None` outside a latency.
 pub fn clients(Cursor { analysis, at, .. }: Cursor) -> Option<OrderedSet<InstructionId>> {
-    let (program, model) = (&analysis.compilation.program, &analysis.compilation.model);
+    let program = &analysis.compilation.program;
     let expansion = &analysis.compilation.expansion;
+    let model = &analysis.compilation.model;
     let (latency, _) = program.latencies.entries().find(|(_, latency)| latency.header.span.contains(at))?;
     // A model that ran into a limit is empty.
-    let subunits =
-        &Clients::new(program, expansion, Some(model).filter(|model| !model.classes.is_empty())?).subunits;
+    if model.classes.is_empty() {
+        return None;
+    }
+    let subunits = &Clients::new(program, expansion, model).subunits;
     let classes = subunits[latency].iter().flat_map(|&subunit| &expansion.ties.clients[subunit]);
     Some(classes.flat_map(|&(class, _)| &model.classes[class].members).copied().collect())
 }
 
-pub fn hover(cursor: Cursor, _: &Value) -> Answer {
-    let Some(found) = cursor.occurrence() else { return Ok(Value::Null) };
+pub fn hover(cursor: Cursor) -> Option<Hover> {
+    let found = cursor.occurrence()?;
     let compilation = &cursor.analysis.compilation;
-    let (program, model) = (&compilation.program, &compilation.model);
-    let name = &program.names[found.name];
-    let on_each_cpu = |value: &dyn Fn(CpuId) -> Option<String>| -> String {
-        model
-            .cpus
-            .ids()
-            .filter_map(|cpu| Some(format!("\n- {}: {}", program.cpu_name(cpu), value(cpu)?)))
-            .collect()
+    let value = match found.space {
+        Space::Phase => describe_phase(compilation, found.name),
+        Space::Instruction => describe_instruction(compilation, found.name)?,
+        Space::Operand => {
+            let clients = clients(cursor).filter(|clients| !clients.is_empty())?;
+            describe_operand(&compilation.program, &clients, found.name)
+        }
+        _ => return None,
     };
-    let text = match (found.space, program.instructions.find(found.name)) {
-        (Space::Phase, _) => {
-            let values = on_each_cpu(&|cpu| {
-                let machine = &model.cpus[cpu].machine;
-                let phase = machine.phases.get(&found.name)?;
-                let latency = machine.latency_of(phase.value.into()).max(0);
-                Some(format!(
-                    "{}, {}; a `def` here has latency {latency}",
-                    phase.value,
-                    phase.protection.name()
-                ))
-            });
-            format!("phase `{name}`\n{values}")
-        }
-        (Space::Instruction, _) if compilation.failed() => {
-            format!("instruction `{name}`\n\nIts latencies show once the errors are fixed.")
-        }
-        (Space::Instruction, Some(id)) => {
-            format!("instruction `{name}`\n{}", on_each_cpu(&|cpu| Some(latencies(cursor, cpu, id))))
-        }
-        (Space::Operand, _) => match clients(cursor).filter(|clients| !clients.is_empty()) {
-            Some(clients) => holders(program, &clients, name),
-            None => return Ok(Value::Null),
-        },
-        _ => return Ok(Value::Null),
-    };
-    let range = protocol::range(&compilation.sources, found.span);
-    Ok(json!({"contents": {"kind": "markdown", "value": text}, "range": range}))
+    let range = protocol::range(cursor.analysis, found.span);
+    Some(Hover { contents: MarkupContent { kind: "markdown", value }, range })
 }
 
-/// Which of a rule's clients have the operand, or a part of one, called `name`.
-fn holders(program: &Program, clients: &OrderedSet<InstructionId>, name: &str) -> String {
-    let (with, without): (Vec<InstructionId>, Vec<_>) = clients.iter().partition(|&&id| {
-        let mut paths = program.shape_of(id).leaves.iter().map(|leaf| &program.names[leaf.path]);
-        paths.any(|path| path.split('.').any(|step| step == name))
-    });
-    let lines = [("in", with), ("not in", without)].into_iter().filter(|(_, ids)| !ids.is_empty()).map(
-        |(how, ids)| {
-            format!("\n- {how} {}", wording::list(ids.iter().map(|&id| program.instruction_name(id)), "and"))
-        },
-    );
-    format!("operand `{name}`\n{}", lines.collect::<String>())
+fn describe_phase(compilation: &Compilation, name: Name) -> String {
+    let program = &compilation.program;
+    let mut text = format!("phase `{}`\n", &program.names[name]);
+    for cpu in compilation.model.cpus.ids() {
+        let machine = &compilation.model.cpus[cpu].machine;
+        let Some(phase) = machine.phases.get(&name) else { continue };
+        let latency = machine.latency_of(phase.value.into()).max(0);
+        text += &format!(
+            "\n- {}: {}, {}; a `def` here has latency {latency}",
+            program.cpu_name(cpu),
+            phase.value,
+            phase.protection.name()
+        );
+    }
+    text
 }
 
-fn latencies(cursor: Cursor, cpu: CpuId, id: InstructionId) -> String {
-    let compilation = &cursor.analysis.compilation;
-    let (program, cpu, opcode) = (&compilation.program, compilation.cpu(cpu), Opcode(id.0));
+fn describe_instruction(compilation: &Compilation, name: Name) -> Option<String> {
+    let program = &compilation.program;
+    let mut text = format!("instruction `{}`\n", &program.names[name]);
+    if compilation.failed() {
+        return Some(text + "\nIts latencies show once the errors are fixed.");
+    }
+    let instruction = program.instructions.find(name)?;
+    for cpu in compilation.model.cpus.ids() {
+        text += &format!("\n- {}: {}", program.cpu_name(cpu), latencies(compilation, cpu, instruction));
+    }
+    Some(text)
+}
+
+fn latencies(compilation: &Compilation, cpu: CpuId, instruction: InstructionId) -> String {
+    let program = &compilation.program;
+    let cpu = compilation.cpu(cpu);
+    let opcode = Opcode(instruction.0);
     if !cpu.supports(opcode) {
         return "not supported".into();
     }
-    let results = program.shape_of(id).leaves.iter().enumerate().filter_map(|(index, leaf)| {
-        Some(format!(", `{}` {}", &program.names[leaf.path], cpu.result_latency(opcode, index)?.max))
-    });
-    let whole = cpu.latency(opcode).map_or("depends on an operand".into(), |cycles| cycles.to_string());
-    format!("latency {whole}{}", results.collect::<String>())
+    let mut text = match cpu.latency(opcode) {
+        Some(cycles) => format!("latency {cycles}"),
+        None => "latency depends on an operand".into(),
+    };
+    for (index, leaf) in program.shape_of(instruction).leaves.iter().enumerate() {
+        if let Some(result) = cpu.result_latency(opcode, index) {
+            text += &format!(", `{}` {}", &program.names[leaf.path], result.max);
+        }
+    }
+    text
+}
+
+/// Which of a rule's clients have the operand, or a part of one, called `name`.
+fn describe_operand(program: &Program, clients: &OrderedSet<InstructionId>, name: Name) -> String {
+    let name = &program.names[name];
+    let mut with = Vec::new();
+    let mut without = Vec::new();
+    for &client in clients {
+        let leaves = &program.shape_of(client).leaves;
+        if leaves.iter().any(|leaf| program.names[leaf.path].split('.').any(|step| step == name)) {
+            with.push(program.instruction_name(client));
+        } else {
+            without.push(program.instruction_name(client));
+        }
+    }
+    let mut text = format!("operand `{name}`\n");
+    for (how, instructions) in [("in", with), ("not in", without)] {
+        if !instructions.is_empty() {
+            text += &format!("\n- {how} {}", wording::list(instructions, "and"));
+        }
+    }
+    text
 }

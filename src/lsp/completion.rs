@@ -1,22 +1,18 @@
 //! Offers the names that fit the place. It goes by the tokens before the cursor, since the text is unfinished.
 
+use super::messages::{CompletionItem, CompletionKind, TextEdit};
 use super::symbols::Space;
 use super::workspace::Cursor;
-use super::{Answer, assist, protocol};
+use super::{assist, protocol};
 use crate::diagnostic::wording;
 use crate::id::{OrderedMap, OrderedSet};
 use crate::source::Span;
 use crate::syntax::ast::Verb;
 use crate::syntax::token::{Kind, Token};
 use crate::syntax::{Names, lexer};
-use serde_json::{Value, json};
 
-const FIELD: u8 = 5;
-const KEYWORD: u8 = 14;
-const REFERENCE: u8 = 18;
-
-pub fn complete(cursor: Cursor, _: &Value) -> Answer {
-    let (analysis, at) = (cursor.analysis, cursor.at);
+pub fn complete(cursor: Cursor) -> Vec<CompletionItem> {
+    let Cursor { analysis, at, .. } = cursor;
     let text = &analysis.sources()[at.file].text;
     let mut names = Names::default();
     let lexed = lexer::lex(at.file, text, &mut names);
@@ -28,42 +24,71 @@ pub fn complete(cursor: Cursor, _: &Value) -> Answer {
         matches!(token.kind, Kind::Text | Kind::Code) && token.start < at.start && at.start < token.end
     };
     if in_comment || lexed.tokens.iter().any(in_text) {
-        return Ok(json!([]));
+        return Vec::new();
     }
     let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
     let before = &text[..at.start as usize];
     let before_path = before.trim_end_matches(|c| is_word(c) || c == '.');
     if before_path.ends_with('$') {
-        return Ok(operands(cursor, Span { start: before_path.len() as u32, ..at }));
+        return operands(cursor, Span { start: before_path.len() as u32, ..at });
     }
     let word_start = before.trim_end_matches(is_word).len() as u32;
     let earlier = &lexed.tokens[..lexed.tokens.partition_point(|token| token.end <= word_start)];
     let wanted = wanted_space(earlier, &names);
-    let fits = analysis.occurrences().iter().filter(|found| match (wanted, found.space) {
-        // The unfinished word is no offer.
-        _ if found.span.contains(at) => false,
-        // A unit template needs no definition.
-        (Some(Space::Unit), space) => space == Space::Unit,
-        (Some(wanted), space) => wanted == space && found.defines,
-        (None, Space::Operand | Space::Instruction | Space::Family) => false,
-        (None, Space::Local(scope)) => scope.contains(at),
-        (None, _) => found.defines,
-    });
-    let offers: OrderedSet<&str> =
-        fits.map(|found| &analysis.compilation.program.names[found.name]).collect();
-    let keywords = Kind::KEYWORDS.iter().filter_map(|kind| kind.spelling());
-    let keywords: OrderedSet<&str> =
-        keywords.chain(Verb::SPELLINGS.map(|verb| verb.0)).filter(|_| wanted.is_none()).collect();
-    let items =
-        offers.iter().map(|name| (name, REFERENCE)).chain(keywords.iter().map(|word| (word, KEYWORD)));
-    Ok(items.map(|(label, kind)| json!({"label": label, "kind": kind})).collect())
+    let mut items = Vec::new();
+    for name in fitting_names(cursor, wanted) {
+        items.push(word_item(name, CompletionKind::Reference));
+    }
+    if wanted.is_none() {
+        for keyword in keywords() {
+            items.push(word_item(keyword, CompletionKind::Keyword));
+        }
+    }
+    items
+}
+
+fn word_item(word: &str, kind: CompletionKind) -> CompletionItem {
+    CompletionItem { label: word.into(), kind, detail: None, text_edit: None }
+}
+
+fn fitting_names<'a>(Cursor { analysis, at, .. }: Cursor<'a>, wanted: Option<Space>) -> OrderedSet<&'a str> {
+    let mut names = OrderedSet::default();
+    for found in analysis.occurrences() {
+        let fits = match (wanted, found.space) {
+            // The unfinished word is no offer.
+            _ if found.span.contains(at) => false,
+            // A unit template needs no definition.
+            (Some(Space::Unit), space) => space == Space::Unit,
+            (Some(wanted), space) => wanted == space && found.defines,
+            (None, Space::Operand | Space::Instruction | Space::Family) => false,
+            (None, Space::Local(scope)) => scope.contains(at),
+            (None, _) => found.defines,
+        };
+        if fits {
+            names.insert(&analysis.compilation.program.names[found.name]);
+        }
+    }
+    names
+}
+
+fn keywords() -> OrderedSet<&'static str> {
+    let mut words = OrderedSet::default();
+    for kind in Kind::KEYWORDS {
+        if let Some(word) = kind.spelling() {
+            words.insert(word);
+        }
+    }
+    for (word, _) in Verb::SPELLINGS {
+        words.insert(word);
+    }
+    words
 }
 
 /// The one kind of name that can follow `tokens`, if there is just one.
 fn wanted_space(tokens: &[Token], names: &Names) -> Option<Space> {
     let ends_statement = |token: &Token| matches!(token.kind, Kind::Semicolon | Kind::CloseBrace);
     let statement = &tokens[tokens.iter().rposition(ends_statement).map_or(0, |end| end + 1)..];
-    let (last, word) = (statement.last()?, |token: &Token| &names[token.text]);
+    let last = statement.last()?;
     if statement.iter().any(|token| token.kind == Kind::Expect) {
         return Some(if last.kind == Kind::Dot { Space::Operand } else { Space::Instruction });
     }
@@ -75,7 +100,7 @@ fn wanted_space(tokens: &[Token], names: &Names) -> Option<Space> {
     let head = bracket.and_then(|bracket| statement.get(bracket.checked_sub(1)?));
     let in_first_argument =
         bracket.is_some_and(|bracket| statement[bracket..].iter().all(|token| token.kind != Kind::Comma));
-    match (last.kind, head.map(word)) {
+    match (last.kind, head.map(|token| &names[token.text])) {
         (Kind::FuncUnit, _) | (Kind::OpenParen | Kind::And, Some("fus")) => Some(Space::Unit),
         (Kind::Subunit, _) | (_, Some("subunit")) => Some(Space::Subunit),
         (Kind::Latency, _) => Some(Space::Latency),
@@ -90,20 +115,29 @@ fn wanted_space(tokens: &[Token], names: &Names) -> Option<Space> {
 }
 
 /// Those of the rule's clients; of all instructions, if it has none yet. `typed` is what follows the `$`.
-fn operands(cursor: Cursor, typed: Span) -> Value {
+fn operands(cursor: Cursor, typed: Span) -> Vec<CompletionItem> {
     let program = &cursor.analysis.compilation.program;
     let clients = assist::clients(cursor).filter(|clients| !clients.is_empty());
     let clients = clients.unwrap_or_else(|| program.instructions.ids().collect());
     let mut holders: OrderedMap<_, usize> = OrderedMap::default();
     for &id in &clients {
         let paths: OrderedSet<_> = program.shape_of(id).leaves.iter().map(|leaf| leaf.path).collect();
-        paths.into_iter().for_each(|path| *holders.entry(&program.names[path]).or_default() += 1);
+        for path in paths {
+            *holders.entry(&program.names[path]).or_default() += 1;
+        }
     }
-    let (all, range) =
-        (wording::count(clients.len(), "instruction"), protocol::range(cursor.analysis.sources(), typed));
-    let item = |(path, count)| {
-        let edit = json!({"range": range, "newText": path});
-        json!({"label": path, "kind": FIELD, "detail": format!("in {count} of {all}"), "textEdit": edit})
-    };
-    holders.into_iter().filter(|(path, _)| !path.is_empty()).map(item).collect()
+    let all = wording::count(clients.len(), "instruction");
+    let range = protocol::range(cursor.analysis, typed);
+    let mut items = Vec::new();
+    for (path, count) in holders {
+        if !path.is_empty() {
+            items.push(CompletionItem {
+                label: path.into(),
+                kind: CompletionKind::Field,
+                detail: Some(format!("in {count} of {all}")),
+                text_edit: Some(TextEdit { range, new_text: path.into() }),
+            });
+        }
+    }
+    items
 }

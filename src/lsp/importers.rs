@@ -17,11 +17,14 @@ pub struct Importers<'a> {
 impl Importers<'_> {
     /// The files that import `path`, directly or not, and that no other imports; or else `path` itself.
     pub fn roots(&self, path: &Path) -> Vec<PathBuf> {
-        let (mut reached, mut roots) = (OrderedSet::from_iter([path.to_owned()]), Vec::new());
+        let mut reached = OrderedSet::from_iter([path.to_owned()]);
+        let mut roots = Vec::new();
         let mut visited = 0;
         while let Some(file) = reached.get_index(visited).cloned() {
             let importers = self.direct(&file);
-            roots.extend(importers.is_empty().then_some(file));
+            if importers.is_empty() {
+                roots.push(file);
+            }
             reached.extend(importers);
             visited += 1;
         }

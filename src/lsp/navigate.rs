@@ -1,129 +1,181 @@
 //! The requests that follow names: definitions, references, the outline and highlighting.
 
+use super::messages::{Location, Position, SemanticTokens, SymbolInformation, SymbolKind, TokenType};
 use super::reach::Reach;
-use super::symbols::{Occurrence, Space};
-use super::workspace::Cursor;
-use super::{Answer, assist, protocol};
+use super::symbols::Space;
+use super::workspace::{Analysis, Cursor};
+use super::{assist, protocol};
 use crate::id::{Map, OrderedSet, Set};
-use crate::source::Span;
+use crate::source::{FileId, Span};
 use crate::syntax::token::Kind;
 use crate::syntax::{Names, lexer};
-use serde_json::{Value, json};
 
-pub const TOKEN_TYPES: [&str; 11] = [
-    "keyword",
-    "comment",
-    "string",
-    "number",
-    "class",
-    "function",
-    "macro",
-    "enumMember",
-    "parameter",
-    "type",
-    "variable",
-];
-
-/// The token type, and the protocol's `SymbolKind` for what an outline shows.
-fn looks(space: Space) -> (&'static str, Option<u8>) {
-    match space {
-        Space::Cpu => ("class", Some(2)),
-        Space::Unit => ("class", Some(5)),
-        Space::Subunit => ("function", Some(6)),
-        Space::Latency => ("function", Some(12)),
-        Space::Instruction => ("macro", Some(14)),
-        Space::Predicate => ("function", Some(17)),
-        Space::Value => ("type", Some(23)),
-        Space::Phase | Space::Tag => ("enumMember", None),
-        Space::Operand => ("parameter", None),
-        Space::Family => ("class", None),
-        Space::Local(_) | Space::Member | Space::Attribute | Space::Guard => ("variable", None),
-    }
-}
-
-pub fn definition(cursor: Cursor, _: &Value) -> Answer {
+pub fn definition(cursor: Cursor) -> Vec<Location> {
     let analysis = cursor.analysis;
-    if let Some(&(_, file)) = analysis.compilation.imports.iter().find(|line| line.0.span.contains(cursor.at))
-    {
-        return Ok(json!([analysis.location(Span { file, start: 0, end: 0 })]));
+    for &(written, file) in &analysis.compilation.imports {
+        if written.span.contains(cursor.at) {
+            return vec![protocol::location(analysis, Span { file, start: 0, end: 0 })];
+        }
     }
-    let Some(chosen) = cursor.occurrence() else { return Ok(json!([])) };
-    let alike = || analysis.occurrences().iter().filter(|found| found.name == chosen.name);
-    let spaces: Set<Space> =
-        alike().filter(|found| found.span == chosen.span).map(|found| found.space).collect();
+    let Some(chosen) = cursor.occurrence() else { return Vec::new() };
+    let mut spaces = Set::default();
+    for found in analysis.occurrences() {
+        if found.name == chosen.name && found.span == chosen.span {
+            spaces.insert(found.space);
+        }
+    }
     // Many instructions share an operand's name; a rule means those that it serves.
-    let clients = spaces.contains(&Space::Operand).then(|| assist::clients(cursor)).flatten();
-    let served: Option<Set<Span>> = clients.map(|clients| {
-        let instructions = &cursor.analysis.compilation.program.instructions;
-        let fields = clients.iter().flat_map(|&id| instructions[id].syntax.fields.iter());
-        // The parts of an operand type are shared by all who have it.
-        let types = analysis.compilation.program.operand_types.iter().flat_map(|ty| &ty.fields);
-        fields.chain(types.copied()).map(|field| field.label().span).collect()
-    });
-    let is_meant = |found: &Occurrence| {
-        found.space != Space::Operand || served.as_ref().is_none_or(|served| served.contains(&found.span))
-    };
-    let definitions =
-        alike().filter(|found| found.defines && spaces.contains(&found.space) && is_meant(found));
-    let places: OrderedSet<Span> = definitions.map(|found| found.span).collect();
-    Ok(places.into_iter().map(|span| analysis.location(span)).collect())
+    let served = if spaces.contains(&Space::Operand) { served_operands(cursor) } else { None };
+    let mut places = OrderedSet::default();
+    for found in analysis.occurrences() {
+        if found.name != chosen.name || !found.defines || !spaces.contains(&found.space) {
+            continue;
+        }
+        if found.space != Space::Operand || served.as_ref().is_none_or(|served| served.contains(&found.span))
+        {
+            places.insert(found.span);
+        }
+    }
+    places.iter().map(|&span| protocol::location(analysis, span)).collect()
 }
 
-pub fn references(cursor: Cursor, params: &Value) -> Answer {
-    let Some(reach) = Reach::of(cursor) else { return Ok(json!([])) };
-    let wanted = |defines: bool| !defines || params["context"]["includeDeclaration"] == true;
-    let places = reach.distinct().into_iter().filter(|place| wanted(place.2));
-    Ok(places.map(|(analysis, span, _)| analysis.location(span)).collect())
+/// Where the operands that the rules around the cursor can name are defined; `None` outside a latency.
+fn served_operands(cursor: Cursor) -> Option<Set<Span>> {
+    let program = &cursor.analysis.compilation.program;
+    let mut places = Set::default();
+    for client in assist::clients(cursor)? {
+        for field in program.instructions[client].syntax.fields.iter() {
+            places.insert(field.label().span);
+        }
+    }
+    // The parts of an operand type are shared by all who have it.
+    for ty in program.operand_types.iter() {
+        for field in &ty.fields {
+            places.insert(field.label().span);
+        }
+    }
+    Some(places)
 }
 
-pub fn outline(Cursor { analysis, at, .. }: Cursor, _: &Value) -> Answer {
+pub fn references(cursor: Cursor, with_definitions: bool) -> Vec<Location> {
+    let Some(reach) = Reach::of(cursor) else { return Vec::new() };
+    let mut locations = Vec::new();
+    for mention in reach.distinct() {
+        if with_definitions || !mention.defines {
+            locations.push(protocol::location(mention.analysis, mention.span));
+        }
+    }
+    locations
+}
+
+pub fn outline(Cursor { analysis, at, .. }: Cursor) -> Vec<SymbolInformation> {
     let program = &analysis.compilation.program;
-    let is_register =
-        |found: &Occurrence| found.space == Space::Value && program.registers.find(found.name).is_some();
-    let places = analysis.occurrences().chunk_by(|one, next| (one.span, one.name) == (next.span, next.name));
-    let own = places.map(|meanings| &meanings[0]).filter(|found| found.defines && found.span.file == at.file);
-    let entry = |found: &Occurrence| {
-        let (name, kind) = (&program.names[found.name], looks(found.space).1?);
-        Some(json!({"name": name, "kind": kind, "location": analysis.location(found.span)}))
-    };
-    Ok(own.filter(|found| !is_register(found)).filter_map(entry).collect())
+    let mut symbols = Vec::new();
+    for meanings in
+        analysis.occurrences().chunk_by(|one, next| one.span == next.span && one.name == next.name)
+    {
+        let found = &meanings[0];
+        if !found.defines || found.span.file != at.file {
+            continue;
+        }
+        let is_register = found.space == Space::Value && program.registers.find(found.name).is_some();
+        if !is_register && let Some(kind) = symbol_kind(found.space) {
+            let name = program.names[found.name].to_owned();
+            symbols.push(SymbolInformation {
+                name,
+                kind,
+                location: protocol::location(analysis, found.span),
+            });
+        }
+    }
+    symbols
 }
 
-pub fn highlight(Cursor { analysis, at, .. }: Cursor, _: &Value) -> Answer {
+/// `None` for what an outline leaves out.
+fn symbol_kind(space: Space) -> Option<SymbolKind> {
+    match space {
+        Space::Cpu => Some(SymbolKind::Module),
+        Space::Unit => Some(SymbolKind::Class),
+        Space::Subunit => Some(SymbolKind::Method),
+        Space::Latency => Some(SymbolKind::Function),
+        Space::Instruction => Some(SymbolKind::Constant),
+        Space::Predicate => Some(SymbolKind::Boolean),
+        Space::Value => Some(SymbolKind::Struct),
+        _ => None,
+    }
+}
+
+pub fn highlight(Cursor { analysis, at, .. }: Cursor) -> SemanticTokens {
+    const NO_MODIFIERS: usize = 0;
     let source = &analysis.sources()[at.file];
-    let own = analysis.occurrences().iter().filter(|found| found.span.file == at.file);
-    // Of a place's meanings, the first decides.
-    let spaces: Map<u32, Space> = own.rev().map(|found| (found.span.start, found.space)).collect();
-    let lexed = lexer::lex(at.file, &source.text, &mut Names::default());
-    let tokens = lexed.tokens.iter().filter_map(|token| {
-        let look = match token.kind {
-            Kind::Text | Kind::Code => "string",
-            Kind::Number => "number",
-            Kind::Lint | Kind::FileLint => "macro",
-            kind if !kind.is_name() => return None,
-            kind => spaces
-                .get(&token.start)
-                .map(|&space| looks(space).0)
-                .or(kind.is_keyword().then_some("keyword"))?,
-        };
-        Some((token.start, token.end, look))
-    });
-    let mut pieces: Vec<_> =
-        tokens.chain(lexed.comments.iter().map(|span| (span.start, span.end, "comment"))).collect();
-    pieces.sort_unstable();
     // Five numbers a token, placed relative to the one before; no token may span lines.
-    let (mut data, mut last) = (Vec::new(), (0, 0));
-    for (mut start, end, look) in pieces {
-        let kind = TOKEN_TYPES.iter().position(|&known| known == look).unwrap_or_default();
-        for text in source.text[start as usize..end as usize].split(['\r', '\n']) {
+    let mut data = Vec::new();
+    let mut last = Position::default();
+    for Coloured { span, token_type } in coloured_text(analysis, at.file) {
+        let mut start = span.start;
+        for text in source.text[span.range()].split(['\r', '\n']) {
             if !text.is_empty() {
-                let (line, column) = protocol::line_and_column(source, start);
-                let step = column.saturating_sub(if line == last.0 { last.1 } else { 0 });
-                data.extend([line.saturating_sub(last.0), step, text.encode_utf16().count(), kind, 0]);
-                last = (line, column);
+                let here = protocol::position(source, start);
+                let lines = here.line.saturating_sub(last.line);
+                let columns =
+                    here.character.saturating_sub(if here.line == last.line { last.character } else { 0 });
+                data.extend([lines, columns, text.encode_utf16().count(), token_type as usize, NO_MODIFIERS]);
+                last = here;
             }
             start += text.len() as u32 + 1;
         }
     }
-    Ok(json!({"data": data}))
+    SemanticTokens { data }
+}
+
+struct Coloured {
+    span: Span,
+    token_type: TokenType,
+}
+
+/// The tokens and comments of a file that have a colour, in order.
+fn coloured_text(analysis: &Analysis, file: FileId) -> Vec<Coloured> {
+    // Of a place's meanings, the first decides.
+    let mut spaces: Map<u32, Space> = Map::default();
+    for found in analysis.occurrences() {
+        if found.span.file == file {
+            spaces.entry(found.span.start).or_insert(found.space);
+        }
+    }
+    let lexed = lexer::lex(file, &analysis.sources()[file].text, &mut Names::default());
+    let mut comments = lexed.comments.iter().peekable();
+    let mut pieces = Vec::new();
+    for token in &lexed.tokens {
+        while let Some(&span) = comments.next_if(|comment| comment.start < token.start) {
+            pieces.push(Coloured { span, token_type: TokenType::Comment });
+        }
+        let token_type = match token.kind {
+            Kind::Text | Kind::Code => TokenType::String,
+            Kind::Number => TokenType::Number,
+            Kind::Lint | Kind::FileLint => TokenType::Macro,
+            kind if !kind.is_name() => continue,
+            kind => match spaces.get(&token.start) {
+                Some(&space) => token_type(space),
+                None if kind.is_keyword() => TokenType::Keyword,
+                None => continue,
+            },
+        };
+        pieces.push(Coloured { span: Span { file, start: token.start, end: token.end }, token_type });
+    }
+    for &span in comments {
+        pieces.push(Coloured { span, token_type: TokenType::Comment });
+    }
+    pieces
+}
+
+fn token_type(space: Space) -> TokenType {
+    match space {
+        Space::Cpu | Space::Unit | Space::Family => TokenType::Class,
+        Space::Subunit | Space::Latency | Space::Predicate => TokenType::Function,
+        Space::Instruction => TokenType::Macro,
+        Space::Value => TokenType::Type,
+        Space::Phase | Space::Tag => TokenType::EnumMember,
+        Space::Operand => TokenType::Parameter,
+        Space::Local(_) | Space::Member | Space::Attribute | Space::Guard => TokenType::Variable,
+    }
 }

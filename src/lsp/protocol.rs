@@ -1,77 +1,76 @@
-//! Paths, places and diagnostics as the protocol writes them. Its columns count UTF-16 units.
+//! Places, edits and diagnostics as the protocol has them. Its columns count UTF-16 units.
 
+use super::messages::{
+    self, Location, Position, Range, RelatedInformation, Severity, TextEdit, WorkspaceEdit,
+};
+use super::workspace::Analysis;
 use crate::diagnostic::Diagnostic;
-use crate::id::OrderedMap;
-use crate::source::{Edit, SourceFile, Sources, Span};
-use serde_json::{Value, json};
-use std::path::{Path, PathBuf};
-
-/// A buffer that is no file, such as `untitled:1`, takes its URI for a path.
-pub fn path_of(uri: &str) -> PathBuf {
-    let Some(path) = uri.strip_prefix("file://") else { return uri.into() };
-    let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
-    if cfg!(windows) { path.trim_start_matches('/').into() } else { path.as_ref().into() }
-}
-
-pub fn uri_of(path: &Path) -> String {
-    const ESCAPED: &percent_encoding::AsciiSet =
-        &percent_encoding::NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'_').remove(b'-');
-    let path = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-    format!("file:///{}", percent_encoding::utf8_percent_encode(path.trim_start_matches('/'), ESCAPED))
-}
+use crate::source::{Edit, SourceFile, Span};
 
 /// A position past the end of its line or of the file means that end.
-pub fn offset(source: &SourceFile, position: &Value) -> Option<u32> {
-    let (line, mut left) = (position["line"].as_u64()?, position["character"].as_u64()?);
-    let Some(&start) = source.line_starts().get(line as usize) else { return Some(source.text.len() as u32) };
-    let within = |&character: &char| {
-        let more = left > 0 && !matches!(character, '\r' | '\n');
-        left = left.saturating_sub(character.len_utf16() as u64);
-        more
-    };
-    let bytes: usize = source.text[start as usize..].chars().take_while(within).map(char::len_utf8).sum();
-    Some(start + bytes as u32)
+pub fn offset(source: &SourceFile, position: Position) -> u32 {
+    let Some(&start) = source.line_starts().get(position.line) else { return source.text.len() as u32 };
+    let mut offset = start;
+    let mut column = 0;
+    for character in source.text[start as usize..].chars() {
+        if column >= position.character || matches!(character, '\r' | '\n') {
+            break;
+        }
+        column += character.len_utf16();
+        offset += character.len_utf8() as u32;
+    }
+    offset
 }
 
-pub fn line_and_column(source: &SourceFile, offset: u32) -> (usize, usize) {
+pub fn position(source: &SourceFile, offset: u32) -> Position {
     let line = source.line_index(offset);
     let before = source.text.get(source.line_starts()[line] as usize..offset as usize).unwrap_or_default();
-    (line, if before.is_ascii() { before.len() } else { before.encode_utf16().count() })
+    let character = if before.is_ascii() { before.len() } else { before.encode_utf16().count() };
+    Position { line, character }
 }
 
-pub fn range(sources: &Sources, span: Span) -> Value {
-    let [start, end] = [span.start, span.end].map(|offset| {
-        let (line, character) = line_and_column(&sources[span.file], offset);
-        json!({"line": line, "character": character})
-    });
-    json!({"start": start, "end": end})
+pub fn range(analysis: &Analysis, span: Span) -> Range {
+    let source = &analysis.sources()[span.file];
+    Range { start: position(source, span.start), end: position(source, span.end) }
 }
 
-pub fn edit(sources: &Sources, edit: &Edit) -> Value {
-    json!({"range": range(sources, edit.span), "newText": edit.text})
+pub fn location(analysis: &Analysis, span: Span) -> Location {
+    Location { uri: analysis.uris[span.file].clone(), range: range(analysis, span) }
 }
 
-/// Takes each edit with its file's URI.
-pub fn workspace_edit<'a>(edits: impl Iterator<Item = (&'a str, Value)>) -> Value {
-    let mut changes: OrderedMap<&str, Vec<Value>> = OrderedMap::default();
-    edits.for_each(|(uri, edit)| changes.entry(uri).or_default().push(edit));
-    json!({"changes": changes.into_iter().collect::<Value>()})
+pub fn text_edit(analysis: &Analysis, edit: &Edit) -> TextEdit {
+    TextEdit { range: range(analysis, edit.span), new_text: edit.text.clone() }
 }
 
-/// `location` places the labels after the first.
-pub fn diagnostic(sources: &Sources, diagnostic: &Diagnostic, location: impl Fn(Span) -> Value) -> Value {
-    let label = diagnostic.labels.first().map(|label| &label.message).filter(|message| !message.is_empty());
-    let lines = [&diagnostic.message].into_iter().chain(label).chain(&diagnostic.notes);
-    let lines: Vec<&str> =
-        lines.chain(diagnostic.fix.as_ref().map(|fix| &fix.message)).map(String::as_str).collect();
-    let related = diagnostic.labels.iter().skip(1);
-    json!({
-        "range": range(sources, diagnostic.span().unwrap_or(Span::START)),
-        "severity": if diagnostic.is_error { 1 } else { 2 },
-        "code": diagnostic.code.name(),
-        "source": "mdlc",
-        "message": lines.join("\n"),
-        "relatedInformation":
-            related.map(|label| json!({"location": location(label.span), "message": label.message})).collect::<Value>(),
-    })
+pub fn add_edit(all: &mut WorkspaceEdit, analysis: &Analysis, edit: &Edit) {
+    let uri = analysis.uris[edit.span.file].clone();
+    all.changes.entry(uri).or_default().push(text_edit(analysis, edit));
+}
+
+pub fn diagnostic(analysis: &Analysis, diagnostic: &Diagnostic) -> messages::Diagnostic {
+    let mut lines = vec![diagnostic.message.as_str()];
+    if let Some(label) = diagnostic.labels.first()
+        && !label.message.is_empty()
+    {
+        lines.push(&label.message);
+    }
+    for note in &diagnostic.notes {
+        lines.push(note);
+    }
+    if let Some(fix) = &diagnostic.fix {
+        lines.push(&fix.message);
+    }
+    let mut related_information = Vec::new();
+    for label in diagnostic.labels.iter().skip(1) {
+        let location = location(analysis, label.span);
+        related_information.push(RelatedInformation { location, message: label.message.clone() });
+    }
+    messages::Diagnostic {
+        range: range(analysis, diagnostic.span().unwrap_or(Span::START)),
+        severity: if diagnostic.is_error { Severity::Error } else { Severity::Warning },
+        code: diagnostic.code.name(),
+        source: "mdlc",
+        message: lines.join("\n"),
+        related_information,
+    }
 }

@@ -10,24 +10,39 @@ pub struct Reach<'a> {
     own: &'a Analysis,
     others: Vec<Analysis>,
     name: &'a str,
-    /// A file and an offset.
-    places: OrderedSet<(PathBuf, u32)>,
+    places: OrderedSet<Place>,
+}
+
+/// Unlike a span, it means the same in every description.
+#[derive(PartialEq, Eq, Hash)]
+struct Place {
+    path: PathBuf,
+    offset: u32,
+}
+
+/// A place where the name stands, in one of the descriptions that have it.
+pub struct Mention<'a> {
+    pub analysis: &'a Analysis,
+    pub span: Span,
+    pub defines: bool,
 }
 
 impl<'a> Reach<'a> {
     /// `None` if no name is under the cursor.
     pub fn of(cursor: Cursor<'a>) -> Option<Self> {
-        let (own, chosen) = (cursor.analysis, cursor.occurrence()?);
+        let own = cursor.analysis;
+        let chosen = cursor.occurrence()?;
         let name = &own.compilation.program.names[chosen.name];
         let mut reach = Reach { own, others: Vec::new(), name, places: OrderedSet::default() };
-        let (mut found, mut searched) = (vec![place(own, chosen.span)], Set::default());
+        let mut found = vec![place(own, chosen.span)];
+        let mut searched = Set::default();
         loop {
             let known = reach.places.len();
             reach.places.extend(found);
             if reach.places.len() == known {
                 return Some(reach);
             }
-            for (path, _) in &reach.places {
+            for Place { path, .. } in &reach.places {
                 if searched.contains(path) {
                     continue;
                 }
@@ -38,10 +53,12 @@ impl<'a> Reach<'a> {
                     }
                 }
             }
-            found = reach
-                .each()
-                .flat_map(|(analysis, all)| all.into_iter().map(|one| place(analysis, one.span)))
-                .collect();
+            found = Vec::new();
+            for (analysis, occurrences) in reach.each() {
+                for occurrence in occurrences {
+                    found.push(place(analysis, occurrence.span));
+                }
+            }
         }
     }
 
@@ -58,13 +75,15 @@ impl<'a> Reach<'a> {
         })
     }
 
-    /// Each place once, however many descriptions and meanings share it, and whether it defines the name.
-    pub fn distinct(&self) -> Vec<(&Analysis, Span, bool)> {
-        let (mut seen, mut distinct) = (Set::default(), Vec::new());
+    /// Each place once, however many descriptions and meanings share it.
+    pub fn distinct(&self) -> Vec<Mention<'_>> {
+        let mut seen = Set::default();
+        let mut distinct = Vec::new();
         for (analysis, all) in self.each() {
             for same in all.chunk_by(|one, next| one.span == next.span) {
                 if seen.insert(place(analysis, same[0].span)) {
-                    distinct.push((analysis, same[0].span, same.iter().any(|one| one.defines)));
+                    let defines = same.iter().any(|one| one.defines);
+                    distinct.push(Mention { analysis, span: same[0].span, defines });
                 }
             }
         }
@@ -72,6 +91,6 @@ impl<'a> Reach<'a> {
     }
 }
 
-fn place(analysis: &Analysis, span: Span) -> (PathBuf, u32) {
-    (analysis.paths[span.file].clone(), span.start)
+fn place(analysis: &Analysis, span: Span) -> Place {
+    Place { path: analysis.paths[span.file].clone(), offset: span.start }
 }

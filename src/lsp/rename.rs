@@ -1,5 +1,6 @@
 //! Renames in every description that shares the name, or refuses: a rename never changes timing.
 
+use super::messages::{Range, WorkspaceEdit};
 use super::reach::Reach;
 use super::symbols::{Occurrence, Space};
 use super::workspace::{Analysis, Cursor};
@@ -10,20 +11,18 @@ use crate::id::{Map, OrderedSet};
 use crate::source::{Edit, FileId};
 use crate::syntax::token::Kind;
 use crate::syntax::{Names, lexer};
-use serde_json::Value;
 
 const NO_NAME: &str = "there is no name here";
 
-pub fn prepare(cursor: Cursor, _: &Value) -> Answer {
+pub fn prepare(cursor: Cursor) -> Answer<Range> {
     let chosen = cursor.occurrence().ok_or(NO_NAME)?;
     for (analysis, occurrences) in Reach::of(cursor).ok_or(NO_NAME)?.each() {
         check_old_name(analysis, &occurrences)?;
     }
-    Ok(protocol::range(cursor.analysis.sources(), chosen.span))
+    Ok(protocol::range(cursor.analysis, chosen.span))
 }
 
-pub fn rename(cursor: Cursor, params: &Value) -> Answer {
-    let new = params["newName"].as_str().unwrap_or_default();
+pub fn rename(cursor: Cursor, new: &str) -> Answer<WorkspaceEdit> {
     let tokens = lexer::lex(FileId(0), new, &mut Names::default()).tokens;
     if !matches!(tokens[..], [only] if only.kind == Kind::Word && (only.end - only.start) as usize == new.len())
     {
@@ -35,15 +34,20 @@ pub fn rename(cursor: Cursor, params: &Value) -> Answer {
         let mut edits: Vec<_> = occurrences.iter().map(|found| edit(found.span)).collect();
         edits.dedup();
         check_old_name(analysis, &occurrences)?;
-        check_new_name(analysis, &occurrences, new)
-            .and_then(|()| check_outcome(&analysis.compilation, &cursor.workspace.preview(analysis, &edits)))
-            .map_err(|reason| match std::ptr::eq(analysis, cursor.analysis) {
-                true => reason,
-                false => format!("in {}, {reason}", analysis.sources()[FileId(0)].name),
-            })?;
+        let verdict = check_new_name(analysis, &occurrences, new)
+            .and_then(|()| check_outcome(&analysis.compilation, &cursor.workspace.preview(analysis, &edits)));
+        if let Err(reason) = verdict {
+            if std::ptr::eq(analysis, cursor.analysis) {
+                return Err(reason);
+            }
+            return Err(format!("in {}, {reason}", analysis.sources()[FileId(0)].name));
+        }
     }
-    let edits = reach.distinct().into_iter().map(|(analysis, span, _)| analysis.edit(&edit(span)));
-    Ok(protocol::workspace_edit(edits))
+    let mut edits = WorkspaceEdit::default();
+    for mention in reach.distinct() {
+        protocol::add_edit(&mut edits, mention.analysis, &edit(mention.span));
+    }
+    Ok(edits)
 }
 
 fn check_old_name(analysis: &Analysis, occurrences: &[Occurrence]) -> Result<(), String> {
@@ -89,7 +93,9 @@ fn check_new_name(analysis: &Analysis, occurrences: &[Occurrence], new: &str) ->
 
 fn check_outcome(before: &Compilation, after: &Compilation) -> Result<(), String> {
     let mut known: Map<Code, usize> = Map::default();
-    before.diagnostics.iter().for_each(|diagnostic| *known.entry(diagnostic.code).or_default() += 1);
+    for diagnostic in &before.diagnostics {
+        *known.entry(diagnostic.code).or_default() += 1;
+    }
     for diagnostic in &after.diagnostics {
         let left = known.entry(diagnostic.code).or_default();
         *left = left

@@ -1,21 +1,21 @@
 //! The open buffers, the descriptions that they belong to, and what the client was last told.
 
 use super::importers::Importers;
-use super::protocol;
+use super::messages::{self, ContentChange, Params, PublishDiagnostics};
 use super::symbols::{self, Occurrence};
+use super::{protocol, uri};
 use crate::driver::{self, Compilation, Options};
 use crate::id::{IdVec, OrderedMap};
 use crate::load::{Disk, Files, identity};
 use crate::source::{Edit, FileId, SourceFile, Sources, Span};
 use crate::syntax::Cache;
-use serde_json::{Value, json};
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 struct Document {
     uri: String,
-    version: Value,
+    version: Option<i64>,
     source: SourceFile,
     /// The file that imports this one, directly or not, and that no other imports; or this one.
     root: PathBuf,
@@ -25,7 +25,7 @@ struct Document {
 pub struct Analysis {
     pub compilation: Compilation,
     pub paths: IdVec<FileId, PathBuf>,
-    uris: IdVec<FileId, String>,
+    pub uris: IdVec<FileId, String>,
     occurrences: OnceCell<Vec<Occurrence>>,
 }
 
@@ -49,6 +49,21 @@ pub struct Cursor<'a> {
     pub at: Span,
 }
 
+impl Document {
+    fn apply(&mut self, change: ContentChange) {
+        let old = &self.source;
+        let text = match change.range {
+            Some(range) => {
+                let start = protocol::offset(old, range.start) as usize;
+                let end = protocol::offset(old, range.end) as usize;
+                [&old.text[..start], &change.text, &old.text[end.max(start)..]].concat()
+            }
+            None => change.text,
+        };
+        self.source = SourceFile::new(old.path.clone(), text.into_bytes());
+    }
+}
+
 impl Files for Workspace {
     fn read(&self, path: &Path) -> std::io::Result<Vec<u8>> {
         let open = self.documents.get(&identity(path));
@@ -59,8 +74,14 @@ impl Files for Workspace {
 impl Workspace {
     pub fn new(mut options: Options) -> Self {
         options.resolve.allow_instructions_alone = true;
-        let (documents, analyses, caches) = Default::default();
-        Workspace { options, documents, analyses, caches, changed: Vec::new(), reported: Vec::new() }
+        Workspace {
+            options,
+            documents: OrderedMap::default(),
+            analyses: OrderedMap::default(),
+            caches: OrderedMap::default(),
+            changed: Vec::new(),
+            reported: Vec::new(),
+        }
     }
 
     pub fn is_stale(&self) -> bool {
@@ -68,33 +89,28 @@ impl Workspace {
     }
 
     /// `None` if the notification is of no use.
-    pub fn notice(&mut self, method: &str, params: &Value) -> Option<()> {
-        let named = &params["textDocument"];
-        let uri = named["uri"].as_str()?;
-        let path = identity(&protocol::path_of(uri));
-        let source = |text: &str| SourceFile::new(path.clone(), text.into());
+    pub fn notice(&mut self, method: &str, params: Params) -> Option<()> {
+        let named = params.text_document;
+        let path = identity(&uri::to_path(&named.uri));
         match method.strip_prefix("textDocument/")? {
             "didOpen" => {
-                let (source, root) = (source(named["text"].as_str()?), self.root_of(&path));
-                let version = named["version"].clone();
-                self.documents.insert(path.clone(), Document { uri: uri.into(), version, source, root });
+                let source = SourceFile::new(path.clone(), named.text?.into_bytes());
+                let root = self.root_of(&path);
+                self.documents
+                    .insert(path.clone(), Document { uri: named.uri, version: named.version, source, root });
             }
             "didChange" => {
                 let document = self.documents.get_mut(&path)?;
-                document.version = named["version"].clone();
-                for change in params["contentChanges"].as_array()? {
-                    let old = &document.source;
-                    let end =
-                        |name: &str| protocol::offset(old, &change["range"][name]).map(|at| at as usize);
-                    let (start, end) = end("start").zip(end("end")).unwrap_or((0, old.text.len()));
-                    let pieces = [&old.text[..start], change["text"].as_str()?, &old.text[end.max(start)..]];
-                    document.source = source(&pieces.concat());
+                document.version = named.version;
+                for change in params.content_changes? {
+                    document.apply(change);
                 }
             }
             // A saved `import` line may give any open file another root.
             "didSave" => {
-                let roots: Vec<_> = self.documents.keys().map(|path| self.root_of(path)).collect();
-                self.documents.values_mut().zip(roots).for_each(|(document, root)| document.root = root);
+                for index in 0..self.documents.len() {
+                    self.documents[index].root = self.root_of(&self.documents[index].source.path);
+                }
             }
             "didClose" => _ = self.documents.shift_remove(&path)?,
             _ => return None,
@@ -124,13 +140,13 @@ impl Workspace {
         let compilation = self.compile(root, self);
         let paths = compilation.sources.map(|source| identity(&source.path));
         let uris = paths.map(|path| {
-            self.documents.get(path).map_or_else(|| protocol::uri_of(path), |document| document.uri.clone())
+            self.documents.get(path).map_or_else(|| uri::from_path(path), |document| document.uri.clone())
         });
         Analysis { compilation, paths, uris, occurrences: OnceCell::new() }
     }
 
     /// Compiles the descriptions that have a changed file, and hands `publish` each file's diagnostics.
-    pub fn refresh(&mut self, publish: &mut dyn FnMut(Value)) {
+    pub fn refresh(&mut self, publish: &mut dyn FnMut(PublishDiagnostics)) {
         let changed = std::mem::take(&mut self.changed);
         if changed.is_empty() {
             return;
@@ -168,29 +184,32 @@ impl Workspace {
         }
     }
 
-    fn report(&mut self, publish: &mut dyn FnMut(Value)) {
-        let open = self.documents.values().map(|document| document.uri.clone());
-        let mut lists: OrderedMap<String, Vec<Value>> =
-            open.chain(self.reported.drain(..)).map(|uri| (uri, Vec::new())).collect();
+    fn report(&mut self, publish: &mut dyn FnMut(PublishDiagnostics)) {
+        let mut lists: OrderedMap<String, Vec<messages::Diagnostic>> = OrderedMap::default();
+        for document in self.documents.values() {
+            lists.insert(document.uri.clone(), Vec::new());
+        }
+        for uri in std::mem::take(&mut self.reported) {
+            lists.insert(uri, Vec::new());
+        }
         for analysis in self.analyses.values() {
             for diagnostic in &analysis.compilation.diagnostics {
                 let uri = &analysis.uris[diagnostic.span().unwrap_or(Span::START).file];
-                let value =
-                    protocol::diagnostic(analysis.sources(), diagnostic, |span| analysis.location(span));
+                let shown = protocol::diagnostic(analysis, diagnostic);
                 let list = lists.entry(uri.clone()).or_default();
                 // Descriptions that share a file repeat its faults.
-                if self.analyses.len() == 1 || !list.contains(&value) {
-                    list.push(value);
+                if self.analyses.len() == 1 || !list.contains(&shown) {
+                    list.push(shown);
                 }
             }
         }
-        for (uri, list) in lists {
-            let mut report = json!({"uri": uri, "diagnostics": list});
-            if let Some(document) = self.documents.values().find(|document| document.uri == uri) {
-                report["version"] = document.version.clone();
+        for (uri, diagnostics) in lists {
+            if !diagnostics.is_empty() {
+                self.reported.push(uri.clone());
             }
-            publish(report);
-            self.reported.extend((!list.is_empty()).then_some(uri));
+            let document = self.documents.values().find(|document| document.uri == uri);
+            let version = document.and_then(|document| document.version);
+            publish(PublishDiagnostics { uri, version, diagnostics });
         }
     }
 
@@ -198,12 +217,13 @@ impl Workspace {
         self.analyses.values().find_map(|analysis| Some((analysis, analysis.file(path)?)))
     }
 
-    pub fn cursor(&self, params: &Value) -> Option<Cursor<'_>> {
-        let (analysis, file) =
-            self.find(&identity(&protocol::path_of(params["textDocument"]["uri"].as_str()?)))?;
-        let offset = |position: &Value| protocol::offset(&analysis.sources()[file], position);
-        let start = offset(&params["position"]).or(offset(&params["range"]["start"])).unwrap_or(0);
-        let end = offset(&params["range"]["end"]).unwrap_or(start);
+    pub fn cursor(&self, params: &Params) -> Option<Cursor<'_>> {
+        let (analysis, file) = self.find(&identity(&uri::to_path(&params.text_document.uri)))?;
+        let source = &analysis.sources()[file];
+        let first = params.position.or(params.range.map(|range| range.start)).unwrap_or_default();
+        let last = params.range.map_or(first, |range| range.end);
+        let start = protocol::offset(source, first);
+        let end = protocol::offset(source, last);
         Some(Cursor { workspace: self, analysis, at: Span { file, start, end } })
     }
 
@@ -237,17 +257,8 @@ impl Analysis {
         self.occurrences.get_or_init(|| symbols::find(self.sources(), &self.compilation.program))
     }
 
-    pub fn location(&self, span: Span) -> Value {
-        json!({"uri": self.uris[span.file], "range": protocol::range(self.sources(), span)})
-    }
-
     pub fn file(&self, path: &Path) -> Option<FileId> {
-        self.paths.entries().find(|entry| entry.1 == path).map(|entry| entry.0)
-    }
-
-    /// The edit as the protocol writes it, and its file's URI.
-    pub fn edit(&self, edit: &Edit) -> (&str, Value) {
-        (&self.uris[edit.span.file], protocol::edit(self.sources(), edit))
+        self.paths.ids().find(|&file| self.paths[file] == path)
     }
 }
 
