@@ -1,10 +1,13 @@
 //! `renamed-operand`: a reference that finds no operand, beside an operand that no rule covers.
 //!
 //! Either alone is ordinary, since one latency may serve instructions with different operands. The
-//! two are paired only on evidence (see `evidence`), and findings with one cause make one message.
+//! two are paired only on evidence (see `search`), and findings with one cause make one message.
 
 mod evidence;
 mod fix;
+mod mentions;
+mod pairing;
+mod search;
 
 use super::Linter;
 use super::clients::Holder;
@@ -14,7 +17,8 @@ use crate::model::{CpuId, InstructionId, SchedClassId};
 use crate::source::Span;
 use crate::specialize::instances::BoundRule;
 use crate::syntax::Name;
-use crate::syntax::ast::{Ident, OperandRef, Verb};
+use crate::syntax::ast::{Ident, OperandRef, OperandTarget, Verb};
+use evidence::Evidence;
 
 /// A reference by name that finds no operand of some instruction.
 #[derive(Clone, Copy)]
@@ -27,6 +31,16 @@ struct Lost<'a> {
     rule: Option<&'a BoundRule>,
 }
 
+impl Lost<'_> {
+    fn renamed(&self, name: Name) -> OperandRef {
+        OperandRef {
+            ty: self.reference.ty,
+            target: OperandTarget::Path(Ident { name, ..self.path }, Vec::new()),
+            span: self.reference.span,
+        }
+    }
+}
+
 /// A lost reference, and the operand of one class that it probably meant.
 struct Finding<'a> {
     lost: Lost<'a>,
@@ -35,6 +49,7 @@ struct Finding<'a> {
     operand: u32,
     /// How the reference would name that operand.
     new_name: Name,
+    evidence: Evidence,
     /// Whether no other pairing is as likely.
     certain: bool,
     /// Other operands that it could as well have meant.
@@ -46,7 +61,7 @@ pub(super) fn check(linter: &mut Linter, out: &mut Diagnostics) {
         return;
     }
     let (program, model) = (linter.program, linter.model);
-    let findings = evidence::find(linter, out);
+    let findings = search::find(linter, out);
     let mut causes: OrderedMap<_, (Vec<&Finding>, OrderedSet<InstructionId>)> = OrderedMap::default();
     for finding in &findings {
         let class = &model.classes[finding.class];
