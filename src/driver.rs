@@ -7,8 +7,8 @@ use crate::id::Set;
 use crate::load::{self, Files};
 use crate::model::{CpuId, Model};
 use crate::resolve::{self, Program};
+use crate::runtime::Family;
 use crate::runtime::rows::Tables;
-use crate::runtime::{Cpu, Family};
 use crate::source::{FileId, Ident, Sources, Span};
 use crate::specialize::{self, Expansion};
 use crate::syntax::Cache;
@@ -29,6 +29,7 @@ pub struct Options {
 }
 
 /// A description after every pass. If it `failed`, the model holds only what could be made out.
+#[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "the library asks only for the model"))]
 pub struct Compilation {
     pub sources: Sources,
     /// Each `import` line with the file that it found.
@@ -103,10 +104,12 @@ impl Compilation {
         Family { tables: self.tables.get_or_init(|| tables::pack(&self.model, &self.all_cpus)) }
     }
 
-    pub fn cpu(&self, id: CpuId) -> Cpu<'_> {
-        Cpu { tables: self.family().tables, index: id.0 as usize }
+    #[cfg(feature = "cli")]
+    pub fn cpu(&self, id: CpuId) -> crate::runtime::Cpu<'_> {
+        crate::runtime::Cpu { tables: self.family().tables, index: id.0 as usize }
     }
 
+    #[cfg(feature = "cli")]
     pub fn explainer(&self, cpu: CpuId) -> Explainer<'_> {
         Explainer {
             sources: &self.sources,

@@ -1,6 +1,6 @@
 //! Results to stdout, diagnostics to stderr, and the ways a command can end.
 
-use crate::diagnostic::{Code, Diagnostic, render, wording};
+use crate::diagnostic::{Code, Diagnostic, json, render, wording};
 use crate::load::{self, Disk, Files};
 use crate::output;
 use crate::source::Sources;
@@ -164,7 +164,7 @@ impl Console {
             text += &match self.format {
                 MessageFormat::Human => render::human(diagnostic, sources, self.colour),
                 MessageFormat::Short => render::short(diagnostic, sources),
-                MessageFormat::Json => render::json(diagnostic, sources),
+                MessageFormat::Json => json::line(diagnostic, sources),
             };
         }
         // There is nowhere left to report a failure of stderr.

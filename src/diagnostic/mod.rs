@@ -1,6 +1,8 @@
 //! What the passes report: codes, levels, fixes and their rendering.
 
 mod code;
+#[cfg(feature = "cli")]
+pub mod json;
 mod levels;
 pub mod render;
 pub mod wording;
@@ -35,6 +37,7 @@ pub struct Label {
 #[derive(Clone, Debug)]
 pub struct Fix {
     pub message: String,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the command line rewrites files"))]
     pub edits: Vec<Edit>,
     /// Whether `check --fix` may apply it unseen.
     pub certain: bool,

@@ -1,21 +1,20 @@
-//! Diagnostics as annotated source, as one line, and as JSON.
+//! Diagnostics as annotated source, and as one line.
 
 use super::Diagnostic;
 use crate::source::{FileId, SourceFile, Sources, Span};
 use codespan_reporting::diagnostic::{self as codespan, LabelStyle, Severity};
 use codespan_reporting::files::{Error, Files};
 use codespan_reporting::term::{self, termcolor::Buffer};
-use serde::Serialize;
 use std::ops::Range;
 
 /// Quoting a longer line would bury the message, and repeating it could fill a disk.
 const LONGEST_QUOTED_LINE: usize = 2000;
 
-fn level(diagnostic: &Diagnostic) -> &'static str {
+pub(super) fn level(diagnostic: &Diagnostic) -> &'static str {
     if diagnostic.is_error { "error" } else { "warning" }
 }
 
-fn notes(diagnostic: &Diagnostic) -> impl Iterator<Item = String> {
+pub(super) fn notes(diagnostic: &Diagnostic) -> impl Iterator<Item = String> {
     let help = diagnostic.fix.as_ref().map(|fix| match fix.certain {
         true => format!("help: {} (`mdlc check --fix` does this)", fix.message),
         false => format!("help: {}", fix.message),
@@ -54,76 +53,6 @@ pub fn short(diagnostic: &Diagnostic, sources: &Sources) -> String {
         format!("{}:{line}:{column}: ", sources[span.file].name)
     });
     format!("{place}{}[{}]: {}\n", level(diagnostic), diagnostic.code.name(), diagnostic.message)
-}
-
-#[derive(Serialize)]
-struct Json<'a> {
-    level: &'a str,
-    code: &'a str,
-    message: &'a str,
-    notes: Vec<String>,
-    labels: Vec<JsonLabel<'a>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    fix: Option<JsonFix<'a>>,
-}
-
-#[derive(Serialize)]
-struct JsonPlace<'a> {
-    file: &'a str,
-    line: usize,
-    column: usize,
-    end_line: usize,
-    end_column: usize,
-}
-
-#[derive(Serialize)]
-struct JsonLabel<'a> {
-    #[serde(flatten)]
-    place: JsonPlace<'a>,
-    primary: bool,
-    message: &'a str,
-}
-
-#[derive(Serialize)]
-struct JsonFix<'a> {
-    message: &'a str,
-    certain: bool,
-    edits: Vec<JsonEdit<'a>>,
-}
-
-#[derive(Serialize)]
-struct JsonEdit<'a> {
-    #[serde(flatten)]
-    place: JsonPlace<'a>,
-    text: &'a str,
-}
-
-pub fn json(diagnostic: &Diagnostic, sources: &Sources) -> String {
-    let place = |span: Span| {
-        let file = &sources[span.file];
-        let ((line, column), (end_line, end_column)) = (file.position(span.start), file.position(span.end));
-        JsonPlace { file: &file.name, line, column, end_line, end_column }
-    };
-    let labels = diagnostic.labels.iter().enumerate();
-    let json = Json {
-        level: level(diagnostic),
-        code: diagnostic.code.name(),
-        message: &diagnostic.message,
-        notes: notes(diagnostic).collect(),
-        labels: labels
-            .map(|(at, l)| JsonLabel { place: place(l.span), primary: at == 0, message: &l.message })
-            .collect(),
-        fix: diagnostic.fix.as_ref().map(|fix| JsonFix {
-            message: &fix.message,
-            certain: fix.certain,
-            edits: fix
-                .edits
-                .iter()
-                .map(|edit| JsonEdit { place: place(edit.span), text: &edit.text })
-                .collect(),
-        }),
-    };
-    serde_json::to_string(&json).expect("strings and numbers always serialize") + "\n"
 }
 
 fn line_range(file: &SourceFile, line: usize) -> Range<usize> {

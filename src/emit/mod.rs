@@ -28,6 +28,7 @@ impl Input<'_> {
 }
 
 /// Whether a file that starts with these bytes is an output of mdlc.
+#[cfg(feature = "cli")]
 pub fn is_generated(start: &[u8]) -> bool {
     start.starts_with(BANNER.as_bytes()) || start.starts_with(json::START.as_bytes())
 }

@@ -69,6 +69,7 @@ impl<'a> NameIndex<'a> {
     }
 
     /// Only the names, which spares the search for a use of each alternative.
+    #[cfg(feature = "cli")]
     pub fn matches(&self, pattern: &str) -> Result<Vec<u32>, String> {
         let automaton = self.compile(pattern)?;
         let usage = vec![Usage::Used; automaton.alternatives.len()];

@@ -1,22 +1,18 @@
-//! Decodes files as editors save them, and writes them back the same way.
-//!
-//! A byte order mark picks UTF-8 or UTF-16, and a file without one is UTF-8. Each malformed sequence
-//! reads as U+FFFD, so a rewrite copies what it does not edit from the bytes, and not from the text.
+//! Decodes files as editors save them. A byte order mark picks UTF-8 or UTF-16, and a file without
+//! one is UTF-8.
 
-use super::Edit;
-use encoding_rs::{UTF_8, UTF_16BE};
+use encoding_rs::UTF_8;
 use std::borrow::Cow;
-use std::char::REPLACEMENT_CHARACTER;
-use std::ops::Range;
 
 /// What a rewrite needs beside the text.
 #[derive(Debug)]
+#[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the command line rewrites files"))]
 pub struct Encoding {
-    form: &'static encoding_rs::Encoding,
+    pub form: &'static encoding_rs::Encoding,
     /// The byte order mark, or nothing.
-    mark: Vec<u8>,
+    pub mark: Vec<u8>,
     /// The bytes after the mark. `None` where they are the text's own.
-    body: Option<Vec<u8>>,
+    pub body: Option<Vec<u8>>,
 }
 
 pub fn decode(mut bytes: Vec<u8>) -> (String, Encoding) {
@@ -34,69 +30,5 @@ pub fn decode(mut bytes: Vec<u8>) -> (String, Encoding) {
             let text = String::from_utf8(bytes).expect("only valid UTF-8 is borrowed");
             (text, Encoding { form, mark, body: None })
         }
-    }
-}
-
-impl Encoding {
-    /// The file's bytes after `edits` to its `text`, which are in order and disjoint.
-    pub fn encode(&self, text: &str, edits: &[Edit]) -> Vec<u8> {
-        let mut rest = self.body.as_deref().unwrap_or(text.as_bytes());
-        let mut bytes = Vec::with_capacity(self.mark.len() + rest.len());
-        bytes.extend_from_slice(&self.mark);
-        let mut done = 0;
-        for edit in edits {
-            let range = edit.span.range();
-            let kept = self.saved_length(text, done..range.start, rest);
-            bytes.extend_from_slice(&rest[..kept]);
-            rest = &rest[kept..];
-            self.push(&mut bytes, &edit.text);
-            done = range.end;
-            rest = &rest[self.saved_length(text, range, rest)..];
-        }
-        bytes.extend_from_slice(rest);
-        bytes
-    }
-
-    /// How many bytes at the start of `saved` were decoded to `text[range]`.
-    fn saved_length(&self, text: &str, range: Range<usize>, saved: &[u8]) -> usize {
-        if range.end == text.len() {
-            // The last character of a cut file may stand for an odd number of bytes.
-            return saved.len();
-        }
-        if self.form != UTF_8 {
-            // A lone surrogate is one unit, as its replacement is.
-            return 2 * text[range].encode_utf16().count();
-        }
-        let mut length = 0;
-        for character in text[range].chars() {
-            if character == REPLACEMENT_CHARACTER {
-                length += replaced_length(&saved[length..]);
-            } else {
-                length += character.len_utf8();
-            }
-        }
-        length
-    }
-
-    fn push(&self, bytes: &mut Vec<u8>, text: &str) {
-        if self.form == UTF_8 {
-            return bytes.extend_from_slice(text.as_bytes());
-        }
-        for unit in text.encode_utf16() {
-            // Half a unit at the end of a cut file must not shift what is added after it.
-            if bytes.len() % 2 == 1 {
-                bytes.push(0);
-            }
-            bytes.extend(if self.form == UTF_16BE { unit.to_be_bytes() } else { unit.to_le_bytes() });
-        }
-    }
-}
-
-/// How many bytes at the start of `saved` read as one U+FFFD: a malformed sequence, or that very character.
-fn replaced_length(saved: &[u8]) -> usize {
-    const LONGEST: usize = REPLACEMENT_CHARACTER.len_utf8();
-    match saved[..saved.len().min(LONGEST)].utf8_chunks().next() {
-        Some(chunk) if chunk.valid().is_empty() => chunk.invalid().len(),
-        _ => LONGEST,
     }
 }

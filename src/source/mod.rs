@@ -2,6 +2,8 @@
 
 mod encoding;
 mod names;
+#[cfg(feature = "cli")]
+mod rewrite;
 
 pub use names::{Ident, Name, Names};
 
@@ -58,6 +60,7 @@ pub struct SourceFile {
     pub path: PathBuf,
     pub name: String,
     pub text: String,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the command line rewrites files"))]
     encoding: encoding::Encoding,
     line_starts: OnceLock<Vec<u32>>,
 }
@@ -86,11 +89,6 @@ impl SourceFile {
     pub fn position(&self, offset: u32) -> (usize, usize) {
         let line = self.line_index(offset);
         (line + 1, self.text[self.line_starts()[line] as usize..offset as usize].chars().count() + 1)
-    }
-
-    /// The file's bytes after `edits`, which are in order and disjoint, in the encoding that it had.
-    pub fn rewrite(&self, edits: &[Edit]) -> Vec<u8> {
-        self.encoding.encode(&self.text, edits)
     }
 }
 

@@ -143,7 +143,9 @@ fn match_patterns(cx: &mut Context) -> Result<IdVec<SubunitId, Vec<Matches>>, Ex
             Ok(_) => {}
         }
         // Finding that a pattern is too complex is itself slow.
-        let matches = matches.unwrap_or(Matches { effort: 10_000, ..Matches::default() });
+        let refused = |fault: String| if fault.contains("too complex") { 1_500_000 } else { 10_000 };
+        let matches =
+            matches.unwrap_or_else(|fault| Matches { effort: refused(fault), ..Matches::default() });
         cx.spend(matches.names.len() / 2 + matches.effort, pattern.span)?;
         Ok(matches)
     };

@@ -23,6 +23,7 @@ struct Cached {
 }
 
 impl Cache {
+    #[cfg(feature = "cli")]
     pub fn new(files: &[(FileId, &str)]) -> Self {
         let mut cache = Cache::default();
         for &(file, text) in files {
@@ -41,6 +42,7 @@ impl Cache {
         cache
     }
 
+    #[cfg(feature = "cli")]
     pub fn holds(&self, files: &[(FileId, &str)]) -> bool {
         self.files.iter().map(|cached| (cached.file, &*cached.text)).eq(files.iter().copied())
     }

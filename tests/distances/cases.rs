@@ -31,7 +31,7 @@ fn tags_in_both_arms_count_whether_or_not_the_answer_is_known() {
     }
     sandbox.write("slower.mdl", text.replacen("Mul(2)", "Mul(1)", 1));
     let changes = sandbox.mdlc("diff m.mdl slower.mdl").stdout;
-    assert!(changes.contains("`a` bypass from `Mul` 2 -> 1 when `P`\n"), "{changes}");
+    assert!(changes.contains("`a` bypass from `Mul` 2 -> 1, when `P`\n"), "{changes}");
 }
 
 #[test]

@@ -43,13 +43,14 @@ fn a_renamed_operand_breaks_its_consumer() {
 
 #[test]
 fn a_build_script_gives_the_same_answers_as_the_command_line() {
-    // The folder outlives the test, so that mdlc's dependencies are built only once.
+    // With mdlc's own target folder and profile, its dependencies are not built again.
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
     let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join("consumer");
     fs::create_dir_all(root.join("src")).unwrap();
     let manifest = format!(
         r#"package = {{ name = "consumer", edition = "2021" }}
         build-dependencies.mdlc = {{ path = {:?}, default-features = false }}
-        profile.dev = {{ debug = false, incremental = false, package.lalrpop.opt-level = 1 }}
+        profile.dev = {{ debug = false, incremental = false }}
         [workspace]"#,
         repo("")
     );
@@ -66,7 +67,7 @@ fn a_build_script_gives_the_same_answers_as_the_command_line() {
     copy("tests/generated_rust/consumer.rs", "src/main.rs");
     let cargo_run = || {
         let mut cargo = Command::new(env!("CARGO"));
-        succeed(cargo.current_dir(&root).args(["run", "--offline", "--quiet", "--target-dir", "target"]))
+        succeed(cargo.current_dir(&root).args(["run", "--offline", "--quiet", "--target-dir"]).arg(target))
     };
 
     let printed = cargo_run();
