@@ -145,9 +145,8 @@ impl Model {
 
     /// The same as a string. Past the limit, it is an object with an `error` and no `cpus`.
     pub fn to_json(&self) -> String {
-        let refusal = |error: diagnostic::Diagnostic| {
-            serde_json::json!({"format": 1, "error": error.message}).to_string()
-        };
+        let refusal =
+            || serde_json::json!({"format": 1, "error": emit::json::too_large().message}).to_string();
         self.0.emit(&[], emit::json::emit).unwrap_or_else(refusal)
     }
 

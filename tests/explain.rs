@@ -1,6 +1,6 @@
 //! `mdlc explain`, and expectations.
 
-use crate::common::{self, Sandbox, mdlc, repo, succeed};
+use crate::common::{self, Sandbox, mdlc, succeed};
 
 const CORE: &str = "phases { F, E[1..4] }
 register_class R { r[0..7] }
@@ -87,32 +87,43 @@ fn an_unsupported_instruction_says_why() {
     );
 }
 
+/// On each CPU, one pair of operands for each distinct best case, worst case and writer's latency.
 #[test]
 fn the_arithmetic_gives_the_figure_of_latency_on_every_target() {
     let formula =
         regex::Regex::new(r"= max\(0, (\d+) - \(?(-?\d+)\)? \+ 1 - \(?(-?\d+)\)? - \(?(-?\d+)\)?\) = (\d+)")
             .unwrap();
-    let pairs = [
-        ("riscv", "E31 LH.rd JALR.rs1"),
-        ("riscv", "CV32E40P LW.rd JALR.rs1"),
-        ("riscv", "CV32E40P DIV.rd ADD.rs2"),
-        ("c62x", "C62x LDW.dst MPY.src1"),
-        ("r4000", "R4000 SQRT_D.fd ADD_D.fs"),
-    ];
-    for (target, pair) in pairs {
-        let ask = |command| {
-            succeed(
-                mdlc()
-                    .arg(command)
-                    .arg(repo(&format!("targets/{target}.mdl")))
-                    .arg("--cpu")
-                    .args(pair.split(' ')),
-            )
-        };
-        let text = ask("explain");
-        let [d, u, f, b, result] =
-            formula.captures(&text).expect(&text).extract().1.map(|number| number.parse::<i32>().unwrap());
-        assert_eq!((result, ask("latency")), ((d - u + 1 - f - b).max(0), format!("{result}\n")));
+    for path in common::targets() {
+        let model = mdlc::Compiler::new().compile_file(&path).unwrap();
+        let family = model.family();
+        let operands = family
+            .opcodes()
+            .flat_map(|opcode| (0..family.operand_names(opcode).len()).map(move |index| (opcode, index)));
+        let name = |(opcode, index)| format!("{}.{index}", family.opcode_name(opcode).unwrap());
+        for cpu in family.cpus() {
+            let mut figures = std::collections::BTreeMap::new();
+            for writer in operands.clone().filter(|writer| cpu.supports(writer.0)) {
+                for reader in operands.clone() {
+                    if let Some(distance) = cpu.read_after_write(writer.0, writer.1, reader.0, reader.1) {
+                        figures
+                            .entry((distance.max, distance.min, cpu.latency(writer.0)))
+                            .or_insert([writer, reader]);
+                    }
+                }
+            }
+            assert!(!figures.is_empty(), "{}", cpu.name());
+            for ((cycles, ..), pair) in figures {
+                let text = succeed(
+                    mdlc().arg("explain").arg(&path).args(["--cpu", cpu.name()]).args(pair.map(name)),
+                );
+                let Some(found) = formula.captures(&text) else {
+                    assert!(cycles == 1 && text.contains("the default latency"), "{text}");
+                    continue;
+                };
+                let [d, u, f, b, sum] = found.extract().1.map(|number| number.parse::<i32>().unwrap());
+                assert_eq!([sum, (d - u + 1 - f - b).max(0)], [cycles as i32; 2], "{text}");
+            }
+        }
     }
 }
 

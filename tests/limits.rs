@@ -76,6 +76,13 @@ fn json_that_would_be_too_large_is_refused() {
     let run = sandbox.mdlc("compile a.mdl -o out.json");
     assert!(run.status == 1 && run.stderr.contains("the JSON would be too large"), "{run:?}");
     assert!(!sandbox.path("out.json").exists());
+
+    let model = mdlc::Compiler::new().compile_file(sandbox.path("a.mdl")).unwrap();
+    assert_eq!(model.write_json(std::io::sink()).unwrap_err().diagnostics()[0].code(), "limit");
+    assert_eq!(
+        model.to_json(),
+        r#"{"error":"the JSON would be too large; the limit is 512 MiB","format":1}"#
+    );
 }
 
 #[test]
@@ -126,4 +133,13 @@ fn a_full_disk_is_an_error() {
     for run in [piped, sandbox.mdlc("compile a.mdl -o /dev/full")] {
         assert!(run.status == 2 && run.stderr.contains("No space left on device"), "{run:?}");
     }
+}
+
+/// The quick estimate does not count names, so only the writer can stop this.
+#[test]
+fn json_stops_at_the_limit_as_it_is_written() {
+    let clients = many(2000, "instruction I@(GPR d(O), imm k(I)) { subunit(s); }");
+    let text = TOY.to_owned() + &rules(&format!("def(E1[300], $d) as {};", "T".repeat(1000))) + &clients;
+    let refusal = crate::common::model(&text).write_json(std::io::sink()).unwrap_err();
+    assert_eq!(refusal.diagnostics()[0].code(), "limit");
 }

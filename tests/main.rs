@@ -17,6 +17,7 @@ mod lsp;
 mod mutations;
 mod packer;
 mod published;
+mod released;
 mod renamed;
 mod rvv;
 mod simulate;

@@ -63,8 +63,8 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let mut out = Diagnostics::default();
     let text = compilation.emit(&compilation.find_cpus(&arguments.cpus)?, |input| match format {
         Format::Rust => emit::rust::emit(input),
-        Format::Json => emit::json::emit(input).unwrap_or_else(|error| {
-            out.push(error.note("help: write fewer CPUs at a time, with `--cpu`"));
+        Format::Json => emit::json::emit(input).unwrap_or_else(|| {
+            out.push(emit::json::too_large().note("help: write fewer CPUs at a time, with `--cpu`"));
             String::new()
         }),
         Format::Tablegen => {

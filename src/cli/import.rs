@@ -136,11 +136,10 @@ fn read(arguments: &Arguments, progress: &ProgressBar) -> Outcome<Result<Records
     let path = &arguments.input;
     let file = std::fs::File::open(path).map_err(|error| Stop::io("read", path, &error))?;
     let mut input = BufReader::with_capacity(BUFFER, progress.wrap_read(file));
-    let start = input.fill_buf().map_err(|error| Stop::io("read", path, &error))?.trim_ascii_start();
-    let is_dump = start.starts_with(b"{") || start.starts_with(b"---");
-    if is_dump
-        || path.extension().is_none_or(|extension| extension != "td")
-            && !start.windows(9).any(|word| word == b"include \"")
+    let (start, ..) =
+        encoding_rs::UTF_8.decode(input.fill_buf().map_err(|error| Stop::io("read", path, &error))?);
+    let is_dump = ["{", "---"].iter().any(|mark| start.trim_start().starts_with(mark));
+    if is_dump || path.extension().is_none_or(|extension| extension != "td") && !start.contains("include \"")
     {
         progress.set_message("reading records");
         return Ok(records::read(input));

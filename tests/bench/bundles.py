@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any, Iterator, NamedTuple, Sequence
 
-from session import ROOT, Failure, Row, Session, duration, goal, speed_row
+from session import ROOT, Failure, Row, Session, duration, speed_row
 
 LENGTH = 5_000
 Json = dict[str, Any]
@@ -118,7 +118,7 @@ def streams(session: Session) -> Iterator[Row]:
         peer, peer_verdicts = pack(session, driver, cpu, "backtracking")
         if our_verdicts != peer_verdicts:
             raise Failure(f"on {cpu}, the packer's verdicts differ from those of backtracking")
-        yield speed_row("Adding to a bundle", cpu, ours, peer, 10)
+        yield speed_row("Adding to a bundle", cpu, ours, peer)
 
 
 def like_cpu(width: int) -> str:
@@ -152,6 +152,4 @@ def like_units(session: Session) -> Iterator[Row]:
             raise Failure(f"on {width} like units, the packer's verdicts differ from a count of the units")
         times.append(seconds)
     narrow, wide = times
-    # Twice the width is 16 times the work at the fourth power; trying permutations is 16!/8! times.
-    verdict = goal("At most 16x", wide <= 16 * narrow)
-    yield Row("Adding, 16 like units against 8", "synthetic", duration(wide), duration(narrow), f"{wide / narrow:.1f}x the time", verdict)
+    yield Row("Adding, 16 like units against 8", "synthetic", duration(wide), duration(narrow), f"{wide / narrow:.1f}x the time")

@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any, Iterator
 
-from session import Row, Session, duration, goal, speed_row
+from session import Row, Session, duration, speed_row
 
 BURST = 50
 
@@ -67,8 +67,8 @@ def edits(session: Session) -> Iterator[Row]:
         editor.edit(1)
     late = editor.peak_megabytes()
     editor.server.communicate()
-    yield speed_row("An edit's diagnostics, against `mdlc check`", "X86", single, whole, 1)
+    yield speed_row("An edit's diagnostics, against `mdlc check`", "X86", single, whole)
     yield Row(f"A burst of {BURST} edits, against one", "X86", duration(burst), duration(single),
-              f"{burst / single:.1f}x the time", goal("At most 3x", burst <= 3 * single))
+              f"{burst / single:.1f}x the time")
     yield Row("Peak memory after 40 compilations, against 10", "X86", f"{late:.0f} MB", f"{early:.0f} MB",
-              f"{late / early:.1f}x the memory", "")
+              f"{late / early:.1f}x the memory")

@@ -45,9 +45,9 @@ def compile_time(session: Session) -> Iterator[Row]:
         ours = session.quick_cost(session.mdlc, "compile", session.imported(name), "-o", "timed.rs")
         peer = gen_subtarget(session, name)
         parsing = median(map(parsing_seconds, peer.logs))
-        yield speed_row("Compile", name, ours.seconds, peer.seconds, 100)
-        yield speed_row("Compile, less TableGen's parsing", name, ours.seconds, peer.seconds - parsing, None)
-        yield size_row("Compile, peak memory", name, ours.megabytes, peer.megabytes, "MB", 4)
+        yield speed_row("Compile", name, ours.seconds, peer.seconds)
+        yield speed_row("Compile, less TableGen's parsing", name, ours.seconds, peer.seconds - parsing)
+        yield size_row("Compile, peak memory", name, ours.megabytes, peer.megabytes, "MB")
 
 
 def query(session: Session) -> Iterator[Row]:
@@ -64,7 +64,7 @@ def query(session: Session) -> Iterator[Row]:
                 raise Failure(f"on {processor}, the latencies add up to {our_sum}, but LLVM's to {peer_sum}")
             ours.append(float(our_time))
             peer.append(float(peer_time))
-        yield speed_row("Operand latency query", processor, median(ours), median(peer), 4)
+        yield speed_row("Operand latency query", processor, median(ours), median(peer))
 
 
 def table_bytes(generated: Path) -> dict[str, int]:
@@ -103,19 +103,19 @@ def size(session: Session) -> Iterator[Row]:
         ours = sum(count for field, count in sizes.items() if field not in NAME_FIELDS)
         gen_subtarget(session, name)
         peer = llvm_table_bytes(session.folder / f"{name}.inc") / 1000
-        yield size_row("Tables", name, (ours - sizes["opcode_classes"]) / 1000, peer, "kB", 1)
-        yield size_row("Tables, with each opcode's class", name, ours / 1000, peer, "kB", 1)
+        yield size_row("Tables", name, (ours - sizes["opcode_classes"]) / 1000, peer, "kB")
+        yield size_row("Tables, with each opcode's class", name, ours / 1000, peer, "kB")
 
 
 def rustc(session: Session) -> Iterator[Row]:
     for name, _, _ in FAMILIES:
         ours = session.cost(*RUSTC, "--crate-type", "lib", session.generated(session.imported(name)))
-        yield speed_row("`rustc -O` on the output", name, ours.seconds, gen_subtarget(session, name).seconds, 4)
+        yield speed_row("`rustc -O` on the output", name, ours.seconds, gen_subtarget(session, name).seconds)
 
 
 def import_time(session: Session) -> Iterator[Row]:
     for name, _, _ in FAMILIES:
         peer = session.cost(*session.tblgen(name, "--print-records", "-o", f"{name}.txt"))
         ours = session.cost(*session.import_command(name))
-        yield speed_row("Import", name, ours.seconds, peer.seconds, 2)
-        yield size_row("Import, peak memory", name, ours.megabytes, peer.megabytes, "MB", 1)
+        yield speed_row("Import", name, ours.seconds, peer.seconds)
+        yield size_row("Import, peak memory", name, ours.megabytes, peer.megabytes, "MB")

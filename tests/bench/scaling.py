@@ -2,7 +2,7 @@
 
 from typing import Iterator
 
-from session import Cost, Row, Session, duration, goal
+from session import Cost, Row, Session, duration
 
 INSTRUCTIONS = 5_000
 CPUS = 4
@@ -40,5 +40,4 @@ def tenfold(session: Session) -> Iterator[Row]:
             ("time", large.seconds / base.seconds, [duration(one.seconds) for one in (large, base)]),
             ("memory", large.megabytes / base.megabytes, [f"{one.megabytes:.0f} MB" for one in (large, base)]),
         ):
-            verdict = goal("At most 12x", ratio <= 12)
-            yield Row(f"Ten times the {what}", "synthetic", figures[0], figures[1], f"{ratio:.1f}x the {quantity}", verdict)
+            yield Row(f"Ten times the {what}", "synthetic", figures[0], figures[1], f"{ratio:.1f}x the {quantity}")

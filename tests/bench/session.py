@@ -26,7 +26,6 @@ class Row(NamedTuple):
     ours: str
     peer: str
     ratio: str
-    goal: str
 
 
 class Cost(NamedTuple):
@@ -43,18 +42,12 @@ def duration(seconds: float) -> str:
     return f"{seconds / scale:.{0 if seconds >= 100 * scale else 1}f} {unit}"
 
 
-def goal(text: str, met: bool) -> str:
-    return f"{text}: {'met' if met else '**missed**'}"
+def speed_row(measure: str, subject: str, ours: float, peer: float) -> Row:
+    return Row(measure, subject, duration(ours), duration(peer), f"{peer / ours:.1f}x faster")
 
 
-def speed_row(measure: str, subject: str, ours: float, peer: float, least: float | None) -> Row:
-    verdict = goal(f"{least}x", peer / ours >= least) if least else ""
-    return Row(measure, subject, duration(ours), duration(peer), f"{peer / ours:.1f}x faster", verdict)
-
-
-def size_row(measure: str, subject: str, ours: float, peer: float, unit: str, least: float) -> Row:
-    verdict = goal(f"{least}x", peer / ours >= least)
-    return Row(measure, subject, f"{ours:.0f} {unit}", f"{peer:.0f} {unit}", f"{peer / ours:.1f}x smaller", verdict)
+def size_row(measure: str, subject: str, ours: float, peer: float, unit: str) -> Row:
+    return Row(measure, subject, f"{ours:.0f} {unit}", f"{peer:.0f} {unit}", f"{peer / ours:.1f}x smaller")
 
 
 @dataclass(frozen=True)

@@ -29,11 +29,11 @@ pub fn write(input: Input, out: &mut dyn Write) -> io::Result<()> {
     document.out.flush()
 }
 
-/// The whole text, or nothing.
-pub fn emit(input: Input) -> Result<String, Diagnostic> {
+/// The whole text, or `None` if it is too large.
+pub fn emit(input: Input) -> Option<String> {
     let mut bytes = Vec::new();
-    write(input, &mut bytes).map_err(|_| too_large())?;
-    Ok(String::from_utf8(bytes).expect("serde writes UTF-8"))
+    write(input, &mut bytes).ok()?;
+    String::from_utf8(bytes).ok()
 }
 
 pub fn too_large() -> Diagnostic {
