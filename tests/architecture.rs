@@ -16,7 +16,8 @@ fn captures(pattern: &str, text: &str) -> Vec<String> {
 
 /// The modules of the manual's table, in order.
 fn documented() -> Vec<String> {
-    captures(r"(?m)^\| `(\w+)` \|", &fs::read_to_string(repo("docs/architecture.md")).unwrap())
+    let page = fs::read_to_string(repo("docs/architecture.md")).unwrap();
+    captures(r"(?m)^\| `(\w+)` \|", page.split("\n## ").next().unwrap())
 }
 
 fn rust_files(path: &Path) -> Vec<PathBuf> {

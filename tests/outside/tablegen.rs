@@ -11,7 +11,7 @@ use std::process::Command;
 
 /// The only instructions whose distances may be longer in LLVM: the file, the CPU, the instruction and
 /// the warning.
-const APPROXIMATED: &[(&str, &str, &str, &str)] = &[];
+const APPROXIMATED: &[(&str, &str, &str, &str)] = &[("offsets", "Offsets", "MAC", "different advances")];
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = vec![trial_unless("tablegen::refusals", None, refusals)];
@@ -77,11 +77,7 @@ fn same_latencies(path: &Path, version: u32) {
         let excuse = excused
             .iter()
             .find(|entry| entry.1 == excess.cpu && excess.records.iter().any(|it| it == entry.2));
-        if excuse.is_none() {
-            println!("EXCESS {file} {excess:?}");
-            continue;
-        }
-        needed.insert(excuse.unwrap());
+        needed.insert(excuse.unwrap_or_else(|| panic!("{excess:?}")));
     }
     assert_eq!(needed.len(), excused.len(), "only these are approximated: {needed:?}");
 }
