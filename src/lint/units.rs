@@ -5,6 +5,7 @@ use crate::id::Set;
 use crate::model::Model;
 use crate::resolve::Program;
 use crate::syntax::ast::{self, SettingValue, StatementKind};
+use crate::syntax::facts::{CoreFact, QueueSize};
 
 pub fn check(program: &Program, model: &Model, out: &mut Diagnostics) {
     let mut named = Set::default();
@@ -23,6 +24,13 @@ pub fn check(program: &Program, model: &Model, out: &mut Diagnostics) {
     named.extend(parents.filter_map(|setting| {
         if let SettingValue::Text(parent) = setting.value { Some(parent.name) } else { None }
     }));
+    for statement in program.cpus.iter().flat_map(|cpu| &cpu.core) {
+        if let CoreFact::LoadQueue(QueueSize::Buffer(kind)) | CoreFact::StoreQueue(QueueSize::Buffer(kind)) =
+            statement.fact
+        {
+            named.insert(kind.name);
+        }
+    }
     let grouped = program
         .groups
         .entries()

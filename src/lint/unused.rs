@@ -8,6 +8,7 @@ use crate::model::{Claim, ClaimKind, LatencyId, Take};
 use crate::resolve::Miss;
 use crate::source::Span;
 use crate::syntax::ast::{self, Ident, OperandTarget, StatementKind};
+use crate::syntax::facts::CoreFact;
 
 pub fn check(linter: &Linter, out: &mut Diagnostics) {
     let wants = |code| linter.levels.wants(code);
@@ -124,11 +125,21 @@ fn definitions(linter: &Linter, out: &mut Diagnostics) {
     for (_, template) in program.templates.entries().filter(|(id, _)| !built.contains(id)) {
         report(template.syntax.header.name, "unit template", "no CPU instantiates it");
     }
-    for (_, predicate) in program
-        .predicates
-        .entries()
-        .filter(|(id, predicate)| clients.testers[*id].is_empty() && predicate.name.span != Span::START)
-    {
+    let mut of_idioms = Vec::new();
+    for statement in program.cpus.iter().flat_map(|cpu| &cpu.core) {
+        if let CoreFact::Idiom { predicate: Some(name), .. } = statement.fact {
+            of_idioms.extend(program.predicates.find(name.name));
+        }
+    }
+    let mut serves_idiom = Set::default();
+    while let Some(id) = of_idioms.pop() {
+        if serves_idiom.insert(id) {
+            of_idioms.extend(&program.predicates[id].uses);
+        }
+    }
+    for (_, predicate) in program.predicates.entries().filter(|(id, predicate)| {
+        clients.testers[*id].is_empty() && !serves_idiom.contains(id) && predicate.name.span != Span::START
+    }) {
         report(predicate.name, "predicate", "no `if` tests it");
     }
 }

@@ -18,6 +18,8 @@ pub struct Behavior {
     pub instance: InstanceId,
     /// The first class that has it. Its operand numbers are those of that class's shape.
     pub class: SchedClassId,
+    /// Whether its rules have an `if`, even one that the opcode settles.
+    pub is_variant: bool,
     pub body: Body,
 }
 

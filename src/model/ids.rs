@@ -13,7 +13,8 @@ ids!(
     ClassId,
     RegisterId,
     PredicateId,
-    ShapeId
+    ShapeId,
+    TraitsId
 );
 
 ids! {

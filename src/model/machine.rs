@@ -1,6 +1,7 @@
 //! One CPU's hardware: phases, slots, unit instances, resources and the kinds of unit that `fus` can name.
 
 use super::ids::{CpuId, KindId, ResourceId, SlotId, TemplateId, UnitId};
+use super::out_of_order::OutOfOrder;
 use super::settings::Setting;
 use super::vocabulary::Protection;
 use crate::id::{IdVec, Map, OrderedMap, Set};
@@ -24,6 +25,7 @@ pub struct Machine {
     pub high_latency: i32,
     pub issue_width: u32,
     pub reorder_buffer: u32,
+    pub out_of_order: OutOfOrder,
     /// Latencies follow LLVM's itinerary rules.
     pub itineraries: bool,
     pub slots: IdVec<SlotId, Slot>,

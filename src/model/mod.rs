@@ -12,8 +12,11 @@ mod distance;
 mod ids;
 mod machine;
 mod operands;
+mod out_of_order;
+mod registers;
 mod settings;
 mod table;
+mod traits;
 mod vocabulary;
 
 pub use behavior::*;
@@ -24,8 +27,11 @@ pub use distance::*;
 pub use ids::*;
 pub use machine::*;
 pub use operands::*;
+pub use out_of_order::*;
+pub use registers::*;
 pub use settings::*;
 pub use table::Table;
+pub use traits::*;
 pub use vocabulary::*;
 
 use crate::id::IdVec;
@@ -40,12 +46,14 @@ pub struct Model {
     /// The top-level `llvm { }` blocks: facts about the LLVM target.
     pub settings: Vec<Setting>,
     pub registers: Table<RegisterId, Ident>,
+    pub register_traits: Arc<RegisterTraits>,
     /// Look-up by name finds only the global ones.
     pub register_classes: Table<ClassId, RegisterClass>,
     pub operand_types: IdVec<OperandTypeId, Ident>,
     pub predicates: IdVec<PredicateId, Ident>,
     pub shapes: Arc<IdVec<ShapeId, Shape>>,
     pub instructions: Table<InstructionId, Instruction>,
+    pub traits: IdVec<TraitsId, Traits>,
     pub class_of: IdVec<InstructionId, SchedClassId>,
     pub classes: IdVec<SchedClassId, SchedClass>,
     pub cpus: IdVec<CpuId, Cpu>,
@@ -64,6 +72,7 @@ pub struct RegisterClass {
 pub struct Instruction {
     pub name: Ident,
     pub shape: ShapeId,
+    pub traits: TraitsId,
 }
 
 /// Instructions that behave alike on every CPU.
@@ -123,6 +132,10 @@ impl Model {
 
     pub fn shape_of(&self, instruction: InstructionId) -> &Shape {
         &self.shapes[self.instructions[instruction].shape]
+    }
+
+    pub fn traits_of(&self, instruction: InstructionId) -> &Traits {
+        &self.traits[self.instructions[instruction].traits]
     }
 
     pub fn class_shape(&self, class: SchedClassId) -> &Shape {

@@ -3,6 +3,7 @@
 //! Faulty parts are reported and left out, so that the later passes can run on what remains.
 
 mod duplicates;
+mod facts;
 mod formula;
 mod graph;
 mod operand_types;
@@ -20,7 +21,7 @@ pub use shapes::Miss;
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::id::Id;
-use crate::model::{RegisterClass, ShapeId};
+use crate::model::{RegisterClass, ShapeId, TraitsId};
 use crate::source::Span;
 use crate::syntax::ast::{self, Header, Ident, Item};
 use crate::syntax::{Damage, Names};
@@ -45,9 +46,12 @@ pub fn resolve(
     let (classes, predicates) = file_items(&mut program, items, out);
     add_implicit_templates(&mut program);
     duplicates::check(&program, &classes, &predicates, out);
+    facts::declare_registers(&mut program);
     add_classes(&mut program, &classes);
+    facts::resolve_registers(&mut program, out);
     let unusable = operand_types::resolve(&mut program, out);
     shapes::resolve(&mut program, &unusable, out);
+    facts::resolve_instructions(&mut program, out);
     predicates::resolve(&mut program, predicates, out);
     templates::resolve(&mut program, out);
     rules::check(&program, out);
@@ -100,13 +104,21 @@ fn file_items(
             }
             Item::Latency(latency) => _ = program.latencies.add(latency.header.name.name, *latency),
             Item::Instruction(syntax) => {
-                let instruction =
-                    Instruction { syntax, shape: ShapeId::new(0), parents: Vec::new(), defined: true };
+                let instruction = Instruction {
+                    syntax,
+                    shape: ShapeId::new(0),
+                    traits: TraitsId::new(0),
+                    parents: Vec::new(),
+                    defined: true,
+                };
                 program.instructions.add(instruction.syntax.name.name, instruction);
             }
             Item::Operand(operand) => _ = program.operand_types.add(operand.name.name, *operand),
-            Item::Registers(registers) => {
-                registers.into_iter().for_each(|name| _ = program.registers.add(name.name, name))
+            Item::Registers(line) => {
+                for &name in &line.declared {
+                    program.registers.add(name.name, name);
+                }
+                program.register_lines.push(*line);
             }
             Item::Class(class) => classes.push(*class),
             Item::Predicate(predicate) => predicates.push(*predicate),

@@ -4,10 +4,11 @@ use super::formula::Predicate;
 use crate::id::{Id, IdVec, Set};
 use crate::model::{
     ClassId, CpuId, GroupId, InstructionId, LatencyId, OperandTypeId, PredicateId, RegisterClass, RegisterId,
-    Shape, ShapeId, SubunitId, Table, TemplateId, Type,
+    RegisterTraits, Shape, ShapeId, SubunitId, Table, TemplateId, Traits, TraitsId, Type,
 };
 use crate::source::Span;
 use crate::syntax::ast::{self, Ident};
+use crate::syntax::facts::RegisterLine;
 use crate::syntax::{Damage, Name, Names};
 use std::sync::Arc;
 
@@ -50,6 +51,7 @@ pub struct Instruction {
     /// An opcode that only `derived(...)` names has no fields, and the shape of its parent.
     pub syntax: ast::Instruction,
     pub shape: ShapeId,
+    pub traits: TraitsId,
     /// The instructions whose `derived(...)` names this one.
     pub parents: Vec<InstructionId>,
     /// False if only `derived(...)` names it.
@@ -83,6 +85,10 @@ pub struct Program {
     pub operand_bases: Links<OperandTypeId>,
     /// Declared registers, and then those that only classes name.
     pub registers: Table<RegisterId, Ident>,
+    pub register_lines: Vec<RegisterLine>,
+    pub register_traits: Arc<RegisterTraits>,
+    /// The first is that of an instruction with no clauses.
+    pub traits: IdVec<TraitsId, Traits>,
     /// Look-up by name finds only the global ones.
     pub classes: Table<ClassId, RegisterClass>,
     pub predicates: Table<PredicateId, Predicate>,

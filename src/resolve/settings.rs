@@ -19,7 +19,7 @@ enum Takes {
 enum Owner {
     Nothing,
     Unit,
-    /// One of the target's processors or itinerary classes.
+    /// One of the target's processors, itinerary classes, instructions or C++ names.
     Record,
 }
 
@@ -49,6 +49,24 @@ const TARGET_KEYS: &[(Owner, &str, Takes)] = &[
     (Owner::Record, "Features", Takes::List),
     (Owner::Record, "TuneFeatures", Takes::List),
     (Owner::Record, "Instructions", Takes::List),
+    (Owner::Nothing, "Version", Takes::Number),
+    (Owner::Nothing, "Triple", Takes::Text),
+    (Owner::Record, "Triple", Takes::Text),
+    (Owner::Nothing, "RegisterNumbers", Takes::List),
+    (Owner::Nothing, "OptionalResults", Takes::List),
+    (Owner::Record, "Value", Takes::Number),
+    (Owner::Record, "Shift", Takes::Number),
+    (Owner::Record, "Mask", Takes::Number),
+    (Owner::Record, "Flip", Takes::Number),
+    (Owner::Record, "Offset", Takes::Number),
+    (Owner::Record, "Prefix", Takes::Text),
+    (Owner::Record, "AnyOperandIn", Takes::List),
+    (Owner::Record, "OptionalResultIn", Takes::List),
+    (Owner::Record, "FirstRegisterRepeats", Takes::Number),
+    (Owner::Record, "OperandOfType", Takes::List),
+    (Owner::Record, "Unless", Takes::Number),
+    (Owner::Record, "SetsMode", Takes::Text),
+    (Owner::Record, "TimedAs", Takes::List),
 ];
 
 pub(super) fn check(program: &Program, out: &mut Diagnostics) {

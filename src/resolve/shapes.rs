@@ -6,7 +6,7 @@ use super::{Instruction, Program};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::id::{IdVec, Map, OrderedSet};
 use crate::limits;
-use crate::model::{ClassId, Leaf, OperandTypeId, Shape, ShapeId, Target, Type};
+use crate::model::{ClassId, Leaf, OperandTypeId, Shape, ShapeId, Target, TraitsId, Type};
 use crate::syntax::Name;
 use crate::syntax::ast::{self, Direction, Field, OperandRef, OperandTarget, StatementKind, Verb};
 use std::sync::Arc;
@@ -208,7 +208,7 @@ fn add_leaves(program: &mut Program, outer: Leaf, leaves: &mut Vec<Leaf>) {
 fn bare_instruction(name: ast::Ident, shape: ShapeId, subunits: Vec<ast::Ident>) -> Instruction {
     let syntax =
         ast::Instruction { name, fields: Default::default(), variadic: false, subunits, derived: Vec::new() };
-    Instruction { syntax, shape, parents: Vec::new(), defined: false }
+    Instruction { syntax, shape, traits: TraitsId(0), parents: Vec::new(), defined: false }
 }
 
 fn add_derived(program: &mut Program) {

@@ -7,6 +7,7 @@ pub(crate) mod behaviors;
 mod bounds;
 mod bundle;
 mod cpu;
+mod effects;
 mod evaluate;
 mod hazards;
 mod host;
@@ -25,6 +26,7 @@ mod stack;
 pub(crate) mod terms;
 
 pub use self::cpu::{Cpu, Family};
+pub use self::effects::Effects;
 pub use self::hazards::{Claim, Hazards};
 pub use self::instruction::{
     Instruction, InstructionKind, Opcode, Operands, Question, Register, Resource, Unit, Value,

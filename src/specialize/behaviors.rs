@@ -73,7 +73,14 @@ pub(super) fn bind_all(
                     let behavior = binder.bind(instance)?.map(|body| {
                         let subunit =
                             instance.site.subunit.map(|subunit| program.subunits[subunit].header.name);
-                        behaviors.push(Behavior { unit: instance.unit(), subunit, instance: id, class, body })
+                        behaviors.push(Behavior {
+                            unit: instance.unit(),
+                            subunit,
+                            instance: id,
+                            is_variant: instance.conditional,
+                            class,
+                            body,
+                        })
                     });
                     *known.entry(key).or_insert((behavior, binder.missed))
                 }

@@ -155,19 +155,7 @@ impl Expander<'_, '_> {
             self.cx.out.push(error);
             return None;
         };
-        let visible =
-            || program.classes.entries().filter(|(_, class)| class.cpu.is_none_or(|owner| owner == cpu));
-        let class = program
-            .classes
-            .find(name.name)
-            .or_else(|| visible().find(|(_, class)| class.name.name == name.name).map(|entry| entry.0));
-        let found =
-            class.map(Registers::Class).or_else(|| program.registers.find(name.name).map(Registers::One));
-        if found.is_none() && name.name != Name::NULL {
-            let known = visible().map(|(_, class)| class.name.name).chain(program.registers.names());
-            program.report_unknown(name, "register class or register", known, self.cx.out);
-        }
-        found
+        program.registers_named(cpu, name, self.cx.out)
     }
 
     fn template(

@@ -42,6 +42,7 @@ pub(super) fn build(cx: &mut Context, id: CpuId) -> Result<Machine, Exhausted> {
         phases,
         issue_width: 1,
         reorder_buffer: cpu.reorder_buffer.first().map_or(0, |size| size.0),
+        out_of_order: Default::default(),
         itineraries: Settings { names: &program.names, all: &cpu.settings }.is_on(None, "Itineraries"),
         slots: IdVec::default(),
         units: IdVec::default(),

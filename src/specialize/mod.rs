@@ -10,6 +10,7 @@ mod fold;
 mod forward;
 pub mod instances;
 mod machine;
+mod out_of_order;
 mod phases;
 mod resources;
 mod site;
@@ -61,13 +62,17 @@ fn instruction_set(program: &Program) -> Model {
         family: program.family,
         settings: program.settings.clone(),
         registers: program.registers.clone(),
+        register_traits: program.register_traits.clone(),
+        traits: program.traits.clone(),
         register_classes: program.classes.clone(),
         operand_types: program.operand_types.map(|operand| operand.name),
         predicates: program.predicates.map(|predicate| predicate.name),
         shapes: program.shapes.clone(),
-        instructions: program
-            .instructions
-            .convert(|own| Instruction { name: own.syntax.name, shape: own.shape }),
+        instructions: program.instructions.convert(|own| Instruction {
+            name: own.syntax.name,
+            shape: own.shape,
+            traits: own.traits,
+        }),
         ..Model::default()
     }
 }
@@ -101,6 +106,7 @@ impl Shared<'_> {
     fn cpu(&self, cx: &mut Context, id: CpuId) -> Result<(Cpu, Expanded), Exhausted> {
         let mut machine = machine::build(cx, id)?;
         let overwritten_forwards = forward::fill(cx, &mut machine)?;
+        machine.out_of_order = out_of_order::build(cx, &machine)?;
         let scopes = resources::declare_cpu(cx, &mut machine)?;
         let instances =
             instances::expand(cx, &mut machine, scopes, &self.attached[id], self.options.default_behaviors)?;

@@ -1,6 +1,7 @@
 //! The syntax tree. Ranges such as `r[0..3]` in name lists are already written out.
 
 use super::Name;
+use super::facts::{CoreStatement, RegisterLine};
 pub use super::shared_fields::SharedFields;
 pub use crate::model::{
     Bypass, Direction, IssueFlags, Operator, Protection, Setting, SettingValue, ValueKind, ValueSet,
@@ -29,7 +30,7 @@ pub enum Item {
     Latency(Box<Latency>),
     Instruction(Instruction),
     Operand(Box<OperandType>),
-    Registers(Vec<Ident>),
+    Registers(Box<RegisterLine>),
     Class(Box<RegisterClass>),
     Predicate(Box<Predicate>),
     Settings(Vec<Setting>),
@@ -110,6 +111,7 @@ pub struct Cpu {
     pub name: Ident,
     pub processors: Vec<Ident>,
     pub pipelines: Vec<Pipeline>,
+    pub core: Vec<CoreStatement>,
     pub reorder_buffer: Vec<(u32, Span)>,
     pub classes: Vec<RegisterClass>,
     pub settings: Vec<Setting>,

@@ -4,6 +4,7 @@ pub mod ast;
 mod builder;
 mod cache;
 mod chunks;
+pub mod facts;
 #[cfg(feature = "cli")]
 pub mod format;
 mod interner;

@@ -2,6 +2,7 @@
 
 use super::ast::*;
 use super::builder::Builder;
+use super::facts::Clause;
 use super::parts::*;
 use crate::diagnostic::{Code, Diagnostic};
 
@@ -23,7 +24,10 @@ impl Builder<'_> {
         }
         match field {
             FieldOrEllipsis::Field(field) => fields.list.push(field),
-            FieldOrEllipsis::Ellipsis(span) => fields.ellipsis = Some(span),
+            FieldOrEllipsis::Ellipsis(span, direction) => {
+                fields.ellipsis = Some(span);
+                fields.has_variadic_results = direction == Direction::Out;
+            }
         }
         fields
     }
@@ -34,10 +38,14 @@ impl Builder<'_> {
         fields: Fields,
         subunits: Vec<Ident>,
         derived: Vec<Ident>,
+        mut clauses: Vec<Clause>,
     ) -> Instruction {
+        if fields.has_variadic_results {
+            clauses.push(Clause::VariadicResults);
+        }
         Instruction {
             name,
-            fields: SharedFields::new(fields.list),
+            fields: SharedFields::new(fields.list, clauses),
             variadic: fields.ellipsis.is_some(),
             subunits,
             derived,

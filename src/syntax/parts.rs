@@ -2,6 +2,7 @@
 
 use super::Name;
 use super::ast::*;
+use super::facts::CoreStatement;
 use super::token::Kind;
 use crate::source::Span;
 
@@ -21,6 +22,7 @@ pub enum CpuPart {
     ReorderBuffer(u32, Span),
     Cluster(Ident, Vec<Part>),
     Class(Box<RegisterClass>),
+    Core(Box<CoreStatement>),
     Settings(Vec<Setting>),
     Expectation(Box<Expected>, Span),
 }
@@ -70,19 +72,20 @@ pub struct Suffix {
 
 pub enum FieldOrEllipsis {
     Field(Field),
-    Ellipsis(Span),
+    Ellipsis(Span, Direction),
 }
 
 #[derive(Default)]
 pub struct Fields {
     pub list: Vec<Field>,
     pub ellipsis: Option<Span>,
+    pub has_variadic_results: bool,
 }
 
 impl Fields {
     /// Room for most instructions, so that the list seldom moves.
     pub fn with_capacity() -> Self {
-        Fields { list: Vec::with_capacity(8), ellipsis: None }
+        Fields { list: Vec::with_capacity(8), ..Fields::default() }
     }
 }
 
@@ -123,6 +126,7 @@ pub fn cpu(name: Ident, processors: Vec<Ident>, parts: Vec<CpuPart>) -> Box<Cpu>
         name,
         processors,
         pipelines: Vec::new(),
+        core: Vec::new(),
         reorder_buffer: Vec::new(),
         classes: Vec::new(),
         settings: Vec::new(),
@@ -132,6 +136,7 @@ pub fn cpu(name: Ident, processors: Vec<Ident>, parts: Vec<CpuPart>) -> Box<Cpu>
     });
     for part in parts {
         match part {
+            CpuPart::Core(statement) => cpu.core.push(*statement),
             CpuPart::Own(part) => cpu.own.add(part),
             CpuPart::Pipeline(pipeline) => cpu.pipelines.push(*pipeline),
             CpuPart::ReorderBuffer(size, span) => cpu.reorder_buffer.push((size, span)),

@@ -62,6 +62,9 @@ tokens! {
         Phases "phases", Port "port", Predicate "predicate", Protected "protected", Register "register",
         RegisterClass "register_class", ReorderBuffer "reorder_buffer", Resource "resource",
         Subunit "subunit", To "to", Type "type", Unprotected "unprotected", Via "via", Weak "weak",
+        Clearing "clearing", Clears "clears", Constant "constant", Effects "effects", Idiom "idiom",
+        LoadQueue "load_queue", RegisterFile "register_file", Retire "retire", StoreQueue "store_queue",
+        Tied "tied",
     }
     marks {
         Semicolon ";", Comma ",", OpenParen "(", CloseParen ")", OpenBrace "{", CloseBrace "}",

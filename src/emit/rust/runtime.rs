@@ -13,6 +13,7 @@ const RUNTIME: &[(&str, &str)] = &runtime_files![
     "bounds",
     "bundle",
     "cpu",
+    "effects",
     "evaluate",
     "hazards",
     "instruction",
