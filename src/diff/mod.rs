@@ -8,8 +8,10 @@ mod conditions;
 mod facts;
 mod instructions;
 mod labels;
+mod out_of_order;
 mod parameters;
 pub mod render;
+mod traits;
 
 use crate::driver::Compilation;
 use crate::id::{Map, OrderedMap};
@@ -27,6 +29,9 @@ pub struct Diff<'a> {
     removed_cpus: Vec<&'a str>,
     added_instructions: Vec<&'a str>,
     removed_instructions: Vec<&'a str>,
+    /// What changed for every CPU.
+    registers: Vec<traits::Alike<'a>>,
+    clauses: Vec<traits::Alike<'a>>,
 }
 
 #[derive(Serialize)]
@@ -85,7 +90,10 @@ impl Diff<'_> {
     pub fn is_empty(&self) -> bool {
         let lists =
             [&self.added_cpus, &self.removed_cpus, &self.added_instructions, &self.removed_instructions];
-        self.cpus.is_empty() && lists.iter().all(|list| list.is_empty())
+        self.cpus.is_empty()
+            && self.registers.is_empty()
+            && self.clauses.is_empty()
+            && lists.iter().all(|list| list.is_empty())
     }
 }
 
@@ -104,9 +112,11 @@ pub fn compare<'a>([old, new]: [&'a Compilation; 2], cpus: &[[Option<CpuId>; 2]]
     let named = |model: &'a Model| model.instructions.ids().map(|id| (model.instruction_name(id), id));
     let mut unmatched: Map<&str, InstructionId> = named(&old.model).collect();
     let mut classes = ClassPairs::default();
+    let mut shared = Vec::new();
     for (name, id) in named(&new.model) {
         match unmatched.remove(name) {
             Some(was) => {
+                shared.push([was, id]);
                 classes.entry([old.model.class_of(was), new.model.class_of(id)]).or_default().push(name)
             }
             None => diff.added_instructions.push(name),
@@ -115,6 +125,8 @@ pub fn compare<'a>([old, new]: [&'a Compilation; 2], cpus: &[[Option<CpuId>; 2]]
     diff.removed_instructions.extend(unmatched.into_keys());
     diff.removed_instructions.sort_unstable();
     diff.added_instructions.sort_unstable();
+    diff.registers = traits::registers([&old.model, &new.model]);
+    diff.clauses = traits::instructions([&old.model, &new.model], &shared);
 
     let mut pairs = Vec::new();
     for pair in cpus {
@@ -136,7 +148,9 @@ fn compare_cpus<'a>(sides: [Side<'a>; 2], classes: &ClassPairs<'a>) -> Option<Cp
     let [old, new] = sides.map(|side| side.model.cpu_name(side.id));
     let labels = labels::assign(sides, classes);
     let groups = instructions::compare(sides, &labels, classes);
-    let (forwards, parameters) = (parameters::forwards(sides, &labels), parameters::compare(sides, &labels));
+    let forwards = parameters::forwards(sides, &labels);
+    let mut parameters = parameters::compare(sides, &labels);
+    parameters.extend(out_of_order::compare(sides));
     let differs = !(groups.is_empty() && forwards.is_empty() && parameters.is_empty());
     differs.then_some(CpuDiff { old, new, groups, forwards, parameters })
 }

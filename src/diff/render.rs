@@ -1,5 +1,6 @@
 //! Writes a diff as text, Markdown or JSON.
 
+use super::traits::Alike;
 use super::{Change, CpuDiff, Diff, quote};
 use crate::diagnostic::wording::count;
 use std::fmt;
@@ -33,6 +34,11 @@ impl CpuDiff<'_> {
 }
 
 impl Diff<'_> {
+    fn sections(&self) -> impl Iterator<Item = (&str, &Vec<Alike<'_>>)> {
+        let sections = [("Registers", &self.registers), ("Effects and ties", &self.clauses)];
+        sections.into_iter().filter(|section| !section.1.is_empty())
+    }
+
     fn lists(&self) -> impl Iterator<Item = (&str, &Vec<&str>)> {
         let lists = [
             ("Added CPUs", &self.added_cpus),
@@ -72,6 +78,10 @@ pub fn text(diff: &Diff) -> String {
             cpu.sections().map(|(title, changes)| format!("  {title}:\n{}", bullets(changes, "    "))),
         );
     }
+    for (title, groups) in diff.sections() {
+        blocks.push(format!("{title}:\n"));
+        blocks.extend(groups.iter().map(|group| wrap(&group.names) + &bullets(&group.changes, "    ")));
+    }
     blocks.extend(diff.lists().map(|(title, names)| format!("{title}:\n{}", wrap(names))));
     blocks.join("\n")
 }
@@ -87,6 +97,12 @@ pub fn markdown(diff: &Diff) -> String {
         blocks.extend(
             cpu.sections().map(|(title, changes)| format!("### {title}\n\n{}", bullets(changes, "- "))),
         );
+    }
+    for (title, groups) in diff.sections() {
+        blocks.push(format!("## {title}\n"));
+        for group in groups {
+            blocks.extend([names(&group.names), bullets(&group.changes, "- ")]);
+        }
     }
     blocks.extend(diff.lists().map(|(title, list)| format!("## {title}\n\n{}", names(list))));
     blocks.join("\n")

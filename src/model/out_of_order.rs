@@ -4,6 +4,8 @@ use super::Model;
 use super::behavior::Registers;
 use super::condition::Condition;
 use super::ids::{InstructionId, KindId, RegisterId};
+use super::machine::Machine;
+use super::vocabulary::Direction;
 use crate::id::IdVec;
 use crate::source::{Ident, Span};
 
@@ -78,6 +80,29 @@ pub struct Idiom {
     pub sources: Vec<u32>,
     /// `None` if it always holds.
     pub condition: Option<Condition>,
+}
+
+impl Idiom {
+    /// The declared operands that it ignores, sorted. A move ignores none.
+    pub fn ignored(&self, model: &Model) -> Vec<u32> {
+        let mut ignored = Vec::new();
+        for (index, leaf) in (0..).zip(&model.shape_of(self.instruction).leaves) {
+            let is_source = leaf.is_register() && !leaf.is_implicit() && leaf.direction != Direction::Out;
+            let is_default = is_source && self.sources.is_empty() && self.kind != IdiomKind::Move;
+            if is_default || self.sources.contains(&index) {
+                ignored.push(index);
+            }
+        }
+        ignored
+    }
+}
+
+impl Machine {
+    /// How many micro-ops can await retirement.
+    pub fn micro_ops_in_flight(&self) -> u32 {
+        let stated = self.out_of_order.retire.and_then(|retire| retire.in_flight);
+        stated.filter(|&size| size != 0).unwrap_or(self.reorder_buffer)
+    }
 }
 
 /// How a write to one register is renamed.

@@ -15,9 +15,24 @@ pub struct RegisterTrait {
     pub is_clearing: bool,
 }
 
+impl RegisterTrait {
+    /// Whether the description says no more of it than its name.
+    pub fn is_plain(&self) -> bool {
+        self.parts.is_empty() && !self.is_constant && !self.is_clearing
+    }
+}
+
 impl RegisterTraits {
     /// Whether `part` is `whole`, or lies within it.
+    #[cfg(feature = "cli")]
     pub fn holds(&self, whole: RegisterId, part: RegisterId) -> bool {
         whole == part || self[whole].parts.binary_search(&part).is_ok()
+    }
+
+    /// The register and all that it holds, less the constant ones.
+    #[cfg(feature = "cli")]
+    pub fn variable_parts(&self, whole: RegisterId) -> impl Iterator<Item = RegisterId> {
+        let all = std::iter::once(whole).chain(self[whole].parts.iter().copied());
+        all.filter(move |&part| !self[whole].is_constant && !self[part].is_constant)
     }
 }

@@ -16,6 +16,17 @@ pub const EFFECTS: [(&str, Effects); 10] = [
     ("side_effect", Effects::SIDE_EFFECT),
 ];
 
+/// The words for a set of effects. A fence is spelled as its two halves.
+pub fn effect_names(effects: Effects) -> Vec<&'static str> {
+    let mut names = Vec::new();
+    for (name, own) in EFFECTS {
+        if effects.contains(own) && name != "fence" {
+            names.push(name);
+        }
+    }
+    names
+}
+
 /// Operands are leaf numbers.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Traits {
@@ -24,7 +35,7 @@ pub struct Traits {
     pub ties: Vec<TiedOperands>,
     /// The results that clear the wider register, whichever they name.
     pub clears: Vec<u32>,
-    /// Whether the variadic operands are results, and the last declared source with them.
+    /// Whether the variadic operands are results. In an imported description, so is the last declared source.
     pub has_variadic_results: bool,
 }
 

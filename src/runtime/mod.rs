@@ -16,6 +16,7 @@ pub(crate) mod latency;
 mod matching;
 mod occupancy;
 mod ordering;
+mod out_of_order;
 pub(crate) mod outcome;
 mod plain;
 mod requests;
@@ -24,6 +25,7 @@ mod scoreboard;
 mod search;
 mod stack;
 pub(crate) mod terms;
+mod traits;
 
 pub use self::cpu::{Cpu, Family};
 pub use self::effects::Effects;
@@ -31,4 +33,5 @@ pub use self::hazards::{Claim, Hazards};
 pub use self::instruction::{
     Instruction, InstructionKind, Opcode, Operands, Question, Register, Resource, Unit, Value,
 };
+pub use self::out_of_order::{RegisterFile, Renaming};
 pub use self::outcome::{Conflict, Distance, Protection};

@@ -66,6 +66,54 @@ rows! {
         horizon,
         has_weak_claims,
         has_unbuffered_units,
+        /// This and the queues are 0 for no limit.
+        retire_width,
+        in_flight,
+        load_queue,
+        store_queue,
+        register_files,
+        /// Sorted by register.
+        renamings,
+        /// Sorted by opcode, then by kind, then as in the description.
+        idioms,
+    }
+    RegisterFileRow {
+        name,
+        /// This and the moves are 0 for no limit.
+        size,
+        moves_per_cycle,
+        eliminates_only_zero,
+    }
+    RenamingRow {
+        register,
+        file,
+        cost,
+        renamed_as,
+        eliminates,
+    }
+    IdiomRow {
+        opcode,
+        /// `ZERO`, `INDEPENDENT` or `MOVE`.
+        kind,
+        /// An optional node.
+        test,
+        /// A list of the operands that it ignores.
+        sources,
+        /// Optional: it also ignores this operand and all after it.
+        first_variadic,
+    }
+    /// Row 0 is that of an instruction with no clauses.
+    TraitsRow {
+        /// Optional.
+        effects,
+        ties,
+        /// A list of operands.
+        clears,
+        has_variadic_results,
+    }
+    TieRow {
+        result,
+        source,
     }
     UnitRow {
         name,
@@ -200,6 +248,21 @@ rows! {
     NumberRow {
         number,
     }
+}
+
+impl IdiomRow {
+    pub const ZERO: usize = 0;
+    pub const INDEPENDENT: usize = 1;
+    pub const MOVE: usize = 2;
+}
+
+/// The low bits of a word of `Tables::registers`.
+pub(crate) struct RegisterFlags;
+
+impl RegisterFlags {
+    pub const CONSTANT: usize = 1;
+    pub const CLEARING: usize = 2;
+    pub const BITS: usize = 2;
 }
 
 impl OperandRow {
@@ -392,6 +455,13 @@ macro_rules! tables {
             /// For each opcode, a list of names.
             pub operand_names: Packed,
             pub opcode_classes: Packed,
+            /// For each opcode, a row of `traits`. Empty if no instruction has a clause.
+            pub opcode_traits: Packed,
+            /// For each register, where its `register_parts` end, above its `RegisterFlags`. Empty if
+            /// no register has a part or a flag.
+            pub registers: Packed<4>,
+            /// Each register's smallest parts, sorted. One with no parts is its own.
+            pub register_parts: Packed,
             /// For each CPU and then each class, a list of bodies.
             pub behaviors: Packed,
             /// For each opcode, where its list starts in every CPU's `Quick::rows`, and `Quick::columns`.
@@ -418,6 +488,11 @@ tables! {
     forwards: ForwardRow,
     slots: SlotRow,
     kinds: KindRow,
+    register_files: RegisterFileRow,
+    renamings: RenamingRow,
+    idioms: IdiomRow,
+    traits: TraitsRow,
+    ties: TieRow,
     classes: ClassRow,
     operands: OperandRow,
     bodies: BodyRow,

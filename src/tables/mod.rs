@@ -2,6 +2,7 @@
 
 mod bodies;
 mod extent;
+mod facts;
 mod nodes;
 mod pool;
 mod quick;
@@ -28,6 +29,11 @@ struct Packer {
     forwards: Pool<ForwardRow>,
     slots: Pool<SlotRow>,
     kinds: Pool<KindRow>,
+    register_files: Pool<RegisterFileRow>,
+    renamings: Pool<RenamingRow>,
+    idioms: Pool<IdiomRow>,
+    traits: Pool<TraitsRow>,
+    ties: Pool<TieRow>,
     classes: Pool<ClassRow>,
     operands: Pool<OperandRow>,
     bodies: Pool<BodyRow>,
@@ -59,6 +65,8 @@ pub fn pack(model: &Model, cpus: &[CpuId]) -> Tables {
         };
         (packer.name_lists.numbers(&names) as u32, class)
     });
+    packer.register_traits(model);
+    packer.instruction_traits(model);
     let mut columns = Vec::new();
     for &cpu in cpus {
         let row = packer.machine(model, &model.cpus[cpu].machine);
@@ -89,6 +97,11 @@ pub fn pack(model: &Model, cpus: &[CpuId]) -> Tables {
         forwards: packer.forwards.finish(),
         slots: packer.slots.finish(),
         kinds: packer.kinds.finish(),
+        register_files: packer.register_files.finish(),
+        renamings: packer.renamings.finish(),
+        idioms: packer.idioms.finish(),
+        traits: packer.traits.finish(),
+        ties: packer.ties.finish(),
         classes: packer.classes.finish(),
         operands: packer.operands.finish(),
         bodies: packer.bodies.finish(),
@@ -200,7 +213,7 @@ impl Packer {
             slots: self.slots.list(slots),
             resources: self.numbers.indices(resources),
             kinds: self.kinds.list(kinds),
-            ..CpuRow::default()
+            ..self.out_of_order(model, machine)
         }
     }
 

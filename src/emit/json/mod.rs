@@ -3,6 +3,7 @@
 //! serde writes every value; this file only puts the lines round them.
 
 mod behavior;
+mod facts;
 mod stream;
 
 use super::Input;
@@ -93,7 +94,12 @@ impl Document<'_, '_> {
         self.text(START)?;
         self.value(" \"family\": ", &model.family.map(|name| model.text(name)))?;
         self.value(",\n\"llvm\": ", &settings(model.target_settings()))?;
-        self.text(",\n\"register_classes\": [")?;
+        self.text(",\n\"registers\": [")?;
+        for id in model.registers.ids() {
+            self.line(id.0)?;
+            self.value("  ", &facts::register(model, id))?;
+        }
+        self.text("],\n\"register_classes\": [")?;
         for (id, class) in model.register_classes.entries() {
             let registers: Vec<_> =
                 class.members.iter().map(|&member| model.text(model.registers[member])).collect();
@@ -103,6 +109,7 @@ impl Document<'_, '_> {
         }
         self.text("],\n\"instructions\": [")?;
         let mut operands = model.shapes.map(|_| Vec::new());
+        let traits = model.traits.map(facts::traits);
         for (id, instruction) in model.instructions.entries() {
             let shape = &model.shapes[instruction.shape];
             self.line(id.0)?;
@@ -112,6 +119,7 @@ impl Document<'_, '_> {
                 serde_json::to_writer(out, &leaves(model, shape))
             })?;
             self.value(", \"variadic\": ", &shape.variadic)?;
+            self.text(&traits[instruction.traits])?;
             self.text("}")?;
         }
         self.text("],\n\"cpus\": [")?;
@@ -120,6 +128,7 @@ impl Document<'_, '_> {
             self.line(index)?;
             self.value("{\"name\": ", &model.cpu_name(id))?;
             self.machine(&model.cpus[id].machine)?;
+            self.out_of_order(&model.cpus[id].machine)?;
             self.timing(id, queries)?;
             self.text("}")?;
         }
@@ -178,6 +187,27 @@ impl Document<'_, '_> {
             |(&(from, to), forward)| json!({"from": unit(from), "to": unit(to), "cycles": forward.cycles}),
         );
         self.member("forwards", &List(forwards))
+    }
+
+    fn out_of_order(&mut self, machine: &Machine) -> io::Result<()> {
+        let model = self.model;
+        let core = &machine.out_of_order;
+        if core.retire.is_some() {
+            self.member("retire", &facts::retire(machine))?;
+        }
+        for (key, queue) in [("load_queue", core.load_queue), ("store_queue", core.store_queue)] {
+            if let Some(queue) = queue {
+                self.member(key, &facts::queue(model, machine, queue))?;
+            }
+        }
+        if !core.register_files.is_empty() {
+            let files = core.register_files.iter().map(|file| facts::register_file(model, file));
+            self.member("register_files", &List(files))?;
+        }
+        if !core.idioms.is_empty() {
+            self.member("idioms", &List(core.idioms.iter().map(|idiom| facts::idiom(model, idiom))))?;
+        }
+        Ok(())
     }
 
     fn timing(&mut self, id: CpuId, queries: runtime::Cpu) -> io::Result<()> {

@@ -21,6 +21,7 @@ const RUNTIME: &[(&str, &str)] = &runtime_files![
     "matching",
     "occupancy",
     "ordering",
+    "out_of_order",
     "outcome",
     "plain",
     "requests",
@@ -28,13 +29,16 @@ const RUNTIME: &[(&str, &str)] = &runtime_files![
     "scoreboard",
     "search",
     "stack",
-    "terms"
+    "terms",
+    "traits"
 ];
 
 pub fn write(tables: &Tables, out: &mut String) {
     let arrays = [
         ("opcodes_by_name", &tables.opcodes_by_name),
         ("opcode_classes", &tables.opcode_classes),
+        ("opcode_traits", &tables.opcode_traits),
+        ("register_parts", &tables.register_parts),
         ("behaviors", &tables.behaviors),
         ("operand_names", &tables.operand_names),
         ("quick_writers", &tables.quick_writers),
@@ -71,6 +75,7 @@ pub fn write(tables: &Tables, out: &mut String) {
     out.push_str("    room: rows::Room { instructions: 0, offers: 0, claims: 0 },\n");
     arrays.into_iter().for_each(|(name, words)| packed_array(out, name, words, word_bytes));
     packed_array(out, "name_ends", &tables.name_ends, 4);
+    packed_array(out, "registers", &tables.registers, 4);
     array(out, "constants", &tables.constants);
     out.push_str("    quick: &[\n");
     for quick in &tables.quick {

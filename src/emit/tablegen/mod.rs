@@ -4,6 +4,7 @@ mod cases;
 mod demands;
 mod itineraries;
 mod operands;
+mod out_of_order;
 mod overlay;
 mod predicates;
 mod processor;
@@ -99,23 +100,26 @@ pub fn emit(input: Input, options: &Options, out: &mut Diagnostics) -> String {
         let stem = format!("{}{}", export.stem, input.model.text(name));
         let model = export.names.fresh(&format!("{stem}_Model"));
         text += &format!("\n// cpu {}, {}\n\n", input.model.text(name), export.place(name.span));
+        let known = export.shared.len();
+        let mut records;
         if let Some(entries) = itineraries.cpus.get(&id) {
+            records = out_of_order::queues(&mut export, &cpu.machine, &stem, None);
             let form = Form::Itineraries(itineraries::write(&mut export, id, entries, &stem, &mut text));
             processor::machine_model(&mut export, &cpu.machine, &model, &form, &mut text);
         } else {
-            let known = export.shared.len();
-            let (mut records, late_starts) =
-                Schedule::new(&mut export, cpu, &layouts).text(&mut export, &stem);
+            let late_starts;
+            (records, late_starts) = Schedule::new(&mut export, cpu, &layouts).text(&mut export, &stem);
             let stubs = stubs.get_or_insert_with(|| overlay::stubs(&mut export, &stem, &mut text));
             records.extend(stubs.iter().map(|stubs| format!("  defm : {stubs};\n")));
             let form = Form::PerOperand { late_starts };
             processor::machine_model(&mut export, &cpu.machine, &model, &form, &mut text);
-            for ((class, fields), name) in export.shared.iter().skip(known) {
-                text::record(&mut text, 0, &format!("{name} : {class}"), fields);
-            }
-            if !records.is_empty() {
-                text += &format!("\nlet SchedModel = {model} in {{\n{records}}}\n");
-            }
+        }
+        records += &out_of_order::records(&mut export, &cpu.machine, &stem, &layouts);
+        for ((class, fields), name) in export.shared.iter().skip(known) {
+            text::record(&mut text, 0, &format!("{name} : {class}"), fields);
+        }
+        if !records.is_empty() {
+            text += &format!("\nlet SchedModel = {model} in {{\n{records}}}\n");
         }
         text.push('\n');
         processor::processors(&mut export, id, &model, &mut text);

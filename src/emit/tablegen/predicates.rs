@@ -24,7 +24,7 @@ fn innermost(test: &Test) -> &Test {
     }
 }
 
-fn formula(export: &mut Export, layout: &Layout, test: &Test) -> String {
+pub fn formula(export: &mut Export, layout: &Layout, test: &Test) -> String {
     let mut list = |parts: &[Test]| joined(parts.iter().map(|part| formula(export, layout, part)));
     match innermost(test) {
         Test::All(parts) => format!("CheckAll<[{}]>", list(parts)),

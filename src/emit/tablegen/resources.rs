@@ -4,7 +4,7 @@ use super::demands::{Atom, Demand, Wanted};
 use super::text::{joined, record};
 use super::{Export, overlay};
 use crate::id::{Map, OrderedMap, OrderedSet};
-use crate::model::{Machine, Model};
+use crate::model::{KindId, Machine, Model};
 use petgraph::unionfind::UnionFind;
 use std::collections::BTreeSet;
 
@@ -102,6 +102,11 @@ impl<'a> Resources<'a> {
         let parent = Wanted::Kind(self.machine.kinds[*kind].parent?);
         let plain = !self.choices[child].is_group && !self.choices.get(&parent)?.is_group;
         Some((parent, plain))
+    }
+
+    /// The record of a kind, if it has one.
+    pub fn of_kind(&self, kind: KindId) -> Option<&str> {
+        self.choices.get(&Wanted::Kind(kind)).map(|choice| &*choice.name)
     }
 
     /// The resources to list for a demand, with its acquire and release cycles.

@@ -5,7 +5,7 @@ use super::reads::{self, Advance, Producers};
 use super::resources::Resources;
 use super::text::{joined, line, record};
 use super::timing::{self, Events, Lowering};
-use super::{Export, Table, cases, operands::Layout, predicates};
+use super::{Export, Table, cases, operands::Layout, out_of_order, predicates};
 use crate::id::{IdVec, Map, OrderedMap, OrderedSet, Set};
 use crate::model::{Behavior, Cpu, InstructionId, Role, SchedClassId};
 use crate::source::{Name, Span};
@@ -133,6 +133,8 @@ impl<'a> Schedule<'a> {
         self.count_rows(export, &resources);
         let mut sections: [String; 4] = Default::default();
         resources.write(export.input.model, &mut sections[0]);
+        let usable = Some(&resources).filter(|_| !self.writes.is_empty());
+        sections[0] += &out_of_order::queues(export, &self.cpu.machine, stem, usable);
         let writes = self.write_writes(export, stem, &resources, &mut sections[1]);
         let reads = self.write_reads(export, stem, &writes, &mut sections[2]);
         self.write_lists(export, stem, [&writes, &reads], &mut sections[3]);

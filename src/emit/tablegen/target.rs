@@ -3,8 +3,8 @@
 use super::Export;
 use super::operands::Layout;
 use super::text::{Namespace, declared, joined, line, quoted, record, reference, sanitized};
-use crate::id::{IdVec, OrderedMap, OrderedSet};
-use crate::model::{ClassId, InstructionId, Model, RegisterId, SchedClassId, Type};
+use crate::id::{IdVec, Map, OrderedMap, OrderedSet};
+use crate::model::{ClassId, InstructionId, Model, RegisterClass, RegisterId, Registers, SchedClassId, Type};
 
 /// The records that `Target.td` defines in LLVM 19 or 22, less those with one of these beginnings.
 const RESERVED: &str = include_str!("reserved.txt");
@@ -13,6 +13,8 @@ const RESERVED_FAMILIES: [&str; 7] = ["anonymous_", "int_", "llvm_", "atomic_", 
 pub struct Records {
     instructions: IdVec<InstructionId, String>,
     registers: IdVec<RegisterId, String>,
+    /// The register classes that standalone output has defined.
+    own_classes: Map<Registers, String>,
 }
 
 impl Records {
@@ -36,6 +38,7 @@ impl Records {
         Records {
             instructions: all.by_ref().take(model.instructions.len()).collect(),
             registers: all.collect(),
+            own_classes: Map::default(),
         }
     }
 
@@ -45,6 +48,26 @@ impl Records {
 
     pub fn register(&self, id: RegisterId) -> String {
         reference("Register", &self.registers[id])
+    }
+
+    /// A register class with just these registers. An added file cannot define one, since that would
+    /// renumber the target's, which are those declared beside the instructions.
+    pub fn class(&self, model: &Model, registers: Registers) -> Option<String> {
+        if let Some(own) = self.own_classes.get(&registers) {
+            return Some(own.clone());
+        }
+        let target_file = model.instructions.iter().next()?.name.span.file;
+        let fits = |class: &&RegisterClass| {
+            class.cpu.is_none()
+                && class.name.span.file == target_file
+                && class.members == model.members(&registers)
+        };
+        let itself = match registers {
+            Registers::Class(class) => Some(&model.register_classes[class]),
+            Registers::One(_) => None,
+        };
+        let class = itself.into_iter().chain(model.register_classes.iter()).find(fits)?;
+        Some(reference("RegisterClass", model.text(class.name)))
     }
 }
 
@@ -134,6 +157,20 @@ fn registers(export: &mut Export, target: &Target, text: &mut String) {
         class(&target.classes[id], joined(own.members.iter().map(|&member| records.register(member))));
     }
     class(&target.any_class, joined(model.registers.ids().map(|id| records.register(id)).chain(spare)));
+    let files =
+        export.input.cpus.iter().flat_map(|&cpu| &model.cpus[cpu].machine.out_of_order.register_files);
+    for entry in files.flat_map(|file| &file.entries) {
+        let name = match entry.registers {
+            _ if export.records.own_classes.contains_key(&entry.registers) => continue,
+            Registers::Class(id) => target.classes[id].clone(),
+            Registers::One(id) => {
+                let name = export.names.fresh(&format!("{}{}", export.stem, model.text(model.registers[id])));
+                class(&name, export.records.register(id));
+                name
+            }
+        };
+        export.records.own_classes.insert(entry.registers, name);
+    }
 }
 
 /// The class with its arguments, and the fields.
