@@ -6,6 +6,7 @@ use super::workspace::Cursor;
 use super::{assist, protocol};
 use crate::diagnostic::wording;
 use crate::id::{OrderedMap, OrderedSet};
+use crate::model::{EFFECTS, IdiomKind};
 use crate::source::Span;
 use crate::syntax::ast::Verb;
 use crate::syntax::token::{Kind, Token};
@@ -34,6 +35,9 @@ pub fn complete(cursor: Cursor) -> Vec<CompletionItem> {
     }
     let word_start = before.trim_end_matches(is_word).len() as u32;
     let earlier = &lexed.tokens[..lexed.tokens.partition_point(|token| token.end <= word_start)];
+    if let Some(words) = fixed_words(earlier) {
+        return words.into_iter().map(|word| word_item(word, CompletionKind::Keyword)).collect();
+    }
     let wanted = wanted_space(earlier, &names);
     let mut items = Vec::new();
     for name in fitting_names(cursor, wanted) {
@@ -84,6 +88,23 @@ fn keywords() -> OrderedSet<&'static str> {
     words
 }
 
+/// The statement that `tokens` end in, if it is one of a block and begins with `keyword`.
+fn statement_of(tokens: &[Token], keyword: Kind) -> Option<&[Token]> {
+    let is_boundary =
+        |token: &Token| matches!(token.kind, Kind::Semicolon | Kind::OpenBrace | Kind::CloseBrace);
+    let statement = &tokens[tokens.iter().rposition(is_boundary)? + 1..];
+    (statement.first()?.kind == keyword).then_some(statement)
+}
+
+/// The words that can follow `tokens`, where no name can.
+fn fixed_words(tokens: &[Token]) -> Option<Vec<&'static str>> {
+    if statement_of(tokens, Kind::Effects).is_some_and(|statement| statement.len() > 1) {
+        return Some(EFFECTS.map(|(word, _)| word).to_vec());
+    }
+    let idiom = statement_of(tokens, Kind::Idiom)?;
+    (idiom.len() == 1).then(|| IdiomKind::ALL.map(IdiomKind::name).to_vec())
+}
+
 /// The one kind of name that can follow `tokens`, if there is just one.
 fn wanted_space(tokens: &[Token], names: &Names) -> Option<Space> {
     let ends_statement = |token: &Token| matches!(token.kind, Kind::Semicolon | Kind::CloseBrace);
@@ -100,12 +121,17 @@ fn wanted_space(tokens: &[Token], names: &Names) -> Option<Space> {
     let head = bracket.and_then(|bracket| statement.get(bracket.checked_sub(1)?));
     let in_first_argument =
         bracket.is_some_and(|bracket| statement[bracket..].iter().all(|token| token.kind != Kind::Comma));
+    let in_idiom = statement_of(tokens, Kind::Idiom).is_some();
     match (last.kind, head.map(|token| &names[token.text])) {
         (Kind::FuncUnit, _) | (Kind::OpenParen | Kind::And, Some("fus")) => Some(Space::Unit),
         (Kind::Subunit, _) | (_, Some("subunit")) => Some(Space::Subunit),
         (Kind::Latency, _) => Some(Space::Latency),
         (Kind::If, _) => Some(Space::Predicate),
         (Kind::From, _) => Some(Space::Tag),
+        (_, Some("tied" | "clears")) => Some(Space::Operand),
+        (_, Some("zero" | "independent")) if in_idiom => Some(Space::Operand),
+        _ if in_idiom => Some(Space::Instruction),
+        (Kind::LoadQueue | Kind::StoreQueue, _) => Some(Space::Unit),
         (_, Some("derived" | "CheckOpcode" | "OpcodeSwitchCase")) => Some(Space::Instruction),
         (_, Some(verb)) if in_first_argument && Verb::SPELLINGS.iter().any(|known| known.0 == verb) => {
             Some(Space::Phase)

@@ -6,9 +6,11 @@ use super::symbols::Space;
 use super::workspace::{Analysis, Cursor};
 use super::{assist, protocol};
 use crate::id::{Map, OrderedSet, Set};
-use crate::source::{FileId, Span};
+use crate::model::InstructionId;
+use crate::source::{FileId, Ident, Span};
+use crate::syntax::facts::CoreFact;
 use crate::syntax::token::Kind;
-use crate::syntax::{Names, lexer};
+use crate::syntax::{Names, lexer, soft_keywords};
 
 pub fn definition(cursor: Cursor) -> Vec<Location> {
     let analysis = cursor.analysis;
@@ -39,11 +41,34 @@ pub fn definition(cursor: Cursor) -> Vec<Location> {
     places.iter().map(|&span| protocol::location(analysis, span)).collect()
 }
 
-/// Where the operands that the rules around the cursor can name are defined; `None` outside a latency.
+/// The instruction whose clause names an operand at the cursor, or those of the idiom that does.
+fn instructions_of_clause(Cursor { analysis, at, .. }: Cursor) -> Option<Vec<InstructionId>> {
+    let program = &analysis.compilation.program;
+    let is_here = |paths: &[Ident]| paths.iter().any(|path| path.span.contains(at));
+    for (id, instruction) in program.instructions.entries() {
+        if instruction.syntax.fields.clauses().any(|clause| is_here(&clause.operands())) {
+            return Some(vec![id]);
+        }
+    }
+    for statement in program.cpus.iter().flat_map(|cpu| &cpu.core) {
+        if let CoreFact::Idiom { sources, instructions, .. } = &statement.fact
+            && is_here(sources)
+        {
+            return Some(
+                instructions.iter().filter_map(|name| program.instructions.find(name.name)).collect(),
+            );
+        }
+    }
+    None
+}
+
+/// Where the operands that the clause or the rules around the cursor can name are defined; `None` elsewhere.
 fn served_operands(cursor: Cursor) -> Option<Set<Span>> {
     let program = &cursor.analysis.compilation.program;
     let mut places = Set::default();
-    for client in assist::clients(cursor)? {
+    for client in
+        instructions_of_clause(cursor).or_else(|| Some(assist::clients(cursor)?.into_iter().collect()))?
+    {
         for field in program.instructions[client].syntax.fields.iter() {
             places.insert(field.label().span);
         }
@@ -142,7 +167,8 @@ fn coloured_text(analysis: &Analysis, file: FileId) -> Vec<Coloured> {
             spaces.entry(found.span.start).or_insert(found.space);
         }
     }
-    let lexed = lexer::lex(file, &analysis.sources()[file].text, &mut Names::default());
+    let mut lexed = lexer::lex(file, &analysis.sources()[file].text, &mut Names::default());
+    soft_keywords::demote(&mut lexed.tokens);
     let mut comments = lexed.comments.iter().peekable();
     let mut pieces = Vec::new();
     for token in &lexed.tokens {

@@ -10,7 +10,7 @@ use crate::driver::Compilation;
 use crate::id::{Map, OrderedSet};
 use crate::source::{Edit, FileId};
 use crate::syntax::token::Kind;
-use crate::syntax::{Names, lexer};
+use crate::syntax::{Names, lexer, soft_keywords};
 
 const NO_NAME: &str = "there is no name here";
 
@@ -23,7 +23,8 @@ pub fn prepare(cursor: Cursor) -> Answer<Range> {
 }
 
 pub fn rename(cursor: Cursor, new: &str) -> Answer<WorkspaceEdit> {
-    let tokens = lexer::lex(FileId(0), new, &mut Names::default()).tokens;
+    let mut tokens = lexer::lex(FileId(0), new, &mut Names::default()).tokens;
+    soft_keywords::demote(&mut tokens);
     if !matches!(tokens[..], [only] if only.kind == Kind::Word && (only.end - only.start) as usize == new.len())
     {
         return Err(format!("`{new}` is no name, or is a keyword"));

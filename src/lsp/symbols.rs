@@ -6,8 +6,9 @@ use crate::source::{Sources, Span};
 use crate::syntax::ast::{
     self, Count, ExprKind, Ident, Narrowing, ResourceShape, Selector, SettingValue, StatementKind,
 };
+use crate::syntax::facts::{CoreFact, QueueSize};
 use crate::syntax::token::Kind;
-use crate::syntax::{Name, Names, lexer};
+use crate::syntax::{Name, Names, lexer, soft_keywords};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Space {
@@ -106,9 +107,21 @@ fn add_by_name(sources: &Sources, program: &Program, found: &mut Vec<Occurrence>
     }
     let settings = program.cpus.iter().flat_map(|cpu| &cpu.settings).chain(&program.settings);
     claimed.extend(settings.map(|setting| setting.key.span));
+    for statement in program.cpus.iter().flat_map(|cpu| &cpu.core) {
+        if let CoreFact::RegisterFile { lists, .. } = &statement.fact {
+            claimed.extend(lists.iter().map(|list| list.span));
+        }
+    }
     for (file, source) in sources.entries() {
-        let tokens = lexer::lex(file, &source.text, &mut Names::default()).tokens;
-        for pair in tokens.windows(2).filter(|pair| pair[1].kind.is_name()) {
+        let mut tokens = lexer::lex(file, &source.text, &mut Names::default()).tokens;
+        soft_keywords::demote(&mut tokens);
+        let mut in_effects = false;
+        for pair in tokens.windows(2) {
+            // The `load` of `effects(load)` and the `zero` of `idiom zero` name nothing.
+            in_effects = pair[0].kind == Kind::Effects || in_effects && pair[0].kind != Kind::Semicolon;
+            if !pair[1].kind.is_name() || in_effects || pair[0].kind == Kind::Idiom {
+                continue;
+            }
             let span = Span { file, start: pair[1].start, end: pair[1].end };
             let name = program.names.find(sources.text(span)).filter(|_| !claimed.contains(&span));
             let Some(name) = name else { continue };
@@ -226,6 +239,9 @@ impl Finder<'_> {
             self.add(Space::Subunit, false, &instruction.syntax.subunits);
             self.add(Space::Instruction, false, &instruction.syntax.derived);
             self.fields(instruction.syntax.fields.iter());
+            for path in instruction.syntax.fields.clauses().flat_map(|clause| clause.operands()) {
+                self.operand_path(path, Some(&instruction.syntax));
+            }
         }
         for group in program.groups.iter() {
             self.add(Space::Unit, true, [&group.name]);
@@ -239,6 +255,45 @@ impl Finder<'_> {
             self.add(Space::Value, false, [&field.ty]);
             let implicit = registers.find(field.ty.name).map(|_| &field.ty);
             self.add(Space::Operand, true, field.name.as_ref().or(implicit));
+        }
+    }
+
+    /// The first step of a path that has no `$`. The later ones go by their names.
+    fn operand_path(&mut self, path: Ident, instruction: Option<&ast::Instruction>) {
+        let program = self.program;
+        let first = program.text(path).split('.').next().unwrap_or_default();
+        let Some(name) = program.names.find(first) else { return };
+        let is_field = instruction
+            .is_some_and(|own| own.fields.iter().any(|field| field.name.is_some_and(|own| own.name == name)));
+        // An implicit operand also goes by the name of its register.
+        let is_register = !is_field && program.registers.find(name).is_some();
+        let span = Span { end: path.span.start + first.len() as u32, ..path.span };
+        self.add(if is_register { Space::Value } else { Space::Operand }, false, [&Ident { name, span }]);
+    }
+
+    fn core_fact(&mut self, fact: &CoreFact) {
+        let program = self.program;
+        match fact {
+            CoreFact::LoadQueue(size) | CoreFact::StoreQueue(size) => {
+                if let QueueSize::Buffer(kind) = size {
+                    self.add(Space::Unit, false, [kind]);
+                }
+            }
+            CoreFact::RegisterFile { name, lists, .. } => {
+                self.add(self.scope, true, [name]);
+                for entry in lists.iter().flat_map(|list| &list.entries) {
+                    self.add(Space::Value, false, [&entry.name]);
+                }
+            }
+            CoreFact::Idiom { sources, instructions, predicate, .. } => {
+                let first = instructions.first().and_then(|name| program.instructions.find(name.name));
+                for &path in sources {
+                    self.operand_path(path, first.map(|id| &program.instructions[id].syntax));
+                }
+                self.add(Space::Instruction, false, instructions);
+                self.add(Space::Predicate, false, predicate);
+            }
+            CoreFact::Retire { .. } => {}
         }
     }
 
@@ -282,6 +337,7 @@ impl Finder<'_> {
             }
         }
         cpu.settings.iter().for_each(|setting| self.setting(setting));
+        cpu.core.iter().for_each(|statement| self.core_fact(&statement.fact));
         for cluster in cpu.all_clusters() {
             for unit in &cluster.units {
                 self.add(Space::Unit, false, unit.kinds.iter().map(|kind| &kind.0));

@@ -97,7 +97,7 @@ fn parse_alone(
 }
 
 /// Cuts between top-level items. On the way it interns the names that the pieces cannot: those of
-/// `$a.b` and `r[0..3]`.
+/// `$a.b`, `tied(a.b, c.d)` and `r[0..3]`.
 fn split<'t>(builder: &mut Builder, text: &str, tokens: &'t [Token], size: usize) -> Vec<&'t [Token]> {
     let mut chunks = Vec::new();
     let mut start = 0;
@@ -113,7 +113,9 @@ fn split<'t>(builder: &mut Builder, text: &str, tokens: &'t [Token], size: usize
                 chunks.push(&tokens[start..at]);
                 start = at;
             }
-            Kind::Dollar if tokens.get(at + 2).is_some_and(|next| next.kind == Kind::Dot) => {
+            Kind::Dollar | Kind::OpenParen | Kind::Comma
+                if tokens.get(at + 2).is_some_and(|next| next.kind == Kind::Dot) =>
+            {
                 let steps = tokens[at + 2..].chunks_exact(2).take_while(|pair| pair[0].kind == Kind::Dot);
                 if let Some(last) = steps.last() {
                     builder.names.intern(&text[tokens[at + 1].start as usize..last[1].end as usize]);
@@ -121,7 +123,8 @@ fn split<'t>(builder: &mut Builder, text: &str, tokens: &'t [Token], size: usize
             }
             Kind::DotDot if builder.errors.is_empty() => {
                 if let Some(&[prefix, open, low, _, high]) = tokens.get(at.wrapping_sub(3)..at + 2)
-                    && (prefix.kind, open.kind) == (Kind::Word, Kind::OpenBracket)
+                    && prefix.kind.is_name()
+                    && open.kind == Kind::OpenBracket
                     && [low.kind, high.kind] == [Kind::Number; 2]
                 {
                     let [prefix, low, high] = [prefix, low, high]

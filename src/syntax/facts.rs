@@ -46,6 +46,17 @@ pub enum Clause {
     VariadicResults,
 }
 
+impl Clause {
+    /// The paths of the operands that it names.
+    pub fn operands(self) -> Vec<Ident> {
+        match self {
+            Clause::Tied { result, source } => vec![result, source],
+            Clause::Clears(results) => results,
+            Clause::Effects(_) | Clause::VariadicResults => Vec::new(),
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct CoreStatement {
     pub fact: CoreFact,

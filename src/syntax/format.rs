@@ -3,7 +3,7 @@
 use crate::diagnostic::Diagnostic;
 use crate::source::{Edit, FileId, Span};
 use crate::syntax::token::Kind;
-use crate::syntax::{self, Context, lexer};
+use crate::syntax::{self, Context, lexer, soft_keywords};
 
 const INDENT: usize = 2;
 /// Added when a statement goes on in the next line, outside any bracket of its own.
@@ -17,7 +17,8 @@ pub fn edits(file: FileId, text: &str) -> Result<Vec<Edit>, Vec<Diagnostic>> {
     if !errors.is_empty() {
         return Err(errors);
     }
-    let lexed = lexer::lex(file, text, &mut context.names);
+    let mut lexed = lexer::lex(file, text, &mut context.names);
+    soft_keywords::demote(&mut lexed.tokens);
     let tokens = lexed.tokens.iter().map(|token| (token.start, token.end, Some(token.kind)));
     let comments = lexed.comments.iter().map(|span| {
         (span.start, span.start + text[span.range()].trim_end_matches([' ', '\t']).len() as u32, None)
@@ -131,8 +132,10 @@ impl Layout {
         use Kind::*;
         let closes = kind.is_some_and(|kind| kind.nesting() < 0);
         let is_operator = |kind| matches!(kind, Some(Colon | Equals | And | Or | Arrow));
-        let in_list = self.previous == Some(Comma)
-            && (self.statement.has_trailing_names || self.statement.first.is_some_and(Kind::is_keyword));
+        // The verbs of a register file are no keywords.
+        let in_register_file = self.open.last().is_some_and(|open| open.outer.first == Some(RegisterFile));
+        let starts_with_verb = in_register_file || self.statement.first.is_some_and(Kind::is_keyword);
+        let in_list = self.previous == Some(Comma) && (self.statement.has_trailing_names || starts_with_verb);
         self.is_continued =
             !closes && !self.in_expression() && (is_operator(self.previous) || is_operator(kind) || in_list);
         if let Some(open) = self.open.last_mut() {
@@ -208,7 +211,9 @@ impl Layout {
                 if let Some(open) = self.open.pop() {
                     // A block that opens after a list of several lines hangs from where the list began.
                     (self.indent, self.is_continued) = (self.indent.min(open.indent), false);
-                    self.statement = if open.is_block { Statement::default() } else { open.outer };
+                    // A `register` line goes on after the parts of one register.
+                    let ends_statement = open.is_block && open.outer.first != Some(Register);
+                    self.statement = if ends_statement { Statement::default() } else { open.outer };
                     self.statement.has_trailing_names = false;
                     self.just_closed_doubled = open.is_doubled;
                 }

@@ -18,6 +18,8 @@ mod rules;
 mod shared_fields;
 #[cfg(test)]
 mod shortcut_tests;
+#[cfg(feature = "cli")]
+pub mod soft_keywords;
 pub mod token;
 
 lalrpop_util::lalrpop_mod!(

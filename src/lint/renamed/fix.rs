@@ -1,6 +1,7 @@
 //! Edits the model to follow a rename: in place if the old name is gone, else with a second rule.
 
 use super::Finding;
+use super::clauses::Clauses;
 use crate::diagnostic::Diagnostic;
 use crate::id::{Map, OrderedMap, OrderedSet, Set};
 use crate::lint::Linter;
@@ -16,11 +17,13 @@ pub struct Planner<'a> {
     renames: Map<Span, OrderedMap<Name, Set<ShapeId>>>,
     /// For each rule and shape, the names that have to change.
     lost_names: Map<(Span, ShapeId), Set<Name>>,
+    clauses: Clauses,
 }
 
 impl<'a> Planner<'a> {
     pub fn new(linter: &'a Linter<'a>, findings: &[Finding]) -> Self {
-        let mut planner = Planner { linter, renames: Map::default(), lost_names: Map::default() };
+        let clauses = Clauses::new(linter.program, &|id| !linter.clients.testers[id].is_empty());
+        let mut planner = Planner { linter, renames: Map::default(), lost_names: Map::default(), clauses };
         for finding in findings {
             let shape = linter.model.classes[finding.class].shape;
             planner
@@ -55,8 +58,9 @@ impl<'a> Planner<'a> {
             let reached =
                 |shape: &&ShapeId| program.shapes[**shape].find(program, &renamed, lost.verb).is_ok();
             certain &= shapes.iter().filter(reached).all(|shape| renames[&finding.new_name].contains(shape));
+            let mut all_shapes = shapes.iter().chain(self.clauses.tested_for(span));
             let still_needed =
-                shapes.iter().any(|&shape| program.shapes[shape].named(lost.path.name).next().is_some());
+                all_shapes.any(|&shape| program.shapes[shape].named(lost.path.name).next().is_some());
             let edit = Edit { span, text: program.names[finding.new_name].to_owned() };
             match lost.rule {
                 _ if !still_needed && renames.get_index_of(&finding.new_name) == Some(0) => {
@@ -76,6 +80,7 @@ impl<'a> Planner<'a> {
             format!("add the same rule for `${new}`, since other instructions need the one that is there")
         };
         edits.extend(copies.into_values().map(|(rule, renames)| self.copy(rule, renames)));
+        edits.extend(self.clauses.edits(model, findings));
         error.fix(help, edits, certain)
     }
 

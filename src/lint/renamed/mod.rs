@@ -3,6 +3,7 @@
 //! Either alone is ordinary, since one latency may serve instructions with different operands. The
 //! two are paired only on evidence (see `search`), and findings with one cause make one message.
 
+mod clauses;
 mod evidence;
 mod fix;
 mod mentions;
@@ -62,6 +63,9 @@ pub(super) fn check(linter: &mut Linter, out: &mut Diagnostics) {
     }
     let (program, model) = (linter.program, linter.model);
     let findings = search::find(linter, out);
+    if findings.is_empty() {
+        return;
+    }
     let mut causes: OrderedMap<_, (Vec<&Finding>, OrderedSet<InstructionId>)> = OrderedMap::default();
     for finding in &findings {
         let class = &model.classes[finding.class];
