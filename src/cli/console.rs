@@ -185,6 +185,15 @@ impl Console {
         }
     }
 
+    /// A caveat, which no lint level can turn into a failure.
+    pub fn note(&self, code: &str, message: &str) {
+        let text = match self.format {
+            MessageFormat::Human | MessageFormat::Short => format!("note[{code}]: {message}\n"),
+            MessageFormat::Json => json::note(code, message),
+        };
+        _ = io::stderr().write_all(text.as_bytes());
+    }
+
     /// A remark for a person, left out when a program reads the messages.
     pub fn say(&self, remark: &str) {
         if self.format == MessageFormat::Human {

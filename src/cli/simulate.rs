@@ -36,6 +36,9 @@ pub struct Arguments {
     reading: Reading,
 }
 
+const NO_EFFECTS: &str = "the description states no effects, so a store or a branch that has a result may be \
+    reordered; add a clause such as `effects(store);` to those instructions";
+
 pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let compilation = arguments.reading.load(&arguments.file, console)?;
     let cpu = compilation.one_cpu(arguments.cpu.as_deref())?;
@@ -48,6 +51,9 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         return judge(out);
     }
     if arguments.schedule {
+        if compilation.model.traits.iter().all(|traits| traits.effects.is_none()) {
+            console.note("no-effects", NO_EFFECTS);
+        }
         let text = reorder(arguments, compilation, cpu, &listing, &mut out);
         judge(out)?;
         return console::print(&text.ok_or(Stop::Failed)?);

@@ -2,9 +2,12 @@
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, wording};
 use crate::id::{Id, OrderedSet};
-use crate::model::{CpuId, Direction, InstructionId, Leaf, Model, Target, Type};
-use crate::runtime::{Instruction, Opcode, Operands, Question, Register, Value};
-use crate::source::{FileId, SourceFile, Span};
+use crate::model::{
+    CpuId, Direction, InstructionId, Leaf, Model, RegisterTraits, SettingValue, Target, Type,
+};
+use crate::runtime::{Effects, Instruction, Opcode, Operands, Question, Register, Value};
+use crate::source::{FileId, Ident, SourceFile, Span};
+use std::sync::Arc;
 
 #[derive(Clone, Debug)]
 pub struct Line {
@@ -22,6 +25,10 @@ pub struct Line {
     pub writes: Vec<RegisterOperand>,
     /// Whether it writes an operand that the listing names.
     pub has_result: bool,
+    /// `None` if the description does not say.
+    pub effects: Option<Effects>,
+    /// How its registers overlap others.
+    pub registers: Arc<RegisterTraits>,
     /// The labels before it, a line each.
     pub labels: String,
 }
@@ -31,6 +38,10 @@ pub struct RegisterOperand {
     pub index: usize,
     pub register: Value,
     pub name: String,
+    /// Whether the instruction's `clears` names it.
+    pub clears: bool,
+    /// It is written although it is declared as a source, so no rule times the write.
+    pub is_declared_source: bool,
 }
 
 /// The instructions of one cycle; none for an idle cycle.
@@ -61,9 +72,22 @@ impl Line {
         self.opcode.with(self)
     }
 
-    /// Whether it may be a store, a branch or a call.
+    /// Whether it may do more than load and write its results.
     pub fn may_have_side_effect(&self) -> bool {
-        !self.has_result || self.values.contains(&Value::Label)
+        match self.effects {
+            Some(effects) => !Effects::LOAD.contains(effects),
+            None => !self.has_result || self.values.contains(&Value::Label),
+        }
+    }
+
+    /// Whether it may go on elsewhere.
+    pub fn may_branch(&self) -> bool {
+        match self.effects {
+            Some(effects) => {
+                [Effects::BRANCH, Effects::CALL, Effects::RETURN].iter().any(|&own| effects.contains(own))
+            }
+            None => self.may_have_side_effect(),
+        }
     }
 
     /// Whether it only passes time.
@@ -80,6 +104,8 @@ struct Reader<'a> {
     cpu: CpuId,
     text: &'a str,
     virtuals: OrderedSet<&'a str>,
+    /// The operand types that are results wherever they stand.
+    optional_results: &'a [Ident],
     /// Those that await an instruction.
     labels: String,
     out: &'a mut Diagnostics,
@@ -87,8 +113,19 @@ struct Reader<'a> {
 
 /// Spans are in the file with id 0.
 pub fn read(model: &Model, cpu: CpuId, file: &SourceFile, out: &mut Diagnostics) -> Listing {
-    let mut reader =
-        Reader { model, cpu, text: &file.text, virtuals: OrderedSet::default(), labels: String::new(), out };
+    let optional_results = match model.target_settings().get(None, "OptionalResults").map(|it| &it.value) {
+        Some(SettingValue::List(types)) => &types[..],
+        _ => &[],
+    };
+    let mut reader = Reader {
+        model,
+        cpu,
+        text: &file.text,
+        virtuals: OrderedSet::default(),
+        optional_results,
+        labels: String::new(),
+        out,
+    };
     let (mut packets, starts) = (Vec::<Packet>::new(), file.line_starts());
     let mut can_join = false;
     for (index, &start) in starts.iter().enumerate() {
@@ -184,6 +221,7 @@ impl<'a> Reader<'a> {
             );
             self.out.push(Diagnostic::new(Code::DefaultTiming, self.span(name), message));
         }
+        let traits = model.traits_of(id);
         let (span, opcode) = (self.span(code), Opcode(id.0));
         let mut line = Line {
             number,
@@ -195,6 +233,8 @@ impl<'a> Reader<'a> {
             reads: Vec::new(),
             writes: Vec::new(),
             has_result: false,
+            effects: traits.effects,
+            registers: model.register_traits.clone(),
             labels: std::mem::take(&mut self.labels),
         };
         let mut written = written.iter().copied();
@@ -211,8 +251,20 @@ impl<'a> Reader<'a> {
             };
             line.values.push(register);
             if matches!(register, Value::Register(_) | Value::Virtual(_)) {
-                let ((reads, writes), operand) =
-                    (self.directions(id, index), RegisterOperand { index, register, name: name.to_owned() });
+                let (mut reads, mut writes) = self.directions(id, index);
+                let is_unmarked_result = !writes && self.is_result_anyway(id, index);
+                if is_unmarked_result {
+                    reads = false;
+                    writes = true;
+                }
+                let operand = RegisterOperand {
+                    index,
+                    register,
+                    name: name.to_owned(),
+                    clears: traits.clears.contains(&(index as u32)),
+                    is_declared_source: is_unmarked_result
+                        && leaf.is_some_and(|leaf| leaf.direction == Direction::In),
+                };
                 line.reads.extend(reads.then(|| operand.clone()));
                 line.writes.extend(writes.then_some(operand));
                 line.has_result |= writes && leaf.is_none_or(|leaf| !leaf.is_implicit());
@@ -269,6 +321,23 @@ impl<'a> Reader<'a> {
             }
             (None, None) => Some(Value::Label),
         }
+    }
+
+    /// Whether `...(O)` or the target's `OptionalResults` make a result of an operand.
+    fn is_result_anyway(&self, id: InstructionId, index: usize) -> bool {
+        let model = self.model;
+        let leaves = &model.shape_of(id).leaves;
+        if model.traits_of(id).has_variadic_results {
+            let last_source =
+                leaves.iter().rposition(|leaf| !leaf.is_implicit() && leaf.direction != Direction::Out);
+            // LLVM declares the first of such a list as a source.
+            let is_imported = model.target_settings().get(None, "Version").is_some();
+            if index >= leaves.len() || is_imported && last_source == Some(index) {
+                return true;
+            }
+        }
+        let Some(leaf) = leaves.get(index) else { return false };
+        self.optional_results.iter().any(|&name| model.text(name) == model.type_name(leaf.field_type))
     }
 
     /// Whether an operand is read, and whether written: as it is marked, and as the rules use it.

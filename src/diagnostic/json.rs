@@ -74,3 +74,8 @@ pub fn line(diagnostic: &Diagnostic, sources: &Sources) -> String {
     };
     serde_json::to_string(&json).expect("strings and numbers always serialize") + "\n"
 }
+
+pub fn note(code: &str, message: &str) -> String {
+    let json = Json { level: "note", code, message, notes: Vec::new(), labels: Vec::new(), fix: None };
+    serde_json::to_string(&json).expect("strings always serialize") + "\n"
+}

@@ -1,7 +1,7 @@
 //! A list scheduler, built only on the public queries.
 //!
-//! MDL says nothing of memory or control flow, so nothing moves across a label, or across an
-//! instruction that may be a store, a branch or a call.
+//! Addresses are not compared and branches are not followed, so nothing moves across a label, or
+//! across an instruction that may do more than load and write its results.
 
 use super::dependence::{Dependence, dependences};
 use super::legality::Recognizer;
@@ -34,7 +34,7 @@ struct Node {
 
 /// The cycles from a delayed branch's issue until it takes effect; 0 for any other instruction.
 fn branch_delay(cpu: Cpu, line: &Line) -> u32 {
-    let writes = line.writes.iter().filter(|_| line.may_have_side_effect());
+    let writes = line.writes.iter().filter(|_| line.may_branch());
     let delays = writes.filter_map(|write| cpu.result_latency(line.instruction(), write.index));
     delays.filter(|delay| delay.protection == Protection::Hard).map(|delay| delay.max).max().unwrap_or(0)
 }
