@@ -331,7 +331,7 @@ impl<'a> Reader<'a> {
             let last_source =
                 leaves.iter().rposition(|leaf| !leaf.is_implicit() && leaf.direction != Direction::Out);
             // LLVM declares the first of such a list as a source.
-            let is_imported = model.target_settings().get(None, "Version").is_some();
+            let is_imported = model.target_settings().get(None, "RegisterNumbers").is_some();
             if index >= leaves.len() || is_imported && last_source == Some(index) {
                 return true;
             }
