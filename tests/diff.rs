@@ -265,3 +265,49 @@ fn a_failed_expectation_does_not_hide_its_cause() {
     let run = sandbox.mdlc("diff old.mdl new.mdl");
     assert!(run.status == 0 && run.stderr.contains("warning[failed-expectation]"), "{run:?}");
 }
+
+#[test]
+fn overlap_clauses_and_out_of_order_facts_are_compared() {
+    let old = include_str!("fixtures/tablegen/out_of_order.mdl");
+    let sandbox = Sandbox::new();
+    sandbox.write("old.mdl", old);
+    let compare = |from: &str, to: &str, options: &str| {
+        assert!(old.contains(from), "{from}");
+        sandbox.write("new.mdl", old.replace(from, to));
+        sandbox.mdlc(&format!("diff old.mdl new.mdl {options}"))
+    };
+    for (from, to, said) in [
+        ("Odd { X1, X2 }", "Odd { X1 }", "Odd\n    parts `W1` `W2` `X1` `X2` -> `W1` `X1`"),
+        ("constant ZERO", "ZERO", "ZERO\n    removed: constant"),
+        ("clearing W[0..3]", "clearing W[0..1]", "W2 W3\n    removed: clearing"),
+        ("effects();", "effects(load);", "XOR\n    effects none -> `load`"),
+        ("tied(d, at)", "tied(d, value)", "PUSH\n    tied `d = at` -> `d = value`"),
+        ("clears(d);", "", "CMP\n    removed: clears `d`"),
+        ("retire<4,", "retire<0,", "retire width 4 -> unlimited"),
+        ("4, 96>", "4, 80>", "micro-ops in flight 96 -> 80"),
+        ("load_queue<16>", "load_queue<8>", "load queue 16 -> 8"),
+        ("Store<12>", "Store<6>", "store queue 12 -> 6"),
+        ("Integer<48>", "Integer<40>", "register file `Integer` size 48 -> 40"),
+        ("FLAGS(0)", "FLAGS", "renaming of `FLAGS` in `Integer` at cost 0 -> in `Integer` at cost 1"),
+        ("eliminate<3>", "eliminate_zero<3>", "moves a cycle 3 -> 3, of zero only"),
+        ("idiom move MOV;", "", "removed: move idiom `MOV` always"),
+        ("independent(b)", "independent(a)", "ignoring `a`"),
+    ] {
+        let run = compare(from, to, "");
+        assert!(run.status == 1 && run.stdout.contains(said), "{to}: {run:?}");
+    }
+    for (from, to) in [
+        (" Same", " Equal"),
+        ("Pair { X0, X1 }", "Pair { X1, W0, X0 }"),
+        ("store_queue Store", "store_queue<12>"),
+        ("zero XOR", "zero(b, a) XOR"),
+        ("Wide(2), FLAGS(0)", "FLAGS(0), Wide(2)"),
+    ] {
+        let run = compare(from, to, "");
+        assert_eq!((run.status, &*run.stdout), (0, ""), "{to}");
+    }
+    let found: Value = serde_json::from_str(&compare("effects(store);", "", "--json").stdout).unwrap();
+    assert_eq!(found["clauses"][0]["names"], json!(["PUSH"]));
+    assert_eq!(found["clauses"][0]["changes"][0]["old"], "`store`");
+    assert!(compare("constant ZERO", "ZERO", "--format markdown").stdout.starts_with("## Registers\n"));
+}

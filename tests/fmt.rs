@@ -86,3 +86,28 @@ fn completions_and_man_pages_know_the_options() {
     assert!(sandbox.mdlc("man compile").stdout.contains("\\-\\-emit"));
     assert!(sandbox.mdlc("man compil").stderr.contains("`compile`"));
 }
+
+#[test]
+fn overlap_clauses_and_out_of_order_facts() {
+    let messy = "register X [0..3]{W[0..3]} ,\nP{X0,X1};\nregister  constant Z ;\n\
+                 instruction I(R d(O),...(O)){effects ( load,store );tied (d,a . b);clears(d);}\n\
+                 cpu C{\nretire < 4,96 >;load_queue < 8 >;store_queue  U;\nregister_file F < 48 >{\nrename R (2),\nZ;\n\
+                 eliminate < 2 >R;\n}\nidiom zero (a,b)I,\nJ if P;\n}\n";
+    let tidy = "\
+register X[0..3] { W[0..3] },
+    P { X0, X1 };
+register constant Z;
+instruction I(R d(O), ...(O)) { effects(load, store); tied(d, a.b); clears(d); }
+cpu C {
+  retire<4, 96>; load_queue<8>; store_queue U;
+  register_file F<48> {
+    rename R(2),
+        Z;
+    eliminate<2> R;
+  }
+  idiom zero(a, b) I,
+      J if P;
+}
+";
+    assert_eq!([formatted(messy), formatted(tidy)], [tidy; 2]);
+}

@@ -237,6 +237,52 @@ fn every_kind_of_name_is_renamed_from_every_place() {
     }
 }
 
+/// As `EVERY_KIND`. The plain names are spelled like the words of clauses, which must stay.
+const EVERY_FACT: &str = "\
+phases { E[1..2] }
+register ZzWide { ZzNarrow }, load, zero, rename;
+register clearing ZzNarrow;
+register constant ZzZero;
+register_class ZzClass { ZzWide, ZzZero }
+operand Mem(ZzClass ZzBase) {}
+predicate ZzSame : CheckSameRegOperand<$ZzIn, $ZzOther>;
+cpu Core {
+  func_unit ZzUnit<8> u();
+  load_queue ZzUnit;
+  register_file ZzFile<8> { rename ZzClass(2), ZzFlags; eliminate ZzClass; }
+  idiom zero(ZzIn, ZzFlags) ZzXor if ZzSame;
+}
+register ZzFlags;
+subunit s() {{ def(E1, $ZzOut); fus(ZzUnit, 1); }}
+instruction ZzXor(ZzClass ZzOut(O), ZzClass ZzIn(I), ZzClass ZzOther(I), ZzFlags(I)) { subunit(s); tied(ZzOut, ZzIn); }
+instruction LD(ZzClass ZzOut(O), Mem ZzAt(I)) { subunit(s); effects(load); clears(ZzOut); tied(ZzOut, ZzAt.ZzBase); }
+";
+
+#[test]
+fn names_in_overlap_clauses_and_cores_are_renamed() {
+    let mut client = Client::open_among("toy.mdl", &[("toy.mdl", EVERY_FACT)]);
+    assert_eq!(client.codes(), [""; 0]);
+    for (at, _) in EVERY_FACT.match_indices("Zz") {
+        let old = EVERY_FACT[at..].split(|c: char| !c.is_alphanumeric()).next().unwrap();
+        let wanted = BTreeMap::from([("toy.mdl".into(), EVERY_FACT.replace(old, "retire"))]);
+        assert_eq!(client.renamed(&EVERY_FACT[..at + 1], "retire"), Ok(wanted), "{old} at {at}");
+    }
+    for (before, old) in [("}, l", "load"), ("load, z", "zero"), ("zero, r", "rename")] {
+        let wanted = BTreeMap::from([("toy.mdl".into(), EVERY_FACT.replacen(old, "fresh", 1))]);
+        assert_eq!(client.renamed(before, "fresh"), Ok(wanted));
+    }
+}
+
+#[test]
+fn names_in_clauses_and_cores_lead_to_their_definitions() {
+    let mut client = Client::open_among("toy.mdl", &[("toy.mdl", EVERY_FACT)]);
+    for (before, line) in [("clears(Z", 16), ("idiom zero(Z", 15), ("if Z", 6), ("eliminate Z", 4)] {
+        let (own_line, character) = end_of(EVERY_FACT, before);
+        let found = client.at("definition", "toy.mdl", own_line, character);
+        assert_eq!(each(&found, "/range/start/line"), [line], "{before}");
+    }
+}
+
 #[test]
 fn a_rename_that_would_change_the_meaning_is_refused() {
     let model =
@@ -280,10 +326,18 @@ fn completion_fits_the_place() {
         ("latency other() { fus(A", &["Alu"]),
         ("func_unit Other() { subunit ", &["mul"]),
         ("expect ", &["MUL"]),
+        ("instruction NEG() { tied(", &["dst", "src"]),
+        ("cpu Big { idiom zero ", &["MUL"]),
+        ("cpu Big { retire<2>; idiom move MUL, ", &["MUL"]),
+        ("cpu Big { idiom ", &["zero", "independent", "move"]),
+        ("cpu Big { idiom zero(", &["dst", "src"]),
+        ("cpu Big { load_queue ", &["Alu"]),
         ("// def(", &[]),
     ] {
         assert_eq!(each(&client.offers(text), "/label"), wanted, "{text}");
     }
+    let effects = each(&client.offers("instruction ST() { effects(load, "), "/label");
+    assert!(effects.contains(&json!("store")) && !effects.contains(&json!("cpu")), "{effects:?}");
     assert_eq!(client.offers("latency l() { use(E1, $at.b")[0]["textEdit"]["range"], range(6, 23, 27));
 }
 

@@ -295,3 +295,32 @@ fn every_rename_in_the_targets_that_changes_a_table_is_reported() {
     println!("{tried} renames tried; {changing} change a table, and all are reported");
     assert!(changing > 100);
 }
+
+#[test]
+fn clauses_and_idioms_follow_the_fix() {
+    let model = |name: &str| {
+        format!(
+            "phases {{ E[1..4] }}\nregister_class R {{ r[0..7] }}\n\
+             predicate Same : CheckSameRegOperand<${name}, $b>;\n\
+             cpu C {{ func_unit U u(); idiom zero({name}) XOR if Same; }}\nfunc_unit U() {{ subunit s(); }}\n\
+             subunit s() {{{{ def(E3, $d); use(E2, ${name}); use(E1, $b); }}}}\n\
+             instruction XOR(R d(O), R left(I), R b(I)) {{ subunit(s); tied(d, {name}); }}\n"
+        )
+    };
+    let sandbox = Sandbox::new();
+    sandbox.write("m.mdl", model("first"));
+    let run = sandbox.mdlc("check --fix --deny-warnings m.mdl");
+    assert_eq!((run.status, sandbox.read("m.mdl")), (0, model("left")), "{}", run.stderr);
+}
+
+#[test]
+fn the_fix_keeps_a_test_that_an_idiom_needs() {
+    let text = description("def(E3, $d); if Zero { use(E2, $src); }", &["A(R d(O), R source(I))"])
+        .replace("u(); }", "u(); idiom zero B if Zero; }")
+        + "predicate Zero : CheckRegOperand<$src, r0>;\ninstruction B(R d(O), R src(I)) {}\n";
+    let sandbox = Sandbox::new();
+    sandbox.write("m.mdl", text);
+    assert!(sandbox.mdlc("check m.mdl").stderr.contains("renamed-operand"));
+    sandbox.mdlc("check --fix m.mdl");
+    assert!(sandbox.read("m.mdl").contains("CheckRegOperand<$src, r0>"), "{}", sandbox.read("m.mdl"));
+}

@@ -1,11 +1,13 @@
 //! The language, construct by construct, through the library. Expected values were worked out on paper.
 
+mod facts;
 mod latency;
 mod machines;
 mod operands;
 mod ordering;
 mod predicates;
 mod resources;
+mod soft_keywords;
 mod syntax;
 mod templates;
 

@@ -10,6 +10,7 @@ mod llvm_tables;
 mod llvm_targets;
 mod llvm_usage;
 mod neovim;
+mod out_of_order;
 mod overlay;
 mod report;
 mod rvv;
@@ -48,6 +49,7 @@ fn main() -> std::process::ExitCode {
         tablegen::trials(),
         distances::trials(),
         overlay::trials(),
+        out_of_order::trials(),
         report::trials(),
         neovim::trials(),
         conformance::trials(),

@@ -25,7 +25,7 @@ pub fn trials() -> Vec<Trial> {
 
 const TARGET: &str = include_str!("../fixtures/llvm/Mini.td");
 
-fn imported() -> Sandbox {
+pub fn imported() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("Mini.td", TARGET);
     let include = succeed(Command::new("llvm-config-19").arg("--includedir"));
@@ -35,7 +35,7 @@ fn imported() -> Sandbox {
 }
 
 /// LLVM's tables for the target with a description's output after it, and mdlc's warnings.
-fn overlay(sandbox: &Sandbox, arguments: &str) -> (Tables, String) {
+pub fn overlay(sandbox: &Sandbox, arguments: &str) -> (Tables, String) {
     let run = sandbox.mdlc(&format!("compile {arguments} --emit tablegen -o -"));
     assert!(!run.stdout.is_empty(), "{}", run.stderr);
     (run_llvm(&format!("{TARGET}{}", run.stdout), 19), run.stderr)

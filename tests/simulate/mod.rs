@@ -1,6 +1,8 @@
 //! `mdlc simulate`. Cycles are worked out on paper from the descriptions in `targets/`.
 
+mod facts;
 mod random;
+mod values;
 
 use crate::common::{Run, Sandbox, Simulation, mdlc, repo, run};
 use serde_json::json;

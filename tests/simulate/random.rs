@@ -30,14 +30,15 @@ struct Event {
 struct Op {
     text: String,
     events: Vec<Event>,
-    /// It has no explicit result, as a store or a branch has none.
+    /// It has an effect other than `load`.
     keeps_its_place: bool,
 }
 
 fn random_op(rng: &mut TestRng, model: &Value, cpu: &Value) -> Op {
     let timed = pick(rng, items(&cpu["instructions"]));
     let named = |list: &str, name: &Value| items(&model[list]).iter().find(|own| own["name"] == *name);
-    let operands = items(&named("instructions", &timed["name"]).unwrap()["operands"]);
+    let declared = named("instructions", &timed["name"]).unwrap();
+    let operands = items(&declared["operands"]);
     let mut value = |operand: &Value| match named("register_classes", &operand["type"]) {
         _ if operand["implicit"] == true => operand["type"].as_str().unwrap().to_owned(),
         Some(class) => {
@@ -66,10 +67,14 @@ fn random_op(rng: &mut TestRng, model: &Value, cpu: &Value) -> Op {
     for rule in items(&behavior["claims"]).iter().filter(|rule| rule["kind"] != "use") {
         add(rule["kind"].as_str().unwrap(), rule["resources"][0].as_str().unwrap(), rule);
     }
+    let is_constant =
+        |name: &str| named("registers", &name.into()).is_some_and(|own| own["constant"] == true);
+    events.retain(|event| !is_constant(&event.subject));
+    let effects = declared["effects"].as_array().expect("every instruction of a target states its effects");
     Op {
         text: format!("{} {}", timed["name"].as_str().unwrap(), written.join(", ")).trim().to_owned(),
         events,
-        keeps_its_place: explicit().all(|(operand, _)| operand["direction"] != "out"),
+        keeps_its_place: effects.iter().any(|effect| effect != "load"),
     }
 }
 

@@ -1,0 +1,195 @@
+//! Executes random listings before and after `--schedule`, and expects the same values.
+//!
+//! The interpreter knows the machine as bytes, and reads nothing from the description. It gives each
+//! instruction the timing below, so on the pipeline that never stalls a gap that is too short shows too.
+
+use crate::common::{Random, Sandbox};
+use std::ops::Range;
+
+const MACHINE: &str = "
+    phases { E[1..4] }
+    register X[0..3] { W[0..3] }, W[0..3] { L[0..3], H[0..3] }, P0 { X0, X1 }, P1 { X1, X2 };
+    register clearing W[0..3];
+    register constant Z;
+    register_class R { X[0..3], W[0..3], L[0..3], H[0..3], P0, P1, Z }
+    cpu C { issue a, b; func_unit U u[0..1](); }
+    func_unit U() { subunit one(), two(), four(); }
+    subunit one() {{ use(E1, $a); use(E1, $b); def(E1, $d); }}
+    subunit two() {{ use(E1, $a); use(E1, $b); def(E2, $d); }}
+    subunit four() {{ use(E1, $a); use(E1, $b); def(E4, $d); }}
+    instruction ADD(R d(O), R a(I), R b(I)) { subunit(one); effects(); }
+    instruction MUL(R d(O), R a(I), R b(I)) { subunit(four); effects(); }
+    instruction LOAD(R d(O), R a(I), R b(I)) { subunit(two); effects(load); }
+    instruction STORE(R d(O), R a(I), R b(I)) { subunit(one); effects(store); }
+    instruction SWAP(R d(O), R a(I), R b(I)) { subunit(two); effects(side_effect); }
+    instruction EXIT(R d(O), R a(I), R b(I)) { subunit(one); effects(branch); }";
+
+const REGISTERS: [&str; 15] =
+    ["X0", "X1", "X2", "X3", "W0", "W1", "W2", "W3", "L0", "H0", "L1", "H1", "P0", "P1", "Z"];
+const BYTES: usize = 32;
+
+/// `X` has 8 bytes, `W` is its lower half, `L` and `H` are the first two, and `P` is two of `X`.
+fn bytes(register: &str) -> Range<usize> {
+    let start = register[1..].parse().unwrap_or(0) * 8;
+    match &register[..1] {
+        "X" => start..start + 8,
+        "W" => start..start + 4,
+        "L" => start..start + 1,
+        "H" => start + 1..start + 2,
+        "P" => start..start + 16,
+        _ => 0..0,
+    }
+}
+
+fn mix(seed: u64, value: u64) -> u64 {
+    Random(seed.rotate_left(17) ^ value).below(usize::MAX) as u64
+}
+
+/// A result on its way.
+struct Write<'a> {
+    cycle: usize,
+    register: &'a str,
+    value: u64,
+}
+
+#[derive(Debug, Default, PartialEq)]
+struct State {
+    registers: [u8; BYTES],
+    memory: [u64; 2],
+    control: u64,
+    /// Of all results, so that one which is later overwritten still counts.
+    checksum: u64,
+    /// The registers as each branch would leave them, if it were taken.
+    exits: Vec<[u8; BYTES]>,
+}
+
+impl State {
+    fn read(&self, register: &str) -> u64 {
+        self.registers[bytes(register)].iter().fold(0, |sum, &byte| mix(sum, byte.into()))
+    }
+
+    /// Gives the result and the cycles that it takes.
+    fn execute(&mut self, name: &str, a: u64, b: u64) -> (u64, usize) {
+        let cell = &mut self.memory[(a % 2) as usize];
+        match name {
+            "ADD" | "EXIT" => (mix(a, b), 1),
+            "MUL" => (mix(b, !a), 4),
+            "LOAD" => (mix(*cell, b), 2),
+            "STORE" => {
+                *cell = mix(*cell, b);
+                (a, 1)
+            }
+            "SWAP" => {
+                self.control = mix(self.control, a ^ b);
+                (self.control, 2)
+            }
+            _ => panic!("{name}"),
+        }
+    }
+}
+
+/// Lands the writes that are due by `cycle`, earliest first.
+fn land(registers: &mut [u8; BYTES], pending: &[Write], cycle: usize) {
+    let mut due: Vec<_> = pending.iter().filter(|write| write.cycle <= cycle).collect();
+    due.sort_by_key(|write| write.cycle);
+    for write in due {
+        let range = bytes(write.register);
+        if write.register.starts_with('W') {
+            registers[range.end..range.end + 4].fill(0);
+        }
+        for (offset, at) in (0..).zip(range) {
+            registers[at] = mix(write.value, offset) as u8;
+        }
+    }
+}
+
+/// With `is_timed`, a packet takes one cycle and never waits. Without, it waits for all earlier results.
+fn execute(listing: &str, is_timed: bool) -> State {
+    let mut state = State { registers: std::array::from_fn(|at| at as u8), ..State::default() };
+    let mut pending = Vec::new();
+    let mut cycle = 0;
+    for line in listing.lines().filter(|line| !line.starts_with("//")) {
+        if !line.starts_with("||") {
+            cycle += if is_timed { 1 } else { 10 };
+            land(&mut state.registers, &pending, cycle);
+            pending.retain(|write| write.cycle > cycle);
+        }
+        let words: Vec<_> = line.split([' ', ',', '|']).filter(|word| !word.is_empty()).collect();
+        let [name, register, a, b] = words[..] else {
+            assert_eq!(words, ["-"]);
+            continue;
+        };
+        let (value, latency) = state.execute(name, state.read(a), state.read(b));
+        state.checksum = state.checksum.wrapping_add(value);
+        pending.push(Write { cycle: cycle + if is_timed { latency } else { 1 }, register, value });
+        if name == "EXIT" {
+            let mut registers = state.registers;
+            land(&mut registers, &pending, usize::MAX);
+            state.exits.push(registers);
+        }
+    }
+    land(&mut state.registers, &pending, usize::MAX);
+    state
+}
+
+fn draw(random: &mut Random) -> String {
+    let mut listing = String::new();
+    for _ in 0..random.between(12, 40) {
+        let names = if random.one_in(5) { ["STORE", "SWAP", "EXIT"] } else { ["ADD", "MUL", "LOAD"] };
+        let name = random.pick(&names);
+        let d = random.pick(&REGISTERS);
+        // With fewer dependences, more can move.
+        let [a, b] = [(); 2].map(|()| if random.one_in(2) { "Z" } else { random.pick(&REGISTERS) });
+        listing += &format!("{name} {d}, {a}, {b}\n");
+    }
+    listing
+}
+
+/// The instructions, without the packets.
+fn order(listing: &str) -> Vec<&str> {
+    let lines = listing.lines().map(|line| line.trim_start_matches([' ', '|']));
+    lines.filter(|line| line.contains(',')).collect()
+}
+
+/// How many of the listings were reordered, and the seeds of those whose values changed.
+fn sweep(description: &str, is_timed: bool, seeds: u64) -> (u64, Vec<u64>) {
+    let sandbox = Sandbox::new();
+    sandbox.write("m.mdl", description);
+    let mut reordered = 0;
+    let mut changed = Vec::new();
+    for seed in 0..seeds {
+        let listing = draw(&mut Random(seed));
+        sandbox.write("k.s", &listing);
+        let run = sandbox.mdlc("simulate m.mdl k.s --schedule");
+        assert_eq!((run.status, &*run.stderr), (0, ""), "{listing}");
+        reordered += u64::from(order(&run.stdout) != order(&listing));
+        if execute(&run.stdout, is_timed) != execute(&listing, false) {
+            changed.push(seed);
+        }
+    }
+    (reordered, changed)
+}
+
+#[test]
+fn a_schedule_keeps_every_value() {
+    let seeds = std::env::var("SCHEDULE_CASES").map_or(100, |count| count.parse().unwrap());
+    for (protection, is_timed) in [("protected", false), ("unprotected", true)] {
+        let (reordered, changed) = sweep(&format!("{protection} {MACHINE}"), is_timed, seeds);
+        assert_eq!(changed, [0; 0], "{protection}");
+        assert!(reordered > seeds / 2, "{protection}: only {reordered} were reordered");
+    }
+}
+
+#[test]
+fn the_interpreter_notices_each_fact_that_is_left_out() {
+    for (fact, without) in [
+        ("X[0..3] { W[0..3] },", ""),
+        (", P1 { X1, X2 }", ""),
+        ("effects(store);", ""),
+        ("effects(side_effect);", ""),
+        ("effects(branch);", ""),
+    ] {
+        let (_, changed) = sweep(&MACHINE.replace(fact, without), false, 40);
+        assert!(!changed.is_empty(), "{fact}");
+    }
+}
