@@ -61,10 +61,10 @@ fn standalone(version: u32) {
     let same = |a, b| format!("MI.getOperand({a}).getReg()==MI.getOperand({b}).getReg()");
     let zero = function(&tables, "isZeroIdiom");
     assert!(zero.contains("::XOR:") && zero.contains(&same(1, 2)) && !zero.contains("CMP"), "{zero}");
-    // `b` is the third read, since the immediate counts.
+    // `b` is the third read, since the immediate counts. TableGen prints the three bits 100 as signed.
     let independent = function(&tables, "isDependencyBreaking");
     assert!(independent.contains("::CMP:") && independent.contains(&same(2, 3)), "{independent}");
-    assert!(independent.contains("Mask=4;"), "{independent}");
+    assert!(independent.contains("Mask=-4;"), "{independent}");
     let moves = function(&tables, "isOptimizableRegisterMove");
     assert!(moves.contains("::MOV:") && moves.contains("returntrue;"), "{moves}");
 }
