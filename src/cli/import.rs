@@ -29,6 +29,15 @@ pub struct Arguments {
     /// The llvm-tblgen to run on a .td file [default: llvm-tblgen-19 or the next later one on the PATH, else llvm-tblgen]
     #[arg(long, value_name = "PATH")]
     tblgen: Option<PathBuf>,
+    /// The major version of the LLVM that the input belongs to [default: that of llvm-tblgen; none for saved output]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..1000))]
+    llvm_version: Option<u32>,
+}
+
+/// The records, and the major version of the `llvm-tblgen` that has just printed them.
+struct Input {
+    records: Records,
+    version: Option<u32>,
 }
 
 /// Shows on a terminal what is being done.
@@ -63,9 +72,14 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         arguments.input.file_stem().unwrap_or_default().to_string_lossy().replace(['"', '\n', '\r'], "_");
     let names = [format!("{stem}_instructions.mdl"), format!("{stem}.mdl")];
     let progress = Progress::new(console);
-    let imported = read(arguments, &progress.0)?.and_then(|records| {
+    let imported = read(arguments, &progress.0)?.and_then(|input| {
         progress.0.set_message("writing MDL");
-        import::import(Box::leak(Box::new(records)), &names[0], !arguments.instructions_only)
+        let options = import::Options {
+            instruction_file: &names[0],
+            with_model: !arguments.instructions_only,
+            version: arguments.llvm_version.or(input.version),
+        };
+        import::import(Box::leak(Box::new(input.records)), &options)
     });
     drop(progress);
     let imported = match imported {
@@ -131,7 +145,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
 }
 
 /// The inner error says what is wrong with the input.
-fn read(arguments: &Arguments, progress: &ProgressBar) -> Outcome<Result<Records, String>> {
+fn read(arguments: &Arguments, progress: &ProgressBar) -> Outcome<Result<Input, String>> {
     const BUFFER: usize = 1 << 18;
     let path = &arguments.input;
     let file = std::fs::File::open(path).map_err(|error| Stop::io("read", path, &error))?;
@@ -142,7 +156,7 @@ fn read(arguments: &Arguments, progress: &ProgressBar) -> Outcome<Result<Records
     if is_dump || path.extension().is_none_or(|extension| extension != "td") && !start.contains("include \"")
     {
         progress.set_message("reading records");
-        return Ok(records::read(input));
+        return Ok(records::read(input).map(|records| Input { records, version: None }));
     }
     let program = arguments.tblgen.clone().unwrap_or_else(default_tblgen);
     progress.set_message(format!("running {}", program.display()));
@@ -181,9 +195,9 @@ fn read(arguments: &Arguments, progress: &ProgressBar) -> Outcome<Result<Records
     });
     let status = child.wait().map_err(cannot_run)?;
     if status.success() {
-        return Ok(
-            records.map_err(|cause| format!("the output of `{}` is not usable: {cause}", program.display()))
-        );
+        return Ok(records
+            .map(|records| Input { records, version: version_of(&program) })
+            .map_err(|cause| format!("the output of `{}` is not usable: {cause}", program.display())));
     }
     let complaints = String::from_utf8_lossy(&complaints).lines().take(20).collect::<Vec<_>>().join("\n");
     let hint = if complaints.contains("ould not find include file") {
@@ -192,6 +206,12 @@ fn read(arguments: &Arguments, progress: &ProgressBar) -> Outcome<Result<Records
         ""
     };
     Ok(Err(format!("`{}` failed ({status})\n{complaints}{hint}", program.display())))
+}
+
+fn version_of(tblgen: &Path) -> Option<u32> {
+    let output = Command::new(tblgen).arg("--version").stdin(Stdio::null()).output().ok()?;
+    let text = String::from_utf8_lossy(&output.stdout);
+    text.split_once("LLVM version ")?.1.split('.').next()?.parse().ok()
 }
 
 /// Where distributions install numbered versions, the plain name is often an old one.

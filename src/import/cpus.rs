@@ -48,6 +48,7 @@ pub fn find<'a>(
                 has_itineraries: false,
                 timings: Vec::new(),
                 timing_of: Vec::new(),
+                core: String::new(),
             }
         };
         let table = Some(key).filter(has_entries).or(model.record("Itineraries").filter(has_entries));
@@ -81,15 +82,6 @@ pub fn find<'a>(
         .collect();
     shared.extend(groups);
     per_operand.iter().for_each(|(at, model)| model.word(&mut cpus[*at], &index, &shared, predicates));
-    for (class, what) in [
-        ("RegisterFile", "register files"),
-        ("RetireControlUnit", "retire control units"),
-        ("MemoryQueue", "load and store queues"),
-        ("STIPredicate", "zero idioms and eliminated moves"),
-    ] {
-        let owners = records.of_class(class).filter_map(|record| record.record("SchedModel"));
-        owners.for_each(|model| losses.add(&format!("{what}, which only llvm-mca uses"), model.name()));
-    }
     cpus
 }
 
@@ -159,11 +151,10 @@ pub fn definition(cpu: &Cpu, losses: &mut Losses) -> String {
         if !repeats.is_empty() {
             settings.push(format!("{name}.Repeats = [{}];", repeats.join(", ")));
         }
-        let parent = resource.record("Super").and_then(|kind| {
-            cpu.resources.iter().find(|units| **units == kind || units.record("Kind") == Some(kind))
-        });
+        let parent = resource.record("Super").and_then(|kind| cpu.units_of(kind));
         settings.extend(parent.map(|parent| format!("{name}.Super = {};", identifier(parent.name()))));
     }
+    text += &cpu.core;
     let line = format!("  llvm {{ {} }}\n", settings.join(" "));
     match settings.len() {
         0 => {}

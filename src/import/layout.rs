@@ -63,16 +63,19 @@ pub fn fill<S: AsRef<str>>(
     text + tail
 }
 
+/// `r12` as `r` and 12, if a range could stand for it.
+pub fn split_number(name: &str) -> Option<(&str, u32)> {
+    let prefix = name.trim_end_matches(|character: char| character.is_ascii_digit());
+    let digits = &name[prefix.len()..];
+    let number = digits.parse::<u16>().ok().filter(|_| digits == "0" || !digits.starts_with('0'))?;
+    Some((prefix, number.into()))
+}
+
 /// Writes runs such as `r0, r1, r2` as `r[0..2]`.
 pub fn with_ranges<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
-    let split = |name: &'a str| {
-        let prefix = name.trim_end_matches(|character: char| character.is_ascii_digit());
-        let digits = &name[prefix.len()..];
-        (
-            name,
-            prefix,
-            digits.parse::<u16>().ok().filter(|_| digits == "0" || !digits.starts_with('0')).map(u32::from),
-        )
+    let split = |name: &'a str| match split_number(name) {
+        Some((prefix, number)) => (name, prefix, Some(number)),
+        None => (name, name, None),
     };
     let parts: Vec<_> = names.into_iter().map(split).collect();
     let runs = parts.chunk_by(|a, b| a.1 == b.1 && a.2.is_some() && a.2.map(|number| number + 1) == b.2);

@@ -4,18 +4,24 @@
 //! shows where LLVM's model trips a lint.
 
 mod cpus;
+mod effects;
+mod facts;
 mod instructions;
 mod itineraries;
 mod layout;
 mod model;
+mod operands;
+mod out_of_order;
 mod patterns;
 mod per_operand;
 mod predicates;
 pub mod records;
+mod registers;
 mod schedule;
 mod sets;
 pub mod stamp;
 mod subunits;
+mod targets;
 mod ties;
 mod timing;
 
@@ -80,20 +86,37 @@ fn require_no_errors(compilation: &Compilation) -> Result<(), String> {
     }
 }
 
-/// `instruction_file` is the name by which the model is to import the instructions.
-pub fn import(records: &Records, instruction_file: &str, with_model: bool) -> Result<Imported, String> {
+pub struct Options<'a> {
+    /// The name by which the model is to import the instructions.
+    pub instruction_file: &'a str,
+    pub with_model: bool,
+    /// The major version of the LLVM that the records come from, which they do not say themselves.
+    pub version: Option<u32>,
+}
+
+pub fn import(records: &Records, options: &Options) -> Result<Imported, String> {
+    let Options { instruction_file, with_model, version } = *options;
     let instruction_count = records.of_class("Instruction").count();
     if instruction_count == 0 {
         return Err("it defines no instructions; name the target's top file, such as `RISCV.td`".into());
     }
     let (mut sets, mut losses) = (sets::Sets::new(records), Losses::default());
-    let instructions = instructions::write(records, &mut sets, &mut losses);
+    let instructions = instructions::write(records, version, &mut sets, &mut losses);
     let compiled = compile(&instructions, "");
     require_no_errors(&compiled)?;
     let (mut model, mut cpu_count) = (None, 0);
     if with_model {
         let mut predicates = predicates::Predicates::default();
-        let cpus = cpus::find(records, &mut sets, &mut predicates, &mut losses);
+        let mut cpus = cpus::find(records, &mut sets, &mut predicates, &mut losses);
+        let mut cores = out_of_order::Writer {
+            program: &compiled.program,
+            instructions: records.of_class("Instruction").zip(compiled.program.instructions.ids()).collect(),
+            predicates: &mut predicates,
+            losses: &mut losses,
+        };
+        for cpu in &mut cpus {
+            cpu.core = cores.statements(cpu);
+        }
         predicates
             .opaque
             .iter()

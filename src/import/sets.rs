@@ -35,6 +35,28 @@ impl<'a> Sets<'a> {
         self.expand(record, 0)
     }
 
+    /// The parts of each register that a `RegisterTuples` makes.
+    pub fn tuples(&mut self, record: Record<'a>) -> Result<Vec<Vec<Rc<str>>>, String> {
+        self.tuples_at(record, 0)
+    }
+
+    fn tuples_at(&mut self, record: Record<'a>, depth: usize) -> Result<Vec<Vec<Rc<str>>>, String> {
+        let mut columns = Vec::new();
+        for column in record.list("SubRegs") {
+            columns.push(self.evaluate(column, depth + 1)?);
+        }
+        let count = columns.iter().map(Names::len).min().unwrap_or(0);
+        Ok((0..count).map(|at| columns.iter().map(|column| column[at].clone()).collect()).collect())
+    }
+
+    /// The members of those of `classes` that the target has.
+    pub fn members_of_classes(&mut self, classes: &[&str]) -> Names {
+        let records = self.records;
+        let classes =
+            classes.iter().filter_map(|name| records.named(name)).filter(|it| it.is("RegisterClass"));
+        classes.flat_map(|class| self.members(class).unwrap_or_default()).collect()
+    }
+
     fn expand(&mut self, record: Record<'a>, depth: usize) -> Result<Names, String> {
         if let Some(known) = self.expanded.get(&record) {
             return Ok(known.clone());
@@ -44,13 +66,7 @@ impl<'a> Sets<'a> {
         } else if record.is("RegisterClass") {
             self.evaluate(record.value("MemberList"), depth + 1)?
         } else if record.is("RegisterTuples") {
-            let parts = record
-                .list("SubRegs")
-                .iter()
-                .map(|part| self.evaluate(part, depth + 1))
-                .collect::<Result<Vec<_>, _>>()?;
-            let tuple = |at: usize| parts.iter().map(|part| &*part[at]).collect::<Vec<_>>().join("_").into();
-            (0..parts.iter().map(Names::len).min().unwrap_or(0)).map(tuple).collect()
+            self.tuples_at(record, depth)?.iter().map(|parts| parts.join("_").into()).collect()
         } else {
             return Ok([record.name().into()].into_iter().collect());
         };

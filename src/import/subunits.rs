@@ -1,7 +1,7 @@
 //! Names the operands of each timing, and gathers the instructions that one set of rules can serve.
 
-use super::instructions::{OPTIONAL_RESULT, UNKNOWN};
 use super::layout::{WIDTH, fill};
+use super::operands::{OPTIONAL_RESULT, UNKNOWN};
 use super::timing::{Cpu, OperandTiming, Rules, Slot, Timing, Tree, phase_name};
 use crate::id::{Map, OrderedMap, OrderedSet, Set};
 use crate::model::{Shape, ShapeId, Target};

@@ -84,6 +84,16 @@ pub struct Cpu<'a> {
     pub timings: Vec<(Timing, Vec<String>)>,
     /// By instruction; `None` where it is unsupported.
     pub timing_of: Vec<Option<usize>>,
+    /// Its retirement, queues, register files and idioms, as written.
+    pub core: String,
+}
+
+impl<'a> Cpu<'a> {
+    /// The unit or group of its definition that stands for a kind of resource.
+    pub fn units_of(&self, kind: Record<'a>) -> Option<Record<'a>> {
+        let units = self.resources.iter().find(|units| **units == kind || units.record("Kind") == Some(kind));
+        units.copied().filter(|_| !self.has_itineraries)
+    }
 }
 
 /// The phase with this value in `phases { F1, E[1..N] }`.

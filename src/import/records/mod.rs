@@ -15,10 +15,15 @@ const CLASSES: &str = "Target Instruction Register RegisterTuples RegisterClass 
     CheckAll CheckAny CheckOpcode CheckIsRegOperand CheckIsVRegOperand CheckIsImmOperand CheckSameRegOperand CheckRegOperand
     CheckRegOperandSimple CheckInvalidRegOperand CheckImmOperand CheckImmOperand_s CheckImmOperandSimple CheckImmOperandLT
     CheckImmOperandGT CheckNumOperands CheckNonPortable CheckFunctionPredicate CheckFunctionPredicateWithTII TIIPredicate
-    MCReturnStatement MCOpcodeSwitchCase MCOpcodeSwitchStatement RegisterFile RetireControlUnit MemoryQueue STIPredicate";
+    MCReturnStatement MCOpcodeSwitchCase MCOpcodeSwitchStatement RegisterFile RetireControlUnit LoadQueue StoreQueue STIPredicate
+    STIPredicateDecl InstructionEquivalenceClass Pattern PatFrags SDNode ComplexPattern Intrinsic PredicateOp SubtargetFeature
+    RISCVVPseudo";
 
 const FIELDS: &str = "OutOperandList InOperandList Defs Uses SchedRW Itinerary MemberList RegClass MIOperandInfo SubRegs Objects
-    hasNoSchedulingInfo
+    hasNoSchedulingInfo mayLoad mayStore hasSideEffects isBranch isIndirectBranch isBarrier isCall isReturn variadicOpsAreDefs
+    Constraints Pattern PatternToMatch ResultInstrs Fragments Properties IntrProperties CoveredBySubRegs isConstant PositionOrder
+    Aliases Implies OpEnc BaseInstr VLMul SEW ReorderBufferSize MaxRetirePerCycle QueueDescriptor RegClasses RegCosts NumPhysRegs
+    AllowMoveElimination MaxMovesEliminatedPerCycle AllowZeroMoveEliminationOnly Declaration Classes OperandIndices
     Name SchedModel ProcItin Features TuneFeatures IssueWidth MicroOpBufferSize LoopMicroOpBufferSize LoadLatency HighLatency
     MispredictPenalty Itineraries PostRAScheduler CompleteModel EnableIntervals NoModel FU IID TheClass NumMicroOps Stages
     OperandCycles Bypasses Cycles Units TimeInc Kind TheComboFunc FuncList NumUnits Super BufferSize Resources Writes Repeat
@@ -55,6 +60,7 @@ pub enum Value {
     Number(i64),
     Text(Box<str>),
     Record(u32),
+    /// Also `bits`, with the lowest first.
     List(Vec<Value>),
     /// The operator, and each argument with its `$name`.
     Dag(u32, Vec<(Value, Option<Box<str>>)>),
@@ -131,7 +137,7 @@ impl Records {
     }
 
     fn define(&mut self, name: &str, contents: Contents) {
-        // Most records are selection patterns, which nothing that we read can name.
+        // Of any other record only the name matters, and that only if something names it.
         if !contents.classes.is_empty() || !name.starts_with("anonymous_") || self.names.contains(name) {
             let id = self.id(name);
             self.contents[id as usize] = Some(contents);
@@ -205,6 +211,15 @@ impl<'a> Record<'a> {
 
     pub fn number(self, field: &str) -> Option<i64> {
         if let Value::Number(number) = self.value(field) { Some(*number) } else { None }
+    }
+
+    /// The value of a `bits` field, if all are known.
+    pub fn bits(self, field: &str) -> Option<i64> {
+        let Value::List(bits) = self.value(field) else { return self.number(field) };
+        bits.iter().rev().try_fold(0i64, |value, bit| match bit {
+            Value::Number(bit) => value.checked_mul(2)?.checked_add(*bit),
+            _ => None,
+        })
     }
 
     pub fn flag(self, field: &str) -> bool {

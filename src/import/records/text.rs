@@ -190,8 +190,15 @@ impl<'a> Parser<'a> {
             }
             return Some(Value::List(items));
         }
+        if self.eat("{ ") {
+            let (bits, rest) = self.rest.split_once(" }")?;
+            self.rest = rest;
+            let bit = |bit: &str| bit.parse().map_or(Value::Unset, Value::Number);
+            return Some(Value::List(bits.rsplit(", ").map(bit).collect()));
+        }
         if self.eat("(") {
-            let (operator, mut arguments) = (self.word()?, Vec::new());
+            let operator = self.word().filter(|word| !word.contains(['?', '(', '!']))?;
+            let mut arguments = Vec::new();
             self.name();
             self.eat(" ");
             while !self.eat(")") {

@@ -1,0 +1,192 @@
+//! Writes the `llvm { }` block of the instruction file.
+
+use super::layout::{fill, identifier, quoted};
+use super::records::{Record, Records};
+use super::registers::Registers;
+use super::schedule;
+use super::sets::Sets;
+use super::targets::{Mapper, Target, Test};
+use crate::id::{OrderedMap, OrderedSet, Set};
+use std::fmt::{Display, Write};
+
+/// From this version on, `llvm-mc --show-inst` prints the names of registers.
+const NAMES_REGISTERS: u32 = 22;
+
+pub struct Source<'a> {
+    pub records: &'a Records,
+    pub target: &'static Target,
+    /// LLVM's major version.
+    pub version: Option<u32>,
+    pub registers: &'a Registers,
+    /// The operand types that stand for an `OptionalDefOperand`, and for a `PredicateOp`.
+    pub optional_results: Vec<String>,
+    pub conditions: Vec<String>,
+}
+
+#[derive(Default)]
+struct Block(String);
+
+impl Block {
+    fn set(&mut self, key: &str, value: impl Display) {
+        _ = writeln!(self.0, "  {key} = {value};");
+    }
+
+    /// An empty list is left out.
+    fn list<S: AsRef<str>>(&mut self, key: &str, words: impl IntoIterator<Item = S>) {
+        let mut words = words.into_iter().peekable();
+        if words.peek().is_some() {
+            _ = writeln!(self.0, "{}", fill(&format!("  {key} = ["), words, ", ", "];"));
+        }
+    }
+
+    fn records<'a>(&mut self, key: &str, records: impl IntoIterator<Item = Record<'a>>) {
+        self.list(key, records.into_iter().map(|record| spelled(record.name())));
+    }
+
+    fn text(self, comment: &str) -> String {
+        if self.0.is_empty() { self.0 } else { format!("\n// {comment}\nllvm {{\n{}}}\n", self.0) }
+    }
+}
+
+fn spelled(name: &str) -> String {
+    if identifier(name) == name { name.to_owned() } else { quoted(name) }
+}
+
+pub fn write(source: &Source) -> String {
+    let mut assembly = Block::default();
+    reading_assembly(source, &mut assembly);
+    cpp_names(source, &mut assembly);
+    modes(source, &mut assembly);
+    tablegen_output(source.records).text("What TableGen output needs to know of the target.")
+        + &assembly.text("What `mdlc analyze` needs to know to read the target's assembly.")
+}
+
+/// By quoted name.
+fn processors(records: &Records) -> OrderedMap<String, Record<'_>> {
+    let mut processors: OrderedMap<_, _> =
+        records.of_class("Processor").map(|processor| (quoted(processor.text("Name")), processor)).collect();
+    processors.sort_keys();
+    processors
+}
+
+fn tablegen_output(records: &Records) -> Block {
+    let mut block = Block::default();
+    let needed = schedule::needing_definitions(records);
+    block.records("SchedWrites", needed.iter().copied().filter(|record| record.is("SchedWrite")));
+    block.records("SchedReads", needed.iter().copied().filter(|record| record.is("SchedRead")));
+    let models = records.of_class("SchedMachineModel");
+    let complete: Vec<_> = models.filter(|it| it.flag("CompleteModel") && !it.flag("NoModel")).collect();
+    if !complete.is_empty() {
+        block.records("CompleteModels", complete);
+        block.records("Unscheduled", unscheduled(records));
+    }
+    for (name, processor) in processors(records) {
+        // This key also says that the processor exists.
+        if processor.records("Features").next().is_none() {
+            block.set(&format!("{name}.Features"), "[]");
+        }
+        block.records(&format!("{name}.Features"), processor.records("Features"));
+        block.records(&format!("{name}.TuneFeatures"), processor.records("TuneFeatures"));
+    }
+    let mut classes: OrderedMap<Record, Vec<Record>> = OrderedMap::default();
+    for instruction in records.of_class("Instruction") {
+        if let Some(class) = instruction.record("Itinerary").filter(|class| class.name() != "NoItinerary") {
+            classes.entry(class).or_default().push(instruction);
+        }
+    }
+    for (class, members) in classes.sorted_by(|a, _, b, _| a.name().cmp(b.name())) {
+        block.records(&format!("{}.Instructions", identifier(class.name())), members);
+    }
+    block
+}
+
+/// The instructions with no scheduling class. LLVM's complete models are excused from them only until
+/// some `InstRW` gives them one.
+fn unscheduled(records: &Records) -> Vec<Record<'_>> {
+    let mut sets = Sets::new(records);
+    let listed: Set<_> =
+        records.of_class("InstRW").flat_map(|it| sets.members(it).unwrap_or_default()).collect();
+    let has_class = |instruction: &Record| {
+        !instruction.list("SchedRW").is_empty()
+            || instruction.record("Itinerary").is_some_and(|class| class.name() != "NoItinerary")
+            || listed.contains(instruction.name())
+    };
+    records.of_class("Instruction").filter(|it| !has_class(it) && !it.flag("hasNoSchedulingInfo")).collect()
+}
+
+fn reading_assembly(source: &Source, block: &mut Block) {
+    if let Some(version) = source.version {
+        block.set("Version", version);
+    }
+    if let Some(triple) = source.target.triple {
+        block.set("Triple", quoted(triple));
+    }
+    for (name, processor) in processors(source.records) {
+        let features = features(processor);
+        let has = |wanted| features.iter().any(|feature| feature.name() == wanted);
+        // A feature that this version of LLVM does not have tells nothing.
+        let mut others =
+            source.target.other_triples.iter().filter(|it| source.records.named(it.feature).is_some());
+        if let Some(other) = others.find(|other| has(other.feature) == other.has) {
+            block.set(&format!("{name}.Triple"), quoted(other.triple));
+        }
+    }
+    if source.version.is_none_or(|version| version < NAMES_REGISTERS) {
+        block.list("RegisterNumbers", source.registers.numbered(source.target));
+    }
+    block.list("OptionalResults", &source.optional_results);
+}
+
+/// With those that they imply.
+fn features(processor: Record<'_>) -> OrderedSet<Record<'_>> {
+    let mut features: OrderedSet<_> = processor.records("Features").collect();
+    let mut next = 0;
+    while let Some(&feature) = features.get_index(next) {
+        features.extend(feature.records("Implies"));
+        next += 1;
+    }
+    features
+}
+
+/// What the constants and functions that predicates name stand for.
+fn cpp_names(source: &Source, block: &mut Block) {
+    let key = |name: &str, key: &str| format!("{}.{key}", quoted(name));
+    for constants in source.target.constants {
+        for (value, name) in constants.names.split(' ').enumerate() {
+            block.set(&key(&[constants.prefix, name].concat(), "Value"), value);
+        }
+    }
+    for &Mapper { name, shift, mask, flip, offset } in source.target.mappers {
+        block.set(&key(name, "Shift"), shift);
+        block.set(&key(name, "Mask"), mask);
+        for (part, value) in [("Flip", flip), ("Offset", offset)] {
+            if value != 0 {
+                block.set(&key(name, part), value);
+            }
+        }
+    }
+    for function in source.target.functions {
+        let key = |part| key(function.name, part);
+        match function.holds_if {
+            Test::Prefix(prefix) => block.set(&key("Prefix"), quoted(prefix)),
+            Test::AnyOperandIn(classes) => block.list(&key("AnyOperandIn"), classes),
+            Test::OptionalResultIn(registers) => block.list(&key("OptionalResultIn"), registers),
+            Test::FirstRegisterRepeats(from) => block.set(&key("FirstRegisterRepeats"), from),
+            Test::ConditionIsNot(value) => {
+                block.list(&key("OperandOfType"), &source.conditions);
+                block.set(&key("Unless"), value);
+            }
+        }
+    }
+}
+
+fn modes(source: &Source, block: &mut Block) {
+    let Some(modes) = &source.target.modes else { return };
+    for setter in modes.setters.iter().filter(|setter| source.records.named(setter).is_some()) {
+        block.set(&format!("{setter}.SetsMode"), modes.operand);
+    }
+    for timed in (modes.pseudos)(source.records) {
+        let pseudos = timed.pseudos.iter().map(|pseudo| pseudo.map_or("__".into(), identifier));
+        block.list(&format!("{}.TimedAs", identifier(timed.instruction)), pseudos);
+    }
+}

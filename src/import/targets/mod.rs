@@ -1,0 +1,120 @@
+//! What LLVM keeps in C++ and not in its records, as data: one file a target.
+
+mod aarch64;
+mod arm;
+mod others;
+mod riscv;
+mod x86;
+
+use super::records::Records;
+
+pub struct Target {
+    /// The name of its `Target` record.
+    pub family: &'static str,
+    pub triple: Option<&'static str>,
+    /// A processor takes the first that fits it, in place of `triple`.
+    pub other_triples: &'static [OtherTriple],
+    /// Whether tuples are numbered among the other registers, and not after them.
+    pub sorts_tuples_in: bool,
+    /// The classes whose registers clear the wider register whenever they are written.
+    pub clearing: &'static [&'static str],
+    pub clearing_encodings: Option<ClearingEncodings>,
+    /// Effects that the records do not state.
+    pub effects: &'static [Effect],
+    /// The C++ constants that predicates compare operands with.
+    pub constants: &'static [Constants],
+    pub mappers: &'static [Mapper],
+    pub functions: &'static [Function],
+    pub modes: Option<Modes>,
+}
+
+pub struct OtherTriple {
+    pub feature: &'static str,
+    /// Whether it is for processors that have the feature, or for those that lack it.
+    pub has: bool,
+    pub triple: &'static str,
+}
+
+/// An instruction whose `OpEnc` is one of `encodings` clears when it writes a register of `classes`.
+pub struct ClearingEncodings {
+    pub encodings: &'static [&'static str],
+    pub classes: &'static [&'static str],
+}
+
+pub struct Effect {
+    pub instruction: &'static str,
+    pub effect: &'static str,
+}
+
+/// The members of an enumeration, which count from 0.
+pub struct Constants {
+    pub prefix: &'static str,
+    pub names: &'static str,
+}
+
+/// A function from an immediate to `(((immediate >> shift) & mask) ^ flip) + offset`.
+pub struct Mapper {
+    pub name: &'static str,
+    pub shift: u32,
+    pub mask: u32,
+    pub flip: u32,
+    pub offset: u32,
+}
+
+impl Mapper {
+    const fn field(name: &'static str, shift: u32, mask: u32) -> Mapper {
+        Mapper { name, shift, mask, flip: 0, offset: 0 }
+    }
+}
+
+/// A C++ predicate on an assembled instruction.
+pub struct Function {
+    pub name: &'static str,
+    pub holds_if: Test,
+}
+
+pub enum Test {
+    Prefix(&'static str),
+    AnyOperandIn(&'static [&'static str]),
+    OptionalResultIn(&'static [&'static str]),
+    /// Operand 0 names the same register as an operand from this index on.
+    FirstRegisterRepeats(u32),
+    /// An operand that derives from `PredicateOp` has another immediate than this.
+    ConditionIsNot(u32),
+}
+
+/// How an earlier instruction decides which pseudo gives a vector instruction its timing.
+pub struct Modes {
+    pub setters: &'static [&'static str],
+    /// The setters' operand that holds the mode.
+    pub operand: &'static str,
+    /// Each opcode that has pseudos, with the one for each mode.
+    pub pseudos: for<'a> fn(&'a Records) -> Vec<TimedAs<'a>>,
+}
+
+pub struct TimedAs<'a> {
+    pub instruction: &'a str,
+    /// Indexed by the mode, modulo the length.
+    pub pseudos: Vec<Option<&'a str>>,
+}
+
+const UNKNOWN: Target = Target {
+    family: "",
+    triple: None,
+    other_triples: &[],
+    sorts_tuples_in: false,
+    clearing: &[],
+    clearing_encodings: None,
+    effects: &[],
+    constants: &[],
+    mappers: &[],
+    functions: &[],
+    modes: None,
+};
+
+pub fn of(records: &Records) -> &'static Target {
+    let family = records.of_class("Target").next().map(|target| target.name());
+    let mut known =
+        [&aarch64::TARGET, &arm::TARGET, &riscv::TARGET, &x86::TARGET].into_iter().chain(others::TARGETS);
+    known.find(|target| Some(target.family) == family).unwrap_or(&UNKNOWN)
+}
