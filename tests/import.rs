@@ -211,8 +211,194 @@ fn a_target_with_no_model_checks_clean() {
 
 #[test]
 fn what_is_lost_is_reported() {
-    let file = "def File {\t// RegisterFile\n  SchedMachineModel SchedModel = Core;\n}\ndef GPR";
+    let alias = "def R1 {\t// Register\n  list<Register> Aliases = [R0];\n}\ndef Slow";
     let sandbox = Sandbox::new();
-    assert_fails(import(&sandbox, &TEXT.replace("def GPR", file), ""), 0, "[not-imported]");
-    assert!(sandbox.read("T.mdl").contains("register files"));
+    assert_fails(import(&sandbox, &TEXT.replace("def Slow", alias), ""), 0, "[not-imported]");
+    assert!(sandbox.read("T.mdl").contains("`Aliases` states: `R1`"));
+}
+
+/// `TEXT` with more records. Each line is `NAME CLASSES: FIELD = VALUE; ...`.
+fn with_records(records: &str) -> String {
+    let mut dump = TEXT.to_owned();
+    for line in records.lines().map(str::trim).filter(|line| !line.is_empty()) {
+        let (head, fields) = line.split_once(": ").unwrap_or((line, ""));
+        let (name, classes) = head.split_once(' ').unwrap_or((head, ""));
+        dump += &format!("def {name} {{\t// {classes}\n");
+        for field in fields.split("; ").filter(|field| !field.is_empty()) {
+            dump += &format!("  type {field};\n");
+        }
+        dump += "}\n";
+    }
+    dump
+}
+
+/// Imports the records, checks the result, and looks for each line of `expected` in it.
+#[track_caller]
+fn assert_imports(records: &str, expected: &str) {
+    let sandbox = imported(&with_records(records));
+    let run = sandbox.mdlc("check --deny-warnings T.mdl");
+    assert_eq!(run.status, 0, "{run:?}");
+    let written = files(&sandbox).concat();
+    let unwrapped = written.split_whitespace().collect::<Vec<_>>().join(" ");
+    for line in expected.lines().map(str::trim) {
+        assert!(unwrapped.contains(line), "no `{line}` in\n{written}");
+    }
+}
+
+#[test]
+fn registers_hold_their_parts_and_the_tuples_within_them() {
+    assert_imports(
+        "R1 Register
+        R2 Register
+        R10 Register: isConstant = 1
+        First Register: PositionOrder = -1
+        X0 Register: SubRegs = [R0]
+        X1 Register: SubRegs = [R1]
+        X2 Register: SubRegs = [R2]
+        Loose Register: SubRegs = [R0, R1]
+        Pairs RegisterTuples: SubRegs = [(add R0, R1), (add R1, R2)]
+        Reversed RegisterTuples: SubRegs = [(add R1), (add R0)]
+        Triples RegisterTuples: SubRegs = [(add R0), (add R1), (add R2)]
+        Pair RegisterClass: MemberList = (add Pairs)",
+        "X[0..2] { R[0..2] }
+        Loose { R0, R1 }
+        R0_R1 { R0, R1 }
+        R1_R0 { R1, R0 }
+        R0_R1_R2 { R0_R1, R1_R2, R1_R0 }
+        register constant R10;
+        register_class Pair { R0_R1, R1_R2 }
+        RegisterNumbers = [First, Loose, R0, R1, R2, R10, X0, X1, X2, R0_R1, R1_R2, R1_R0, R0_R1_R2];",
+    );
+}
+
+#[test]
+fn open_flags_come_from_the_first_pattern_that_selects_the_instruction_alone() {
+    assert_imports(
+        "set
+        null_frag
+        SDNPMayLoad
+        SDNPMayStore
+        IntrReadMem
+        ld SDNode: Properties = [SDNPMayLoad]
+        st SDNode: Properties = [SDNPMayStore]
+        plus SDNode
+        load PatFrags: Fragments = [(ld ?:$at), (st ?:$at)]
+        endless PatFrags: Fragments = [(endless)]
+        peek Intrinsic: IntrProperties = [IntrReadMem]
+        anything Intrinsic
+        OWN Instruction: Pattern = [(set GPR:$d, (plus (load GPR:$a), { 0, 1 }))]
+        NULL Instruction: Pattern = [(null_frag (ld GPR:$a))]
+        ENDLESS Instruction: Pattern = [(endless)]
+        PEEK Instruction: Pattern = [(peek)]
+        ANY Instruction: Pattern = [(anything)]
+        LATER Instruction
+        INNER Instruction
+        CLOSED Instruction: mayLoad = 0; mayStore = 0; hasSideEffects = 0
+        GOTO Instruction: hasSideEffects = 0; isBranch = 1; isBarrier = 1
+        CALL Instruction: hasSideEffects = 0; isBranch = 1; isCall = 1; isReturn = 1
+        anonymous_8 Pattern: PatternToMatch = (ld GPR:$a); ResultInstrs = [(LATER (INNER))]
+        anonymous_10 Pattern: PatternToMatch = (ld GPR:$a); ResultInstrs = [(LATER)]
+        anonymous_9 Pattern: PatternToMatch = (st GPR:$a); ResultInstrs = [(LATER)]",
+        "OWN() { effects(load); }
+        NULL() { effects(side_effect); }
+        ENDLESS() { effects(side_effect); }
+        PEEK() { effects(load); }
+        ANY() { effects(load, store, side_effect); }
+        LATER() { effects(store); }
+        INNER() { effects(side_effect); }
+        CLOSED() { effects(); }
+        GOTO() { effects(jump); }
+        CALL() { effects(branch, call, return); }",
+    );
+}
+
+#[test]
+fn constraints_tie_operands_and_their_parts() {
+    assert_imports(
+        r#"variable_ops
+        ops
+        Address Operand: MIOperandInfo = (ops GPR:$base, GPR)
+        Flag Operand OptionalDefOperand: MIOperandInfo = (ops GPR)
+        A Instruction: OutOperandList = (outs GPR:$d, GPR:$next); InOperandList = (ins GPR:$a, Address:$at); Constraints = "@earlyclobber $d, $a = $d,$at.base = $next"
+        B Instruction: OutOperandList = (outs GPR:$next); InOperandList = (ins (Address ?:$b, ?:$i):$at); Constraints = "$next = $i"
+        C Instruction: InOperandList = (ins Flag:$s, GPR:$list, variable_ops); variadicOpsAreDefs = 1"#,
+        "tied(d, a); tied(next, at.base); }
+        tied(next, at.i); }
+        C(optional_result s(I), GPR list(I), ...(O))
+        OptionalResults = [optional_result];",
+    );
+}
+
+#[test]
+fn a_core_keeps_its_queues_register_files_and_idioms() {
+    assert_imports(
+        r#"Loads ProcResourceUnits: NumUnits = 1; BufferSize = 12; SchedModel = Core
+        Stores ProcResourceUnits: NumUnits = 0; BufferSize = 8; SchedModel = Core
+        anonymous_2 LoadQueue: QueueDescriptor = Loads; SchedModel = Core
+        anonymous_3 StoreQueue: QueueDescriptor = Stores; SchedModel = Core
+        anonymous_4 RetireControlUnit: ReorderBufferSize = 0; MaxRetirePerCycle = 4; SchedModel = Core
+        File RegisterFile: RegClasses = [GPR]; RegCosts = [2]; AllowMoveElimination = [1]; NumPhysRegs = 9; AllowZeroMoveEliminationOnly = 1; SchedModel = Core
+        Always MCInstPredicate MCTrue
+        Same MCInstPredicate CheckSameRegOperand: FirstIndex = 0; SecondIndex = 1
+        IsZero STIPredicateDecl: Name = "isZeroIdiom"
+        IsMove STIPredicateDecl: Name = "isOptimizableRegisterMove"
+        IfSame InstructionEquivalenceClass: Opcodes = [MUL]; Predicate = Same; OperandIndices = [0]
+        Plain InstructionEquivalenceClass: Opcodes = [MUL]; Predicate = Always
+        anonymous_5 STIPredicate: Declaration = IsZero; Classes = [IfSame, Plain]; SchedModel = Core
+        anonymous_6 STIPredicate: Declaration = IsMove; Classes = [Plain]; SchedModel = Core"#,
+        "retire<4>; load_queue Loads; store_queue<8>;
+        register_file File<9> { rename GPR(2); eliminate_zero GPR; } idiom zero(factor) MUL if Same; idiom move MUL;",
+    );
+}
+
+#[test]
+fn entries_with_no_operand_keep_their_numbers() {
+    assert_imports(
+        "Late SchedRead SchedReadAdvance: Cycles = 2; SchedModel = Core
+        TWICE Instruction: InOperandList = (ins GPR:$a); SchedRW = [Slow, Slow, Late, Late]",
+        "def(E5, @0); def(E5, @1); use(E3, $a); use(E3, @1);",
+    );
+}
+
+#[test]
+fn what_llvm_keeps_in_cpp_is_added_for_the_targets_that_have_it() {
+    assert_imports(
+        "X86 Target
+        EncVEX
+        FeatureX86_64 SubtargetFeature
+        GR32 RegisterClass: MemberList = (add R0)
+        XMM0 Register
+        VR128X RegisterClass: MemberList = (add XMM0)
+        FR32 RegisterClass: MemberList = (add XMM0)
+        LFENCE Instruction: hasSideEffects = 0
+        NEW Instruction: OutOperandList = (outs GPR:$g, FR32:$f); Defs = [XMM0]; OpEnc = EncVEX; hasSideEffects = 0
+        OLD Instruction: OutOperandList = (outs FR32:$f); hasSideEffects = 0",
+        r#"register clearing R0;
+        LFENCE() { effects(load_fence); }
+        XMM0(O)) { clears(f, XMM0); }
+        OLD(FR32 f(O)) {}
+        Triple = "x86_64"; "core".Triple = "i386";
+        "X86::COND_A".Value = 7;"#,
+    );
+    assert_imports(
+        "RISCV Target
+        VADD_VV Instruction
+        VLE16_V Instruction
+        VSETVLI Instruction
+        AddM2 Instruction RISCVVPseudo: BaseInstr = VADD_VV; VLMul = { 0, 0, 1 }; SEW = { 0 }
+        AddM2_MASK Instruction RISCVVPseudo: BaseInstr = VADD_VV; VLMul = { 0, 0, 1 }; SEW = { 0 }
+        LoadM1 Instruction RISCVVPseudo: BaseInstr = VLE16_V; VLMul = { 0, 0, 0 }; SEW = { 1, 0, 0, 0, 0 }",
+        "VSETVLI.SetsMode = vtypei;
+        VADD_VV.TimedAs = [__, AddM2, __, __, __, __, __, __];
+        VLE16_V.TimedAs = [__, __, __, __, __, __, __, LoadM1, LoadM1, __, __, __, __, __, __, __, __, LoadM1, __,",
+    );
+}
+
+#[test]
+fn a_dump_has_a_version_only_if_it_is_given() {
+    let sandbox = imported(TEXT);
+    let says = |key: &str| sandbox.read("T_instructions.mdl").contains(key);
+    assert!(!says("Version") && says("RegisterNumbers = [R0];"));
+    assert_eq!(import(&sandbox, TEXT, "--llvm-version 22").status, 0);
+    assert!(says("Version = 22;") && !says("RegisterNumbers"));
 }

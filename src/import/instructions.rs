@@ -1,7 +1,7 @@
 //! Writes the instruction file: registers, classes, operand types, instructions, and facts about the target.
 
 use super::effects::Effects;
-use super::layout::{Namespace, fill, identifier};
+use super::layout::{Namespace, WIDTH, fill, identifier};
 use super::operands::{Operands, Types};
 use super::records::{Record, Records, SUBUNITS, Value};
 use super::registers::{self, Registers};
@@ -45,12 +45,7 @@ pub fn write<'a>(
         }
         let operands = types.operands_of(instruction);
         let body = clauses.of(instruction, &operands, losses);
-        let tail = if body.is_empty() { ") {}".to_owned() } else { format!(") {{ {} }}", body.join(" ")) };
-        _ = writeln!(
-            instructions,
-            "{}",
-            fill(&format!("instruction {name}("), &operands.fields, ", ", &tail)
-        );
+        _ = writeln!(instructions, "{}", definition(&name, &operands, &body));
     }
     for (class, members) in &types.classes {
         let (open, close) = if members.is_empty() { ("{", "}") } else { ("{ ", " }") };
@@ -74,6 +69,20 @@ pub fn write<'a>(
         conditions: types.standing_for("PredicateOp"),
     });
     text + "\n" + &instructions + &facts
+}
+
+/// The clauses follow the last field, unless that makes its line too long.
+fn definition(name: &str, operands: &Operands, clauses: &[String]) -> String {
+    let head = format!("instruction {name}(");
+    if clauses.is_empty() {
+        return fill(&head, &operands.fields, ", ", ") {}");
+    }
+    let text = fill(&head, &operands.fields, ", ", &format!(") {{ {} }}", clauses.join(" ")));
+    if text.lines().last().is_some_and(|line| line.len() <= WIDTH) {
+        return text;
+    }
+    let lines: String = clauses.iter().map(|clause| fill("  ", clause.split(' '), " ", "\n")).collect();
+    fill(&head, &operands.fields, ", ", ") {\n") + &lines + "}"
 }
 
 /// Writes the bodies of instructions.

@@ -11,6 +11,7 @@ pub fn trials() -> Vec<Trial> {
         let programs = [format!("llvm-tblgen-{version}"), format!("llvm-config-{version}")];
         let tests = [
             ("figures", figures as fn(&Wren)),
+            ("facts", facts),
             ("routes", routes),
             ("renamed", renamed),
             ("mistakes", mistakes),
@@ -27,6 +28,7 @@ pub fn trials() -> Vec<Trial> {
 
 struct Wren {
     sandbox: Sandbox,
+    version: u32,
     tblgen: String,
     include: String,
 }
@@ -40,7 +42,12 @@ impl Wren {
             sandbox.write(to, std::fs::read(common::repo(from)).unwrap());
         }
         let include = succeed(Command::new(format!("llvm-config-{version}")).arg("--includedir"));
-        Wren { sandbox, tblgen: format!("llvm-tblgen-{version}"), include: include.trim().to_owned() }
+        Wren {
+            sandbox,
+            version,
+            tblgen: format!("llvm-tblgen-{version}"),
+            include: include.trim().to_owned(),
+        }
     }
 
     fn import(&self, arguments: &str) -> common::Run {
@@ -106,6 +113,28 @@ fn figures(wren: &Wren) {
     assert!(flags["name"] == "FLAGS" && flags["direction"] == "out" && flags["implicit"] == true, "{flags}");
 }
 
+fn facts(wren: &Wren) {
+    let [instructions, model] = wren.files("Wren.td", ".");
+    for expected in [
+        "R0_R1 { R0, R1 }, R2_R3 { R2, R3 };",
+        "register constant ZERO;",
+        "instruction LOAD(GPR value(O), address at(I)) { effects(load); }",
+        "FLAGS(O)) { subunit(alu); }",
+        "effects(side_effect); tied(total, so_far);",
+        &format!("Version = {};", wren.version),
+    ] {
+        assert!(instructions.contains(expected), "{expected}");
+    }
+    assert_eq!(instructions.contains("RegisterNumbers = [FLAGS, ZERO, R0, "), wren.version < 22);
+    for expected in [
+        "retire<3, 32>;",
+        "register_file Renamed<24> { rename GPR, Vector(2); eliminate<2> GPR; }",
+        "idiom independent(bottom) DIV if DIV_Test;",
+    ] {
+        assert!(model.contains(expected), "{expected}\n{model}");
+    }
+}
+
 /// All three inputs give the same files, and no part of a dump gives different ones.
 fn routes(wren: &Wren) {
     let expected = wren.files("Wren.td", "direct");
@@ -118,7 +147,11 @@ fn routes(wren: &Wren) {
             "Wren.td",
         ]));
         wren.sandbox.write(name, &dump);
-        assert_eq!(wren.files(name, "saved"), expected, "{backend}");
+        assert_eq!(
+            wren.files(&format!("{name} --llvm-version {}", wren.version), "saved"),
+            expected,
+            "{backend}"
+        );
         // Between two records, the text shows no sign of the cut.
         let between_records = dump.rfind("\ndef anonymous_").map(|at| at + 1);
         for length in [dump.len() / 10, dump.len() - 3].into_iter().chain(between_records) {

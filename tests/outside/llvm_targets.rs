@@ -4,7 +4,7 @@
 use crate::common::{self, Sandbox, succeed};
 use crate::llvm_tables::{Class, Tables};
 use crate::llvm_usage::{self, Compiled, items, same_but_for_names, text};
-use crate::{trial, trial_unless};
+use crate::{llvm_facts, trial, trial_unless};
 use libtest_mimic::Trial;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -66,19 +66,23 @@ fn source(path: &str) -> PathBuf {
     std::path::absolute(Path::new(&root).join(path)).unwrap()
 }
 
-static JUDGE: LazyLock<PathBuf> = LazyLock::new(|| {
-    let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join("llvm-judge");
+static JUDGE: LazyLock<PathBuf> = LazyLock::new(|| build("judge"));
+static FACTS: LazyLock<PathBuf> = LazyLock::new(|| build("facts"));
+
+/// Links a program of `tests/llvm` against LLVM.
+fn build(name: &str) -> PathBuf {
+    let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("llvm-{name}"));
     let flags = succeed(Command::new("llvm-config-19").args(["--cxxflags", "--ldflags", "--libs"]));
     let mut compiler = Command::new("c++");
     succeed(
         compiler
-            .arg(common::repo("tests/llvm/judge.cpp"))
+            .arg(common::repo(&format!("tests/llvm/{name}.cpp")))
             .args(flags.split_whitespace())
             .arg("-o")
             .arg(&program),
     );
     program
-});
+}
 
 impl Target {
     fn folder(self) -> PathBuf {
@@ -120,14 +124,23 @@ fn same_tables(target: Target) {
     let wrong: Vec<_> = pairs.iter().zip(answers.lines()).filter(|(pair, ours)| pair[6] != *ours).collect();
     assert!(wrong.is_empty(), "{} pairs differ, such as {:?}", wrong.len(), &wrong[..wrong.len().min(5)]);
 
-    let compiled = target.compiled(&sandbox);
-    let models = tables.chunk_by(|_, next| next[0] != "model").skip(1);
-    let counts: Vec<usize> = models
-        .map(|rows| llvm_usage::compare(&compiled, rows[0][1].split(' ').next().unwrap(), &rows[1..]))
-        .collect();
+    let json = target.mdlc(&sandbox, "compile --emit json -o -");
+    let compiled = Compiled::read(&json);
+    let mut models = tables.chunk_by(|_, next| next[0] != "model");
+    let opcodes = models.next().unwrap();
+    let mut counts = Vec::new();
+    let mut entries = 0;
+    for rows in models {
+        let processor = rows[0][1].split(' ').next().unwrap();
+        counts.push(llvm_usage::compare(&compiled, processor, &rows[1..]));
+        entries += llvm_facts::compare_entries(&compiled, opcodes, processor, &rows[1..]);
+    }
     assert!(!counts.is_empty() && !counts.contains(&0));
     let rows: usize = counts.iter().sum();
     println!("{}: {PAIRS} pairs, and {rows} rows of {} models, agree", target.folder, counts.len());
+
+    let facts = llvm_facts::compare(&json, &compiled, &succeed(Command::new(&*FACTS).arg(target.triple)));
+    println!("{}: {facts} facts, and {entries} lists of writes or reads, agree", target.folder);
 }
 
 /// From LLVM to MDL and back, for the model of one processor or else for every model.

@@ -34,6 +34,16 @@ impl Compiled {
         Compiled { cpus, lists, behaviors }
     }
 
+    pub fn per_operand_cpu(&self, processor: &str) -> &Value {
+        &self.cpus[self.cpus_of(processor).1]
+    }
+
+    /// Looks up an opcode's behaviors on that CPU.
+    pub fn per_operand_behaviors<'a>(&'a self, processor: &str) -> impl Fn(&str) -> &'a [Value] {
+        let lists = &self.lists[self.cpus_of(processor).1];
+        move |opcode| &self.behaviors[lists[opcode]]
+    }
+
     /// The CPU that a processor selects, and the one that has its per-operand model.
     fn cpus_of(&self, processor: &str) -> (usize, usize) {
         let own = self.cpus.iter().position(|cpu| texts(&cpu["processors"]).any(|name| name == processor));

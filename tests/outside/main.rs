@@ -6,6 +6,7 @@ mod common;
 mod conformance;
 mod distances;
 mod import;
+mod llvm_facts;
 mod llvm_tables;
 mod llvm_targets;
 mod llvm_usage;
