@@ -51,16 +51,19 @@ pub fn compile(path: &Path, bytes: Vec<u8>, files: &dyn Files, options: &Options
         load::load(path, bytes, files, &options.import_dirs, &options.cache, &mut out);
     let levels = Levels { scopes: Scopes::new(context.lints), ..options.levels.clone() };
     let program = resolve::resolve(items, context.names, context.damage, options.resolve, &mut out);
-    let (model, expansion) = specialize::specialize(&program, options.specialize, &mut out);
+    let (model, expansion) = specialize::specialize(&program, &options.specialize, &mut out);
     let all_cpus: Vec<_> = model.cpus.ids().collect();
     let tables = OnceLock::new();
     let pack_early = options.pack_early && !out.failed();
+    // With some CPUs left out, what only they use would show as unused.
+    let is_whole = options.specialize.only_cpus.is_empty();
     let (renamed, _) = rayon::join(
-        || lint::check(&sources, &program, &expansion, &model, &levels, &mut out),
+        || lint::check(&sources, &program, &expansion, &model, &levels, is_whole, &mut out),
         || pack_early.then(|| tables.set(tables::pack(&model, &all_cpus)).is_ok()),
     );
     // A rule lost to a rename would fail expectations for a cause that has been reported.
     if !program.expectations.is_empty()
+        && is_whole
         && !out.failed()
         && renamed.is_empty()
         && levels.wants(Code::Expectation)

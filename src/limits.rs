@@ -34,3 +34,9 @@ pub const DIAGNOSTICS: usize = 100_000;
 /// JSON repeats a behavior for each instruction on each CPU, so it can dwarf its description.
 pub const JSON_BYTES: usize = 512 << 20;
 pub const SYNTAX_ERRORS: usize = 50;
+/// Instructions in the code that `analyze` reads.
+#[cfg(feature = "cli")]
+pub const CODE_INSTRUCTIONS: usize = 1_000_000;
+/// Instructions and cycles that `analyze` runs of one region; those that it skips do not count.
+#[cfg(feature = "cli")]
+pub const STEPS: u64 = 200_000_000;

@@ -85,7 +85,10 @@ pub fn read(path: &Path) -> Outcome<Vec<u8>> {
 
 /// Reads a text file that is not MDL, in any encoding that MDL may have.
 pub fn read_text(path: &Path) -> Outcome<crate::source::SourceFile> {
-    let bytes = read(path)?;
+    decode(path, read(path)?)
+}
+
+pub fn decode(path: &Path, bytes: Vec<u8>) -> Outcome<crate::source::SourceFile> {
     if bytes.len() as u64 > crate::limits::FILE_BYTES {
         return Err(Stop::io(
             "read",

@@ -75,6 +75,27 @@ impl Reading {
         accept(compile(path, &self.options()?)?, console)
     }
 
+    /// The same, but quicker: only `cpus` get behaviors, or all if it is empty.
+    pub fn load_cpus(
+        &self,
+        path: &Path,
+        cpus: &[String],
+        console: &Console,
+    ) -> Outcome<&'static Compilation> {
+        if cpus.is_empty() || !path.is_file() {
+            return self.load(path, console);
+        }
+        let mut options = self.options()?;
+        options.specialize.only_cpus = cpus.to_vec();
+        let compilation = compile(path, &options)?;
+        // What looks wrong on a few CPUs may be explained by the others.
+        if compilation.diagnostics.is_empty() {
+            accept(compilation, console)
+        } else {
+            self.load(path, console)
+        }
+    }
+
     /// The same, for a command that asks about instructions: with none, subunits stand in for them.
     pub fn load_for_queries(&self, path: &Path, console: &Console) -> Outcome<&'static Compilation> {
         accept(compile(path, &self.query_options()?)?, console)

@@ -1,11 +1,13 @@
 //! `mdlc import`.
 
-use super::console::{Console, MessageFormat, Outcome, Stop};
+use super::console::{Console, Outcome, Stop};
+use super::progress::Progress;
+use crate::code::llvm;
 use crate::diagnostic::{Code, Diagnostic, wording};
 use crate::import::records::{self, Records};
 use crate::import::{self, stamp};
 use crate::{load, output};
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -40,38 +42,11 @@ struct Input {
     version: Option<u32>,
 }
 
-/// Shows on a terminal what is being done.
-struct Progress(ProgressBar);
-
-impl Progress {
-    fn new(console: &Console) -> Self {
-        let bar = if console.format == MessageFormat::Human {
-            ProgressBar::new_spinner()
-        } else {
-            ProgressBar::hidden()
-        };
-        if !bar.is_hidden() {
-            bar.set_style(
-                ProgressStyle::with_template("{spinner} {msg} ({bytes} read, {elapsed})")
-                    .unwrap_or(bar.style()),
-            );
-            bar.enable_steady_tick(std::time::Duration::from_millis(100));
-        }
-        Progress(bar)
-    }
-}
-
-impl Drop for Progress {
-    fn drop(&mut self) {
-        self.0.finish_and_clear();
-    }
-}
-
 pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let stem =
         arguments.input.file_stem().unwrap_or_default().to_string_lossy().replace(['"', '\n', '\r'], "_");
     let names = [format!("{stem}_instructions.mdl"), format!("{stem}.mdl")];
-    let progress = Progress::new(console);
+    let progress = Progress::new(console, "{spinner} {msg} ({bytes} read, {elapsed})");
     let imported = read(arguments, &progress.0)?.and_then(|input| {
         progress.0.set_message("writing MDL");
         let options = import::Options {
@@ -158,7 +133,10 @@ fn read(arguments: &Arguments, progress: &ProgressBar) -> Outcome<Result<Input, 
         progress.set_message("reading records");
         return Ok(records::read(input).map(|records| Input { records, version: None }));
     }
-    let program = arguments.tblgen.clone().unwrap_or_else(default_tblgen);
+    let program = arguments
+        .tblgen
+        .clone()
+        .unwrap_or_else(|| llvm::numbered("llvm-tblgen", None).unwrap_or("llvm-tblgen".into()));
     progress.set_message(format!("running {}", program.display()));
     let own_folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let mut command = Command::new(&program);
@@ -212,14 +190,4 @@ fn version_of(tblgen: &Path) -> Option<u32> {
     let output = Command::new(tblgen).arg("--version").stdin(Stdio::null()).output().ok()?;
     let text = String::from_utf8_lossy(&output.stdout);
     text.split_once("LLVM version ")?.1.split('.').next()?.parse().ok()
-}
-
-/// Where distributions install numbered versions, the plain name is often an old one.
-fn default_tblgen() -> PathBuf {
-    let folders: Vec<_> = std::env::var_os("PATH").iter().flat_map(std::env::split_paths).collect();
-    let mut names = (19..40).map(|version| format!("llvm-tblgen-{version}"));
-    names
-        .find(|name| folders.iter().any(|folder| folder.join(name).is_file()))
-        .unwrap_or("llvm-tblgen".to_owned())
-        .into()
 }

@@ -1,5 +1,6 @@
 //! The command line. It is no part of the library's API.
 
+mod analyze;
 mod budget;
 mod check;
 mod compile;
@@ -12,6 +13,7 @@ mod import;
 mod latency;
 mod lookup;
 mod lsp;
+mod progress;
 mod report;
 mod shell;
 mod simulate;
@@ -51,6 +53,8 @@ enum Command {
     Explain(explain::Arguments),
     /// Print the issue cycles, units and stalls of a listing, or reorder it
     Simulate(simulate::Arguments),
+    /// Run assembly, an object file or a listing on a CPU, and name the bottleneck
+    Analyze(analyze::Arguments),
     /// Write one HTML page with the CPUs, instruction timing and coverage
     Report(report::Arguments),
     /// Turn an LLVM target's instructions and scheduling models into MDL
@@ -86,6 +90,7 @@ pub fn main() -> ExitCode {
         Command::Import(arguments) => import::run(arguments, &console),
         Command::Report(arguments) => report::run(arguments, &console),
         Command::Simulate(arguments) => simulate::run(arguments, &console),
+        Command::Analyze(arguments) => analyze::run(arguments, &console),
         Command::Explain(arguments) => explain::run(arguments, &console),
         Command::Latency(arguments) => latency::run(arguments, &console),
     };

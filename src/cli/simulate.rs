@@ -2,7 +2,8 @@
 
 use super::console::{self, Console, Outcome, Stop};
 use super::description::Reading;
-use crate::code::listing::{self, Line, Listing};
+use crate::code::line::Line;
+use crate::code::listing::{self, Listing};
 use crate::diagnostic::{Code, Diagnostics, Levels, wording};
 use crate::driver::Compilation;
 use crate::model::CpuId;

@@ -1,48 +1,12 @@
 //! Reads a listing: one instruction a line, with its explicit operands in declared order.
 
+use super::line::Line;
+use super::target::TargetFacts;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, wording};
 use crate::id::{Id, OrderedSet};
-use crate::model::{
-    CpuId, Direction, InstructionId, Leaf, Model, RegisterTraits, SettingValue, Target, Type,
-};
-use crate::runtime::{Effects, Instruction, Opcode, Operands, Question, Register, Value};
-use crate::source::{FileId, Ident, SourceFile, Span};
-use std::sync::Arc;
-
-#[derive(Clone, Debug)]
-pub struct Line {
-    /// Counts from 1.
-    pub number: usize,
-    /// The instruction as written, without `||` or a comment.
-    pub text: String,
-    pub span: Span,
-    pub opcode: Opcode,
-    /// By flattened operand, implicit ones included.
-    values: Vec<Value>,
-    answers: Vec<(String, bool)>,
-    /// The registers that it reads and writes.
-    pub reads: Vec<RegisterOperand>,
-    pub writes: Vec<RegisterOperand>,
-    /// Whether it writes an operand that the listing names.
-    pub has_result: bool,
-    /// `None` if the description does not say.
-    pub effects: Option<Effects>,
-    /// How its registers overlap others.
-    pub registers: Arc<RegisterTraits>,
-    /// The labels before it, a line each.
-    pub labels: String,
-}
-
-#[derive(Clone, Debug)]
-pub struct RegisterOperand {
-    pub index: usize,
-    pub register: Value,
-    pub name: String,
-    /// Whether the instruction's `clears` names it.
-    pub clears: bool,
-    /// It is written although it is declared as a source, so no rule times the write.
-    pub is_declared_source: bool,
-}
+use crate::model::{CpuId, Leaf, Model, Type};
+use crate::runtime::{Register, Value};
+use crate::source::{FileId, SourceFile, Span};
 
 /// The instructions of one cycle; none for an idle cycle.
 pub type Packet = Vec<Line>;
@@ -53,59 +17,12 @@ pub struct Listing {
     pub last_labels: String,
 }
 
-impl Operands for Line {
-    fn value(&self, index: usize) -> Value {
-        self.values.get(index).copied().unwrap_or(Value::Unknown)
-    }
-
-    fn count(&self) -> Option<usize> {
-        Some(self.values.len())
-    }
-
-    fn answer(&self, question: Question<'_>) -> Option<bool> {
-        self.answers.iter().find(|answer| answer.0 == question.predicate).map(|answer| answer.1)
-    }
-}
-
-impl Line {
-    pub fn instruction(&self) -> Instruction<'_> {
-        self.opcode.with(self)
-    }
-
-    /// Whether it may do more than load and write its results.
-    pub fn may_have_side_effect(&self) -> bool {
-        match self.effects {
-            Some(effects) => !Effects::LOAD.contains(effects),
-            None => !self.has_result || self.values.contains(&Value::Label),
-        }
-    }
-
-    /// Whether it may go on elsewhere.
-    pub fn may_branch(&self) -> bool {
-        match self.effects {
-            Some(effects) => {
-                [Effects::BRANCH, Effects::CALL, Effects::RETURN].iter().any(|&own| effects.contains(own))
-            }
-            None => self.may_have_side_effect(),
-        }
-    }
-
-    /// Whether it only passes time.
-    pub fn is_filler(&self) -> bool {
-        self.text.eq_ignore_ascii_case("nop")
-            && self.reads.is_empty()
-            && self.writes.is_empty()
-            && self.labels.is_empty()
-    }
-}
-
 struct Reader<'a> {
     model: &'a Model,
     cpu: CpuId,
     text: &'a str,
     virtuals: OrderedSet<&'a str>,
-    /// The operand types that are results wherever they stand.
-    optional_results: &'a [Ident],
+    target: TargetFacts<'a>,
     /// Those that await an instruction.
     labels: String,
     out: &'a mut Diagnostics,
@@ -113,16 +30,12 @@ struct Reader<'a> {
 
 /// Spans are in the file with id 0.
 pub fn read(model: &Model, cpu: CpuId, file: &SourceFile, out: &mut Diagnostics) -> Listing {
-    let optional_results = match model.target_settings().get(None, "OptionalResults").map(|it| &it.value) {
-        Some(SettingValue::List(types)) => &types[..],
-        _ => &[],
-    };
     let mut reader = Reader {
         model,
         cpu,
         text: &file.text,
         virtuals: OrderedSet::default(),
-        optional_results,
+        target: TargetFacts::new(model),
         labels: String::new(),
         out,
     };
@@ -221,55 +134,17 @@ impl<'a> Reader<'a> {
             );
             self.out.push(Diagnostic::new(Code::DefaultTiming, self.span(name), message));
         }
-        let traits = model.traits_of(id);
-        let (span, opcode) = (self.span(code), Opcode(id.0));
-        let mut line = Line {
-            number,
-            text: code.to_owned(),
-            span,
-            opcode,
-            values: Vec::new(),
-            answers: Vec::new(),
-            reads: Vec::new(),
-            writes: Vec::new(),
-            has_result: false,
-            effects: traits.effects,
-            registers: model.register_traits.clone(),
-            labels: std::mem::take(&mut self.labels),
-        };
-        let mut written = written.iter().copied();
-        for index in 0.. {
-            let leaf = shape.leaves.get(index);
-            let (name, register) = match leaf.map(|leaf| leaf.field_type) {
-                Some(Type::Register(register)) => {
-                    (model.text(model.registers[register]), Value::Register(Register(register.0)))
-                }
-                _ => match written.next() {
-                    Some(word) => (word, self.value(word, leaf)?),
-                    None => break,
-                },
-            };
-            line.values.push(register);
-            if matches!(register, Value::Register(_) | Value::Virtual(_)) {
-                let (mut reads, mut writes) = self.directions(id, index);
-                let is_unmarked_result = !writes && self.is_result_anyway(id, index);
-                if is_unmarked_result {
-                    reads = false;
-                    writes = true;
-                }
-                let operand = RegisterOperand {
-                    index,
-                    register,
-                    name: name.to_owned(),
-                    clears: traits.clears.contains(&(index as u32)),
-                    is_declared_source: is_unmarked_result
-                        && leaf.is_some_and(|leaf| leaf.direction == Direction::In),
-                };
-                line.reads.extend(reads.then(|| operand.clone()));
-                line.writes.extend(writes.then_some(operand));
-                line.has_result |= writes && leaf.is_none_or(|leaf| !leaf.is_implicit());
-            }
+        let mut values = Vec::new();
+        for (word, leaf) in written.iter().zip(explicit.map(Some).chain(std::iter::repeat(None))) {
+            values.push(self.value(word, leaf)?);
         }
+        let mut line = Line::new(&self.target, self.cpu, id, &values, &self.virtuals);
+        let label = values.iter().position(|value| *value == Value::Label);
+        line.label_operand = label.map(|at| written[at].to_owned());
+        line.number = number;
+        line.text = code.to_owned();
+        line.span = self.span(code);
+        line.labels = std::mem::take(&mut self.labels);
         if let [word] = conditions {
             self.error(word, "`if` needs the name of a predicate after it");
         }
@@ -321,40 +196,6 @@ impl<'a> Reader<'a> {
             }
             (None, None) => Some(Value::Label),
         }
-    }
-
-    /// Whether `...(O)` or the target's `OptionalResults` make a result of an operand.
-    fn is_result_anyway(&self, id: InstructionId, index: usize) -> bool {
-        let model = self.model;
-        let leaves = &model.shape_of(id).leaves;
-        if model.traits_of(id).has_variadic_results {
-            let last_source =
-                leaves.iter().rposition(|leaf| !leaf.is_implicit() && leaf.direction != Direction::Out);
-            // LLVM declares the first of such a list as a source.
-            let is_imported = model.target_settings().get(None, "RegisterNumbers").is_some();
-            if index >= leaves.len() || is_imported && last_source == Some(index) {
-                return true;
-            }
-        }
-        let Some(leaf) = leaves.get(index) else { return false };
-        self.optional_results.iter().any(|&name| model.text(name) == model.type_name(leaf.field_type))
-    }
-
-    /// Whether an operand is read, and whether written: as it is marked, and as the rules use it.
-    fn directions(&self, id: InstructionId, index: usize) -> (bool, bool) {
-        let direction =
-            self.model.shape_of(id).leaves.get(index).map_or(Direction::Unmarked, |leaf| leaf.direction);
-        let (mut reads, mut writes) = (direction == Direction::In, direction == Direction::Out);
-        for behavior in self.model.cpus[self.cpu].behaviors_of(self.model.class_of(id)) {
-            behavior.body.walk(&mut |body| {
-                for access in
-                    body.accesses.iter().filter(|access| access.target == Target::Operand(index as u32))
-                {
-                    (reads, writes) = (reads || access.verb.reads(), writes || access.verb.writes());
-                }
-            });
-        }
-        (reads || !writes, writes)
     }
 }
 

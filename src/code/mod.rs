@@ -1,3 +1,12 @@
-//! Reads the code that runs on a model.
+//! Reads the code that runs on a model: listings, assembly and object files, to instructions and regions.
 
+pub mod assembly;
+pub mod line;
 pub mod listing;
+pub mod llvm;
+pub mod loops;
+pub mod object;
+mod printed;
+pub mod program;
+pub mod regions;
+pub mod target;

@@ -54,6 +54,8 @@ codes! {
         Listing "invalid-listing",
         IllegalPacket "illegal-packet",
         Collision "collision",
+        Assembly "invalid-assembly",
+        Analysis "cannot-analyze",
         Records "cannot-import",
         Unformatted "unformatted",
     }

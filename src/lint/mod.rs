@@ -34,6 +34,7 @@ pub fn check(
     expansion: &Expansion,
     model: &Model,
     levels: &Levels,
+    checks_usage: bool,
     out: &mut Diagnostics,
 ) -> Set<Span> {
     if model.cpus.is_empty() {
@@ -53,7 +54,7 @@ pub fn check(
     let has_errors = out.failed();
     renamed::check(&mut linter, out);
     // An error leaves gaps that would show as unused or untimed.
-    if !has_errors && !out.has(Code::Limit) {
+    if checks_usage && !has_errors && !out.has(Code::Limit) {
         check_usage(&linter, out);
     }
     linter.renamed_references

@@ -1,9 +1,8 @@
 //! A function's control flow and its loops, one node for each instruction.
 
 use super::assembly::{Function, Instruction, hexadecimal, register};
-use crate::id::{Map, Set};
-use crate::limits;
-use petgraph::graph::{DiGraph, NodeIndex};
+use crate::code::loops::{self, Loop};
+use crate::id::Map;
 
 pub struct Flow {
     pub successors: Vec<Vec<usize>>,
@@ -11,12 +10,6 @@ pub struct Flow {
     /// The branches whose target the listing does not show.
     pub unresolved: Vec<usize>,
     pub loops: Vec<Loop>,
-}
-
-pub struct Loop {
-    /// Ascending, with those of the loops inside it.
-    pub members: Vec<usize>,
-    pub innermost: bool,
 }
 
 #[derive(PartialEq)]
@@ -127,38 +120,8 @@ impl Flow {
                 flow.predecessors[to].push(at);
             }
         }
-        flow.find_loops(&(0..count).collect::<Vec<_>>(), &Set::default(), 0);
-        flow.loops.sort_by_key(|found| found.members[0]);
+        flow.loops = loops::find(&flow.successors, &flow.predecessors);
         flow
-    }
-
-    /// A loop is a strongly connected part; those inside it remain when the ways back to its entries are cut.
-    /// Returns whether it found any.
-    fn find_loops(&mut self, nodes: &[usize], entries: &Set<usize>, depth: usize) -> bool {
-        let mut graph = DiGraph::<(), ()>::default();
-        nodes.iter().for_each(|_| _ = graph.add_node(()));
-        for (from, &node) in nodes.iter().enumerate() {
-            let targets = self.successors[node]
-                .iter()
-                .filter(|to| !entries.contains(to))
-                .filter_map(|to| nodes.binary_search(to).ok());
-            graph.extend_with_edges(targets.map(|to| (NodeIndex::new(from), NodeIndex::new(to))));
-        }
-        let mut parts = petgraph::algo::kosaraju_scc(&graph);
-        parts.retain(|part| part.len() > 1 || graph.contains_edge(part[0], part[0]));
-        for part in &parts {
-            let mut members: Vec<usize> = part.iter().map(|node| nodes[node.index()]).collect();
-            members.sort_unstable();
-            let is_entry = |&node: &usize| {
-                node == 0 || self.predecessors[node].iter().any(|from| members.binary_search(from).is_err())
-            };
-            let entries: Set<usize> = Some(members.iter().copied().filter(is_entry).collect::<Set<_>>())
-                .filter(|found| !found.is_empty())
-                .unwrap_or([members[0]].into_iter().collect());
-            let innermost = depth == limits::NESTING || !self.find_loops(&members, &entries, depth + 1);
-            self.loops.push(Loop { members, innermost });
-        }
-        !parts.is_empty()
     }
 
     /// The state before each instruction. `join` must only ever move a state one way. What an

@@ -1,6 +1,6 @@
 //! How an instruction of a listing depends on earlier ones.
 
-use crate::code::listing::{Line, RegisterOperand};
+use crate::code::line::{Line, RegisterOperand};
 use crate::model::{RegisterId, RegisterTraits};
 use crate::runtime::{Cpu, Distance, Instruction, Protection, Register, Value};
 

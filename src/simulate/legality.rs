@@ -1,6 +1,6 @@
 //! Says why a packet can never issue.
 
-use crate::code::listing::Line;
+use crate::code::line::Line;
 use crate::diagnostic::{Code, Diagnostic, wording};
 use crate::runtime::{Conflict, Cpu, Hazards, Resource};
 
@@ -12,7 +12,7 @@ pub fn resource_name(cpu: Cpu, resource: Resource) -> String {
 }
 
 /// `None` if the packet fits on the idle machine of `hazards`.
-pub fn fault(cpu: Cpu, mut hazards: Recognizer, packet: &[Line]) -> Option<Diagnostic> {
+pub fn fault(cpu: Cpu, mut hazards: Recognizer, packet: &[&Line]) -> Option<Diagnostic> {
     let (line, conflict) =
         packet.iter().find_map(|line| Some((line, hazards.issue(line.instruction()).err()?)))?;
     let error = |message: String| Diagnostic::new(Code::IllegalPacket, line.span, message);

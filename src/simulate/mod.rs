@@ -3,5 +3,6 @@
 pub mod dependence;
 mod legality;
 pub mod packets;
+pub mod pipeline;
 pub mod schedule;
 pub mod timeline;

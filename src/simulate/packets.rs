@@ -5,7 +5,8 @@
 
 use super::dependence::{Dependence, Kind, dependences};
 use super::legality::{self, Recognizer, resource_name};
-use crate::code::listing::{Line, Packet};
+use crate::code::line::Line;
+use crate::code::listing::Packet;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, wording};
 use crate::runtime::{Claim, Conflict, Cpu, Instruction, Protection, Resource, Unit};
 
@@ -19,7 +20,7 @@ pub struct Issued<'a> {
     /// On the first instruction of a packet, the stalls before it.
     pub stalls: Vec<Stall>,
     /// With the behavior and the unit that it was given.
-    placed: Instruction<'a>,
+    pub(super) placed: Instruction<'a>,
     /// The cycle by which it has no more effect on any other.
     done: u64,
 }
@@ -73,10 +74,10 @@ pub fn recognizer<'t, 'a>(
     Some(if strict { hazards.strict() } else { hazards })
 }
 
-struct Simulator<'t, 'a, 'o> {
+pub(super) struct Simulator<'t, 'a, 'o> {
     cpu: Cpu<'t>,
     hazards: Recognizer<'t>,
-    issued: Vec<Issued<'a>>,
+    pub issued: Vec<Issued<'a>>,
     /// Those of `issued` that can still affect a later instruction.
     in_flight: Vec<usize>,
     /// How long after it is done an instruction can still be waited for, through negative forwards.
@@ -86,22 +87,11 @@ struct Simulator<'t, 'a, 'o> {
 
 /// `None` if a packet is illegal, since nothing after it has a meaning.
 pub fn simulate<'a>(cpu: Cpu, packets: &'a [Packet], strict: bool, out: &mut Diagnostics) -> Option<Run<'a>> {
-    let idle = recognizer(cpu, packets.iter().flatten(), strict, out)?;
-    let results = packets
-        .iter()
-        .flatten()
-        .flat_map(|line| line.writes.iter().map(|write| cpu.result_bound(line.instruction(), write.index)));
-    let slack =
-        results.map(|bound| bound.map_or(crate::limits::CYCLES, |bound| bound.max)).max().unwrap_or(0).into();
-    let faults: Vec<_> =
-        packets.iter().filter_map(|packet| legality::fault(cpu, idle.clone(), packet)).collect();
-    if !faults.is_empty() {
-        out.extend(faults);
-        return None;
+    let packets: Vec<Vec<&Line>> = packets.iter().map(|packet| packet.iter().collect()).collect();
+    let mut simulator = Simulator::new(cpu, packets.iter().map(Vec::as_slice), strict, out)?;
+    for packet in &packets {
+        simulator.issue(packet, packet.len());
     }
-    let mut simulator =
-        Simulator { cpu, hazards: idle, issued: Vec::new(), in_flight: Vec::new(), slack, out };
-    packets.iter().for_each(|packet| simulator.issue(packet));
     Some(Run { issue_cycles: simulator.hazards.cycle(), issued: simulator.issued })
 }
 
@@ -112,7 +102,53 @@ struct Release<'a> {
     dependence: Dependence<'a>,
 }
 
-impl<'a> Simulator<'_, 'a, '_> {
+impl<'t, 'a, 'o> Simulator<'t, 'a, 'o> {
+    /// An idle machine. `None` if one of the packets is illegal.
+    pub fn new<'p>(
+        cpu: Cpu<'t>,
+        packets: impl Iterator<Item = &'p [&'a Line]> + Clone,
+        strict: bool,
+        out: &'o mut Diagnostics,
+    ) -> Option<Self>
+    where
+        'a: 'p,
+    {
+        let lines = packets.clone().flatten().copied();
+        let idle = recognizer(cpu, lines.clone(), strict, out)?;
+        let mut slack = 0;
+        for line in lines {
+            for write in &line.writes {
+                let bound = cpu.result_bound(line.instruction(), write.index);
+                slack = slack.max(bound.map_or(crate::limits::CYCLES, |bound| bound.max).into());
+            }
+        }
+        let faults: Vec<_> =
+            packets.filter_map(|packet| legality::fault(cpu, idle.clone(), packet)).collect();
+        if !faults.is_empty() {
+            out.extend(faults);
+            return None;
+        }
+        Some(Simulator { cpu, hazards: idle, issued: Vec::new(), in_flight: Vec::new(), slack, out })
+    }
+
+    pub fn cycle(&self) -> u64 {
+        self.hazards.cycle()
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.out.failed()
+    }
+
+    /// Keeps in `issued` only those that were in flight when the last packet issued.
+    pub fn forget_finished(&mut self) {
+        let mut place = 0;
+        self.issued.retain(|_| {
+            place += 1;
+            self.in_flight.binary_search(&(place - 1)).is_ok()
+        });
+        self.in_flight = (0..self.issued.len()).collect();
+    }
+
     /// Each behavior on each unit that it can run on, by unit; then those that have no unit.
     fn placements(&self, instruction: Instruction<'a>) -> Vec<Instruction<'a>> {
         let mut placements = Vec::new();
@@ -254,20 +290,32 @@ impl<'a> Simulator<'_, 'a, '_> {
         }
     }
 
-    fn issue(&mut self, packet: &'a [Line]) {
+    /// The dependences of the line at a place in the open packet.
+    fn dependences(&self, packet: &[&'a Line], place: usize) -> Vec<Dependence<'a>> {
+        let first = self.issued.len();
+        let in_flight = self.in_flight.iter().map(|&at| (at, self.issued[at].line));
+        let in_packet = (first..first + place).zip(packet[..place].iter().copied());
+        dependences(self.cpu, packet[place], in_flight.chain(in_packet))
+    }
+
+    /// Whether a line of sequential code must wait for one that is in the open packet.
+    fn waits_for_packet(&self, packet: &[&'a Line], line: &Line, dependences: &[Dependence]) -> bool {
+        dependences.iter().any(|dependence| {
+            let Some(place) = dependence.on.checked_sub(self.issued.len()) else { return false };
+            let distance = dependence.distance(self.cpu, packet[place].instruction(), line.instruction());
+            distance.is_some_and(|distance| distance.max > 0)
+        })
+    }
+
+    /// Issues the first `required` lines as one packet, and with them as many of the next as need not wait.
+    /// Returns how many it took.
+    pub fn issue(&mut self, packet: &[&'a Line], required: usize) -> usize {
         let now = self.hazards.cycle();
         self.in_flight.retain(|&at| self.issued[at].done + self.slack > now);
         let first = self.issued.len();
-        let earlier = |count: usize| {
-            self.in_flight
-                .iter()
-                .map(|&at| (at, self.issued[at].line))
-                .chain((first..first + count).zip(&packet[..count]))
-        };
-        let dependences: Vec<_> =
-            packet.iter().enumerate().map(|(at, line)| dependences(self.cpu, line, earlier(at))).collect();
+        let mut dependences: Vec<_> = (0..required).map(|place| self.dependences(packet, place)).collect();
         let mut stalls: Vec<Stall> = Vec::new();
-        let offered: Vec<Instruction> = loop {
+        let mut offered: Vec<Instruction> = loop {
             let tries =
                 packet.iter().zip(&dependences).map(|(line, dependences)| self.try_line(line, dependences));
             let stall = match tries.collect() {
@@ -281,8 +329,17 @@ impl<'a> Simulator<'_, 'a, '_> {
                 _ => stalls.push(stall),
             }
         };
+        for (place, line) in packet.iter().enumerate().skip(required) {
+            let own = self.dependences(packet, place);
+            if self.waits_for_packet(packet, line, &own) {
+                break;
+            }
+            let Ok(instruction) = self.try_line(line, &own) else { break };
+            offered.push(instruction);
+            dependences.push(own);
+        }
         let cycle = self.hazards.cycle();
-        for (position, line) in packet.iter().enumerate() {
+        for (position, &line) in packet[..offered.len()].iter().enumerate() {
             let mut claims: Vec<Claim> =
                 self.hazards.claims().filter(|claim| claim.instruction == position).collect();
             claims.sort_by_key(|claim| (claim.phase, claim.resource));
@@ -300,6 +357,7 @@ impl<'a> Simulator<'_, 'a, '_> {
             dependences[position].iter().for_each(|dependence| self.check(first + position, dependence));
         }
         self.hazards.advance();
+        offered.len()
     }
 
     /// Reports a dependence that no interlock has kept.

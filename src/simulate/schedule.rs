@@ -6,7 +6,8 @@
 use super::dependence::{Dependence, dependences};
 use super::legality::Recognizer;
 use super::packets::Run;
-use crate::code::listing::{Line, Packet};
+use crate::code::line::Line;
+use crate::code::listing::Packet;
 use crate::runtime::{Cpu, Protection};
 use std::cmp::Reverse;
 use std::collections::BTreeSet;

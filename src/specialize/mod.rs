@@ -22,17 +22,20 @@ pub use behaviors::Expanded;
 use crate::diagnostic::Diagnostics;
 use crate::id::{Id, IdVec};
 use crate::limits;
-use crate::model::{Cpu, CpuId, Instruction, Model, SubunitId};
+use crate::model::{Cpu, CpuId, Instruction, Machine, Model, SubunitId};
 use crate::resolve::Program;
+use crate::source::Ident;
 use context::{Context, Exhausted};
 use rayon::prelude::*;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use ties::Ties;
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Options {
     /// Give an instruction with no subunit a behavior that reads and writes at the first execute phase.
     pub default_behaviors: bool,
+    /// Unless it is empty, only the CPUs with one of these names, or processor names, get behaviors.
+    pub only_cpus: Vec<String>,
 }
 
 /// How the model came from the templates. Lints and explanations read it; no output does.
@@ -43,7 +46,7 @@ pub struct Expansion {
 }
 
 /// Past the expansion limit, the model has no classes and no CPUs.
-pub fn specialize(program: &Program, options: Options, out: &mut Diagnostics) -> (Model, Expansion) {
+pub fn specialize(program: &Program, options: &Options, out: &mut Diagnostics) -> (Model, Expansion) {
     let mut cx = Context { budget: limits::EXPANSION, ..Context::new(program, out) };
     let outcome =
         expand(&mut cx, options).unwrap_or_else(|_| (instruction_set(program), Expansion::default()));
@@ -77,7 +80,7 @@ fn instruction_set(program: &Program) -> Model {
     }
 }
 
-fn expand(cx: &mut Context, options: Options) -> Result<(Model, Expansion), Exhausted> {
+fn expand(cx: &mut Context, options: &Options) -> Result<(Model, Expansion), Exhausted> {
     let mut model = instruction_set(cx.program);
     let ties = ties::tie(cx, &mut model)?;
     let shared = Shared { model: &model, ties: &ties, attached: &attach::by_cpu(cx)?, options };
@@ -99,12 +102,17 @@ struct Shared<'a> {
     model: &'a Model,
     ties: &'a Ties,
     attached: &'a IdVec<CpuId, Vec<SubunitId>>,
-    options: Options,
+    options: &'a Options,
 }
 
 impl Shared<'_> {
     fn cpu(&self, cx: &mut Context, id: CpuId) -> Result<(Cpu, Expanded), Exhausted> {
         let mut machine = machine::build(cx, id)?;
+        if !self.wants(&machine) {
+            let rows = self.model.classes.map(|_| 0..0);
+            let cpu = Cpu { machine, behaviors: IdVec::default(), rows, row_items: Vec::new() };
+            return Ok((cpu, Expanded::default()));
+        }
         let overwritten_forwards = forward::fill(cx, &mut machine)?;
         machine.out_of_order = out_of_order::build(cx, &machine)?;
         let scopes = resources::declare_cpu(cx, &mut machine)?;
@@ -113,6 +121,17 @@ impl Shared<'_> {
         let mut expanded = Expanded { instances, overwritten_forwards, ..Expanded::default() };
         let cpu = behaviors::bind_all(cx, self.model, self.ties, machine, &mut expanded)?;
         Ok((cpu, expanded))
+    }
+
+    fn wants(&self, machine: &Machine) -> bool {
+        let only = &self.options.only_cpus;
+        let is_named = |name: &Ident| only.iter().any(|wanted| wanted == self.model.text(*name));
+        // An import makes a CPU of each form of a model, and its processors name only the first.
+        let is_second_form = self.model.text(machine.name).ends_with("_PerOperand");
+        only.is_empty()
+            || is_second_form
+            || is_named(&machine.name)
+            || machine.processors.iter().any(is_named)
     }
 
     /// `None`, with nothing reported, if the steps run out.

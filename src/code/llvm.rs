@@ -1,0 +1,119 @@
+//! Finds and runs LLVM's programs.
+
+use crate::diagnostic::{Code, Diagnostic};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+/// `NAME-VERSION` if it is on the PATH; with no version, the first from 19 on. Where distributions install
+/// numbered versions, the plain name is often an old one.
+pub fn numbered(name: &str, version: Option<i64>) -> Option<PathBuf> {
+    let folders: Vec<_> = std::env::var_os("PATH").iter().flat_map(std::env::split_paths).collect();
+    let versions = version.map_or(19..=39, |version| version..=version);
+    let mut names = versions.map(|version| format!("{name}-{version}"));
+    names.find(|name| folders.iter().any(|folder| folder.join(name).is_file())).map(PathBuf::from)
+}
+
+/// An `llvm-mc`, and the machine that it is to read code for.
+pub struct Assembler {
+    pub program: PathBuf,
+    pub triple: String,
+    pub processor: String,
+    pub features: String,
+    /// The version that the description needs.
+    pub version: Option<i64>,
+}
+
+/// What a program left when it ended.
+pub struct Ending {
+    pub succeeded: bool,
+    pub complaints: String,
+}
+
+impl Assembler {
+    pub fn command(&self, program: &Path) -> Command {
+        let mut command = Command::new(program);
+        command.arg(format!("--triple={}", self.triple));
+        for (option, value) in [("--mcpu", &self.processor), ("--mattr", &self.features)] {
+            if !value.is_empty() {
+                command.arg(format!("{option}={value}"));
+            }
+        }
+        command
+    }
+
+    /// Another program of the same installation.
+    pub fn sibling(&self, name: &str) -> PathBuf {
+        let own = self.program.file_name().unwrap_or_default().to_string_lossy();
+        let sibling =
+            if own.contains("llvm-mc") { own.replacen("llvm-mc", name, 1) } else { name.to_owned() };
+        self.program.with_file_name(sibling)
+    }
+
+    fn advice(&self) -> String {
+        let version = self.version.map_or(String::new(), |version| format!(" {version}"));
+        format!("install LLVM{version}, or name its `llvm-mc` with `--llvm-mc PATH`")
+    }
+
+    /// Opcodes and register numbers change from one version to the next.
+    pub fn check_version(&self) -> Result<(), Box<Diagnostic>> {
+        let Some(wanted) = self.version else { return Ok(()) };
+        let mut found = None;
+        self.run(Command::new(&self.program).arg("--version"), b"", &mut |line| {
+            let after = line.split_once("LLVM version ").map(|(_, after)| after);
+            found = found.or(after.and_then(|after| after.split('.').next()?.parse::<i64>().ok()));
+        })?;
+        if found == Some(wanted) {
+            return Ok(());
+        }
+        let own = found.map_or("does not give an LLVM version".into(), |it| format!("is from LLVM {it}"));
+        let message =
+            format!("`{}` {own}, but the description is from LLVM {wanted}", self.program.display());
+        let error = Diagnostic::unplaced(Code::Usage, message);
+        Err(Box::new(error.note(format!("{}; or import the target again from that version", self.advice()))))
+    }
+
+    /// Hands over each line of the output as it comes, so that reading it overlaps the program's work.
+    pub fn run(
+        &self,
+        command: &mut Command,
+        input: &[u8],
+        each_line: &mut dyn FnMut(&str),
+    ) -> Result<Ending, Box<Diagnostic>> {
+        converse(command, input, each_line).map_err(|error| {
+            let program = Path::new(command.get_program()).display();
+            let cause = match error.kind() {
+                io::ErrorKind::NotFound => "there is no such program".to_owned(),
+                _ => error.to_string(),
+            };
+            let error = Diagnostic::unplaced(Code::Io, format!("cannot run `{program}`: {cause}"));
+            let advice =
+                format!("assembly and object files need LLVM, and listings do not; {}", self.advice());
+            Box::new(error.note(advice))
+        })
+    }
+}
+
+fn converse(command: &mut Command, input: &[u8], each_line: &mut dyn FnMut(&str)) -> io::Result<Ending> {
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let (Some(mut stdin), Some(stdout), Some(mut stderr)) =
+        (child.stdin.take(), child.stdout.take(), child.stderr.take())
+    else {
+        return Err(io::ErrorKind::BrokenPipe.into());
+    };
+    let mut complaints = Vec::new();
+    std::thread::scope(|scope| {
+        // If it stops reading, its status says why.
+        scope.spawn(move || stdin.write_all(input));
+        scope.spawn(|| stderr.read_to_end(&mut complaints));
+        let mut output = BufReader::with_capacity(1 << 16, stdout);
+        let mut line = Vec::new();
+        while output.read_until(b'\n', &mut line)? != 0 {
+            each_line(String::from_utf8_lossy(&line).trim_end());
+            line.clear();
+        }
+        io::Result::Ok(())
+    })?;
+    let succeeded = child.wait()?.success();
+    Ok(Ending { succeeded, complaints: String::from_utf8_lossy(&complaints).into_owned() })
+}

@@ -1,0 +1,156 @@
+//! Picks the parts of a program that are to run: those between markers, or its innermost loops.
+
+use super::line::Line;
+use super::loops;
+use super::program::{Marker, Program, Step};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics};
+use crate::id::OrderedMap;
+use crate::model::RegisterId;
+use crate::runtime::{Effects, Value};
+
+pub struct Region<'a> {
+    pub name: String,
+    /// Never empty.
+    pub lines: Vec<&'a Line>,
+    /// The size of each packet, 0 for an idle cycle.
+    pub packet_sizes: Vec<usize>,
+    /// It is a loop with several paths through it, which all run.
+    pub has_several_paths: bool,
+}
+
+impl<'a> Region<'a> {
+    /// `None` if it has no instruction.
+    fn new(name: String, steps: impl Iterator<Item = &'a Step>, out: &mut Diagnostics) -> Option<Self> {
+        let mut region =
+            Region { name, lines: Vec::new(), packet_sizes: Vec::new(), has_several_paths: false };
+        for step in steps {
+            match &step.line {
+                Ok(line) => region.lines.push(line),
+                Err(error) => {
+                    out.push((**error).clone());
+                    continue;
+                }
+            }
+            match region.packet_sizes.last_mut() {
+                Some(size) if step.joins => *size += 1,
+                _ => region.packet_sizes.push(1),
+            }
+            region.packet_sizes.extend(std::iter::repeat_n(0, step.idle_cycles_after));
+        }
+        (!region.lines.is_empty()).then_some(region)
+    }
+
+    /// Whether the code itself says what issues together.
+    pub fn has_packets(&self) -> bool {
+        self.packet_sizes.iter().any(|&size| size != 1)
+    }
+}
+
+struct Stretch<'a> {
+    name: &'a str,
+    steps: std::ops::Range<usize>,
+}
+
+/// Regions with different names may overlap. With no marker the whole program is one region.
+pub fn marked<'a>(program: &'a Program, out: &mut Diagnostics) -> Vec<Region<'a>> {
+    let length = program.steps.len();
+    let mut stretches = Vec::new();
+    let mut open: OrderedMap<&str, usize> = OrderedMap::default();
+    if program.markers.first().is_none_or(|first| !first.begins) {
+        open.insert("", 0);
+        stretches.push(Stretch { name: "", steps: 0..length });
+    }
+    for &Marker { begins, ref name, span, step } in &program.markers {
+        let described = if name.is_empty() { "without a name".to_owned() } else { format!("`{name}`") };
+        if begins {
+            if open.insert(name, stretches.len()).is_some() {
+                let error =
+                    Diagnostic::new(Code::Assembly, span, format!("a region {described} is already open"));
+                out.push(error.note("end it with `LLVM-MCA-END` first, or give this one a name of its own"));
+            }
+            stretches.push(Stretch { name, steps: step..length });
+            continue;
+        }
+        let is_the_only_one = name.is_empty() && open.len() == 1;
+        let ended =
+            if is_the_only_one { open.pop().map(|(_, place)| place) } else { open.swap_remove(&**name) };
+        match ended {
+            Some(place) => stretches[place].steps.end = step,
+            None => out.push(Diagnostic::new(Code::Assembly, span, format!("no region {described} is open"))),
+        }
+    }
+    let region = |it: Stretch| Region::new(it.name.to_owned(), program.steps[it.steps].iter(), out);
+    stretches.into_iter().filter_map(region).collect()
+}
+
+/// Where an instruction can go on.
+struct Exits {
+    falls_through: bool,
+    branches: bool,
+}
+
+impl Exits {
+    fn of(line: &Line) -> Self {
+        let Some(effects) = line.effects else {
+            return Exits { falls_through: true, branches: !line.has_result };
+        };
+        // A call that throws its return address away is a jump.
+        let is_lost = |register| matches!(register, Value::Register(own) if line.registers[RegisterId(own.0)].is_constant);
+        let is_call = effects.contains(Effects::CALL);
+        let is_jump = is_call && line.writes.first().is_some_and(|write| is_lost(write.register));
+        let leaves =
+            is_jump || effects.contains(Effects::JUMP) && !is_call || effects.contains(Effects::RETURN);
+        Exits { falls_through: !leaves, branches: is_jump || effects.contains(Effects::BRANCH) && !is_call }
+    }
+}
+
+/// Each is named after its function and its label.
+pub fn innermost_loops<'a>(program: &'a Program, out: &mut Diagnostics) -> Vec<Region<'a>> {
+    let steps = &program.steps;
+    let by_label = program.steps_by_label();
+    let mut successors = vec![Vec::new(); steps.len()];
+    let mut predecessors = successors.clone();
+    // A packet's branch takes effect after the whole packet.
+    let mut packet_ends: Vec<usize> = (0..steps.len()).collect();
+    for at in (1..steps.len()).rev().filter(|&at| steps[at].joins) {
+        packet_ends[at - 1] = packet_ends[at];
+    }
+    let mut falls_through = vec![true; steps.len()];
+    for (at, step) in steps.iter().enumerate() {
+        let exits = step.line.as_ref().map_or(Exits { falls_through: true, branches: true }, Exits::of);
+        let end = packet_ends[at];
+        falls_through[end] &= exits.falls_through;
+        let target = step.target.as_deref().filter(|_| exits.branches).and_then(|label| by_label.get(label));
+        if let Some(&target) = target.filter(|&&target| target < steps.len()) {
+            successors[end].push(target);
+            predecessors[target].push(end);
+        }
+        if falls_through[at] && at + 1 < steps.len() {
+            successors[at].push(at + 1);
+            predecessors[at + 1].push(at);
+        }
+    }
+    let is_local =
+        |name: &str| name.starts_with(['.', '$']) || name.starts_with("LBB") || name.starts_with("Ltmp");
+    let functions: Vec<_> = program.labels.iter().filter(|label| !is_local(&label.name)).collect();
+    let mut regions = Vec::new();
+    for found in loops::find(&successors, &predecessors).into_iter().filter(|found| found.innermost) {
+        let first = found.members[0];
+        let mut targets = found.members.iter().filter_map(|&at| steps[at].target.as_deref());
+        let label = targets.rfind(|label| by_label.get(label) == Some(&first)).unwrap_or_default();
+        let function = functions[..functions.partition_point(|it| it.step <= first)].last();
+        let name = match function.map(|function| &*function.name) {
+            Some(function) if is_local(label) => format!("{function}{label}"),
+            Some(function) if label.is_empty() => function.to_owned(),
+            _ => label.to_owned(),
+        };
+        let Some(mut region) = Region::new(name, found.members.iter().map(|&at| &steps[at]), out) else {
+            continue;
+        };
+        let stays = |to: &&usize| found.members.binary_search(to).is_ok();
+        region.has_several_paths =
+            found.members.iter().any(|&at| successors[at].iter().filter(stays).count() > 1);
+        regions.push(region);
+    }
+    regions
+}

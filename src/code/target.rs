@@ -1,0 +1,87 @@
+//! What the top-level `llvm { }` blocks say of a target's code.
+
+use crate::id::Map;
+use crate::model::{Direction, InstructionId, Leaf, Model, SettingValue};
+use crate::source::{Ident, Name};
+
+#[derive(PartialEq, Eq, Hash)]
+struct Key {
+    owner: Name,
+    key: Name,
+}
+
+pub struct TargetFacts<'a> {
+    pub model: &'a Model,
+    by_owner: Map<Key, &'a SettingValue>,
+    /// The operand types that are results wherever they stand.
+    optional_results: &'a [Ident],
+    /// The registers in LLVM's order, from 1. Empty where `llvm-mc` prints their names.
+    pub register_numbers: &'a [Ident],
+    /// The major version of the LLVM that it was imported from.
+    pub version: Option<i64>,
+}
+
+impl<'a> TargetFacts<'a> {
+    pub fn new(model: &'a Model) -> Self {
+        let settings = model.target_settings();
+        let mut by_owner = Map::default();
+        for setting in settings.all {
+            if let Some(owner) = setting.owner {
+                by_owner.insert(Key { owner: owner.name, key: setting.key.name }, &setting.value);
+            }
+        }
+        let list = |key| match settings.get(None, key).map(|setting| &setting.value) {
+            Some(SettingValue::List(names)) => &names[..],
+            _ => &[],
+        };
+        TargetFacts {
+            model,
+            by_owner,
+            optional_results: list("OptionalResults"),
+            register_numbers: list("RegisterNumbers"),
+            version: settings.number(None, "Version"),
+        }
+    }
+
+    pub fn get(&self, owner: Name, key: &str) -> Option<&'a SettingValue> {
+        self.by_owner.get(&Key { owner, key: self.model.names.find(key)? }).copied()
+    }
+
+    pub fn number(&self, owner: Name, key: &str) -> Option<i64> {
+        self.get(owner, key)?.number(&self.model.names)
+    }
+
+    pub fn list(&self, owner: Name, key: &str) -> Option<&'a [Ident]> {
+        if let SettingValue::List(names) = self.get(owner, key)? { Some(names) } else { None }
+    }
+
+    /// The processor's own, or else the target's.
+    pub fn triple(&self, processor: &str) -> Option<&'a str> {
+        let model = self.model;
+        let own = model.names.find(processor).and_then(|processor| self.get(processor, "Triple"));
+        match own.or(model.target_settings().get(None, "Triple").map(|setting| &setting.value))? {
+            SettingValue::Text(triple) => Some(model.text(*triple)),
+            _ => None,
+        }
+    }
+
+    pub fn is_optional_result(&self, leaf: &Leaf) -> bool {
+        let is_its_type = |name: &Ident| self.model.text(*name) == self.model.type_name(leaf.field_type);
+        self.optional_results.iter().any(is_its_type)
+    }
+
+    /// Whether `...(O)` or `OptionalResults` make a result of an operand.
+    pub fn is_result_anyway(&self, id: InstructionId, index: usize) -> bool {
+        let leaves = &self.model.shape_of(id).leaves;
+        if self.model.traits_of(id).has_variadic_results {
+            // LLVM declares the first of such a list as a source.
+            let is_imported = self.version.is_some() || !self.register_numbers.is_empty();
+            let last_source =
+                leaves.iter().rposition(|leaf| !leaf.is_implicit() && leaf.direction != Direction::Out);
+            if index >= leaves.len() || is_imported && last_source == Some(index) {
+                return true;
+            }
+        }
+        leaves.get(index).is_some_and(|leaf| self.is_optional_result(leaf))
+    }
+}

@@ -1,0 +1,120 @@
+//! Finds the loop-carried chain that takes the most cycles an iteration.
+//!
+//! That is the cycle of the dependence graph with the greatest ratio of latency to iterations. With the
+//! best ratio so far, weigh each edge as its latency less that ratio for every iteration that it crosses.
+//! A better cycle then has a positive weight, and so shows up among the parents of a search for longest
+//! paths. Take it, and search again, until the paths settle.
+
+use super::Block;
+use super::rename::{Link, Registers};
+
+#[derive(Clone, Copy)]
+pub struct Dependence {
+    pub link: Link,
+    /// The reader's place in the region.
+    pub consumer: usize,
+    iterations: i64,
+}
+
+impl Dependence {
+    pub fn producer(&self) -> usize {
+        self.link.producer.op as usize
+    }
+
+    pub fn cycles(&self) -> i64 {
+        self.link.distance.max(0)
+    }
+}
+
+#[derive(Default)]
+pub struct Chain {
+    /// In the order in which the value flows, from the first instruction of the region that it passes.
+    pub steps: Vec<Dependence>,
+    pub cycles: i64,
+    pub iterations: i64,
+}
+
+/// In the order of their consumers. Moves that can be eliminated are.
+fn dependences(block: &Block) -> Vec<Dependence> {
+    /// A value can pass through eliminated moves for some iterations before it is read.
+    const ITERATIONS: u64 = 4;
+    let length = block.ops.len() as u64;
+    let mut registers = Registers::new(block);
+    let mut links = Vec::new();
+    let mut found = Vec::new();
+    let has_moves = block.cells.of_op.iter().any(|operands| !operands.transfers.is_empty());
+    let last = if has_moves { ITERATIONS - 1 } else { 1 };
+    for number in 0..(last + 1) * length {
+        let consumer = (number % length) as usize;
+        if registers.can_eliminate(consumer) {
+            registers.eliminate(consumer);
+            continue;
+        }
+        links.clear();
+        registers.rename(number, consumer, &mut links);
+        if number / length == last {
+            let iterations = |link: &Link| (last - link.producer.number / length) as i64;
+            found.extend(links.iter().map(|link| Dependence {
+                link: *link,
+                consumer,
+                iterations: iterations(link),
+            }));
+        }
+    }
+    found
+}
+
+/// It has no steps if nothing that takes time is carried.
+pub fn longest(block: &Block) -> Chain {
+    /// Real loops need a handful. This keeps the cost of a contrived one linear.
+    const MOST_PASSES: usize = 200;
+    let edges = dependences(block);
+    let mut best = Chain { iterations: 1, ..Chain::default() };
+    let mut lengths = vec![0; block.ops.len()];
+    let mut parents: Vec<Option<&Dependence>> = vec![None; block.ops.len()];
+    for _ in 0..MOST_PASSES {
+        let mut has_changed = false;
+        for edge in &edges {
+            let weight = edge.cycles() * best.iterations - best.cycles * edge.iterations;
+            let length = weight.saturating_add(lengths[edge.producer()]);
+            if length > lengths[edge.consumer] {
+                lengths[edge.consumer] = length;
+                parents[edge.consumer] = Some(edge);
+                has_changed = true;
+            }
+        }
+        if !has_changed {
+            break;
+        }
+        if let Some(better) = best_cycle(&parents) {
+            best = better;
+            lengths.fill(0);
+            parents.fill(None);
+        }
+    }
+    best
+}
+
+fn best_cycle(parents: &[Option<&Dependence>]) -> Option<Chain> {
+    let mut best: Option<Chain> = None;
+    let mut first_reached_from = vec![None; parents.len()];
+    for start in 0..parents.len() {
+        let mut at = Some(start);
+        while let Some(node) = at.filter(|&node| first_reached_from[node].is_none()) {
+            first_reached_from[node] = Some(start);
+            at = parents[node].map(Dependence::producer);
+        }
+        let Some(entry) = at.filter(|&node| first_reached_from[node] == Some(start)) else { continue };
+        let back = |step: &&Dependence| parents[step.producer()].filter(|_| step.producer() != entry);
+        let mut steps: Vec<Dependence> = std::iter::successors(parents[entry], back).copied().collect();
+        steps.reverse();
+        let first = (0..steps.len()).min_by_key(|&step| steps[step].producer()).unwrap_or(0);
+        steps.rotate_left(first);
+        let cycles = steps.iter().map(Dependence::cycles).sum();
+        let iterations = steps.iter().map(|step| step.iterations).sum();
+        if best.as_ref().is_none_or(|best| cycles * best.iterations > best.cycles * iterations) {
+            best = Some(Chain { steps, cycles, iterations });
+        }
+    }
+    best
+}
