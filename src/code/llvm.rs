@@ -22,6 +22,8 @@ pub struct Assembler {
     pub features: String,
     /// The version that the description needs.
     pub version: Option<i64>,
+    /// Read the code as llvm-mca does.
+    pub is_like_mca: bool,
 }
 
 /// What a program left when it ended.
@@ -109,7 +111,7 @@ fn converse(command: &mut Command, input: &[u8], each_line: &mut dyn FnMut(&str)
         let mut output = BufReader::with_capacity(1 << 16, stdout);
         let mut line = Vec::new();
         while output.read_until(b'\n', &mut line)? != 0 {
-            each_line(String::from_utf8_lossy(&line).trim_end());
+            each_line(encoding_rs::UTF_8.decode_without_bom_handling(line.trim_ascii_end()).0.as_ref());
             line.clear();
         }
         io::Result::Ok(())

@@ -105,7 +105,7 @@ pub fn read(
     }
     let mut command = assembler.command(&assembler.program);
     command.args(["--disassemble", "--show-inst"]);
-    let mut reader = Reader::new(target, cpu);
+    let mut reader = Reader::new(target, cpu, assembler.is_like_mca);
     let place = |step: usize| {
         let line = found.get(step).map_or(0, |found| found.line);
         Place { number: line + 1, span: line_span(file, line) }
@@ -128,6 +128,7 @@ pub fn read(
         ));
     }
     program.labels = functions;
+    program.follow_modes(target);
     link_branches(&mut program, &found, &local_relocations(assembler, file, format)?);
     Ok(program)
 }

@@ -12,8 +12,8 @@ use super::target::TargetFacts;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::id::OrderedSet;
 use crate::limits;
-use crate::model::{CpuId, InstructionId, SettingValue};
-use crate::runtime::{Operands, Register, Value};
+use crate::model::{CpuId, Direction, InstructionId, Type};
+use crate::runtime::{Register, Value};
 use crate::source::Span;
 
 /// A line of the user's file.
@@ -38,24 +38,25 @@ pub struct Reader<'a> {
     pub program: Program,
     open: Option<Open>,
     values: Vec<Value>,
-    /// The immediate of the latest instruction that sets the mode.
-    mode: Option<u64>,
+    is_like_mca: bool,
     /// Where the instructions became too many.
     overflow: Option<Span>,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(target: &'a TargetFacts<'a>, cpu: CpuId) -> Self {
+    pub fn new(target: &'a TargetFacts<'a>, cpu: CpuId, is_like_mca: bool) -> Self {
         let program = Program::default();
-        Reader { target, cpu, program, open: None, values: Vec::new(), mode: None, overflow: None }
+        Reader { target, cpu, program, open: None, values: Vec::new(), is_like_mca, overflow: None }
     }
 
     /// Returns false for a line that belongs to no instruction. `place` is asked for each new one.
     pub fn read(&mut self, printed: &str, place: impl FnOnce(usize) -> Place) -> bool {
-        let Some((text, rest)) = printed.split_once("<MC").filter(|_| !printed.starts_with("\t.")) else {
+        let is_start = |&at: &usize| printed[at..].starts_with("<MC") && !printed.starts_with("\t.");
+        let Some(start) = memchr::memchr_iter(b'<', printed.as_bytes()).find(is_start) else {
             self.close();
             return false;
         };
+        let rest = &printed[start + "<MC".len()..];
         if let Some(operand) = rest.strip_prefix("Operand ") {
             self.operand(operand.trim_end_matches('>'));
             return true;
@@ -71,9 +72,14 @@ impl<'a> Reader<'a> {
             Box::new(error.note("check `--triple`, and that `llvm-mc` is of the version that was imported"))
         });
         // The last word opens the comment.
-        let mut words: Vec<&str> = text.split_whitespace().collect();
-        words.pop();
-        self.open = Some(Open { place, text: words.join(" "), instruction, target: None });
+        let code =
+            printed[..start].trim_ascii_end().trim_end_matches(|last: char| !last.is_ascii_whitespace());
+        let mut text = String::with_capacity(code.len());
+        for word in code.split_ascii_whitespace() {
+            text.extend([word, " "]);
+        }
+        text.pop();
+        self.open = Some(Open { place, text, instruction, target: None });
         true
     }
 
@@ -114,33 +120,44 @@ impl<'a> Reader<'a> {
             return self.values.clear();
         }
         let line = instruction.map(|instruction| {
+            self.fill_placeholders(instruction);
             let mut line =
                 Line::new(self.target, self.cpu, instruction, &self.values, &OrderedSet::default());
             line.number = place.number;
             line.span = place.span;
             line.text = text;
-            self.follow_mode(&mut line);
             line
         });
         self.values.clear();
         self.program.steps.push(Step { line, target, joins: false, idle_cycles_after: 0 });
     }
 
-    /// RISC-V's `vsetvli` decides which pseudo-instruction times the vector instructions after it.
-    fn follow_mode(&mut self, line: &mut Line) {
+    /// ARM's assembler leaves an immediate where a result is implied, as the base of `vld1 {d0}, [r0]!` is.
+    fn fill_placeholders(&mut self, instruction: InstructionId) {
         let model = self.target.model;
-        let name = model.instructions[line.timed_as].name.name;
-        if let Some(SettingValue::Text(operand)) = self.target.get(name, "SetsMode")
-            && let Some((index, _)) = model.shape_of(line.timed_as).named(operand.name).next()
-            && let Value::Immediate(mode) = line.value(index as usize)
-        {
-            self.mode = Some(mode as u64);
+        let leaves = &model.shape_of(instruction).leaves;
+        let is_register = |value: &Value| matches!(value, Value::Register(_) | Value::NoRegister);
+        let results =
+            leaves.iter().take_while(|leaf| leaf.direction == Direction::Out && !leaf.is_implicit());
+        let results = results.count().min(self.values.len());
+        if self.values[..results].iter().all(is_register) {
+            return;
         }
-        if let Some(mode) = self.mode
-            && let Some(choices @ [_, ..]) = self.target.list(name, "TimedAs")
-            && let Some(pseudo) = model.instructions.find(choices[mode as usize % choices.len()].name)
-        {
-            line.timed_as = pseudo;
+        // llvm-mca takes the first registers that it finds for the results.
+        let registers: Vec<Value> = self.values.iter().copied().filter(is_register).collect();
+        for (index, leaf) in leaves[..results].iter().enumerate() {
+            let tie = model.traits_of(instruction).ties.iter().find(|tie| tie.result as usize == index);
+            let implied = match (tie, leaf.ty) {
+                _ if self.is_like_mca => registers.get(index).copied(),
+                _ if is_register(&self.values[index]) => None,
+                (Some(tie), _) => self.values.get(tie.source as usize).copied(),
+                (None, Type::Class(class)) => match model.register_classes[class].members[..] {
+                    [only] => Some(Value::Register(Register(only.0))),
+                    _ => None,
+                },
+                (None, _) => None,
+            };
+            self.values[index] = implied.unwrap_or(self.values[index]);
         }
     }
 

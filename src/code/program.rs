@@ -2,8 +2,11 @@
 
 use super::line::Line;
 use super::listing::Listing;
+use super::target::TargetFacts;
 use crate::diagnostic::Diagnostic;
 use crate::id::Map;
+use crate::model::SettingValue;
+use crate::runtime::{Operands, Value};
 use crate::source::{FileId, SourceFile, Span};
 
 #[derive(Default)]
@@ -97,6 +100,37 @@ impl Program {
             last.idle_cycles_after += leading_idle_cycles;
         }
         program
+    }
+
+    pub fn append(&mut self, later: Program) {
+        let before = self.steps.len();
+        self.steps.extend(later.steps);
+        self.markers.extend(later.markers.into_iter().map(|it| Marker { step: before + it.step, ..it }));
+        self.labels.extend(later.labels.into_iter().map(|it| Label { step: before + it.step, ..it }));
+    }
+
+    /// RISC-V's `vsetvli` decides which pseudo-instruction times the vector instructions after it.
+    pub fn follow_modes(&mut self, target: &TargetFacts) {
+        let model = target.model;
+        if model.names.find("SetsMode").is_none() {
+            return;
+        }
+        let mut mode = None;
+        for line in self.steps.iter_mut().filter_map(|step| step.line.as_mut().ok()) {
+            let name = model.instructions[line.timed_as].name.name;
+            if let Some(SettingValue::Text(operand)) = target.get(name, "SetsMode")
+                && let Some((index, _)) = model.shape_of(line.timed_as).named(operand.name).next()
+                && let Value::Immediate(value) = line.value(index as usize)
+            {
+                mode = Some(value as usize);
+            }
+            if let Some(mode) = mode
+                && let Some(choices @ [_, ..]) = target.list(name, "TimedAs")
+                && let Some(pseudo) = model.instructions.find(choices[mode % choices.len()].name)
+            {
+                line.timed_as = pseudo;
+            }
+        }
     }
 
     pub fn steps_by_label(&self) -> Map<&str, usize> {

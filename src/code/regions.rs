@@ -140,7 +140,7 @@ pub fn innermost_loops<'a>(program: &'a Program, out: &mut Diagnostics) -> Vec<R
         let label = targets.rfind(|label| by_label.get(label) == Some(&first)).unwrap_or_default();
         let function = functions[..functions.partition_point(|it| it.step <= first)].last();
         let name = match function.map(|function| &*function.name) {
-            Some(function) if is_local(label) => format!("{function}{label}"),
+            Some(function) if is_local(label) => format!("{function}:{label}"),
             Some(function) if label.is_empty() => function.to_owned(),
             _ => label.to_owned(),
         };

@@ -1,7 +1,7 @@
 //! What the top-level `llvm { }` blocks say of a target's code.
 
 use crate::id::Map;
-use crate::model::{Direction, InstructionId, Leaf, Model, SettingValue};
+use crate::model::{Direction, InstructionId, Leaf, Model, SettingValue, Type};
 use crate::source::{Ident, Name};
 
 #[derive(PartialEq, Eq, Hash)]
@@ -66,8 +66,8 @@ impl<'a> TargetFacts<'a> {
     }
 
     pub fn is_optional_result(&self, leaf: &Leaf) -> bool {
-        let is_its_type = |name: &Ident| self.model.text(*name) == self.model.type_name(leaf.field_type);
-        self.optional_results.iter().any(is_its_type)
+        let Type::Operand(own) = leaf.field_type else { return false };
+        self.optional_results.iter().any(|name| name.name == self.model.operand_types[own].name)
     }
 
     /// Whether `...(O)` or `OptionalResults` make a result of an operand.

@@ -131,6 +131,13 @@ fn reading_assembly(source: &Source, block: &mut Block) {
             block.set(&format!("{name}.Triple"), quoted(other.triple));
         }
     }
+    let aliases = source.records.of_class("ProcessorAlias");
+    let mut aliases: OrderedMap<_, _> =
+        aliases.map(|alias| (alias.text("Name"), alias.text("Alias"))).collect();
+    aliases.sort_keys();
+    for (alias, processor) in aliases {
+        block.set(&format!("{}.AliasOf", quoted(alias)), quoted(processor));
+    }
     if source.version.is_none_or(|version| version < NAMES_REGISTERS) {
         block.list("RegisterNumbers", source.registers.numbered(source.target));
     }

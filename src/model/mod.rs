@@ -35,7 +35,7 @@ pub use traits::*;
 pub use vocabulary::*;
 
 use crate::id::IdVec;
-use crate::source::{Ident, Names};
+use crate::source::{Ident, Name, Names};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -146,6 +146,14 @@ impl Model {
         Settings { names: &self.names, all: &self.settings }
     }
 
+    /// The processor that a name stands for, if the target's `AliasOf` makes it another's.
+    pub fn without_alias(&self, processor: Name) -> Name {
+        match self.target_settings().get(Some(processor), "AliasOf").map(|setting| &setting.value) {
+            Some(SettingValue::Text(other)) => other.name,
+            _ => processor,
+        }
+    }
+
     pub fn cpu_settings(&self, cpu: CpuId) -> Settings<'_> {
         Settings { names: &self.names, all: &self.cpus[cpu].machine.settings }
     }
@@ -183,7 +191,7 @@ impl Model {
 impl Model {
     /// By its own name, or else by a processor name.
     pub fn cpu_named(&self, name: &str) -> Option<CpuId> {
-        let name = self.names.find(name)?;
+        let name = self.without_alias(self.names.find(name)?);
         let machines = || self.cpus.iter().map(|cpu| &cpu.machine);
         let by_processor =
             || machines().find(|machine| machine.processors.iter().any(|own| own.name == name));

@@ -52,6 +52,7 @@ const TARGET_KEYS: &[(Owner, &str, Takes)] = &[
     (Owner::Nothing, "Version", Takes::Number),
     (Owner::Nothing, "Triple", Takes::Text),
     (Owner::Record, "Triple", Takes::Text),
+    (Owner::Record, "AliasOf", Takes::Text),
     (Owner::Nothing, "RegisterNumbers", Takes::List),
     (Owner::Nothing, "OptionalResults", Takes::List),
     (Owner::Record, "Value", Takes::Number),

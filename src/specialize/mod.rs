@@ -24,7 +24,7 @@ use crate::id::{Id, IdVec};
 use crate::limits;
 use crate::model::{Cpu, CpuId, Instruction, Machine, Model, SubunitId};
 use crate::resolve::Program;
-use crate::source::Ident;
+use crate::source::{Ident, Name};
 use context::{Context, Exhausted};
 use rayon::prelude::*;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -125,7 +125,9 @@ impl Shared<'_> {
 
     fn wants(&self, machine: &Machine) -> bool {
         let only = &self.options.only_cpus;
-        let is_named = |name: &Ident| only.iter().any(|wanted| wanted == self.model.text(*name));
+        let known = only.iter().filter_map(|name| self.model.names.find(name));
+        let wanted: Vec<Name> = known.map(|name| self.model.without_alias(name)).collect();
+        let is_named = |name: &Ident| wanted.contains(&name.name);
         // An import makes a CPU of each form of a model, and its processors name only the first.
         let is_second_form = self.model.text(machine.name).ends_with("_PerOperand");
         only.is_empty()

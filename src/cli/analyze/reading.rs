@@ -72,7 +72,9 @@ impl CodeFile {
             // An instruction with no behavior is an error, and only where it is to run.
             as_listing.retain(|diagnostic| diagnostic.code != Code::DefaultTiming);
             if !as_listing.failed() {
-                return Ok(Program::of_listing(listing, file));
+                let mut program = Program::of_listing(listing, file);
+                program.follow_modes(facts);
+                return Ok(program);
             }
         }
         let mut as_assembly = Diagnostics::default();
@@ -118,7 +120,8 @@ fn assembler(arguments: &Arguments, machine: &Machine, facts: &TargetFacts) -> O
     let own = &model.cpus[own].machine;
     let mut processors =
         own.processors.iter().filter(|it| it.span != own.name.span).map(|&it| model.text(it));
-    let processor = processors.clone().find(|name| *name == machine.name).or(processors.next());
+    let asked = model.names.find(&machine.name).map(|name| &model.names[model.without_alias(name)]);
+    let processor = processors.clone().find(|&name| Some(name) == asked).or(processors.next());
     let processor = processor.unwrap_or_default();
     let Some(triple) = arguments.triple.as_deref().or(facts.triple(processor)) else { return Ok(None) };
     let numbered = llvm::numbered("llvm-mc", facts.version).filter(|_| arguments.llvm_mc.is_none());
@@ -129,6 +132,7 @@ fn assembler(arguments: &Arguments, machine: &Machine, facts: &TargetFacts) -> O
         processor: processor.to_owned(),
         features: arguments.mattr.join(","),
         version: facts.version,
+        is_like_mca: arguments.llvm_mca,
     };
     if !is_known_version {
         assembler.check_version().map_err(Stop::Usage)?;

@@ -9,7 +9,8 @@ use std::io::{BufReader, Read};
 use std::sync::LazyLock;
 
 const CLASSES: &str = "Target Instruction Register RegisterTuples RegisterClass RegisterOperand Operand OptionalDefOperand
-    PointerLikeRegClass RegClassByHwMode Processor SchedMachineModel ProcessorItineraries InstrItinData InstrStage ComboFuncData
+    PointerLikeRegClass RegClassByHwMode Processor ProcessorAlias
+    SchedMachineModel ProcessorItineraries InstrItinData InstrStage ComboFuncData
     ProcResourceUnits ProcResGroup SchedWrite SchedRead WriteSequence WriteRes SchedWriteRes ReadAdvance SchedReadAdvance SchedVar
     SchedVariant InstRW ItinRW SchedAlias SchedPredicate MCSchedPredicate SchedPredicateBase MCInstPredicate MCTrue MCFalse CheckNot
     CheckAll CheckAny CheckOpcode CheckIsRegOperand CheckIsVRegOperand CheckIsImmOperand CheckSameRegOperand CheckRegOperand
@@ -19,7 +20,7 @@ const CLASSES: &str = "Target Instruction Register RegisterTuples RegisterClass 
     STIPredicateDecl InstructionEquivalenceClass Pattern PatFrags SDNode ComplexPattern Intrinsic PredicateOp SubtargetFeature
     RISCVVPseudo";
 
-const FIELDS: &str = "OutOperandList InOperandList Defs Uses SchedRW Itinerary MemberList RegClass MIOperandInfo SubRegs Objects
+const FIELDS: &str = "Alias OutOperandList InOperandList Defs Uses SchedRW Itinerary MemberList RegClass MIOperandInfo SubRegs Objects
     hasNoSchedulingInfo mayLoad mayStore hasSideEffects isBranch isIndirectBranch isBarrier isCall isReturn variadicOpsAreDefs
     Constraints Pattern PatternToMatch ResultInstrs Fragments Properties IntrProperties CoveredBySubRegs isConstant PositionOrder
     Aliases Implies OpEnc BaseInstr VLMul SEW ReorderBufferSize MaxRetirePerCycle QueueDescriptor RegClasses RegCosts NumPhysRegs

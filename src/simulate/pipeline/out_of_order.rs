@@ -236,16 +236,21 @@ impl<'b> Machine<'b> {
             self.make_ready(number);
         }
         let mut has_issued = false;
+        // Those before this place lack a unit, and claims only make that worse.
+        let mut blocked = 0;
         loop {
             let mut best: Option<(Priority, &Way)> = None;
-            for at in 0..self.waiting_demands.len() {
-                let demand = self.waiting_demands[at];
-                let Some(way) = self.units.fitting(&self.block.demands.all[demand], self.now) else {
-                    continue;
-                };
-                let first = self.first_of(&self.ready[demand]);
-                if best.is_none_or(|(other, _)| first < other) {
-                    best = Some((first, way));
+            for at in blocked..self.waiting_demands.len() {
+                let place = self.waiting_demands[at];
+                let demand = &self.block.demands.all[place];
+                if let Some(way) = self.units.fitting(demand, self.now) {
+                    let first = self.first_of(&self.ready[place]);
+                    if best.is_none_or(|(other, _)| first < other) {
+                        best = Some((first, way));
+                    }
+                } else if !demand.ways.iter().any(|way| way.needs_trial) {
+                    self.waiting_demands.swap(blocked, at);
+                    blocked += 1;
                 }
             }
             let Some((Priority { number, .. }, way)) = best else { return has_issued };

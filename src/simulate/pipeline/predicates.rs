@@ -12,6 +12,8 @@ pub struct Subject<'a> {
     pub model: &'a Model,
     pub facts: &'a TargetFacts<'a>,
     pub line: &'a Line,
+    /// llvm-mca does not see implicit operands.
+    pub counts_implicit: bool,
 }
 
 impl<'a> Subject<'a> {
@@ -61,7 +63,11 @@ impl<'a> Subject<'a> {
                     Comparand::NonZero => own != 0,
                 }
             }
-            Check::OperandCount(count) => self.line.count() == Some(count as usize),
+            Check::OperandCount(count) => {
+                let leaves = &self.model.shape_of(InstructionId(self.line.opcode.0)).leaves;
+                let unseen = leaves.iter().filter(|leaf| leaf.is_implicit() && !self.counts_implicit).count();
+                self.line.count() == Some(count as usize + unseen)
+            }
             Check::Opaque(predicate, opaque) => {
                 let question = Question { predicate: &self.model.names[predicate], code: "" };
                 return self.line.answer(question).or_else(|| self.call(opaque));

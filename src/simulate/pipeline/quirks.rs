@@ -1,8 +1,9 @@
 //! How llvm-mca numbers and caches operands, where that departs from the model.
 
 use super::Core;
+use super::predicates::physical;
 use super::timing::{Op, Write};
-use crate::code::line::Line;
+use crate::code::line::{Line, RegisterOperand};
 use crate::id::Map;
 use crate::model::{Direction, InstructionId, Leaf};
 use crate::runtime::Operands;
@@ -24,6 +25,12 @@ impl Core<'_> {
         let leaves = self.leaves(line);
         let has_optional_result = leaves.iter().any(|leaf| self.facts.is_optional_result(leaf));
         leaves.iter().rposition(is_explicit_input).filter(|_| has_optional_result)
+    }
+
+    /// llvm-mca reads the first register of a list of results, since LLVM declares it as a source.
+    pub(super) fn is_first_of_list(&self, line: &Line, write: &RegisterOperand) -> bool {
+        let leaf = self.leaves(line).get(write.index);
+        write.is_declared_source && leaf.is_some_and(|leaf| !self.facts.is_optional_result(leaf))
     }
 
     /// It counts immediates too: the explicit inputs, then the implicit ones, then the variadic ones.
@@ -54,19 +61,33 @@ impl Core<'_> {
             for lost in first.reads.iter().filter(|read| !self.carries_value(read)) {
                 op.reads.retain(|read| read.operand != lost.index);
             }
-            for lost in first.writes.iter().filter(|write| !self.carries_value(write)) {
-                if shape.leaves.get(lost.index).is_none_or(Leaf::is_implicit) {
+            for (index, leaf) in shape.leaves.iter().enumerate() {
+                if leaf.direction != Direction::Out || leaf.is_implicit() {
                     continue;
                 }
-                // The blank entry that is left in its place names operand 0.
-                let clears = op.writes.iter().find(|write| write.operand == 0).map(|write| write.clears);
-                op.writes.retain(|write| write.operand != lost.index);
-                if let Some(clears) = clears {
-                    let at = op.writes.partition_point(|write| write.operand < lost.index);
-                    let blank = Write { operand: 0, register: line.value(0), clears, rule: None, latency: 0 };
-                    op.writes.insert(at, blank);
+                let is_lost =
+                    first.writes.iter().any(|write| write.index == index && !self.carries_value(write));
+                if is_lost {
+                    op.writes.retain(|write| write.operand != index);
+                }
+                // An optional result moves to the end of the list. Like a lost one, it leaves a blank entry.
+                if is_lost || self.facts.is_optional_result(leaf) {
+                    self.add_blank_write(op, index);
                 }
             }
+        }
+    }
+
+    /// A blank entry names operand 0, with latency 0.
+    fn add_blank_write(&self, op: &mut Op, index: usize) {
+        let register = op.line.value(0);
+        let Some(own) = physical(register).map(|register| &self.model.register_traits[register]) else {
+            return;
+        };
+        if !own.is_constant {
+            let at = op.writes.partition_point(|write| write.operand < index);
+            op.writes
+                .insert(at, Write { operand: 0, register, clears: own.is_clearing, rule: None, latency: 0 });
         }
     }
 }

@@ -142,10 +142,15 @@ impl<'a> Core<'a> {
         };
         self.choose_paths(&mut op)?;
         self.time_whole(&mut op)?;
+        let mut reads: Vec<&RegisterOperand> = line.reads.iter().collect();
         for operand in line.writes.iter().filter(|operand| self.carries_value(operand)) {
-            op.writes.push(self.write(&op, operand));
+            if self.options.llvm_mca && self.is_first_of_list(line, operand) {
+                reads.push(operand);
+            } else {
+                op.writes.push(self.write(&op, operand));
+            }
         }
-        for operand in line.reads.iter().filter(|operand| self.carries_value(operand)) {
+        for operand in reads.into_iter().filter(|operand| self.carries_value(operand)) {
             let target = self.read_target(line, operand.index);
             let rule = target.and_then(|target| self.rule(&op, target, Role::CONSUMER));
             op.reads.push(Read {
@@ -165,7 +170,7 @@ impl<'a> Core<'a> {
     }
 
     fn subject<'s>(&'s self, line: &'s Line) -> Subject<'s> {
-        Subject { model: self.model, facts: &self.facts, line }
+        Subject { model: self.model, facts: self.facts, line, counts_implicit: !self.options.llvm_mca }
     }
 
     pub(super) fn carries_value(&self, operand: &RegisterOperand) -> bool {

@@ -30,7 +30,9 @@ pub struct Edge {
 }
 
 pub struct Window {
+    /// A ring, once it has grown to `mask + 1`.
     slots: Vec<Slot>,
+    mask: usize,
     /// The oldest that has not retired.
     pub head: u64,
     /// The number that the next one gets.
@@ -42,24 +44,25 @@ pub struct Window {
 impl Window {
     /// It remembers at least `reach` instructions. Older ones count as long finished.
     pub fn new(reach: u64, slack: u64) -> Self {
-        Window {
-            slots: vec![Slot::default(); (reach as usize + 1).next_power_of_two()],
-            head: 0,
-            next: 0,
-            slack,
-        }
+        let mask = (reach as usize + 1).next_power_of_two() - 1;
+        Window { slots: Vec::with_capacity(mask + 1), mask, head: 0, next: 0, slack }
     }
 
     /// Starts the next instruction, and gives its number.
     pub fn open(&mut self, op: usize) -> u64 {
         let number = self.next;
         self.next += 1;
-        self[number] = Slot { op, issue: NEVER, finish: NEVER, ..Slot::default() };
+        let slot = Slot { op, issue: NEVER, finish: NEVER, ..Slot::default() };
+        if self.slots.len() <= self.mask {
+            self.slots.push(slot);
+        } else {
+            self[number] = slot;
+        }
         number
     }
 
     pub fn get(&self, number: u64) -> Option<&Slot> {
-        (self.next - number < self.slots.len() as u64).then(|| &self[number])
+        (self.next - number <= self.mask as u64).then(|| &self[number])
     }
 
     pub fn has_issued(&self, number: u64) -> bool {
@@ -103,13 +106,12 @@ impl Window {
 impl std::ops::Index<u64> for Window {
     type Output = Slot;
     fn index(&self, number: u64) -> &Slot {
-        &self.slots[number as usize & (self.slots.len() - 1)]
+        &self.slots[number as usize & self.mask]
     }
 }
 
 impl std::ops::IndexMut<u64> for Window {
     fn index_mut(&mut self, number: u64) -> &mut Slot {
-        let mask = self.slots.len() - 1;
-        &mut self.slots[number as usize & mask]
+        &mut self.slots[number as usize & self.mask]
     }
 }
