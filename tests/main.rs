@@ -1,5 +1,6 @@
 //! Every test that needs only Rust. They are one program, so that the library is linked once.
 
+mod analyze;
 mod architecture;
 mod cli;
 mod common;

@@ -125,7 +125,7 @@ pub fn innermost_loops<'a>(program: &'a Program, out: &mut Diagnostics) -> Vec<R
             successors[end].push(target);
             predecessors[target].push(end);
         }
-        if falls_through[at] && at + 1 < steps.len() {
+        if falls_through[at] && at + 1 < steps.len() && !successors[at].contains(&(at + 1)) {
             successors[at].push(at + 1);
             predecessors[at + 1].push(at);
         }

@@ -4,7 +4,7 @@
 use crate::common::{self, Sandbox, succeed};
 use crate::llvm_tables::{Class, Tables};
 use crate::llvm_usage::{self, Compiled, items, same_but_for_names, text};
-use crate::{llvm_facts, trial, trial_unless};
+use crate::{llvm_facts, llvm_mca, trial, trial_unless};
 use libtest_mimic::Trial;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -56,7 +56,11 @@ pub fn trials() -> Vec<Trial> {
 
 fn with_source(name: String, test: impl FnOnce() + Send + 'static) -> Trial {
     match std::env::var_os("LLVM_SRC") {
-        Some(_) => trial(name, &["llvm-tblgen-19", "llvm-config-19", "c++"], test),
+        Some(_) => trial(
+            name,
+            &[&["llvm-tblgen-19", "llvm-config-19", "c++"], &llvm_mca::PROGRAMS[..]].concat(),
+            test,
+        ),
         None => trial_unless(name, Some("needs LLVM_SRC from tests/llvm/set-up".into()), test),
     }
 }
@@ -113,6 +117,7 @@ fn same_tables(target: Target) {
     let sandbox = target.import();
     target.mdlc(&sandbox, "check --deny-warnings");
     target.mdlc(&sandbox, "fmt --check");
+    llvm_mca::compare(target.stem, &sandbox);
     let seed = std::env::var("LLVM_SEED").unwrap_or("1".into());
     let judged = succeed(Command::new(&*JUDGE).args([target.triple, &PAIRS.to_string(), &seed]));
     let rows: Vec<Vec<&str>> = judged.lines().map(|line| line.split('\t').collect()).collect();

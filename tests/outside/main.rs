@@ -7,6 +7,7 @@ mod conformance;
 mod distances;
 mod import;
 mod llvm_facts;
+mod llvm_mca;
 mod llvm_tables;
 mod llvm_targets;
 mod llvm_usage;

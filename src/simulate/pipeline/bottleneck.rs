@@ -9,10 +9,10 @@ use super::kinds::Unit;
 use super::rename::Link;
 use super::report::{Bottleneck, Part, Pressure};
 use super::timing::Op;
-use super::{Block, Run, Stall, Wait, chain};
+use super::{Block, Core, Run, Stall, Wait, chain};
 use crate::code::regions::Region;
 use crate::diagnostic::wording;
-use crate::id::OrderedSet;
+use crate::id::{OrderedMap, OrderedSet};
 use crate::model::{KindId, Queue};
 use crate::source::Span;
 
@@ -21,7 +21,8 @@ const NEAR: f64 = 0.85;
 /// The share of the rate that a stall must cost to be named.
 const COSTLY: f64 = 0.1;
 
-pub fn find(block: &Block, region: &Region, run: &Run, pressure: &[Pressure], is_packed: bool) -> Bottleneck {
+pub fn find(block: &Block, region: &Region, run: &Run, pressure: &[Pressure]) -> Bottleneck {
+    let is_packed = block.is_packed;
     let iterations = block.core.options.iterations;
     // The first iteration also pays for filling the pipeline.
     let rate = match iterations {
@@ -29,7 +30,7 @@ pub fn find(block: &Block, region: &Region, run: &Run, pressure: &[Pressure], is
         _ => (run.cycles - run.first_iteration) as f64 / (iterations - 1) as f64,
     };
     let mut floors = Vec::new();
-    floors.extend(carried_chain(block));
+    floors.extend(carried_chain(block, run));
     floors.extend(if is_packed { busiest_resource(block, pressure) } else { busiest_units(block) });
     floors.extend(retire_width(block));
     let mut best = width(block);
@@ -74,31 +75,71 @@ fn claim_spans(op: &Op) -> Vec<Span> {
     spans
 }
 
+/// The state of a cycle that is being filled.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Group {
+    left: u32,
+    /// It is too late for an instruction that must come first.
+    is_begun: bool,
+}
+
+impl Group {
+    /// Adds an instruction that waits for nothing else, and gives the cycles that this moves on.
+    fn add(&mut self, core: &Core, op: &Op) -> u64 {
+        let width = core.width();
+        let is_wide = op.micro_ops > width;
+        let needed = if core.is_out_of_order() {
+            op.micro_ops.clamp(1, width)
+        } else if is_wide {
+            1
+        } else {
+            op.micro_ops
+        };
+        let mut cycles = 0;
+        if needed > self.left || op.flags.begin_group && self.is_begun {
+            cycles += 1;
+            *self = Group { left: width, is_begun: false };
+        }
+        if is_wide {
+            let excess = op.micro_ops - self.left;
+            let paying = excess.div_ceil(width);
+            cycles += paying;
+            *self = Group { left: paying * width - excess, is_begun: core.is_out_of_order() };
+        } else {
+            self.left -= op.micro_ops;
+            self.is_begun |= op.micro_ops > 0;
+        }
+        // Out of order, a wide instruction closes only the cycle in which it starts.
+        if op.flags.end_group && !(is_wide && core.is_out_of_order()) {
+            self.left = 0;
+        }
+        cycles.into()
+    }
+}
+
+/// The cycles of an iteration if only the width counted. It runs until one starts as an earlier one did.
+fn width_rate(block: &Block) -> f64 {
+    /// Past this, the average so far is near enough.
+    const MOST_ITERATIONS: usize = 256;
+    let mut group = Group { left: block.core.width(), is_begun: false };
+    let mut starts: OrderedMap<Group, u64> = OrderedMap::default();
+    let mut now = 0;
+    while starts.len() < MOST_ITERATIONS {
+        if let Some((iteration, _, &then)) = starts.get_full(&group) {
+            return (now - then) as f64 / (starts.len() - iteration) as f64;
+        }
+        starts.insert(group, now);
+        for op in &block.ops {
+            now += group.add(block.core, op);
+        }
+    }
+    now as f64 / MOST_ITERATIONS as f64
+}
+
 fn width(block: &Block) -> Bottleneck {
     let machine = &block.core.cpu.machine;
     let width = block.core.width();
-    // Count the slots that an iteration spans once it starts where the one before left off.
-    let mut slots = 0u64;
-    let mut at_start = 0;
-    const ROUNDS: u64 = 12;
-    for round in 0..=ROUNDS {
-        for op in &block.ops {
-            let left = u64::from(width) - slots % u64::from(width);
-            let is_split =
-                u64::from(op.micro_ops) > left && (block.core.is_out_of_order() || op.micro_ops <= width);
-            if op.flags.begin_group || is_split {
-                slots = slots.next_multiple_of(width.into());
-            }
-            slots += u64::from(op.micro_ops);
-            if op.flags.end_group {
-                slots = slots.next_multiple_of(width.into());
-            }
-        }
-        if round == 0 {
-            at_start = slots;
-        }
-    }
-    let cycles = (slots - at_start) as f64 / (ROUNDS * u64::from(width)) as f64;
+    let cycles = width_rate(block);
     let stage = if block.core.is_out_of_order() { "dispatch" } else { "issue" };
     let cause = format!("the {stage} width of {}", wording::count(width as usize, "micro-op"));
     let mut found = floor("width", "width", &cause, cycles);
@@ -160,9 +201,11 @@ fn link_part(block: &Block, link: Link, consumer: usize) -> Part {
     Part { op: link.producer.op as usize, what, rules }
 }
 
-fn carried_chain(block: &Block) -> Option<Bottleneck> {
+fn carried_chain(block: &Block, run: &Run) -> Option<Bottleneck> {
     let chain = chain::longest(block);
-    if chain.steps.is_empty() {
+    // A pipeline that does not stall can outrun a chain, and so can the quicker of two behaviors.
+    let rounds = (block.core.options.iterations - 1) / chain.iterations as u64;
+    if chain.steps.is_empty() || rounds.saturating_mul(chain.cycles as u64) > run.cycles {
         return None;
     }
     let cause = format!("a loop-carried chain of {}", wording::count(chain.steps.len(), "instruction"));

@@ -81,6 +81,8 @@ struct Block<'a> {
     ops: Vec<Op<'a>>,
     /// Empty where the hazard recognizer takes its place.
     demands: Demands,
+    /// The hazard recognizer runs it.
+    is_packed: bool,
     cells: Cells,
     /// How long after its finish an instruction can still be waited for.
     slack: u64,
@@ -247,8 +249,14 @@ impl<'a> Core<'a> {
         if !is_packed {
             demands = self.demands(&ops).map_err(|error| out.push(*error)).ok()?;
         }
-        let block =
-            Block { core: self, cells: Cells::new(self, &ops), slack: self.slack(&ops), demands, ops };
+        let block = Block {
+            core: self,
+            cells: Cells::new(self, &ops),
+            slack: self.slack(&ops),
+            demands,
+            is_packed,
+            ops,
+        };
         let mut pressure = Vec::new();
         let run = if is_packed {
             packed::run(&block, region, &mut pressure, out)
@@ -272,7 +280,7 @@ impl<'a> Core<'a> {
             micro_ops: (micro_ops - run.lost_micro_ops).saturating_mul(iterations),
             cycles: run.cycles,
             rows: block.ops.iter().map(|op| Row { micro_ops: op.micro_ops, latency: op.latency }).collect(),
-            bottleneck: bottleneck::find(&block, region, &run, &pressure, is_packed),
+            bottleneck: bottleneck::find(&block, region, &run, &pressure),
             pressure,
             guesses: block.ops.iter().filter_map(guess).collect(),
             timeline: run.timeline,

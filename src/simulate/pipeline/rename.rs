@@ -53,7 +53,7 @@ impl<'b> Registers<'b> {
 
     /// Lists what an instruction waits for, and then records its writes.
     pub fn rename(&mut self, number: u64, place: usize, links: &mut Vec<Link>) {
-        let Block { core, ops, cells, .. } = self.block;
+        let Block { core, ops, cells, is_packed, .. } = self.block;
         let op = &ops[place];
         let operands = &cells.of_op[place];
         for (at, read) in op.reads.iter().enumerate().filter(|(_, read)| !read.is_ignored) {
@@ -61,7 +61,8 @@ impl<'b> Registers<'b> {
             for producer in self.producers(operands.views[at]) {
                 if links[first..].iter().all(|link| link.producer != producer) {
                     let earlier = &ops[producer.op as usize];
-                    let distance = core.distance(earlier, &earlier.writes[producer.write as usize], op, read);
+                    let write = &earlier.writes[producer.write as usize];
+                    let distance = core.distance(earlier, write, read, core.forward(earlier, op, *is_packed));
                     links.push(Link { producer, read: Some(at as u32), distance });
                 }
             }

@@ -364,8 +364,16 @@ impl<'a> Core<'a> {
         }
     }
 
+    /// The worst among the units that the two can run on. The hazard recognizer may choose the best.
+    pub(super) fn forward(&self, producer: &Op, consumer: &Op, is_packed: bool) -> i64 {
+        let forwards = &self.cpu.machine.forwards;
+        let pairs = producer.units.iter().flat_map(|&from| consumer.units.iter().map(move |&to| (from, to)));
+        let gains = pairs.map(|pair| forwards.get(&pair).map_or(0, |forward| i64::from(forward.cycles)));
+        if is_packed { gains.max() } else { gains.min() }.unwrap_or(0)
+    }
+
     /// The cycles from a producer's issue until a read can issue. It can be negative.
-    pub(super) fn distance(&self, producer: &Op, write: &Write, consumer: &Op, read: &Read) -> i64 {
+    pub(super) fn distance(&self, producer: &Op, write: &Write, read: &Read, forward: i64) -> i64 {
         let machine = &self.cpu.machine;
         let unnamed;
         let written = match &write.rule {
@@ -377,15 +385,7 @@ impl<'a> Core<'a> {
             }
             None => return write.latency.into(),
         };
-        let mut forward = None;
-        for &from in &producer.units {
-            for &to in &consumer.units {
-                let cycles = machine.forwards.get(&(from, to)).map_or(0, |forward| forward.cycles.into());
-                forward = Some(forward.map_or(cycles, |worst: i64| worst.min(cycles)));
-            }
-        }
-        let terms =
-            machine.pipeline().derive(written, read.rule.as_ref().map(Rule::end), forward.unwrap_or(0));
+        let terms = machine.pipeline().derive(written, read.rule.as_ref().map(Rule::end), forward);
         terms.map_or(producer.latency.into(), |terms| terms.sum())
     }
 

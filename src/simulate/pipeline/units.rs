@@ -4,8 +4,12 @@ use super::Core;
 use super::demands::{Demand, Demands, Entry, Way, places};
 use super::kinds::Unit;
 use super::steady::State;
+use smallvec::SmallVec;
 
 pub const NEVER: u64 = u64::MAX;
+
+/// The unit of each entry of a way.
+type Matching = SmallVec<[Option<usize>; 8]>;
 
 /// Takes the members of a set in turn, from the highest down.
 #[derive(Clone, Copy)]
@@ -210,7 +214,45 @@ impl<'a> Units<'a> {
                 return false;
             }
         }
-        !way.needs_trial || self.passes_trial(way)
+        if !way.needs_trial || self.passes_trial(way) {
+            return true;
+        }
+        // One that wants more than the CPU has would never fit, so its claims follow each other.
+        !self.llvm_mca && (self.matching(way).is_some() || self.is_idle(way))
+    }
+
+    fn is_idle(&self, way: &Way) -> bool {
+        let members = way.entries.iter().fold(0, |all, entry| all | entry.members);
+        places(members).all(|unit| self.units[unit].free == self.units[unit].rotation.all)
+    }
+
+    /// A unit for each entry that claims one, if any choice serves them all.
+    fn matching(&self, way: &Way) -> Option<Matching> {
+        let mut matching = Matching::from_elem(None, way.entries.len());
+        for (at, entry) in way.entries.iter().enumerate() {
+            if entry.lock.is_none() && !self.seat(way, at, &mut matching, &mut 0) {
+                return None;
+            }
+        }
+        Some(matching)
+    }
+
+    /// Finds a unit for one entry, if need be by moving others to their alternatives.
+    fn seat(&self, way: &Way, entry: usize, matching: &mut Matching, tried: &mut u64) -> bool {
+        for unit in places(way.entries[entry].members & self.free) {
+            if *tried >> unit & 1 != 0 {
+                continue;
+            }
+            *tried |= 1 << unit;
+            let seated = matching.iter().filter(|&&own| own == Some(unit)).count();
+            let has_room = seated < self.units[unit].free.count_ones() as usize;
+            let moves = |other| matching[other] == Some(unit) && self.seat(way, other, matching, tried);
+            if has_room || (0..way.entries.len()).any(moves) {
+                matching[entry] = Some(unit);
+                return true;
+            }
+        }
+        false
     }
 
     fn count(&self, members: u64) -> u32 {
@@ -267,7 +309,9 @@ impl<'a> Units<'a> {
     /// Takes a way's units, and adds their cycles to `busy`.
     pub fn claim(&mut self, way: &Way, now: u64, busy: &mut [u64]) {
         let first_own = self.bookings.len();
-        for entry in &way.entries {
+        let is_tight = way.needs_trial && !self.llvm_mca && !self.passes_trial(way);
+        let matching = if is_tight { self.matching(way) } else { None };
+        for (at, entry) in way.entries.iter().enumerate() {
             let until = now + u64::from(entry.start) + u64::from(entry.cycles);
             self.next_expiry = self.next_expiry.min(until);
             if let Some(lock) = entry.lock {
@@ -277,7 +321,8 @@ impl<'a> Units<'a> {
             let unit = if self.demands.has_late_claims {
                 self.book(entry, now, first_own)
             } else {
-                self.pick(entry, now)
+                let matched = matching.as_ref().and_then(|matching| matching[at]);
+                self.pick(entry, matched.map_or(entry.members, |unit| 1 << unit), now)
             };
             if let Some(unit) = unit {
                 busy[unit] += u64::from(entry.cycles);
@@ -285,8 +330,8 @@ impl<'a> Units<'a> {
         }
     }
 
-    fn pick(&mut self, entry: &Entry, now: u64) -> Option<usize> {
-        let free = entry.members & self.free;
+    fn pick(&mut self, entry: &Entry, among: u64, now: u64) -> Option<usize> {
+        let free = among & self.free;
         if free == 0 {
             // The instruction's earlier picks took what the trial had kept for this entry.
             let rivals = self.bookings.iter_mut().filter(|other| entry.members >> other.unit & 1 != 0);

@@ -1,0 +1,2 @@
+ADD r1, r2
+NOP
