@@ -75,7 +75,7 @@ fn reorder(
     arguments: &Arguments,
     compilation: &Compilation,
     id: CpuId,
-    Listing { packets, last_labels }: &Listing,
+    Listing { packets, last_labels, .. }: &Listing,
     out: &mut Diagnostics,
 ) -> Option<String> {
     let (Compilation { model, .. }, cpu) = (compilation, compilation.cpu(id));

@@ -15,6 +15,8 @@ pub struct Listing {
     pub packets: Vec<Packet>,
     /// The labels after the last instruction, a line each.
     pub last_labels: String,
+    /// Where each idle cycle stands in the file.
+    pub idle_offsets: Vec<u32>,
 }
 
 struct Reader<'a> {
@@ -41,6 +43,7 @@ pub fn read(model: &Model, cpu: CpuId, file: &SourceFile, out: &mut Diagnostics)
     };
     let (mut packets, starts) = (Vec::<Packet>::new(), file.line_starts());
     let mut can_join = false;
+    let mut idle_offsets = Vec::new();
     for (index, &start) in starts.iter().enumerate() {
         let line =
             &file.text[start as usize..starts.get(index + 1).map_or(file.text.len(), |&end| end as usize)];
@@ -68,6 +71,9 @@ pub fn read(model: &Model, cpu: CpuId, file: &SourceFile, out: &mut Diagnostics)
             None if code.is_empty() => {}
             None => {
                 can_join = code != "-";
+                if !can_join {
+                    idle_offsets.push(start);
+                }
                 packets.push(if can_join {
                     reader.line(index + 1, code).into_iter().collect()
                 } else {
@@ -76,7 +82,7 @@ pub fn read(model: &Model, cpu: CpuId, file: &SourceFile, out: &mut Diagnostics)
             }
         }
     }
-    Listing { packets, last_labels: reader.labels }
+    Listing { packets, last_labels: reader.labels, idle_offsets }
 }
 
 impl<'a> Reader<'a> {

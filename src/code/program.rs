@@ -15,6 +15,8 @@ pub struct Program {
     pub markers: Vec<Marker>,
     /// Each with the step that follows it. In order.
     pub labels: Vec<Label>,
+    /// Where each idle cycle of a listing stands in the file.
+    pub idle_offsets: Vec<u32>,
 }
 
 pub struct Step {
@@ -73,13 +75,11 @@ pub fn markers(file: &SourceFile) -> impl Iterator<Item = Marker> {
 
 impl Program {
     pub fn of_listing(listing: Listing, file: &SourceFile) -> Self {
-        let mut program = Program::default();
+        let mut program = Program { idle_offsets: listing.idle_offsets, ..Program::default() };
         let mut starts = Vec::new();
-        let mut leading_idle_cycles = 0;
         for packet in listing.packets {
-            if packet.is_empty() {
-                *program.steps.last_mut().map_or(&mut leading_idle_cycles, |it| &mut it.idle_cycles_after) +=
-                    1;
+            if let Some(last) = program.steps.last_mut().filter(|_| packet.is_empty()) {
+                last.idle_cycles_after += 1;
             }
             for (place, line) in packet.into_iter().enumerate() {
                 let step = program.steps.len();
@@ -95,11 +95,13 @@ impl Program {
             let step = starts.partition_point(|&start| start < marker.span.end);
             program.markers.push(Marker { step, ..marker });
         }
-        // The code repeats, so those at its start also follow its end.
-        if let Some(last) = program.steps.last_mut().filter(|_| program.markers.is_empty()) {
-            last.idle_cycles_after += leading_idle_cycles;
-        }
         program
+    }
+
+    /// How many idle cycles stand between two offsets.
+    pub fn idle_cycles(&self, from: u32, to: u32) -> usize {
+        let before = |offset| self.idle_offsets.partition_point(|&own| own < offset);
+        before(to).saturating_sub(before(from))
     }
 
     pub fn append(&mut self, later: Program) {

@@ -7,6 +7,7 @@ use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::id::OrderedMap;
 use crate::model::RegisterId;
 use crate::runtime::{Effects, Value};
+use std::ops::Range;
 
 pub struct Region<'a> {
     pub name: String,
@@ -48,7 +49,21 @@ impl<'a> Region<'a> {
 
 struct Stretch<'a> {
     name: &'a str,
-    steps: std::ops::Range<usize>,
+    steps: Range<usize>,
+    /// Those of its markers.
+    offsets: Range<u32>,
+}
+
+impl Stretch<'_> {
+    fn region<'a>(self, program: &'a Program, out: &mut Diagnostics) -> Option<Region<'a>> {
+        let mut region = Region::new(self.name.to_owned(), program.steps[self.steps].iter(), out)?;
+        // Only the idle cycles between the markers count. As the code repeats, those at its start follow its end.
+        let leading = program.idle_cycles(self.offsets.start, region.lines.first()?.span.start);
+        let trailing = program.idle_cycles(region.lines.last()?.span.end, self.offsets.end);
+        let end = region.packet_sizes.iter().rposition(|&size| size > 0)? + 1;
+        region.packet_sizes.resize(end + leading + trailing, 0);
+        Some(region)
+    }
 }
 
 /// Regions with different names may overlap. With no marker the whole program is one region.
@@ -58,7 +73,7 @@ pub fn marked<'a>(program: &'a Program, out: &mut Diagnostics) -> Vec<Region<'a>
     let mut open: OrderedMap<&str, usize> = OrderedMap::default();
     if program.markers.first().is_none_or(|first| !first.begins) {
         open.insert("", 0);
-        stretches.push(Stretch { name: "", steps: 0..length });
+        stretches.push(Stretch { name: "", steps: 0..length, offsets: 0..u32::MAX });
     }
     for &Marker { begins, ref name, span, step } in &program.markers {
         let described = if name.is_empty() { "without a name".to_owned() } else { format!("`{name}`") };
@@ -68,19 +83,21 @@ pub fn marked<'a>(program: &'a Program, out: &mut Diagnostics) -> Vec<Region<'a>
                     Diagnostic::new(Code::Assembly, span, format!("a region {described} is already open"));
                 out.push(error.note("end it with `LLVM-MCA-END` first, or give this one a name of its own"));
             }
-            stretches.push(Stretch { name, steps: step..length });
+            stretches.push(Stretch { name, steps: step..length, offsets: span.end..u32::MAX });
             continue;
         }
         let is_the_only_one = name.is_empty() && open.len() == 1;
         let ended =
             if is_the_only_one { open.pop().map(|(_, place)| place) } else { open.swap_remove(&**name) };
         match ended {
-            Some(place) => stretches[place].steps.end = step,
+            Some(place) => {
+                stretches[place].steps.end = step;
+                stretches[place].offsets.end = span.end;
+            }
             None => out.push(Diagnostic::new(Code::Assembly, span, format!("no region {described} is open"))),
         }
     }
-    let region = |it: Stretch| Region::new(it.name.to_owned(), program.steps[it.steps].iter(), out);
-    stretches.into_iter().filter_map(region).collect()
+    stretches.into_iter().filter_map(|stretch| stretch.region(program, out)).collect()
 }
 
 /// Where an instruction can go on.

@@ -178,7 +178,9 @@ fn check(case: &Case, options: &str, random: &mut Random) -> Result<(), String> 
 fn draw(style: Style) {
     let number = |name, default| std::env::var(name).map_or(default, |text| text.parse::<u64>().unwrap());
     let first = number("ANALYZE_SEED", 0);
-    for seed in first..first + number("ANALYZE_CASES", 6) {
+    // The hazard recognizer is slow in a debug build.
+    let cases = if style == Style::Behaviors { 3 } else { 8 };
+    for seed in first..first + number("ANALYZE_CASES", cases) {
         let random = &mut Random(seed * 3 + style as u64);
         let description = description(random, style);
         let listing = listing(random);

@@ -158,6 +158,14 @@ fn an_eliminated_move() {
 }
 
 #[test]
+fn an_eliminated_move_takes_no_unit() {
+    let parts =
+        format!("{OUT_OF_ORDER} register_file Int {{ rename Wide; eliminate Wide; }} idiom move ROT;");
+    let case = Case::toy(&parts, "ROT X0, X1\nROT X2, X1\nROT X3, X1\nNOP");
+    assert_limit(&case, 1.0, "width", "width");
+}
+
+#[test]
 fn partial_and_clearing_writes() {
     let file = "register_file Int { rename Wide; }";
     // The ADD merges with the product, 3 cycles after the MUL, and takes one more.
@@ -229,6 +237,16 @@ fn packets_issue_as_written() {
     let case = target("c62x", "MPY A1, A2, A3\n|| MPY B1, B2, B3\n-\nADD A3, A4, A4\n|| ADD B3, B4, B4\n-");
     assert_eq!(stage(&case, "", "issue"), json!([0, 0, 2, 2]));
     assert_limit(&case, 4.0, "width", "packets");
+}
+
+#[test]
+fn idle_cycles_count_between_the_markers() {
+    let marked = |before: &str, body: &str, after: &str| {
+        target("c62x", &format!("NOP\n{before}# LLVM-MCA-BEGIN\n{body}# LLVM-MCA-END\n{after}NOP")).rate("")
+    };
+    assert_eq!(marked("-\n", "NOP\n", "-\n-\n"), 1.0);
+    assert_eq!(marked("", "-\n-\nNOP\n-\n", ""), 4.0);
+    assert_eq!(target("c62x", "-\nNOP\n-").rate(""), 3.0);
 }
 
 #[test]

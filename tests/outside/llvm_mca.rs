@@ -130,7 +130,8 @@ impl Bench<'_> {
 
     /// The compiler's output, with markers around each loop of one block.
     fn marked(&self) -> String {
-        let comment = self.target.comment;
+        // llvm-mca overlooks a marker after `//`.
+        let comment = self.target.comment.replace("//", "#");
         let mut lines: Vec<String> = self.sandbox.read("loops.s").lines().map(str::to_owned).collect();
         let mut block = None;
         for at in 0..lines.len() {

@@ -31,7 +31,7 @@ pub fn find(block: &Block, region: &Region, run: &Run, pressure: &[Pressure]) ->
     };
     let mut floors = Vec::new();
     floors.extend(carried_chain(block, run));
-    floors.extend(if is_packed { busiest_resource(block, pressure) } else { busiest_units(block) });
+    floors.extend(if is_packed { busiest_resource(block, pressure) } else { busiest_units(block, run) });
     floors.extend(retire_width(block));
     let mut best = width(block);
     if is_packed && super::packed::is_as_written(block, region) {
@@ -235,11 +235,14 @@ impl Supply {
     }
 }
 
-fn busiest_units(block: &Block) -> Option<Bottleneck> {
+fn busiest_units(block: &Block, run: &Run) -> Option<Bottleneck> {
     let Block { core, demands, ops, .. } = block;
+    let iterations = core.options.iterations;
+    // An eliminated move takes no unit.
+    let issues = |place: usize| iterations - run.tally.eliminations.get(place).unwrap_or(&0);
     let mut counts = vec![0; demands.all.len()];
-    for &demand in &demands.of_op {
-        counts[demand] += 1;
+    for (place, &demand) in demands.of_op.iter().enumerate() {
+        counts[demand] += u128::from(issues(place));
     }
     let mut sets = OrderedSet::default();
     for demand in &demands.all {
@@ -261,13 +264,17 @@ fn busiest_units(block: &Block) -> Option<Bottleneck> {
     let units_of = |set| places(set).map(|place| demands.units[place]);
     let mut best: Option<(Supply, f64)> = None;
     for supply in supplies.chain((0..demands.locks.len()).map(Supply::Lock)) {
-        let taken: u64 =
-            demands.all.iter().zip(&counts).map(|(it, count)| supply.taken(&it.ways) * count).sum();
+        let taken: u128 = demands
+            .all
+            .iter()
+            .zip(&counts)
+            .map(|(it, count)| u128::from(supply.taken(&it.ways)) * count)
+            .sum();
         let capacity = match supply {
             Supply::Units(set) => units_of(set).map(|unit| core.kinds.instances(unit)).sum(),
             Supply::Lock(_) => 1,
         };
-        let cycles = taken as f64 / capacity as f64;
+        let cycles = taken as f64 / iterations as f64 / capacity as f64;
         if best.is_none_or(|(_, most)| cycles > most) {
             best = Some((supply, cycles));
         }
@@ -285,7 +292,7 @@ fn busiest_units(block: &Block) -> Option<Bottleneck> {
     };
     for (place, op) in ops.iter().enumerate() {
         let taken = supply.taken(&demands.all[demands.of_op[place]].ways);
-        if taken > 0 {
+        if taken > 0 && issues(place) > 0 {
             let what = format!("takes it for {}", wording::count(taken as usize, "cycle"));
             found.parts.push(Part { op: place, what, rules: claim_spans(op) });
         }

@@ -88,6 +88,11 @@ fn value_of(register: RegisterId) -> Value {
 }
 
 impl Cells {
+    /// Whether a register file may eliminate one of the instructions.
+    pub fn has_moves(&self) -> bool {
+        self.of_op.iter().any(|operands| !operands.transfers.is_empty())
+    }
+
     pub fn new(core: &Core, ops: &[Op]) -> Self {
         let mut builder = Builder { core, viewed: OrderedSet::default(), reaches: OrderedSet::default() };
         let of_op = ops.iter().map(|op| builder.operands(op)).collect();

@@ -42,8 +42,7 @@ fn dependences(block: &Block) -> Vec<Dependence> {
     let mut registers = Registers::new(block);
     let mut links = Vec::new();
     let mut found = Vec::new();
-    let has_moves = block.cells.of_op.iter().any(|operands| !operands.transfers.is_empty());
-    let last = if has_moves { ITERATIONS - 1 } else { 1 };
+    let last = if block.cells.has_moves() { ITERATIONS - 1 } else { 1 };
     for number in 0..(last + 1) * length {
         let consumer = (number % length) as usize;
         if registers.can_eliminate(consumer) {

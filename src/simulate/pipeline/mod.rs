@@ -147,10 +147,11 @@ impl Run {
     fn new(block: &Block, causes: Vec<Stall>) -> Self {
         let options = &block.core.options;
         let busy = vec![0; block.demands.units.len()];
+        let eliminations = vec![0; if block.cells.has_moves() { block.ops.len() } else { 0 }];
         Run {
             cycles: 0,
             first_iteration: 0,
-            tally: Tally { busy, stalls: vec![0; causes.len()], skipped_cycles: 0 },
+            tally: Tally { busy, stalls: vec![0; causes.len()], eliminations, skipped_cycles: 0 },
             causes,
             awaited: vec![None; block.ops.len()],
             timeline: vec![

@@ -420,6 +420,7 @@ impl<'b> Machine<'b> {
         }
         self.moves_eliminated[operands.move_file] = moves;
         self.registers.eliminate(self.place);
+        self.run.tally.eliminations[self.place] += 1;
         true
     }
 

@@ -102,7 +102,7 @@ impl Recorder<'_> {
         if self.started == lines.len() as u64 {
             self.run.first_iteration = self.last_finish + 1;
         }
-        for claim in &issued.claims {
+        for (at, claim) in issued.claims.iter().enumerate() {
             let entry = self.users.entry(claim.resource);
             let place = entry.index();
             let users = entry.or_default();
@@ -110,7 +110,10 @@ impl Recorder<'_> {
                 users.insert(at, op);
             }
             self.run.tally.busy.resize(self.users.len(), 0);
-            self.run.tally.busy[place] += u64::from(claim.cycles);
+            // An instruction's own claims may overlap. They are in the order of their phases.
+            let earlier = issued.claims[..at].iter().filter(|other| other.resource == claim.resource);
+            let counted = earlier.map(|other| other.phase + other.cycles).fold(claim.phase, u32::max);
+            self.run.tally.busy[place] += u64::from((claim.phase + claim.cycles).saturating_sub(counted));
         }
         self.run.tally.stalls[op] += issued.stalls.iter().map(|stall| stall.cycles).sum::<u64>();
         if let Some(longest) = issued.stalls.iter().max_by_key(|stall| stall.cycles) {

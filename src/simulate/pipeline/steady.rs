@@ -14,6 +14,8 @@ pub struct Tally {
     pub busy: Vec<u64>,
     /// The cycles that were lost to each cause of a stall.
     pub stalls: Vec<u64>,
+    /// How often each instruction was eliminated. Empty unless the region has a move that can be.
+    pub eliminations: Vec<u64>,
     pub skipped_cycles: u64,
 }
 
@@ -86,14 +88,15 @@ impl Steady {
             let repeats = (self.total - instructions - 1) / period;
             self.total -= repeats * period;
             tally.skipped_cycles += repeats * (now - earlier.cycle);
-            let counts = tally.busy.iter_mut().chain(&mut tally.stalls);
-            for (count, before) in counts.zip(earlier.tally.busy.iter().chain(&earlier.tally.stalls)) {
+            let counts = tally.busy.iter_mut().chain(&mut tally.stalls).chain(&mut tally.eliminations);
+            let Tally { busy, stalls, eliminations, .. } = &earlier.tally;
+            for (count, before) in counts.zip(busy.iter().chain(stalls).chain(eliminations)) {
                 *count += repeats * (*count - before);
             }
             self.next_look = u64::MAX;
             return;
         }
-        let size = state.words.len() + tally.busy.len() + tally.stalls.len();
+        let size = state.words.len() + tally.busy.len() + tally.stalls.len() + tally.eliminations.len();
         if self.words_kept > MOST_WORDS && self.seen.len() > 8 {
             self.seen.clear();
             self.words_kept = 0;
