@@ -13,6 +13,7 @@ mod machine;
 mod out_of_order;
 mod phases;
 mod resources;
+mod selection;
 mod site;
 mod ties;
 pub mod trace;
@@ -22,11 +23,11 @@ pub use behaviors::Expanded;
 use crate::diagnostic::Diagnostics;
 use crate::id::{Id, IdVec};
 use crate::limits;
-use crate::model::{Cpu, CpuId, Instruction, Machine, Model, SubunitId};
+use crate::model::{Cpu, CpuId, Instruction, Model, SubunitId};
 use crate::resolve::Program;
-use crate::source::{Ident, Name};
 use context::{Context, Exhausted};
 use rayon::prelude::*;
+use selection::Selection;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use ties::Ties;
 
@@ -82,8 +83,10 @@ fn instruction_set(program: &Program) -> Model {
 
 fn expand(cx: &mut Context, options: &Options) -> Result<(Model, Expansion), Exhausted> {
     let mut model = instruction_set(cx.program);
-    let ties = ties::tie(cx, &mut model)?;
-    let shared = Shared { model: &model, ties: &ties, attached: &attach::by_cpu(cx)?, options };
+    let attached = attach::by_cpu(cx)?;
+    let selection = Selection::new(cx.program, &model, &options.only_cpus, &attached);
+    let ties = ties::tie(cx, &mut model, &selection)?;
+    let shared = Shared { model: &model, ties: &ties, attached: &attached, selection: &selection, options };
     // Which CPU runs out of steps first depends on the threads, so one thread then decides.
     let cpus = match shared.side_by_side(cx) {
         Some(cpus) => cpus,
@@ -102,13 +105,14 @@ struct Shared<'a> {
     model: &'a Model,
     ties: &'a Ties,
     attached: &'a IdVec<CpuId, Vec<SubunitId>>,
+    selection: &'a Selection,
     options: &'a Options,
 }
 
 impl Shared<'_> {
     fn cpu(&self, cx: &mut Context, id: CpuId) -> Result<(Cpu, Expanded), Exhausted> {
         let mut machine = machine::build(cx, id)?;
-        if !self.wants(&machine) {
+        if !self.selection.cpus[id] {
             let rows = self.model.classes.map(|_| 0..0);
             let cpu = Cpu { machine, behaviors: IdVec::default(), rows, row_items: Vec::new() };
             return Ok((cpu, Expanded::default()));
@@ -121,19 +125,6 @@ impl Shared<'_> {
         let mut expanded = Expanded { instances, overwritten_forwards, ..Expanded::default() };
         let cpu = behaviors::bind_all(cx, self.model, self.ties, machine, &mut expanded)?;
         Ok((cpu, expanded))
-    }
-
-    fn wants(&self, machine: &Machine) -> bool {
-        let only = &self.options.only_cpus;
-        let known = only.iter().filter_map(|name| self.model.names.find(name));
-        let wanted: Vec<Name> = known.map(|name| self.model.without_alias(name)).collect();
-        let is_named = |name: &Ident| wanted.contains(&name.name);
-        // An import makes a CPU of each form of a model, and its processors name only the first.
-        let is_second_form = self.model.text(machine.name).ends_with("_PerOperand");
-        only.is_empty()
-            || is_second_form
-            || is_named(&machine.name)
-            || machine.processors.iter().any(is_named)
     }
 
     /// `None`, with nothing reported, if the steps run out.

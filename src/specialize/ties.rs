@@ -1,6 +1,7 @@
 //! Ties instructions to subunits, and sorts them into classes that need specializing only once.
 
 use super::context::{Context, Exhausted};
+use super::selection::Selection;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::id::{IdVec, Map};
 use crate::model::{InstructionId, Model, SchedClass, SchedClassId, SubunitId};
@@ -31,9 +32,9 @@ pub struct Tied {
 }
 
 /// Gives the model its classes.
-pub(super) fn tie(cx: &mut Context, model: &mut Model) -> Result<Ties, Exhausted> {
+pub(super) fn tie(cx: &mut Context, model: &mut Model, selection: &Selection) -> Result<Ties, Exhausted> {
     let program = cx.program;
-    let matches = match_patterns(cx)?;
+    let matches = match_patterns(cx, selection)?;
     let mut direct = program.instructions.map(|instruction| {
         instruction
             .syntax
@@ -46,7 +47,9 @@ pub(super) fn tie(cx: &mut Context, model: &mut Model) -> Result<Ties, Exhausted
         matches.iter().flat_map(|found| &found.names).for_each(|&id| direct[InstructionId(id)].push(subunit));
     }
     let mut derived = program.subunits.map(|_| Vec::new());
-    for (subunit, bases) in program.subunit_bases.0.entries() {
+    for (subunit, bases) in
+        program.subunit_bases.0.entries().filter(|&(subunit, _)| selection.subunits[subunit])
+    {
         bases.iter().for_each(|&base| derived[base].push(subunit));
     }
 
@@ -92,7 +95,10 @@ pub(super) fn tie(cx: &mut Context, model: &mut Model) -> Result<Ties, Exhausted
     Ok(ties)
 }
 
-fn match_patterns(cx: &mut Context) -> Result<IdVec<SubunitId, Vec<Matches>>, Exhausted> {
+fn match_patterns(
+    cx: &mut Context,
+    selection: &Selection,
+) -> Result<IdVec<SubunitId, Vec<Matches>>, Exhausted> {
     let program = cx.program;
     // Opcodes that only `derived` names come last, and patterns do not see them.
     let names = || {
@@ -110,8 +116,8 @@ fn match_patterns(cx: &mut Context) -> Result<IdVec<SubunitId, Vec<Matches>>, Ex
         index.find(text.strip_suffix('*').filter(is_plain).unwrap_or(text))
     };
     // Patterns go in small batches, so that the expansion limit can stop a run of slow ones.
-    let patterns: Vec<Ident> =
-        program.subunits.iter().flat_map(|subunit| &subunit.patterns).copied().collect();
+    let patterns_of = |id| if selection.subunits[id] { &program.subunits[id].patterns[..] } else { &[] };
+    let patterns: Vec<Ident> = program.subunits.ids().flat_map(patterns_of).copied().collect();
     let mut results = patterns.chunks(64).flat_map(|batch| batch.par_iter().map(search).collect::<Vec<_>>());
     let mut find = |&pattern: &Ident| {
         let (text, matches) = (program.text(pattern), results.next().unwrap_or(Ok(Matches::default())));
@@ -149,7 +155,7 @@ fn match_patterns(cx: &mut Context) -> Result<IdVec<SubunitId, Vec<Matches>>, Ex
         cx.spend(matches.names.len() / 2 + matches.effort, pattern.span)?;
         Ok(matches)
     };
-    program.subunits.iter().map(|subunit| subunit.patterns.iter().map(&mut find).collect()).collect()
+    program.subunits.ids().map(|id| patterns_of(id).iter().map(&mut find).collect()).collect()
 }
 
 /// A number for each instruction, equal where every opcode list in every predicate agrees.

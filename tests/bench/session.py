@@ -97,7 +97,7 @@ class Session:
         return path
 
     def import_command(self, target: str) -> list[Word]:
-        return [self.mdlc, "import", self.records(target), "-o", target]
+        return [self.mdlc, "import", self.records(target), "--llvm-version", "19", "-o", target]
 
     def imported(self, target: str) -> Path:
         path = self.folder / target / f"{target}.mdl"

@@ -114,10 +114,15 @@ impl Machine<'_> {
         }
         let number = self.window.open(place);
         self.wait_for_writes(place, op);
-        self.wait_for_values(number, place);
+        self.links.clear();
+        self.registers.rename(number, place, &mut self.links);
+        self.wait_for_values(place);
+        self.wait_for_memory(number, place);
         let demand = &demands.all[demands.of_op[place]];
         let way = loop {
             self.run.count_steps(1)?;
+            // In llvm-mca a value can arrive later for having been waited for.
+            while core.options.llvm_mca && self.wait_for_values(place) {}
             self.units.release(self.now);
             if let Some(way) = self.units.fitting(demand, self.now) {
                 break way;
@@ -165,18 +170,25 @@ impl Machine<'_> {
         self.wait(place, Wait::WriteOrder, until);
     }
 
-    fn wait_for_values(&mut self, number: u64, place: usize) {
-        self.links.clear();
-        self.registers.rename(number, place, &mut self.links);
+    /// Returns whether it had to.
+    fn wait_for_values(&mut self, place: usize) -> bool {
+        let before = self.now;
         for at in 0..self.links.len() {
             let link = self.links[at];
             let Some(producer) = self.window.get(link.producer.number) else { continue };
-            let arrival = producer.issue.saturating_add_signed(link.distance);
+            let mut arrival = producer.issue.saturating_add_signed(link.distance);
+            if self.block.core.options.llvm_mca && producer.finish <= before {
+                arrival = self.block.arrival_after_retirement(link, producer.finish);
+            }
             if arrival > self.now {
                 self.run.awaited[place] = Some(link);
                 self.wait(place, Wait::Value, arrival);
             }
         }
+        self.now > before
+    }
+
+    fn wait_for_memory(&mut self, number: u64, place: usize) {
         self.orders.clear();
         self.memory.add(number, self.block.ops[place].effects, |_| true, &mut self.orders);
         let awaited = self.orders.iter().filter(|order| order.until_finished);

@@ -471,7 +471,6 @@ impl<'b> Machine<'b> {
         if link.producer.number >= self.window.head {
             return self.now + arrival.saturating_sub(producer.finish);
         }
-        let latency = self.block.ops[producer.op].writes[link.producer.write as usize].latency;
-        producer.finish.saturating_add_signed(link.distance - i64::from(latency))
+        self.block.arrival_after_retirement(link, producer.finish)
     }
 }

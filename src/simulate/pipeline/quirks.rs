@@ -1,8 +1,9 @@
 //! How llvm-mca numbers and caches operands, where that departs from the model.
 
-use super::Core;
 use super::predicates::physical;
+use super::rename::Link;
 use super::timing::{Op, Write};
+use super::{Block, Core};
 use crate::code::line::{Line, RegisterOperand};
 use crate::id::Map;
 use crate::model::{Direction, InstructionId, Leaf};
@@ -13,6 +14,14 @@ pub const CALL_LATENCY: u32 = 100;
 
 fn is_explicit_input(leaf: &Leaf) -> bool {
     leaf.direction != Direction::Out && !leaf.is_implicit()
+}
+
+impl Block<'_> {
+    /// Once a producer has retired, llvm-mca counts a read's advance from its finish, and not from its write.
+    pub(super) fn arrival_after_retirement(&self, link: Link, finish: u64) -> u64 {
+        let latency = self.ops[link.producer.op as usize].writes[link.producer.write as usize].latency;
+        finish.saturating_add_signed(link.distance - i64::from(latency))
+    }
 }
 
 impl Core<'_> {

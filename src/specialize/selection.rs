@@ -1,0 +1,43 @@
+//! Which CPUs are to get behaviors, and which subunits that can take.
+
+use crate::id::IdVec;
+use crate::model::{CpuId, Model, SubunitId};
+use crate::resolve::Program;
+use crate::source::{Ident, Name};
+
+pub(super) struct Selection {
+    pub cpus: IdVec<CpuId, bool>,
+    pub subunits: IdVec<SubunitId, bool>,
+}
+
+impl Selection {
+    /// `only` holds names of CPUs or processors. If it is empty, everything is selected.
+    pub fn new(
+        program: &Program,
+        model: &Model,
+        only: &[String],
+        attached: &IdVec<CpuId, Vec<SubunitId>>,
+    ) -> Self {
+        let known = only.iter().filter_map(|name| model.names.find(name));
+        let wanted: Vec<Name> = known.map(|name| model.without_alias(name)).collect();
+        let is_wanted = |name: &Ident| wanted.contains(&name.name);
+        let cpus = program.cpus.map(|cpu| {
+            // An import makes a CPU of each form of a model, and its processors name only the first.
+            let is_second_form = model.text(cpu.name).ends_with("_PerOperand");
+            only.is_empty() || is_second_form || is_wanted(&cpu.name) || cpu.processors.iter().any(is_wanted)
+        });
+        let mut subunits = program.subunits.map(|_| only.is_empty());
+        let listed = program.templates.iter().flat_map(|template| &template.syntax.subunits);
+        let mut pending: Vec<SubunitId> =
+            listed.filter_map(|call| program.subunits.find(call.name.name)).collect();
+        for cpu in cpus.ids().filter(|&cpu| cpus[cpu]) {
+            pending.extend(&attached[cpu]);
+        }
+        while let Some(subunit) = pending.pop() {
+            if !std::mem::replace(&mut subunits[subunit], true) {
+                pending.extend(&program.subunit_bases.0[subunit]);
+            }
+        }
+        Selection { cpus, subunits }
+    }
+}
