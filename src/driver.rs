@@ -1,12 +1,12 @@
 //! Runs the passes in order.
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Levels, Scopes};
-use crate::emit::Input;
+use crate::emit::{Input, tablegen};
 use crate::explain::Explainer;
 use crate::id::Set;
 use crate::load::{self, Files};
-use crate::model::{CpuId, Model};
-use crate::resolve::{self, Program};
+use crate::model::{Check, CpuId, Model};
+use crate::resolve::{self, Formula, Program};
 use crate::runtime::Family;
 use crate::runtime::rows::Tables;
 use crate::source::{FileId, Ident, Sources, Span};
@@ -42,6 +42,7 @@ pub struct Compilation {
     pub renamed: Set<Span>,
     pub levels: Levels,
     all_cpus: Vec<CpuId>,
+    specialize: specialize::Options,
     tables: OnceLock<Tables>,
 }
 
@@ -93,6 +94,7 @@ pub fn compile(path: &Path, bytes: Vec<u8>, files: &dyn Files, options: &Options
         renamed,
         levels,
         all_cpus,
+        specialize: options.specialize.clone(),
         tables,
     }
 }
@@ -122,6 +124,28 @@ impl Compilation {
             family: self.family(),
             cpu,
         }
+    }
+
+    /// TableGen for `cpus`, or for all CPUs if it is empty.
+    pub fn tablegen(&self, cpus: &[CpuId], options: &tablegen::Options, out: &mut Diagnostics) -> String {
+        let mut tests_kinds = false;
+        for predicate in self.program.predicates.iter() {
+            predicate
+                .formula
+                .walk(&mut |it| tests_kinds |= matches!(it, Formula::Check(Check::IsRegister(_), _)));
+        }
+        if !tests_kinds {
+            return self.emit(cpus, |input| tablegen::emit(input, options, out));
+        }
+        // The model has settled such tests by the operands' types, which llc does not keep to.
+        let for_llc = specialize::Options { is_for_llc: true, ..self.specialize.clone() };
+        let mut faults = Diagnostics::default();
+        let (model, _) = specialize::specialize(&self.program, &for_llc, &mut faults);
+        if faults.failed() {
+            out.extend(faults.into_vec().into_iter().filter(|fault| fault.is_error));
+            return String::new();
+        }
+        self.emit(cpus, |input| tablegen::emit(Input { model: &model, ..input }, options, out))
     }
 
     /// Hands `emit` the tables of `cpus`, or of all CPUs if it is empty.

@@ -61,21 +61,20 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let compilation = description::accept(description::compile(&arguments.file, &options)?, console)?;
     let path = arguments.output.clone().map_or_else(|| default_output(arguments, format), Ok)?;
     let mut out = Diagnostics::default();
-    let text = compilation.emit(&compilation.find_cpus(&arguments.cpus)?, |input| match format {
-        Format::Rust => emit::rust::emit(input),
-        Format::Json => emit::json::emit(input).unwrap_or_else(|| {
+    let cpus = compilation.find_cpus(&arguments.cpus)?;
+    let text = match format {
+        Format::Rust => compilation.emit(&cpus, emit::rust::emit),
+        Format::Json => compilation.emit(&cpus, emit::json::emit).unwrap_or_else(|| {
             out.push(emit::json::too_large().note("help: write fewer CPUs at a time, with `--cpu`"));
             String::new()
         }),
         Format::Tablegen => {
             let prefix = arguments.prefix.clone().unwrap_or_default();
-            emit::tablegen::emit(
-                input,
-                &emit::tablegen::Options { standalone: arguments.standalone, prefix, llvm: arguments.llvm },
-                &mut out,
-            )
+            let options =
+                emit::tablegen::Options { standalone: arguments.standalone, prefix, llvm: arguments.llvm };
+            compilation.tablegen(&cpus, &options, &mut out)
         }
-    });
+    };
     console.judge(&compilation.levels.apply(out.into_vec()), &compilation.sources)?;
     if let Some(folder) = &arguments.output_dir {
         std::fs::create_dir_all(folder).map_err(|error| Stop::io("create", folder, &error))?;

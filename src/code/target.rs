@@ -1,7 +1,7 @@
 //! What the top-level `llvm { }` blocks say of a target's code.
 
 use crate::id::Map;
-use crate::model::{Direction, InstructionId, Leaf, Model, SettingValue, Type};
+use crate::model::{InstructionId, Leaf, Model, SettingValue};
 use crate::source::{Ident, Name};
 
 #[derive(PartialEq, Eq, Hash)]
@@ -19,6 +19,9 @@ pub struct TargetFacts<'a> {
     pub register_numbers: &'a [Ident],
     /// The major version of the LLVM that it was imported from.
     pub version: Option<i64>,
+    /// LLVM's name for the CPU that the code is for, and changes to its features. Either may be empty.
+    pub processor: &'a str,
+    pub attributes: String,
 }
 
 impl<'a> TargetFacts<'a> {
@@ -40,6 +43,8 @@ impl<'a> TargetFacts<'a> {
             optional_results: list("OptionalResults"),
             register_numbers: list("RegisterNumbers"),
             version: settings.number(None, "Version"),
+            processor: "",
+            attributes: String::new(),
         }
     }
 
@@ -66,22 +71,26 @@ impl<'a> TargetFacts<'a> {
     }
 
     pub fn is_optional_result(&self, leaf: &Leaf) -> bool {
-        let Type::Operand(own) = leaf.field_type else { return false };
-        self.optional_results.iter().any(|name| name.name == self.model.operand_types[own].name)
+        self.optional_results
+            .iter()
+            .any(|name| self.model.text(*name) == self.model.type_name(leaf.field_type))
     }
 
     /// Whether `...(O)` or `OptionalResults` make a result of an operand.
     pub fn is_result_anyway(&self, id: InstructionId, index: usize) -> bool {
-        let leaves = &self.model.shape_of(id).leaves;
-        if self.model.traits_of(id).has_variadic_results {
-            // LLVM declares the first of such a list as a source.
-            let is_imported = self.version.is_some() || !self.register_numbers.is_empty();
-            let last_source =
-                leaves.iter().rposition(|leaf| !leaf.is_implicit() && leaf.direction != Direction::Out);
-            if index >= leaves.len() || is_imported && last_source == Some(index) {
-                return true;
-            }
+        let shape = self.model.shape_of(id);
+        shape.leaves.get(index).map_or(shape.has_variadic_results, |leaf| self.is_optional_result(leaf))
+    }
+
+    /// Whether the processor has a feature, once `attributes` such as `+v,-c` are applied. `None` if the
+    /// description does not know the feature.
+    pub fn has_feature(&self, feature: Name) -> Option<bool> {
+        let SettingValue::Text(own) = self.get(feature, "Attribute")? else { return None };
+        let is_own = |attribute: &&str| attribute.trim_start_matches(['+', '-']) == self.model.text(*own);
+        if let Some(attribute) = self.attributes.split(',').rfind(is_own) {
+            return Some(!attribute.starts_with('-'));
         }
-        leaves.get(index).is_some_and(|leaf| self.is_optional_result(leaf))
+        let having = self.list(feature, "Processors").unwrap_or_default();
+        Some(having.iter().any(|name| self.model.text(*name) == self.processor))
     }
 }

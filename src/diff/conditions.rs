@@ -78,6 +78,8 @@ pub fn check_text(model: &Model, shape: &Shape, check: &Check<u32>) -> String {
         }
         Check::IsRegister(operand)
         | Check::IsImmediate(operand)
+        | Check::IsVirtual(operand)
+        | Check::MappedRegister(operand, _)
         | Check::NoRegister(operand)
         | Check::Register { operand, .. }
         | Check::Immediate { operand, .. } => {

@@ -56,6 +56,7 @@ pub fn write(source: &Source) -> String {
     let mut assembly = Block::default();
     reading_assembly(source, &mut assembly);
     cpp_names(source, &mut assembly);
+    tested_features(source.records, &mut assembly);
     modes(source, &mut assembly);
     tablegen_output(source.records).text("What TableGen output needs to know of the target.")
         + &assembly.text("What `mdlc analyze` needs to know to read the target's assembly.")
@@ -146,7 +147,8 @@ fn reading_assembly(source: &Source, block: &mut Block) {
 
 /// With those that they imply.
 fn features(processor: Record<'_>) -> OrderedSet<Record<'_>> {
-    let mut features: OrderedSet<_> = processor.records("Features").collect();
+    let mut features: OrderedSet<_> =
+        processor.records("Features").chain(processor.records("TuneFeatures")).collect();
     let mut next = 0;
     while let Some(&feature) = features.get_index(next) {
         features.extend(feature.records("Implies"));
@@ -156,6 +158,18 @@ fn features(processor: Record<'_>) -> OrderedSet<Record<'_>> {
 }
 
 /// What the constants and functions that predicates name stand for.
+/// For each feature that a predicate tests: its name for `--mattr`, and the processors that have it.
+fn tested_features(records: &Records, block: &mut Block) {
+    let tested = records.of_class("FeatureSchedPredicate").filter_map(|it| it.record("Feature"));
+    for feature in tested.collect::<OrderedSet<_>>() {
+        let name = spelled(feature.name());
+        block.set(&format!("{name}.Attribute"), quoted(feature.text("Name")));
+        let mut having = processors(records);
+        having.retain(|_, processor| features(*processor).contains(&feature));
+        block.list(&format!("{name}.Processors"), having.keys());
+    }
+}
+
 fn cpp_names(source: &Source, block: &mut Block) {
     let key = |name: &str, key: &str| format!("{}.{key}", quoted(name));
     for constants in source.target.constants {

@@ -27,7 +27,7 @@ pub fn write<'a>(
     let target = targets::of(records);
     let registers = Registers::find(records, sets, losses);
     text += &registers.declarations(&sets.members_of_classes(target.clearing));
-    let mut types = Types::default();
+    let mut types = Types::new(target);
     for class in records.of_class("RegisterClass") {
         let members = sets.members(class).unwrap_or_else(|fault| registers::lose_list(&fault, class, losses));
         types.classes.insert(identifier(class.name()).into_owned(), members);

@@ -120,7 +120,7 @@ pub fn import(records: &Records, options: &Options) -> Result<Imported, String> 
         predicates
             .opaque
             .iter()
-            .for_each(|name| losses.add("tests that MDL has no operator for, which were kept as C++", name));
+            .for_each(|name| losses.add("kinds of predicate that mdlc does not know", name));
         let source = model::Source {
             records,
             program: &compiled.program,

@@ -3,6 +3,7 @@
 use super::layout::{Namespace, identifier};
 use super::records::{Record, Value};
 use super::sets::Names;
+use super::targets::Target;
 use crate::id::{Map, OrderedMap};
 
 /// The type of an operand that may hold anything.
@@ -36,8 +37,8 @@ impl Operands {
     }
 }
 
-#[derive(Default)]
 pub struct Types<'a> {
+    target: &'static Target,
     pub classes: OrderedMap<String, Names>,
     /// Each operand type with its fields, as written.
     pub operands: OrderedMap<String, Vec<String>>,
@@ -46,13 +47,27 @@ pub struct Types<'a> {
 }
 
 impl<'a> Types<'a> {
+    pub fn new(target: &'static Target) -> Self {
+        Types {
+            target,
+            classes: OrderedMap::default(),
+            operands: OrderedMap::default(),
+            known: Map::default(),
+        }
+    }
+
     pub fn operands_of(&mut self, instruction: Record<'a>) -> Operands {
         let records = instruction.records;
         let mut operands = Operands::default();
         let mut names = Vec::new();
         let mut is_variadic = false;
         for (list, is_result) in [("OutOperandList", true), ("InOperandList", false)] {
-            for (value, given) in instruction.arguments(list) {
+            let arguments = instruction.arguments(list);
+            for (place, (value, given)) in arguments.iter().enumerate() {
+                // LLVM declares the first of a list of results as an input.
+                let next = arguments.get(place + 1).and_then(|next| next.0.record(records));
+                let starts_list = next.is_some_and(|next| next.name() == "variable_ops");
+                let is_result = is_result || starts_list && instruction.flag("variadicOpsAreDefs");
                 let (record, parts) = match value {
                     Value::Dag(operator, parts) => {
                         (Some(records.get(*operator)), parts.iter().map(|part| part.1.as_deref()).collect())
@@ -133,7 +148,12 @@ impl<'a> Types<'a> {
     fn leaf(&mut self, record: Record<'a>) -> String {
         let record =
             if record.is("RegisterOperand") { record.record("RegClass").unwrap_or(record) } else { record };
-        if ["RegisterClass", "PointerLikeRegClass", "RegClassByHwMode"].iter().any(|class| record.is(class)) {
+        let is_list = self.target.list_operands.is_some_and(|word| record.name().contains(word));
+        if is_list
+            || ["RegisterClass", "PointerLikeRegClass", "RegClassByHwMode"]
+                .iter()
+                .any(|class| record.is(class))
+        {
             let name = identifier(record.name()).into_owned();
             self.classes.entry(name.clone()).or_default();
             return name;
@@ -157,7 +177,21 @@ impl<'a> Types<'a> {
             (record.arguments("MIOperandInfo"), Vec::new(), Namespace::default());
         for (at, (part, name)) in parts.iter().enumerate() {
             let ty = match part.record(record.records) {
-                _ if record.is("OptionalDefOperand") => self.plain(OPTIONAL_RESULT),
+                // llc counts these among the reads, even when they hold no register.
+                part if record.is("OptionalDefOperand") => {
+                    let members = part.and_then(|class| self.classes.get(class.name())).cloned();
+                    self.classes
+                        .entry(OPTIONAL_RESULT.to_owned())
+                        .or_default()
+                        .extend(members.unwrap_or_default());
+                    OPTIONAL_RESULT.to_owned()
+                }
+                Some(part) if record.is("PredicateOp") && at == 1 && parts.len() == 2 => {
+                    match self.target.condition_class {
+                        Some(class) if self.classes.contains_key(class) => class.to_owned(),
+                        _ => self.leaf(part),
+                    }
+                }
                 Some(part) => self.leaf(part),
                 None => self.plain(UNKNOWN),
             };

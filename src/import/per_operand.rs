@@ -105,14 +105,15 @@ impl<'a> Model<'a> {
             self.classes().flat_map(|class| &class.writes).map(|write| write.1).collect();
         let advances: OrderedSet<Record> =
             self.classes().flat_map(|class| &class.advances).map(|advance| advance.1).collect();
-        let mut readers: OrderedMap<Record, Vec<usize>> = OrderedMap::default();
+        let mut readers: OrderedMap<Record, Vec<(usize, i64)>> = OrderedMap::default();
         for (at, advance) in advances.iter().enumerate() {
-            let writes = advance
-                .records("ValidWrites")
-                .filter(|write| numbered.contains(write) && produced.contains(write));
-            writes.for_each(|write| readers.entry(write).or_default().push(at));
+            for (write, cycles) in gains(*advance) {
+                if numbered.contains(&write) && produced.contains(&write) {
+                    readers.entry(write).or_default().push((at, cycles));
+                }
+            }
         }
-        let mut alike: OrderedMap<&[usize], Vec<Record>> = OrderedMap::default();
+        let mut alike: OrderedMap<&[(usize, i64)], Vec<Record>> = OrderedMap::default();
         readers.iter().for_each(|(&write, readers)| alike.entry(readers).or_default().push(write));
         let (mut tags, mut names) = (Map::default(), Namespace::default());
         for writes in alike.into_values() {
@@ -181,6 +182,17 @@ pub fn is_real(resource: Record) -> bool {
     has_units(resource) || resource.records("Resources").any(has_units)
 }
 
+/// What a read advance gains from each of its writes. From LLVM 22 on, each can have an offset.
+fn gains(advance: Record<'_>) -> OrderedMap<Record<'_>, i64> {
+    let cycles = advance.number("Cycles").unwrap_or(0);
+    let mut offsets = advance.numbers("CycleTunables");
+    let mut gains = OrderedMap::default();
+    for write in advance.records("ValidWrites") {
+        gains.entry(write).or_insert(cycles.saturating_add(offsets.next().unwrap_or(0)));
+    }
+    gains
+}
+
 /// `anchor` names the CPU if no resource ties the rules to it.
 fn rules<'a>(class: &Class<'a>, tags: &Map<Record<'a>, String>, anchor: Option<&str>) -> Rules {
     let mut operands = Vec::new();
@@ -194,20 +206,22 @@ fn rules<'a>(class: &Class<'a>, tags: &Map<Record<'a>, String>, anchor: Option<&
         });
     }
     for &(number, advance) in &class.advances {
-        let cycles = advance.number("Cycles").unwrap_or(0);
-        let from: OrderedSet<&str> =
-            advance.records("ValidWrites").filter_map(|write| tags.get(&write)).map(String::as_str).collect();
-        let (phase, after_read) = match (advance.list("ValidWrites"), from.len()) {
-            ([], _) => (cycles.saturating_add(1), String::new()),
-            (_, 0) => continue,
-            _ => (1, format!(" from {} ({cycles})", from.into_iter().collect::<Vec<_>>().join(", "))),
+        let mut read = |phase, after_read| {
+            let slot = Slot::Read(number);
+            operands.push(OperandTiming { slot, phase: Some(phase), after_write: String::new(), after_read });
         };
-        operands.push(OperandTiming {
-            slot: Slot::Read(number),
-            phase: Some(phase),
-            after_write: String::new(),
-            after_read,
-        });
+        if advance.list("ValidWrites").is_empty() {
+            read(advance.number("Cycles").unwrap_or(0).saturating_add(1), String::new());
+        }
+        let mut by_gain: OrderedMap<i64, OrderedSet<&str>> = OrderedMap::default();
+        for (write, cycles) in gains(advance) {
+            if let Some(tag) = tags.get(&write).filter(|_| cycles != 0) {
+                by_gain.entry(cycles).or_default().insert(tag);
+            }
+        }
+        for (cycles, from) in by_gain {
+            read(1, format!(" from {} ({cycles})", Vec::from_iter(from).join(", ")));
+        }
     }
     // Like TableGen, add the release cycles of a resource that is named again.
     let mut claims: OrderedMap<Record, (i64, i64)> = OrderedMap::default();

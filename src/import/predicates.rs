@@ -67,22 +67,46 @@ impl<'a> Predicates<'a> {
         let function = if mapper.is_empty() { String::new() } else { format!(", {}", quoted(mapper)) };
         let functions =
             format!("{}, {}", quoted(record.text("MCInstFnName")), quoted(record.text("MachineInstrFnName")));
-        if let Some(operator) = ["CheckAll", "CheckAny"].into_iter().find(|class| is(class)) {
+        // TableGen keeps 32 bits of it.
+        let bound = number("ImmVal") as i32;
+        if let Some(operator) = ["CheckAll", "CheckAny", "AllOfSchedPreds", "AnyOfSchedPreds", "NotSchedPred"]
+            .into_iter()
+            .find(|class| is(class))
+        {
             format!(
                 "{operator}<{}>",
                 record.records("Predicates").map(|part| self.part(Some(part))).collect::<Vec<_>>().join(", ")
             )
-        } else if let Some(operator) = ["CheckIsRegOperand", "CheckIsImmOperand", "CheckInvalidRegOperand"]
-            .into_iter()
-            .find(|class| is(class))
+        } else if let Some(operator) =
+            ["CheckIsRegOperand", "CheckIsImmOperand", "CheckIsVRegOperand", "CheckInvalidRegOperand"]
+                .into_iter()
+                .find(|class| is(class))
         {
             format!("{operator}<{operand}>")
         } else if is("MCTrue") || is("MCFalse") {
             self.name(record, "")
+        } else if is("CheckNot") && ignores_negation(record.record("Pred")) {
+            self.part(record.record("Pred"))
         } else if is("CheckNot") {
             format!("CheckNot<{}>", self.part(record.record("Pred")))
-        } else if is("MCSchedPredicate") || is("MCReturnStatement") || is("TIIPredicate") {
-            self.part(record.record("Pred").or(record.record("Body")))
+        } else if is("MCSchedPredicate") || is("MCReturnStatement") {
+            self.part(record.record("Pred"))
+        } else if is("TIIPredicate") {
+            format!(
+                "TIIPredicate<{}, {}>",
+                quoted(record.text("FunctionName")),
+                self.part(record.record("Body"))
+            )
+        } else if let Some(feature) = record.record("Feature").filter(|_| is("FeatureSchedPredicate")) {
+            format!("FeatureSchedPredicate<{}>", identifier(feature.name()))
+        } else if let Some(operator) =
+            ["CheckImmOperandLT", "CheckImmOperandGT"].into_iter().find(|it| is(it))
+        {
+            format!("{operator}<{operand}, {bound}{function}>")
+        } else if is("CheckRegOperandSimple") {
+            format!("CheckRegOperandSimple<{operand}{function}>")
+        } else if is("CheckNonPortable") {
+            code(record.text("CodeBlock"))
         } else if is("MCOpcodeSwitchStatement") {
             let cases = record.records("Cases").filter(|case| !case.list("Opcodes").is_empty());
             let cases: String = cases.map(|case| self.test(case) + ", ").collect();
@@ -102,7 +126,7 @@ impl<'a> Predicates<'a> {
             format!("CheckRegOperand<{operand}, {}{function}>", identifier(register.name()))
         } else if is("CheckImmOperand") || is("CheckImmOperand_s") || is("CheckImmOperandSimple") {
             let value = match record.value("ImmVal") {
-                Value::Number(value) => value.to_string(),
+                Value::Number(_) => bound.to_string(),
                 _ if record.text("ImmVal").contains(['"', '\n']) => code(record.text("ImmVal")),
                 _ => quoted(record.text("ImmVal")),
             };
@@ -115,25 +139,19 @@ impl<'a> Predicates<'a> {
             code(record.text("Predicate"))
         } else {
             self.opaque.push(self.current.clone());
-            let value = |getter| format!("{mapper}(MI->getOperand({operand}).{getter}())");
-            code(&match [
-                "CheckImmOperandLT",
-                "CheckImmOperandGT",
-                "CheckIsVRegOperand",
-                "CheckRegOperandSimple",
-                "CheckNonPortable",
-            ]
-            .map(is)
-            {
-                [true, ..] => format!("{} < {}", value("getImm"), number("ImmVal")),
-                [_, true, ..] => format!("{} > {}", value("getImm"), number("ImmVal")),
-                [_, _, true, ..] => format!("{}.isVirtual()", value("getReg")),
-                [.., true, _] => value("getReg"),
-                [.., true] => record.text("CodeBlock").to_owned(),
-                _ => record.name().to_owned(),
-            })
+            code(record.name())
         }
     }
+}
+
+/// TableGen writes these as they are, even under a `CheckNot`, and takes a list of one for its member.
+fn ignores_negation(record: Option<Record>) -> bool {
+    fn only_part<'a>(record: &Record<'a>) -> Option<Record<'a>> {
+        record.records("Predicates").next().filter(|_| record.list("Predicates").len() == 1)
+    }
+    let innermost = std::iter::successors(record, only_part).take(limits::NESTING).last();
+    let classes = ["CheckFunctionPredicate", "CheckFunctionPredicateWithTII", "CheckNonPortable"];
+    innermost.is_some_and(|record| classes.iter().any(|class| record.is(class)))
 }
 
 fn code(text: &str) -> String {

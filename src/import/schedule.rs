@@ -288,10 +288,9 @@ impl<'a> Resolver<'a> {
             if found.flag("Unsupported") {
                 return None;
             }
-            if found.numbers("CycleTunables").any(|cycles| cycles != 0) {
-                self.faults.push(("per-producer offsets of a read advance", found.name()));
+            if found.flag("Cycles") || found.numbers("CycleTunables").any(|cycles| cycles != 0) {
+                class.advances.push((number, found));
             }
-            class.advances.extend(found.flag("Cycles").then_some((number, found)));
         }
         (class.micro_ops != INVALID && !class.writes.is_empty()).then_some(class)
     }

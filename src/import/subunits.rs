@@ -98,16 +98,24 @@ fn is_harmless(program: &Program, shape: &Shape, &(_, verb, reference): &Binding
 /// `None` where an itinerary's cycle belongs to no operand that carries a value.
 fn bind(program: &Program, shape: &Shape, slot: Slot) -> Option<Binding> {
     let (verb, index, fallback) = match slot {
-        Slot::Write(number) => {
-            (Verb::Def, shape.ordinals(true).nth(number as usize), Reference::Ordinal(number))
-        }
-        Slot::Read(number) => {
-            (Verb::Use, shape.ordinals(false).nth(number as usize), Reference::Ordinal(number))
+        Slot::Write(number) | Slot::Read(number) => {
+            let verb = if slot == Slot::Write(number) { Verb::Def } else { Verb::Use };
+            match shape.numbered(number, verb.writes()) {
+                Target::Operand(index) if index as usize >= shape.leaves.len() => {
+                    return Some((slot, verb, Reference::Variadic(index + 1 - shape.leaves.len() as u32)));
+                }
+                Target::Operand(index) => (verb, Some(index), Reference::Ordinal(number)),
+                Target::Surplus(_) => (verb, None, Reference::Ordinal(number)),
+            }
         }
         Slot::Position(index) => match shape.leaves.get(index as usize) {
             None => {
                 return shape.variadic.then(|| {
-                    (slot, Verb::UseDef, Reference::Variadic(index + 1 - shape.leaves.len() as u32))
+                    (
+                        slot,
+                        if shape.has_variadic_results { Verb::Def } else { Verb::UseDef },
+                        Reference::Variadic(index + 1 - shape.leaves.len() as u32),
+                    )
                 });
             }
             Some(leaf) if leaf.direction == Direction::Out => {

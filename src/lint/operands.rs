@@ -204,7 +204,11 @@ fn mistested(linter: &Linter, cpu: &Expanded, causes: &mut Causes) {
                             format!("has the register `{}` where this test reads an immediate", name(index))
                         }
                         (
-                            Check::Register { .. } | Check::NoRegister(_) | Check::SameRegister(..),
+                            Check::Register { .. }
+                            | Check::NoRegister(_)
+                            | Check::SameRegister(..)
+                            | Check::IsVirtual(_)
+                            | Check::MappedRegister(..),
                             Some((index, Some(Type::Operand(_)))),
                             _,
                         ) => {

@@ -2,6 +2,7 @@
 
 use super::ids::RegisterId;
 use crate::source::{Ident, Name};
+use std::ops::RangeInclusive;
 
 /// The predicate of an `if`.
 #[derive(Clone, Debug)]
@@ -32,6 +33,8 @@ pub enum Test<C = Check<u32>> {
 pub enum Check<O> {
     IsRegister(O),
     IsImmediate(O),
+    /// A register that has not been allocated.
+    IsVirtual(O),
     /// Register number 0.
     NoRegister(O),
     SameRegister(O, O),
@@ -45,6 +48,8 @@ pub enum Check<O> {
         value: Comparand,
         function: Option<Name>,
     },
+    /// The function gives something other than 0 for the register.
+    MappedRegister(O, Name),
     OperandCount(u32),
     /// C++ that only the caller can answer, and the predicate that holds it.
     Opaque(Name, Opaque),
@@ -56,11 +61,17 @@ pub enum Comparand {
     /// C++ text.
     Symbol(Name),
     NonZero,
+    Below(i64),
+    Above(i64),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Opaque {
+    /// C++ in which `MI` is a pointer, and in which it is a reference.
     Code(Name),
+    ReferenceCode(Name),
+    /// The record of a subtarget's feature.
+    Feature(Name),
     /// The functions on an `MCInst` and on a `MachineInstr`.
     Function(Name, Name),
     /// The same, with the name of the `TargetInstrInfo` pointer if it is not the usual one.
@@ -70,9 +81,11 @@ pub enum Opaque {
 impl<O> Check<O> {
     pub fn operands(&self) -> impl Iterator<Item = &O> {
         let (first, second) = match self {
-            Check::IsRegister(operand) | Check::IsImmediate(operand) | Check::NoRegister(operand) => {
-                (Some(operand), None)
-            }
+            Check::IsRegister(operand)
+            | Check::IsImmediate(operand)
+            | Check::IsVirtual(operand)
+            | Check::NoRegister(operand)
+            | Check::MappedRegister(operand, _) => (Some(operand), None),
             Check::Register { operand, .. } | Check::Immediate { operand, .. } => (Some(operand), None),
             Check::SameRegister(first, second) => (Some(first), Some(second)),
             Check::OperandCount(_) | Check::Opaque(..) => (None, None),
@@ -91,6 +104,18 @@ impl Check<u32> {
             _ => None,
         }
     }
+
+    /// The immediate that it confines, with the values that it leaves.
+    fn interval(&self) -> Option<(u32, RangeInclusive<i128>)> {
+        let Check::Immediate { operand, value, function: None } = *self else { return None };
+        let values = match value {
+            Comparand::Number(number) => number.into()..=number.into(),
+            Comparand::Below(bound) => i128::MIN..=i128::from(bound) - 1,
+            Comparand::Above(bound) => i128::from(bound) + 1..=i128::MAX,
+            Comparand::Symbol(_) | Comparand::NonZero => return None,
+        };
+        Some((operand, values))
+    }
 }
 
 /// The smallest part of a test.
@@ -101,6 +126,11 @@ pub trait Atom: PartialEq {
 
 impl Atom for Check<u32> {
     fn excludes(&self, other: &Self) -> bool {
+        if let Some((operand, own)) = self.interval()
+            && let Some((other_operand, others)) = other.interval()
+        {
+            return operand == other_operand && (own.end() < others.start() || others.end() < own.start());
+        }
         self.pinned_operand().is_some() && self.pinned_operand() == other.pinned_operand() && self != other
     }
 }

@@ -60,6 +60,10 @@ impl Test {
         match *check {
             Check::IsRegister(operand) => format!("CheckIsRegOperand<{operand}>"),
             Check::IsImmediate(operand) => format!("CheckIsImmOperand<{operand}>"),
+            Check::IsVirtual(operand) => format!("CheckIsVRegOperand<{operand}>"),
+            Check::MappedRegister(operand, function) => {
+                format!("CheckRegOperandSimple<{operand}, {}>", quoted(function))
+            }
             Check::NoRegister(operand) => format!("CheckInvalidRegOperand<{operand}>"),
             Check::SameRegister(first, second) => format!("CheckSameRegOperand<{first}, {second}>"),
             Check::Register { operand, register, function } => {
@@ -70,15 +74,22 @@ impl Test {
                 )
             }
             Check::Immediate { operand, value, function } => {
-                let value = match value {
-                    Comparand::Number(number) => number.to_string(),
-                    Comparand::Symbol(text) => quoted(text),
-                    Comparand::NonZero => "\"\"".to_owned(),
+                let (suffix, value) = match value {
+                    Comparand::Number(number) => ("", number.to_string()),
+                    Comparand::Symbol(text) => ("", quoted(text)),
+                    Comparand::NonZero => ("", "\"\"".to_owned()),
+                    Comparand::Below(bound) => ("LT", bound.to_string()),
+                    Comparand::Above(bound) => ("GT", bound.to_string()),
                 };
-                format!("CheckImmOperand<{operand}, {value}{}>", last(function))
+                format!("CheckImmOperand{suffix}<{operand}, {value}{}>", last(function))
             }
             Check::OperandCount(count) => format!("CheckNumOperands<{count}>"),
-            Check::Opaque(_, Opaque::Code(code)) => format!("[{{{}}}]", &model.names[code]),
+            Check::Opaque(_, Opaque::Code(code) | Opaque::ReferenceCode(code)) => {
+                format!("[{{{}}}]", &model.names[code])
+            }
+            Check::Opaque(_, Opaque::Feature(feature)) => {
+                format!("FeatureSchedPredicate<{}>", &model.names[feature])
+            }
             Check::Opaque(_, Opaque::Function(mc, mi)) => {
                 format!("CheckFunctionPredicate<{}, {}>", quoted(mc), quoted(mi))
             }

@@ -54,6 +54,8 @@ impl Leaf {
 pub struct Shape {
     pub leaves: Vec<Leaf>,
     pub variadic: bool,
+    /// It ends in `...(O)`.
+    pub has_variadic_results: bool,
     /// A field was an error, so a rule may miss for that reason alone.
     pub faulty: bool,
     /// The first shape that differs from this one at most in which classes and operand types it names.
@@ -81,6 +83,18 @@ impl Shape {
             (0..).zip(&self.leaves).filter(move |(_, leaf)| leaf.is_implicit() == implicit && counts(leaf))
         };
         pass(false).chain(pass(true)).map(|(index, _)| index)
+    }
+
+    /// What llc means by the write, or the read, with this number. Variadic operands come before the
+    /// implicit ones, which so have no fixed number.
+    #[cfg(feature = "cli")]
+    pub fn numbered(&self, number: u32, writes: bool) -> Target {
+        let explicit =
+            self.ordinals(writes).filter(|&leaf| !self.leaves[leaf as usize].is_implicit()).count() as u32;
+        if self.variadic && self.has_variadic_results == writes && number >= explicit {
+            return Target::Operand(self.leaves.len() as u32 + number - explicit);
+        }
+        self.ordinals(writes).nth(number as usize).map_or(Target::Surplus(number), Target::Operand)
     }
 
     /// The leaves that `$name` could mean, in order.

@@ -50,6 +50,11 @@ impl<'a> Settings<'a> {
         self.get(owner, key)?.value.number(self.names)
     }
 
+    /// Whether these are a target's settings as `mdlc import` writes them. Its operands are then in LLVM's order.
+    pub fn are_imported(self) -> bool {
+        ["Version", "RegisterNumbers", "SchedWrites"].iter().any(|key| self.get(None, key).is_some())
+    }
+
     pub fn is_on(self, owner: Option<Name>, key: &str) -> bool {
         self.number(owner, key).is_some_and(|value| value != 0)
     }

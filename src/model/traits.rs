@@ -35,7 +35,7 @@ pub struct Traits {
     pub ties: Vec<TiedOperands>,
     /// The results that clear the wider register, whichever they name.
     pub clears: Vec<u32>,
-    /// Whether the variadic operands are results. In an imported description, so is the last declared source.
+    /// Whether the variadic operands are results.
     pub has_variadic_results: bool,
 }
 

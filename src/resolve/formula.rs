@@ -33,6 +33,8 @@ pub enum Formula {
     Switch(Vec<(Formula, Span)>),
     Case(Vec<InstructionId>, Box<Formula>),
     Return(Box<Formula>),
+    /// The body of a `TIIPredicate`.
+    Method(Box<Formula>),
 }
 
 impl Formula {
@@ -42,7 +44,10 @@ impl Formula {
         match self {
             Formula::All(parts) | Formula::Any(parts) => parts.iter().for_each(|part| part.walk(visit)),
             Formula::Switch(entries) => entries.iter().for_each(|(entry, _)| entry.walk(visit)),
-            Formula::Not(inner) | Formula::Case(_, inner) | Formula::Return(inner) => inner.walk(visit),
+            Formula::Not(inner)
+            | Formula::Case(_, inner)
+            | Formula::Return(inner)
+            | Formula::Method(inner) => inner.walk(visit),
             Formula::Constant(_) | Formula::Named(_) | Formula::Opcode(_) | Formula::Check(..) => {}
         }
     }

@@ -22,6 +22,18 @@ const OPERATORS: &[(&str, usize, usize)] = &[
     ("CheckIsImmOperand", 1, 1),
     ("CheckZeroOperand", 1, 1),
     ("CheckImmOperand", 1, 3),
+    ("CheckImmOperandLT", 2, 3),
+    ("CheckImmOperandLE", 2, 3),
+    ("CheckImmOperandGT", 2, 3),
+    ("CheckImmOperandGE", 2, 3),
+    ("CheckImmOperandRange", 3, 3),
+    ("CheckImmOperandSimple", 1, 2),
+    ("CheckRegOperandSimple", 1, 2),
+    ("CheckValidRegOperand", 1, 1),
+    ("CheckIsVRegOperand", 1, 1),
+    ("CheckIsNotVRegOperand", 1, 1),
+    ("CheckPseudo", 0, usize::MAX),
+    ("CheckNonPortable", 1, 1),
     ("CheckNumOperands", 1, 1),
     ("CheckFunctionPredicate", 2, 2),
     ("CheckFunctionPredicateWithTII", 2, 3),
@@ -30,6 +42,11 @@ const OPERATORS: &[(&str, usize, usize)] = &[
     ("ReturnStatement", 1, 1),
     ("TIIPredicate", 1, 2),
     ("MCSchedPredicate", 1, 1),
+    ("FeatureSchedPredicate", 1, 1),
+    ("AllOfSchedPreds", 0, usize::MAX),
+    ("AnyOfSchedPreds", 0, usize::MAX),
+    ("NoneOfSchedPreds", 0, usize::MAX),
+    ("NotSchedPred", 1, 1),
 ];
 
 pub(super) fn resolve(program: &mut Program, mut written: Vec<ast::Predicate>, out: &mut Diagnostics) {
@@ -101,7 +118,7 @@ fn measure(formula: &Formula, named: &impl Fn(PredicateId) -> (usize, usize)) ->
             parts.iter().map(|part| measure(part, named)).fold((1, 1), add)
         }
         Formula::Switch(entries) => entries.iter().map(|(entry, _)| measure(entry, named)).fold((1, 1), add),
-        Formula::Not(inner) | Formula::Case(_, inner) | Formula::Return(inner) => {
+        Formula::Not(inner) | Formula::Case(_, inner) | Formula::Return(inner) | Formula::Method(inner) => {
             add((1, 1), measure(inner, named))
         }
         Formula::Constant(_) | Formula::Opcode(_) | Formula::Check(..) => (1, 1),
@@ -169,11 +186,27 @@ impl Lowering<'_> {
             self.out.push(Diagnostic::new(Code::Arguments, span, message));
             return None;
         }
+        let not = |formula| Formula::Not(Box::new(formula));
+        let mut tests = || arguments.iter().map(|term| self.test(term)).collect();
         Some(match name {
-            "CheckAll" => Formula::All(arguments.iter().map(|term| self.test(term)).collect()),
-            "CheckAny" => Formula::Any(arguments.iter().map(|term| self.test(term)).collect()),
-            "CheckNot" => Formula::Not(Box::new(self.test(&arguments[0]))),
-            "CheckOpcode" => Formula::Opcode(self.opcodes(arguments)),
+            "CheckAll" | "AllOfSchedPreds" => Formula::All(tests()),
+            "CheckAny" | "AnyOfSchedPreds" => Formula::Any(tests()),
+            "NoneOfSchedPreds" => not(Formula::Any(tests())),
+            "CheckNot" | "NotSchedPred" => not(self.test(&arguments[0])),
+            "CheckOpcode" | "CheckPseudo" => Formula::Opcode(self.opcodes(arguments)),
+            "CheckValidRegOperand" => not(self.leaf("CheckInvalidRegOperand", arguments, span)?),
+            "CheckIsNotVRegOperand" => not(self.leaf("CheckIsVRegOperand", arguments, span)?),
+            "CheckImmOperandLE" => not(self.leaf("CheckImmOperandGT", arguments, span)?),
+            "CheckImmOperandGE" => not(self.leaf("CheckImmOperandLT", arguments, span)?),
+            "CheckImmOperandRange" => {
+                let least = self.leaf("CheckImmOperandLT", &arguments[..2], span);
+                let most =
+                    self.leaf("CheckImmOperandGT", &[arguments[0].clone(), arguments[2].clone()], span);
+                Formula::All(vec![not(least?), not(most?)])
+            }
+            "CheckRegOperandSimple" if arguments.len() == 1 => {
+                not(self.leaf("CheckInvalidRegOperand", arguments, span)?)
+            }
             "OpcodeSwitchStatement" => {
                 Formula::Switch(arguments.iter().map(|term| (self.test(term), term.span)).collect())
             }
@@ -181,19 +214,38 @@ impl Lowering<'_> {
                 Formula::Case(self.opcodes(&arguments[..1]), Box::new(self.test(&arguments[1])))
             }
             "ReturnStatement" => Formula::Return(Box::new(self.test(&arguments[0]))),
-            "TIIPredicate" | "MCSchedPredicate" => Formula::All(vec![self.test(arguments.last()?)]),
-            _ => Formula::Check(self.check(name, arguments)?, span),
+            "TIIPredicate" => Formula::Method(Box::new(self.test(arguments.last()?))),
+            "MCSchedPredicate" => Formula::All(vec![self.test(&arguments[0])]),
+            _ => self.leaf(name, arguments, span)?,
         })
+    }
+
+    fn leaf(&mut self, operator: &str, arguments: &[Term], span: Span) -> Option<Formula> {
+        Some(Formula::Check(self.check(operator, arguments)?, span))
     }
 
     /// Every argument is looked at before any failure is passed on, so that each fault is reported.
     fn check(&mut self, operator: &str, arguments: &[Term]) -> Option<Check<OperandRef>> {
         let function = arguments
-            .get(2)
+            .get(if operator.ends_with("Simple") { 1 } else { 2 })
             .and_then(|term| self.text(term))
             .filter(|&name| !self.program.names[name].is_empty());
         if operator == "CheckNumOperands" {
             return self.index(&arguments[0], "a number of operands").map(Check::OperandCount);
+        }
+        let opaque = |opaque| Some(Check::Opaque(self.predicate.name.name, opaque));
+        match (operator, &arguments[0].kind) {
+            ("CheckNonPortable", TermKind::Code(code) | TermKind::Text(code)) => {
+                return opaque(Opaque::Code(*code));
+            }
+            ("CheckNonPortable", _) => return self.wrong(&arguments[0], "C++"),
+            ("FeatureSchedPredicate", TermKind::Name(feature)) => {
+                return opaque(Opaque::Feature(feature.name));
+            }
+            ("FeatureSchedPredicate", _) => {
+                return self.wrong(&arguments[0], "the name of a feature's record");
+            }
+            _ => {}
         }
         if operator.starts_with("CheckFunction") {
             let (mc, mi) = (self.text(&arguments[0]), self.text(&arguments[1]));
@@ -208,6 +260,22 @@ impl Lowering<'_> {
         Some(match operator {
             "CheckIsRegOperand" => Check::IsRegister(operand?),
             "CheckIsImmOperand" => Check::IsImmediate(operand?),
+            "CheckIsVRegOperand" => Check::IsVirtual(operand?),
+            "CheckRegOperandSimple" => match function {
+                Some(function) => Check::MappedRegister(operand?, function),
+                None => return self.wrong(&arguments[1], "the name of a C++ function, in quotes,"),
+            },
+            "CheckImmOperandSimple" => {
+                Check::Immediate { operand: operand?, value: Comparand::NonZero, function }
+            }
+            "CheckImmOperandLT" | "CheckImmOperandGT" => {
+                let Comparand::Number(bound) = self.comparand(arguments.get(1))? else {
+                    return self.wrong(&arguments[1], "a number");
+                };
+                let value =
+                    if operator.ends_with("LT") { Comparand::Below(bound) } else { Comparand::Above(bound) };
+                Check::Immediate { operand: operand?, value, function }
+            }
             "CheckInvalidRegOperand" => Check::NoRegister(operand?),
             "CheckZeroOperand" => {
                 Check::Immediate { operand: operand?, value: Comparand::Number(0), function }

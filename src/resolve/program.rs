@@ -68,6 +68,8 @@ pub struct Program {
     pub resources: Vec<ast::Resource>,
     /// The top-level `llvm { }` blocks: facts about the LLVM target.
     pub settings: Vec<ast::Setting>,
+    /// Its instructions are those of an LLVM target.
+    pub is_imported: bool,
     pub expectations: Vec<ast::Expectation>,
     pub cpus: Table<CpuId, ast::Cpu>,
     pub templates: Table<TemplateId, Template>,

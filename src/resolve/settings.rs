@@ -55,6 +55,8 @@ const TARGET_KEYS: &[(Owner, &str, Takes)] = &[
     (Owner::Record, "AliasOf", Takes::Text),
     (Owner::Nothing, "RegisterNumbers", Takes::List),
     (Owner::Nothing, "OptionalResults", Takes::List),
+    (Owner::Record, "Attribute", Takes::Text),
+    (Owner::Record, "Processors", Takes::List),
     (Owner::Record, "Value", Takes::Number),
     (Owner::Record, "Shift", Takes::Number),
     (Owner::Record, "Mask", Takes::Number),

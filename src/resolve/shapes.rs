@@ -9,6 +9,7 @@ use crate::limits;
 use crate::model::{ClassId, Leaf, OperandTypeId, Shape, ShapeId, Target, TraitsId, Type};
 use crate::syntax::Name;
 use crate::syntax::ast::{self, Direction, Field, OperandRef, OperandTarget, StatementKind, Verb};
+use crate::syntax::facts::Clause;
 use std::sync::Arc;
 
 /// Why a reference finds no operand.
@@ -75,12 +76,15 @@ impl Program {
 
 pub(super) fn resolve(program: &mut Program, unusable: &IdVec<OperandTypeId, bool>, out: &mut Diagnostics) {
     type Key = Vec<(Name, Option<Name>, Direction)>;
-    let mut known: [Map<Key, ShapeId>; 2] = Default::default();
+    let mut known: [Map<Key, ShapeId>; 3] = Default::default();
     let (mut key, mut leaves, mut shared) = (Key::new(), 0, Map::default());
     for id in program.instructions.ids() {
         let syntax = &program.instructions[id].syntax;
         let (name, variadic) = (syntax.name, syntax.variadic);
-        let identity = (syntax.fields.identity(), variadic);
+        let has_variadic_results =
+            variadic && syntax.fields.clauses().any(|it| matches!(it, Clause::VariadicResults));
+        let ending = usize::from(variadic) + usize::from(has_variadic_results);
+        let identity = (syntax.fields.identity(), ending);
         if let Some(&shape) = shared.get(&identity) {
             program.instructions.items[id].shape = shape;
             continue;
@@ -92,13 +96,13 @@ pub(super) fn resolve(program: &mut Program, unusable: &IdVec<OperandTypeId, boo
                 .iter()
                 .map(|field| (field.ty.name, field.name.map(|name| name.name), field.direction)),
         );
-        if let Some(&shape) = known[usize::from(variadic)].get(&key) {
+        if let Some(&shape) = known[ending].get(&key) {
             shared.insert(identity, shape);
             program.instructions.items[id].shape = shape;
             continue;
         }
         let fields = if leaves > limits::ALL_OPERANDS { Vec::new() } else { syntax.fields.iter().collect() };
-        let mut shape = Shape { variadic, ..flatten(program, &fields, unusable, out) };
+        let mut shape = Shape { variadic, has_variadic_results, ..flatten(program, &fields, unusable, out) };
         if shape.leaves.len() > limits::OPERANDS {
             out.push(Diagnostic::limit(
                 name.span,
@@ -119,7 +123,7 @@ pub(super) fn resolve(program: &mut Program, unusable: &IdVec<OperandTypeId, boo
         let reusable = !shape.faulty;
         program.instructions.items[id].shape = Arc::make_mut(&mut program.shapes).push(shape);
         if reusable {
-            known[usize::from(variadic)].insert(key.clone(), program.instructions[id].shape);
+            known[ending].insert(key.clone(), program.instructions[id].shape);
         }
     }
     add_derived(program);
@@ -254,6 +258,7 @@ pub(super) fn add_stand_ins(program: &mut Program) {
         };
         let outline = program.shapes.len() as u32;
         let shape = Arc::make_mut(&mut program.shapes).push(Shape {
+            has_variadic_results: false,
             leaves: (0..).zip(paths).map(leaf).collect(),
             variadic: true,
             faulty: true,

@@ -84,6 +84,9 @@ impl Subject<'_, '_> {
             (NodeRow::EQUALS_SYMBOL, Value::Immediate(value)) => {
                 value == operands.symbol(tables.name(node.b))?
             }
+            (NodeRow::BELOW, Value::Immediate(value)) => value < tables.constant(node.b),
+            (NodeRow::ABOVE, Value::Immediate(value)) => value > tables.constant(node.b),
+            (NodeRow::IS_VIRTUAL, _) => matches!(value, Value::Virtual(_)),
             (NodeRow::NON_ZERO, Value::Immediate(value)) => value != 0,
             _ => false,
         })

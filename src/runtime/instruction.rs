@@ -82,7 +82,7 @@ pub enum InstructionKind {
 pub struct Question<'a> {
     /// The name of the `predicate` that holds the test.
     pub predicate: &'a str,
-    /// The C++ text, or the name of the function on a `MachineInstr`.
+    /// The C++ text, the name of the function on a `MachineInstr`, or that of a feature's record.
     pub code: &'a str,
 }
 

@@ -335,6 +335,10 @@ impl NodeRow {
     pub const OPERAND_COUNT: usize = 18;
     /// The predicate's name `a` and the C++ `b`.
     pub const OPAQUE: usize = 19;
+    /// As `EQUALS` and `IS_REGISTER`.
+    pub const BELOW: usize = 20;
+    pub const ABOVE: usize = 21;
+    pub const IS_VIRTUAL: usize = 22;
 }
 
 /// Reads a signed field: the lowest bit is the sign. A phase field has one more bit below that,

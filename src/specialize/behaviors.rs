@@ -2,7 +2,6 @@
 
 use super::bind::{Binder, Missed};
 use super::context::{Context, Exhausted};
-use super::fold::Folder;
 use super::instances::Instance;
 use super::ties::Ties;
 use crate::id::{IdVec, Map};
@@ -62,11 +61,11 @@ pub(super) fn bind_all(
                 Some(&outcome) => outcome,
                 None => {
                     let mut binder = Binder {
+                        folder: cx.folder(model.classes[class].members[0]),
                         cx,
                         model,
                         machine: &machine,
                         site: instance.site,
-                        folder: Folder::new(program, model.classes[class].members[0]),
                         disqualified: false,
                         missed: Missed::default(),
                     };

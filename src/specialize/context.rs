@@ -1,9 +1,10 @@
 //! What every step of specialization reads and reports to, and the expansion limit.
 
+use super::fold::Folder;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::id::Set;
 use crate::limits;
-use crate::model::PredicateId;
+use crate::model::{InstructionId, PredicateId};
 use crate::resolve::Program;
 use crate::source::Span;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -17,6 +18,7 @@ pub struct Context<'a> {
     pub budget: usize,
     /// Where more steps are drawn from, while CPUs are specialized side by side.
     pub reserve: Option<&'a AtomicUsize>,
+    pub is_for_llc: bool,
 }
 
 /// The expansion limit was reached, and reported.
@@ -24,7 +26,11 @@ pub struct Exhausted;
 
 impl<'a> Context<'a> {
     pub fn new(program: &'a Program, out: &'a mut Diagnostics) -> Self {
-        Context { program, out, evaluated: Set::default(), budget: 0, reserve: None }
+        Context { program, out, evaluated: Set::default(), budget: 0, reserve: None, is_for_llc: false }
+    }
+
+    pub fn folder(&self, instruction: InstructionId) -> Folder<'a> {
+        Folder { is_for_llc: self.is_for_llc, ..Folder::new(self.program, instruction) }
     }
 
     /// One step stands for about 64 bytes, or a few dozen instructions.

@@ -1,6 +1,6 @@
 //! Works out at compile time what can be known of predicates.
 
-use crate::model::{Check, InstructionId, Shape, Target, Test, Type};
+use crate::model::{Check, InstructionId, Opaque, Shape, Target, Test, Type};
 use crate::resolve::{Formula, Program};
 use crate::source::Span;
 use crate::syntax::ast::{OperandRef, OperandTarget};
@@ -16,11 +16,21 @@ pub struct Folder<'a> {
     pub program: &'a Program,
     pub instruction: InstructionId,
     pub shape: &'a Shape,
+    /// Leave open what an operand's type settles here but not in llc, where a register can be a frame index.
+    pub is_for_llc: bool,
+    /// The formula is part of a `TIIPredicate`.
+    pub is_in_method: bool,
 }
 
 impl<'a> Folder<'a> {
     pub fn new(program: &'a Program, instruction: InstructionId) -> Self {
-        Self { program, instruction, shape: program.shape_of(instruction) }
+        Self {
+            program,
+            instruction,
+            shape: program.shape_of(instruction),
+            is_for_llc: false,
+            is_in_method: false,
+        }
     }
 
     /// Calls `seen` on each check of operands that the instruction reaches.
@@ -37,6 +47,7 @@ impl<'a> Folder<'a> {
                 Folded::Open(test) => Folded::Open(Test::Not(Box::new(test))),
             },
             Formula::Return(inner) => self.fold(inner, seen),
+            Formula::Method(inner) => Folder { is_in_method: true, ..self }.fold(inner, seen),
             Formula::Case(opcodes, inner) if listed(opcodes) => self.fold(inner, seen),
             Formula::Switch(entries) => {
                 let mut entries = entries.iter().map(|entry| entry.0.unnamed(&self.program.predicates));
@@ -92,10 +103,18 @@ impl<'a> Folder<'a> {
         let open = |check| Folded::Open(Test::Check(check));
         Some(match check {
             Check::IsRegister(operand) => match self.operand(operand)? {
+                (index, Some(Type::Class(_))) if self.is_for_llc => open(Check::IsRegister(index)),
+                (index, Some(Type::Operand(_))) if self.is_for_llc && self.program.is_imported => {
+                    open(Check::IsRegister(index))
+                }
                 (_, Some(ty)) => Folded::Known(!matches!(ty, Type::Operand(_))),
                 (index, None) => open(Check::IsRegister(index)),
             },
             Check::IsImmediate(operand) => open(Check::IsImmediate(self.operand(operand)?.0)),
+            Check::IsVirtual(operand) => open(Check::IsVirtual(self.operand(operand)?.0)),
+            Check::MappedRegister(operand, function) => {
+                open(Check::MappedRegister(self.operand(operand)?.0, *function))
+            }
             Check::NoRegister(operand) => match self.operand(operand)? {
                 (_, Some(Type::Register(_))) => Folded::Known(false),
                 (index, _) => open(Check::NoRegister(index)),
@@ -114,12 +133,38 @@ impl<'a> Folder<'a> {
                 open(Check::Immediate { operand: self.operand(operand)?.0, value, function })
             }
             &Check::OperandCount(count)
-                if self.shape.variadic && count as usize >= self.shape.leaves.len() =>
+                if self.shape.variadic && count as usize >= self.fewest_operands() =>
             {
                 open(Check::OperandCount(count))
             }
             &Check::OperandCount(count) => Folded::Known(count as usize == self.shape.leaves.len()),
+            &Check::Opaque(predicate, Opaque::Code(code))
+                if self.takes_reference(&self.program.names[code]) =>
+            {
+                open(Check::Opaque(predicate, Opaque::ReferenceCode(code)))
+            }
             &Check::Opaque(predicate, opaque) => open(Check::Opaque(predicate, opaque)),
         })
+    }
+
+    /// An `MCInst` has no implicit operands.
+    fn fewest_operands(self) -> usize {
+        self.shape.leaves.iter().filter(|leaf| !(self.program.is_imported && leaf.is_implicit())).count()
+    }
+
+    /// LLVM gives `MI` to a `TIIPredicate` as a reference, and to other C++ as a pointer. How the code
+    /// itself uses it counts first, since descriptions have long had the one inside the other.
+    fn takes_reference(self, code: &str) -> bool {
+        let is_word = |character: char| character.is_alphanumeric() || character == '_';
+        for (at, _) in code.match_indices("MI").filter(|&(at, _)| !code[..at].ends_with(is_word)) {
+            let after = code[at + "MI".len()..].trim_start();
+            if after.starts_with('.') {
+                return true;
+            }
+            if after.starts_with("->") || code[..at].ends_with('*') {
+                return false;
+            }
+        }
+        self.is_in_method
     }
 }

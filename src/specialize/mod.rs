@@ -37,6 +37,8 @@ pub struct Options {
     pub default_behaviors: bool,
     /// Unless it is empty, only the CPUs with one of these names, or processor names, get behaviors.
     pub only_cpus: Vec<String>,
+    /// Keep the tests of an operand's kind that only llc can fail.
+    pub is_for_llc: bool,
 }
 
 /// How the model came from the templates. Lints and explanations read it; no output does.
@@ -48,7 +50,8 @@ pub struct Expansion {
 
 /// Past the expansion limit, the model has no classes and no CPUs.
 pub fn specialize(program: &Program, options: &Options, out: &mut Diagnostics) -> (Model, Expansion) {
-    let mut cx = Context { budget: limits::EXPANSION, ..Context::new(program, out) };
+    let mut cx =
+        Context { budget: limits::EXPANSION, is_for_llc: options.is_for_llc, ..Context::new(program, out) };
     let outcome =
         expand(&mut cx, options).unwrap_or_else(|_| (instruction_set(program), Expansion::default()));
     let mut pending: Vec<_> = program.predicates.ids().filter(|id| cx.evaluated.contains(id)).collect();
@@ -133,7 +136,11 @@ impl Shared<'_> {
         let reserve = AtomicUsize::new(cx.budget);
         let alone = |index: usize| {
             let mut out = Diagnostics::default();
-            let mut own = Context { reserve: Some(&reserve), ..Context::new(program, &mut out) };
+            let mut own = Context {
+                reserve: Some(&reserve),
+                is_for_llc: self.options.is_for_llc,
+                ..Context::new(program, &mut out)
+            };
             let cpu = self.cpu(&mut own, CpuId::new(index)).ok()?;
             reserve.fetch_add(own.budget, Ordering::Relaxed);
             Some((cpu, own.evaluated, out))

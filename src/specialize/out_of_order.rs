@@ -1,7 +1,7 @@
 //! Resolves a CPU's register files, queues and idioms.
 
 use super::context::{Context, Exhausted};
-use super::fold::{Folded, Folder};
+use super::fold::Folded;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{
     Condition, Direction, Idiom, IdiomKind, InstructionId, Machine, OutOfOrder, Queue, RegisterFile,
@@ -146,7 +146,7 @@ fn fold(cx: &mut Context, instruction: InstructionId, name: Ident) -> Result<Fol
     };
     cx.evaluated.insert(id);
     cx.spend(1 + program.predicates[id].size / 2, name.span)?;
-    let folder = Folder::new(program, instruction);
+    let folder = cx.folder(instruction);
     Ok(folder.fold(&program.predicates[id].formula, &mut |check, _| {
         // An idiom names its instructions, so a test that misses one of them is a mistake.
         for missed in check.operands().filter(|operand| folder.operand(operand).is_none()) {

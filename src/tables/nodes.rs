@@ -70,6 +70,11 @@ impl Packer {
         match *check {
             Check::IsRegister(operand) => node(NodeRow::IS_REGISTER, operand as usize, 0),
             Check::IsImmediate(operand) => node(NodeRow::IS_IMMEDIATE, operand as usize, 0),
+            Check::IsVirtual(operand) => node(NodeRow::IS_VIRTUAL, operand as usize, 0),
+            Check::MappedRegister(operand, function) => NodeRow {
+                c: optional_field(Some(name(function))),
+                ..node(NodeRow::NON_ZERO, operand as usize, 0)
+            },
             Check::NoRegister(operand) => node(NodeRow::NO_REGISTER, operand as usize, 0),
             Check::SameRegister(first, second) => {
                 node(NodeRow::SAME_REGISTER, first as usize, second as usize)
@@ -77,7 +82,11 @@ impl Packer {
             Check::OperandCount(count) => node(NodeRow::OPERAND_COUNT, count as usize, 0),
             Check::Opaque(
                 predicate,
-                Opaque::Code(code) | Opaque::Function(_, code) | Opaque::FunctionWithTii(_, code, _),
+                Opaque::Code(code)
+                | Opaque::ReferenceCode(code)
+                | Opaque::Feature(code)
+                | Opaque::Function(_, code)
+                | Opaque::FunctionWithTii(_, code, _),
             ) => node(NodeRow::OPAQUE, name(predicate), name(code)),
             Check::Register { operand, register, function } => NodeRow {
                 op: NodeRow::REGISTER,
@@ -90,6 +99,8 @@ impl Packer {
                 let (op, b) = match value {
                     Comparand::Symbol(text) => (NodeRow::EQUALS_SYMBOL, name(text)),
                     Comparand::Number(value) => (NodeRow::EQUALS, self.constant(value)),
+                    Comparand::Below(bound) => (NodeRow::BELOW, self.constant(bound)),
+                    Comparand::Above(bound) => (NodeRow::ABOVE, self.constant(bound)),
                     Comparand::NonZero => (NodeRow::NON_ZERO, 0),
                 };
                 NodeRow { op, a: operand as usize, b, c }

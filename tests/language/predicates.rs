@@ -103,6 +103,19 @@ fn the_caller_decides_the_rest_and_unknown_means_the_worst() {
         ("CheckImmOperand<2, 3>", "CheckZeroOperand<2>"),
         ("CheckImmOperand<2>", "CheckImmOperand<2, -3>"),
         (r#"CheckImmOperand<2, "Six", "twice">"#, r#"CheckImmOperand<2, "Six">"#),
+        ("CheckImmOperandLT<2, 4>", "CheckImmOperandLT<2, 3>"),
+        ("CheckImmOperandLE<2, 3>", "CheckImmOperandLE<2, 2>"),
+        (r#"CheckImmOperandGT<2, 5, "twice">"#, "CheckImmOperandGT<2, 3>"),
+        ("CheckImmOperandGE<2, 3>", "CheckImmOperandGE<2, 0x100000000>"),
+        ("CheckImmOperandRange<2, 3, 3>", "CheckImmOperandRange<2, 4, 9>"),
+        ("CheckIsVRegOperand<0>", "CheckIsVRegOperand<1>"),
+        ("CheckIsNotVRegOperand<1>", "CheckIsNotVRegOperand<0>"),
+        ("CheckValidRegOperand<1>", "CheckValidRegOperand<5>"),
+        ("CheckRegOperandSimple<1>", "CheckRegOperandSimple<5>"),
+        (
+            "FeatureSchedPredicate<yes>",
+            "NoneOfSchedPreds<FeatureSchedPredicate<no>, FeatureSchedPredicate<yes>>",
+        ),
         ("CheckNumOperands<6>", "CheckNumOperands<5>"),
         ("Opaque", "CheckNot<Opaque>"),
         (r#"CheckFunctionPredicate<"mc", "yes">"#, r#"CheckFunctionPredicate<"mc", "no">"#),
@@ -143,4 +156,20 @@ fn phases_follow_an_immediate() {
     assert_eq!(latency("E8 / $k", 0), Some(8));
     assert_eq!([2, 7].map(|k| latency("E2 + {$k - 4}", k)), [Some(2), Some(5)]);
     assert_eq!(latency("E2 + $k", i64::MAX), None);
+}
+
+#[test]
+fn an_arm_that_no_immediate_can_reach_does_not_count() {
+    let latency = |inner: &str| {
+        let rules = "if Small { if Inner { def(E9, $d); } else { def(E2, $d); } } else { def(E1, $d); }";
+        let predicates = format!("predicate Small: CheckImmOperandLT<1, 4>; predicate Inner: {inner};");
+        compile(&(predicates + &single("R d(O), imm k(I)", rules))).latency("C", "I")
+    };
+    let inner = [
+        "CheckImmOperandGT<1, 2>",
+        "CheckImmOperandGT<1, 3>",
+        "CheckImmOperand<1, 3>",
+        "CheckImmOperand<1, 4>",
+    ];
+    assert_eq!(inner.map(latency), [9, 2, 9, 2].map(Some));
 }

@@ -51,15 +51,25 @@ struct Model {
   }
 };
 
-static Opcode describe(const MCInstrInfo &instructions, unsigned number) {
+static Opcode describe(const MCInstrInfo &instructions, unsigned number, bool isArm) {
   const MCInstrDesc &description = instructions.get(number);
   std::string operands;
+  bool followsCondition = false;
   for (const MCOperandInfo &operand : description.operands()) {
     bool isDef = operands.size() < description.getNumDefs();
-    operands += isDef ? 'd' : operand.RegClass >= 0 && !operand.isOptionalDef() ? 'u' : '-';
+    // ARM's condition register has no class, and llc counts it and `cc_out` even when they are empty.
+    bool isRegister = operand.RegClass >= 0 || (isArm && followsCondition && operand.isPredicate());
+    operands += isDef ? 'd' : isRegister ? 'u' : '-';
+    followsCondition = operand.isPredicate();
   }
-  operands.append(description.implicit_defs().size(), 'd');
-  operands.append(description.implicit_uses().size(), 'u');
+  // A list of registers starts with the last declared input.
+  bool isList = description.isVariadic() && !description.isCall() && description.isPredicable();
+  if (isArm && isList && !operands.empty() && operands.back() == '-')
+    operands.back() = description.variadicOpsAreDefs() ? 'd' : 'u';
+  // Implicit operands follow the variadic ones, and then have no fixed number.
+  bool hasVariadicDefs = description.isVariadic() && description.variadicOpsAreDefs();
+  operands.append(description.implicit_defs().size(), hasVariadicDefs ? '-' : 'd');
+  operands.append(description.implicit_uses().size(), description.isVariadic() && !hasVariadicDefs ? '-' : 'u');
   return {instructions.getName(number).str(), operands, description.getSchedClass()};
 }
 
@@ -149,7 +159,7 @@ int main(int count, char **arguments) {
   std::unique_ptr<MCInstrInfo> instructions(target->createMCInstrInfo());
   std::vector<Opcode> opcodes;
   for (unsigned number = 0; number < instructions->getNumOpcodes(); ++number) {
-    opcodes.push_back(describe(*instructions, number));
+    opcodes.push_back(describe(*instructions, number, std::string(argv[1]) == "arm"));
     std::cout << "opcode\t" << opcodes.back().name << '\t' << opcodes.back().operands << '\n';
   }
 

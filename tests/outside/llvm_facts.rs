@@ -207,7 +207,9 @@ impl Entries {
             let is_write = rule["kind"] == "def";
             let number = match rule["index"].as_u64() {
                 Some(index) => {
-                    operands[..index as usize].matches(if is_write { 'd' } else { 'u' }).count() as i64
+                    let declared = operands.len().min(index as usize);
+                    let before = operands[..declared].matches(if is_write { 'd' } else { 'u' }).count();
+                    (before + index as usize - declared) as i64
                 }
                 None => text(&rule["operand"])[1..].parse().unwrap(),
             };

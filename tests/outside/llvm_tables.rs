@@ -93,13 +93,22 @@ impl Tables {
 
     /// For each opcode that has any, the classes to which it can resolve.
     pub fn processor(&self, name: &str) -> BTreeMap<String, Vec<Class>> {
+        let mut fields = self.rows(&format!(" {}", self.model(name)));
+        let id = numbers(fields.find(|row| row.contains("Processor ID")).unwrap())[0];
+        self.resolved_by(name, &|class| self.variants(class, id))
+    }
+
+    /// The same, where `resolve` lists the classes that a variant stands for.
+    pub fn resolved_by(
+        &self,
+        name: &str,
+        resolve: &dyn Fn(usize) -> Vec<usize>,
+    ) -> BTreeMap<String, Vec<Class>> {
         let model = self.model(name);
         let mut classes = BTreeMap::new();
         if !self.subtarget.contains(&format!(" {model}SchedClasses[]")) {
             return classes;
         }
-        let id =
-            numbers(self.rows(&format!(" {model}")).find(|row| row.contains("Processor ID")).unwrap())[0];
         let table = |name| self.rows(name).map(numbers).collect::<Vec<_>>();
         let [uses, writes, reads] =
             ["WriteProcResTable[]", "WriteLatencyTable[]", "ReadAdvanceTable[]"].map(table);
@@ -122,7 +131,7 @@ impl Tables {
             let index = numbers(&found[1])[4] as usize;
             let resolved = match rows[index][0] {
                 INVALID => continue,
-                VARIANT => self.variants(index, id),
+                VARIANT => resolve(index),
                 _ => vec![index],
             };
             classes.insert(found[2].to_owned(), resolved.into_iter().map(class).collect());

@@ -14,6 +14,7 @@ mod llvm_usage;
 mod neovim;
 mod out_of_order;
 mod overlay;
+mod predicates;
 mod report;
 mod rvv;
 mod tablegen;
@@ -52,6 +53,7 @@ fn main() -> std::process::ExitCode {
         distances::trials(),
         overlay::trials(),
         out_of_order::trials(),
+        predicates::trials(),
         report::trials(),
         neovim::trials(),
         conformance::trials(),

@@ -104,7 +104,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let mut out = Diagnostics::default();
     let mut columns = Vec::new();
     for machine in &machines {
-        let facts = TargetFacts::new(&machine.compilation.model);
+        let facts = reading::facts(arguments, machine);
         let program = Box::leak(Box::new(code.read(arguments, machine, &facts, &mut out)?));
         let regions =
             if out.failed() { Vec::new() } else { find_regions(arguments, code, program, &mut out) };

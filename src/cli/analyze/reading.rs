@@ -28,8 +28,8 @@ impl CodeFile {
         } else if console::is_dash(path) {
             return Err(Stop::usage("an object file cannot come from standard input; name the file"));
         } else {
-            let facts = TargetFacts::new(&machine.compilation.model);
-            let assembler = assembler(arguments, machine, &facts)?.ok_or_else(|| Stop::usage(NO_TRIPLE))?;
+            let facts = facts(arguments, machine);
+            let assembler = assembler(arguments, &facts)?.ok_or_else(|| Stop::usage(NO_TRIPLE))?;
             object::disassemble(&assembler, path).map_err(Stop::Usage)?
         };
         if file.text.contains('\0') {
@@ -79,7 +79,7 @@ impl CodeFile {
         }
         let mut as_assembly = Diagnostics::default();
         let read = if self.is_object { object::read } else { assembly::read };
-        let program = assembler(arguments, machine, facts).and_then(|assembler| {
+        let program = assembler(arguments, facts).and_then(|assembler| {
             let read = |it| read(facts, machine.cpu, it, file, &mut as_assembly).map_err(Stop::Usage);
             assembler.as_ref().map(read).transpose()
         });
@@ -112,9 +112,8 @@ fn starts_with_opcode(model: &Model, text: &str) -> bool {
     first.is_some_and(|word| model.instruction_named(word).is_some())
 }
 
-/// `None` if the triple is not known.
-fn assembler(arguments: &Arguments, machine: &Machine, facts: &TargetFacts) -> Outcome<Option<Assembler>> {
-    let model = facts.model;
+pub fn facts(arguments: &Arguments, machine: &Machine) -> TargetFacts<'static> {
+    let model = &machine.compilation.model;
     // LLVM knows the CPU by one of its processor names, if at all.
     let own = model.cpu_named(&machine.name).unwrap_or(machine.cpu);
     let own = &model.cpus[own].machine;
@@ -123,6 +122,15 @@ fn assembler(arguments: &Arguments, machine: &Machine, facts: &TargetFacts) -> O
     let asked = model.names.find(&machine.name).map(|name| &model.names[model.without_alias(name)]);
     let processor = processors.clone().find(|&name| Some(name) == asked).or(processors.next());
     let processor = processor.unwrap_or_default();
+    let mut facts = TargetFacts::new(model);
+    facts.processor = processor;
+    facts.attributes = arguments.mattr.join(",");
+    facts
+}
+
+/// `None` if the triple is not known.
+fn assembler(arguments: &Arguments, facts: &TargetFacts) -> Outcome<Option<Assembler>> {
+    let processor = facts.processor;
     let Some(triple) = arguments.triple.as_deref().or(facts.triple(processor)) else { return Ok(None) };
     let numbered = llvm::numbered("llvm-mc", facts.version).filter(|_| arguments.llvm_mc.is_none());
     let is_known_version = numbered.is_some();
@@ -130,7 +138,7 @@ fn assembler(arguments: &Arguments, machine: &Machine, facts: &TargetFacts) -> O
         program: numbered.or(arguments.llvm_mc.clone()).unwrap_or("llvm-mc".into()),
         triple: triple.to_owned(),
         processor: processor.to_owned(),
-        features: arguments.mattr.join(","),
+        features: facts.attributes.clone(),
         version: facts.version,
         is_like_mca: arguments.llvm_mca,
     };

@@ -85,7 +85,9 @@ pub fn emit(input: Input, options: &Options, out: &mut Diagnostics) -> String {
         shared: OrderedMap::default(),
         rows: Map::default(),
     };
-    let layouts: IdVec<_, _> = input.model.classes.ids().map(|class| Layout::new(input, class)).collect();
+    let is_in_order = export.settings(input.model.target_settings()).are_imported();
+    let layouts: IdVec<_, _> =
+        input.model.classes.ids().map(|class| Layout::new(input, class, is_in_order)).collect();
 
     let itineraries = Itineraries::new(&mut export, &layouts);
 
@@ -134,6 +136,12 @@ impl Export<'_> {
     /// Settings that speak of the target's own records do not apply to a standalone file.
     fn settings<'s>(&self, settings: Settings<'s>) -> Settings<'s> {
         if self.options.standalone { Settings { all: &[], ..settings } } else { settings }
+    }
+
+    /// The version to write for: the one asked for, or else the one that the target was imported from.
+    fn llvm(&self) -> Option<u32> {
+        let imported = self.settings(self.input.model.target_settings()).number(None, "Version");
+        self.options.llvm.or(imported.and_then(|version| u32::try_from(version).ok()))
     }
 
     fn approximate(&mut self, span: Span, cause: &str, instead: &str) {

@@ -12,10 +12,12 @@ pub struct Layout<'a> {
     pub ins: Vec<u32>,
     pub implicit_defs: Vec<u32>,
     pub implicit_uses: Vec<u32>,
+    /// The target declares the operands as the description does, in which a list of results comes last.
+    is_in_order: bool,
 }
 
 impl<'a> Layout<'a> {
-    pub fn new(input: Input<'a>, class: SchedClassId) -> Self {
+    pub fn new(input: Input<'a>, class: SchedClassId, is_in_order: bool) -> Self {
         let shape = &input.model.shapes[input.model.classes[class].shape];
         let (mut written, mut read) = (Set::default(), Set::default());
         if shape.leaves.iter().any(|leaf| leaf.direction == Direction::Unmarked) {
@@ -51,6 +53,7 @@ impl<'a> Layout<'a> {
             ins: list(false, false),
             implicit_defs: list(true, true),
             implicit_uses: list(true, false),
+            is_in_order: is_in_order && shape.has_variadic_results,
         }
     }
 
@@ -84,6 +87,9 @@ impl<'a> Layout<'a> {
 
     /// The index that `getOperand` takes.
     pub fn index(&self, leaf: u32) -> usize {
+        if self.keeps_place(leaf) {
+            return leaf as usize;
+        }
         let lists = [&self.outs, &self.ins, &self.implicit_defs, &self.implicit_uses];
         let variadic = (leaf as usize).saturating_sub(self.shape.leaves.len());
         let found = lists.into_iter().flatten().position(|&other| other == leaf);
@@ -92,10 +98,17 @@ impl<'a> Layout<'a> {
 
     /// The index of a leaf's cycle in an itinerary.
     pub fn position(&self, leaf: u32, writes: bool) -> usize {
+        if self.keeps_place(leaf) {
+            return leaf as usize;
+        }
         let all = [&self.outs[..], &self.ins, &self.implicit_defs, &self.implicit_uses].concat();
         let is_leaf = |&other: &u32| other == leaf;
         let found = if writes { all.iter().position(is_leaf) } else { all.iter().rposition(is_leaf) };
         found.unwrap_or(all.len() + (leaf as usize).saturating_sub(self.shape.leaves.len()))
+    }
+
+    fn keeps_place(&self, leaf: u32) -> bool {
+        self.is_in_order && self.shape.leaves.get(leaf as usize).is_some_and(|leaf| !leaf.is_implicit())
     }
 
     /// How many operands are listed twice.

@@ -46,7 +46,7 @@ pub fn advance(
     }
     values.retain(|value| value.0 != 0);
     let cycles = values.iter().map(|value| value.0).min().unwrap_or(0);
-    let has_offsets = export.options.llvm.is_some_and(|version| version >= 22);
+    let has_offsets = export.llvm().is_some_and(|version| version >= 22);
     if !has_offsets && values.iter().any(|value| value.0 != cycles) {
         let cause = "a read here has different advances for different producers, and LLVM 19 allows one";
         export.approximate(span, cause, "the smallest; with `--llvm 22` it is exact");

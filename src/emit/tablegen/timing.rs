@@ -74,12 +74,22 @@ impl<'a> Lowering<'a> {
     /// The operands that LLVM's list covers. It ends with the last write that a rule mentions, since
     /// LLVM's own default serves the rest.
     fn place(&self, export: &mut Export, layout: &Layout, case: &Case, role: Role) -> Vec<Placed> {
-        let leaves = layout.slots(role.writes);
+        let parts = case.paths.iter().flat_map(|path| &path.parts);
+        let accesses = parts.flat_map(|part| &part.body.accesses).filter(|access| (role.admits)(access.verb));
+        let declared = &layout.shape.leaves;
+        let is_variadic =
+            |access: &Access| matches!(access.target, Target::Operand(at) if at as usize >= declared.len());
+        let mut leaves = layout.slots(role.writes);
+        // Variadic operands take the numbers of the implicit ones, which matters only if those have rules too.
+        if !self.machine.itineraries && accesses.clone().any(is_variadic) {
+            let is_timed = |leaf| accesses.clone().any(|access| access.target == Target::Operand(leaf));
+            while leaves.pop_if(|leaf| declared[*leaf as usize].is_implicit() && !is_timed(*leaf)).is_some() {
+            }
+        }
         let mut targets: OrderedSet<Target> = leaves.iter().map(|&leaf| Target::Operand(leaf)).collect();
         let mut count = if role.writes && !self.machine.itineraries { 1 } else { leaves.len() };
         let mut written_inputs = Vec::new();
-        let parts = case.paths.iter().flat_map(|path| &path.parts);
-        for access in parts.flat_map(|part| &part.body.accesses).filter(|access| (role.admits)(access.verb)) {
+        for access in accesses {
             if access.protection != Protection::Protected {
                 let cause = "LLVM's tables cannot say that a phase is `unprotected` or `hard`";
                 let instead = "the latencies; the target needs a pass to enforce them";

@@ -18,9 +18,9 @@ const CLASSES: &str = "Target Instruction Register RegisterTuples RegisterClass 
     CheckImmOperandGT CheckNumOperands CheckNonPortable CheckFunctionPredicate CheckFunctionPredicateWithTII TIIPredicate
     MCReturnStatement MCOpcodeSwitchCase MCOpcodeSwitchStatement RegisterFile RetireControlUnit LoadQueue StoreQueue STIPredicate
     STIPredicateDecl InstructionEquivalenceClass Pattern PatFrags SDNode ComplexPattern Intrinsic PredicateOp SubtargetFeature
-    RISCVVPseudo";
+    RISCVVPseudo FeatureSchedPredicate AllOfSchedPreds AnyOfSchedPreds NotSchedPred TargetSpecializedStandardPseudoInstruction";
 
-const FIELDS: &str = "Alias OutOperandList InOperandList Defs Uses SchedRW Itinerary MemberList RegClass MIOperandInfo SubRegs Objects
+const FIELDS: &str = "Alias Feature FunctionName OutOperandList InOperandList Defs Uses SchedRW Itinerary MemberList RegClass MIOperandInfo SubRegs Objects
     hasNoSchedulingInfo mayLoad mayStore hasSideEffects isBranch isIndirectBranch isBarrier isCall isReturn variadicOpsAreDefs
     Constraints Pattern PatternToMatch ResultInstrs Fragments Properties IntrProperties CoveredBySubRegs isConstant PositionOrder
     Aliases Implies OpEnc BaseInstr VLMul SEW ReorderBufferSize MaxRetirePerCycle QueueDescriptor RegClasses RegCosts NumPhysRegs
@@ -137,7 +137,11 @@ impl Records {
         }) as u32
     }
 
-    fn define(&mut self, name: &str, contents: Contents) {
+    fn define(&mut self, name: &str, mut contents: Contents) {
+        // Such a record only gives a standard instruction the target's pointer class.
+        if contents.classes.contains(&"TargetSpecializedStandardPseudoInstruction") {
+            contents = Contents::default();
+        }
         // Of any other record only the name matters, and that only if something names it.
         if !contents.classes.is_empty() || !name.starts_with("anonymous_") || self.names.contains(name) {
             let id = self.id(name);

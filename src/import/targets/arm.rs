@@ -7,6 +7,8 @@ pub const TARGET: Target = Target {
     family: "ARM",
     triple: Some("arm"),
     other_triples: &[OtherTriple { feature: "FeatureNoARM", has: true, triple: "thumb" }],
+    condition_class: Some("CCR"),
+    list_operands: Some("reglist"),
     constants: &[
         Constants { prefix: "ARM_AM::", names: "no_shift asr lsl lsr ror rrx" },
         Constants { prefix: "ARM_AM::", names: "sub add" },

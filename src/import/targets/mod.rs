@@ -19,6 +19,10 @@ pub struct Target {
     /// The classes whose registers clear the wider register whenever they are written.
     pub clearing: &'static [&'static str],
     pub clearing_encodings: Option<ClearingEncodings>,
+    /// The class of the register in a predicate operand's last part, where the records call it an immediate.
+    pub condition_class: Option<&'static str>,
+    /// What the names of those operands contain that hold the first register of a variadic list.
+    pub list_operands: Option<&'static str>,
     /// Effects that the records do not state.
     pub effects: &'static [Effect],
     /// The C++ constants that predicates compare operands with.
@@ -105,6 +109,8 @@ const UNKNOWN: Target = Target {
     sorts_tuples_in: false,
     clearing: &[],
     clearing_encodings: None,
+    condition_class: None,
+    list_operands: None,
     effects: &[],
     constants: &[],
     mappers: &[],

@@ -12,8 +12,8 @@ pub struct Subject<'a> {
     pub model: &'a Model,
     pub facts: &'a TargetFacts<'a>,
     pub line: &'a Line,
-    /// llvm-mca does not see implicit operands.
-    pub counts_implicit: bool,
+    /// llvm-mca does not see implicit operands, and takes C++ text for false.
+    pub llvm_mca: bool,
 }
 
 impl<'a> Subject<'a> {
@@ -50,7 +50,8 @@ impl<'a> Subject<'a> {
             Check::SameRegister(first, second) => {
                 is_register(self.value(first)) && self.value(first) == self.value(second)
             }
-            Check::Register { function: Some(_), .. } => return None,
+            Check::IsVirtual(operand) => matches!(self.value(operand), Value::Virtual(_)),
+            Check::Register { function: Some(_), .. } | Check::MappedRegister(..) => return None,
             Check::Register { operand, register, .. } => physical(self.value(operand)) == Some(register),
             Check::Immediate { operand, value, function } => {
                 let Value::Immediate(mut own) = self.value(operand) else { return Some(false) };
@@ -61,11 +62,13 @@ impl<'a> Subject<'a> {
                     Comparand::Number(number) => own == number,
                     Comparand::Symbol(symbol) => own == self.facts.number(symbol, "Value")?,
                     Comparand::NonZero => own != 0,
+                    Comparand::Below(bound) => own < bound,
+                    Comparand::Above(bound) => own > bound,
                 }
             }
             Check::OperandCount(count) => {
                 let leaves = &self.model.shape_of(InstructionId(self.line.opcode.0)).leaves;
-                let unseen = leaves.iter().filter(|leaf| leaf.is_implicit() && !self.counts_implicit).count();
+                let unseen = leaves.iter().filter(|leaf| leaf.is_implicit() && self.llvm_mca).count();
                 self.line.count() == Some(count as usize + unseen)
             }
             Check::Opaque(predicate, opaque) => {
@@ -86,8 +89,10 @@ impl<'a> Subject<'a> {
 
     /// A function on the whole instruction.
     fn call(self, opaque: Opaque) -> Option<bool> {
-        let (Opaque::Function(function, _) | Opaque::FunctionWithTii(function, ..)) = opaque else {
-            return None;
+        let function = match opaque {
+            Opaque::Function(function, _) | Opaque::FunctionWithTii(function, ..) => function,
+            Opaque::Feature(feature) => return self.facts.has_feature(feature),
+            Opaque::Code(_) | Opaque::ReferenceCode(_) => return self.llvm_mca.then_some(false),
         };
         let model = self.model;
         let leaves = &model.shape_of(InstructionId(self.line.opcode.0)).leaves;

@@ -12,8 +12,13 @@ use crate::runtime::Operands;
 /// Also that of an instruction whose latency is unknown.
 pub const CALL_LATENCY: u32 = 100;
 
-fn is_explicit_input(leaf: &Leaf) -> bool {
-    leaf.direction != Direction::Out && !leaf.is_implicit()
+/// How many results LLVM declares. It declares the first of a list of results as an input.
+fn declared_results(leaves: &[Leaf]) -> usize {
+    leaves.iter().take_while(|leaf| leaf.direction == Direction::Out && !leaf.is_implicit()).count()
+}
+
+fn explicit(leaves: &[Leaf]) -> usize {
+    leaves.iter().filter(|leaf| !leaf.is_implicit()).count()
 }
 
 impl Block<'_> {
@@ -33,26 +38,36 @@ impl Core<'_> {
     fn uncounted_input(&self, line: &Line) -> Option<usize> {
         let leaves = self.leaves(line);
         let has_optional_result = leaves.iter().any(|leaf| self.facts.is_optional_result(leaf));
-        leaves.iter().rposition(is_explicit_input).filter(|_| has_optional_result)
+        explicit(leaves).checked_sub(1).filter(|_| has_optional_result)
     }
 
-    /// llvm-mca reads the first register of a list of results, since LLVM declares it as a source.
+    /// llvm-mca reads the first register of a list of results.
     pub(super) fn is_first_of_list(&self, line: &Line, write: &RegisterOperand) -> bool {
-        let leaf = self.leaves(line).get(write.index);
-        write.is_declared_source && leaf.is_some_and(|leaf| !self.facts.is_optional_result(leaf))
+        let shape = self.model.shape_of(InstructionId(line.opcode.0));
+        let is_among_inputs =
+            (declared_results(&shape.leaves)..explicit(&shape.leaves)).contains(&write.index);
+        self.has_verbatim_reads && shape.has_variadic_results && is_among_inputs
     }
 
     /// It counts immediates too: the explicit inputs, then the implicit ones, then the variadic ones.
     pub(super) fn mca_read_number(&self, line: &Line, operand: usize) -> usize {
         let leaves = self.leaves(line);
-        let before = &leaves[..operand.min(leaves.len())];
-        if leaves.get(operand).is_some_and(is_explicit_input) {
-            return before.iter().filter(|leaf| is_explicit_input(leaf)).count();
+        if operand < explicit(leaves) {
+            return operand.saturating_sub(declared_results(leaves));
         }
-        let explicit = leaves.iter().filter(|leaf| is_explicit_input(leaf)).count();
+        let before = &leaves[..operand.min(leaves.len())];
+        let inputs = explicit(leaves) - declared_results(leaves);
         let implicit = before.iter().filter(|leaf| leaf.is_implicit() && leaf.direction == Direction::In);
         let uncounted = usize::from(self.uncounted_input(line).is_some());
-        explicit - uncounted + implicit.count() + (operand - before.len())
+        inputs.saturating_sub(uncounted) + implicit.count() + (operand - before.len())
+    }
+
+    /// The declared results, then the implicit ones.
+    pub(super) fn mca_write_number(&self, line: &Line, operand: usize) -> usize {
+        let leaves = self.leaves(line);
+        let implicit =
+            leaves[..operand].iter().filter(|it| it.is_implicit() && it.direction == Direction::Out);
+        operand.min(declared_results(leaves)) + implicit.count()
     }
 
     /// llvm-mca lists an opcode's operands when it first meets it, less the constant registers.

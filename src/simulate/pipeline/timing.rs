@@ -170,7 +170,7 @@ impl<'a> Core<'a> {
     }
 
     fn subject<'s>(&'s self, line: &'s Line) -> Subject<'s> {
-        Subject { model: self.model, facts: self.facts, line, counts_implicit: !self.options.llvm_mca }
+        Subject { model: self.model, facts: self.facts, line, llvm_mca: self.options.llvm_mca }
     }
 
     pub(super) fn carries_value(&self, operand: &RegisterOperand) -> bool {
@@ -297,8 +297,11 @@ impl<'a> Core<'a> {
         let leaf = self.model.shape_of(InstructionId(op.line.opcode.0)).leaves.get(operand.index);
         let is_optional = leaf.is_some_and(|leaf| self.facts.is_optional_result(leaf));
         let mut rule = None;
-        if !(self.options.llvm_mca && is_optional) {
-            let target = self.target(op.line, operand.index, true);
+        if !(self.options.llvm_mca && (is_optional || leaf.is_none())) {
+            let mut target = self.target(op.line, operand.index, true);
+            if self.options.llvm_mca && self.has_verbatim_reads {
+                target = Some(self.nth(op.line, self.mca_write_number(op.line, operand.index), true));
+            }
             rule = target.and_then(|target| self.rule(op, target, Role::PRODUCER));
         }
         let latency = match &mut rule {
@@ -337,8 +340,7 @@ impl<'a> Core<'a> {
     }
 
     fn nth(&self, line: &Line, ordinal: usize, writes: bool) -> Target {
-        let leaf = self.model.shape_of(line.timed_as).ordinals(writes).nth(ordinal);
-        leaf.map_or(Target::Surplus(ordinal as u32), Target::Operand)
+        self.model.shape_of(line.timed_as).numbered(ordinal as u32, writes)
     }
 
     fn apply_idioms(&self, op: &mut Op, instruction: InstructionId) {
