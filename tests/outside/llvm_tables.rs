@@ -93,7 +93,8 @@ impl Tables {
 
     /// For each opcode that has any, the classes to which it can resolve.
     pub fn processor(&self, name: &str) -> BTreeMap<String, Vec<Class>> {
-        let mut fields = self.rows(&format!(" {}", self.model(name)));
+        let table = format!(" {}", self.model(name));
+        let mut fields = self.rows(&table);
         let id = numbers(fields.find(|row| row.contains("Processor ID")).unwrap())[0];
         self.resolved_by(name, &|class| self.variants(class, id))
     }
