@@ -122,7 +122,7 @@ fn read_lines(
     out: &mut Diagnostics,
 ) -> Result<Program, Box<Diagnostic>> {
     let input = Input::new(file, lines, markers);
-    let mut command = assembler.command(&assembler.program);
+    let mut command = assembler.command(&assembler.executable);
     let folder = file.path.parent().filter(|folder| !folder.as_os_str().is_empty());
     command.args(["--show-inst", "-I"]).arg(Path::new(".").join(folder.unwrap_or(Path::new("."))));
     // llvm-mca reads `5h` and `101b` as numbers, and so cannot refer back to a numbered label.
@@ -135,15 +135,15 @@ fn read_lines(
         if reader.read(printed, |_| Place { number: index + 1, span: line_span(file, index) }) {
             return;
         }
-        let step = reader.program.steps.len();
+        let step = reader.code.steps.len();
         if let Some(rest) = printed.strip_prefix("\t.loc\t1 ") {
             let mut numbers = rest.split_whitespace().map_while(|number| number.parse::<usize>().ok());
             index = numbers.next().map_or(index, |number| number.saturating_sub(1));
             if let Some(marker) = markers.get(&index).filter(|_| numbers.next() == Some(1)) {
-                reader.program.markers.push(Marker { step, ..marker.clone() });
+                reader.code.markers.push(Marker { step, ..marker.clone() });
             }
         } else if let Some(name) = printed.split('\t').next().and_then(|label| label.strip_suffix(':')) {
-            reader.program.labels.push(Label { name: name.to_owned(), step });
+            reader.code.labels.push(Label { name: name.to_owned(), step });
         }
     })?;
     let origin = |line: usize| Some(line_span(file, *input.origins.get(line.checked_sub(1)?)?));
@@ -161,7 +161,7 @@ pub(super) fn report(
     origin: &dyn Fn(usize) -> Option<Span>,
     out: &mut Diagnostics,
 ) -> Result<(), Box<Diagnostic>> {
-    let Assembler { program, triple, processor, .. } = assembler;
+    let Assembler { executable: program, triple, processor, .. } = assembler;
     // It only warns of an unknown processor or feature, and then reads the code for another machine.
     if let Some(complaint) = ending.complaints.lines().find(|line| line.contains("is not a recognized")) {
         let cause = complaint.split(" (ignoring").next().unwrap_or_default();

@@ -16,7 +16,7 @@ pub fn numbered(name: &str, version: Option<i64>) -> Option<PathBuf> {
 
 /// An `llvm-mc`, and the machine that it is to read code for.
 pub struct Assembler {
-    pub program: PathBuf,
+    pub executable: PathBuf,
     pub triple: String,
     pub processor: String,
     pub features: String,
@@ -46,10 +46,10 @@ impl Assembler {
 
     /// Another program of the same installation.
     pub fn sibling(&self, name: &str) -> PathBuf {
-        let own = self.program.file_name().unwrap_or_default().to_string_lossy();
+        let own = self.executable.file_name().unwrap_or_default().to_string_lossy();
         let sibling =
             if own.contains("llvm-mc") { own.replacen("llvm-mc", name, 1) } else { name.to_owned() };
-        self.program.with_file_name(sibling)
+        self.executable.with_file_name(sibling)
     }
 
     fn advice(&self) -> String {
@@ -61,7 +61,7 @@ impl Assembler {
     pub fn check_version(&self) -> Result<(), Box<Diagnostic>> {
         let Some(wanted) = self.version else { return Ok(()) };
         let mut found = None;
-        self.run(Command::new(&self.program).arg("--version"), b"", &mut |line| {
+        self.run(Command::new(&self.executable).arg("--version"), b"", &mut |line| {
             let after = line.split_once("LLVM version ").map(|(_, after)| after);
             found = found.or(after.and_then(|after| after.split('.').next()?.parse::<i64>().ok()));
         })?;
@@ -70,7 +70,7 @@ impl Assembler {
         }
         let own = found.map_or("does not give an LLVM version".into(), |it| format!("is from LLVM {it}"));
         let message =
-            format!("`{}` {own}, but the description is from LLVM {wanted}", self.program.display());
+            format!("`{}` {own}, but the description is from LLVM {wanted}", self.executable.display());
         let error = Diagnostic::unplaced(Code::Usage, message);
         Err(Box::new(error.note(format!("{}; or import the target again from that version", self.advice()))))
     }

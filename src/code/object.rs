@@ -103,7 +103,7 @@ pub fn read(
         out.push(too_long(line_span(file, extra.line)));
         return Ok(Program::default());
     }
-    let mut command = assembler.command(&assembler.program);
+    let mut command = assembler.command(&assembler.executable);
     command.args(["--disassemble", "--show-inst"]);
     let mut reader = Reader::new(target, cpu, assembler.is_like_mca);
     let place = |step: usize| {

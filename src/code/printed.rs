@@ -35,7 +35,7 @@ struct Open {
 pub struct Reader<'a> {
     target: &'a TargetFacts<'a>,
     cpu: CpuId,
-    pub program: Program,
+    pub code: Program,
     open: Option<Open>,
     values: Vec<Value>,
     is_like_mca: bool,
@@ -45,8 +45,8 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(target: &'a TargetFacts<'a>, cpu: CpuId, is_like_mca: bool) -> Self {
-        let program = Program::default();
-        Reader { target, cpu, program, open: None, values: Vec::new(), is_like_mca, overflow: None }
+        let code = Program::default();
+        Reader { target, cpu, code, open: None, values: Vec::new(), is_like_mca, overflow: None }
     }
 
     /// Returns false for a line that belongs to no instruction. `place` is asked for each new one.
@@ -65,7 +65,7 @@ impl<'a> Reader<'a> {
         let Some(name) = rest.strip_prefix("Inst #").and_then(|rest| rest.split([' ', '>']).nth(1)) else {
             return false;
         };
-        let place = place(self.program.steps.len());
+        let place = place(self.code.steps.len());
         let instruction = self.target.model.instruction_named(name).ok_or_else(|| {
             let message = format!("the description has no instruction `{name}`");
             let error = Diagnostic::new(Code::Analysis, place.span, message);
@@ -115,7 +115,7 @@ impl<'a> Reader<'a> {
 
     fn close(&mut self) {
         let Some(Open { place, text, instruction, target }) = self.open.take() else { return };
-        if self.program.steps.len() == limits::CODE_INSTRUCTIONS {
+        if self.code.steps.len() == limits::CODE_INSTRUCTIONS {
             self.overflow.get_or_insert(place.span);
             return self.values.clear();
         }
@@ -129,7 +129,7 @@ impl<'a> Reader<'a> {
             line
         });
         self.values.clear();
-        self.program.steps.push(Step { line, target, joins: false, idle_cycles_after: 0 });
+        self.code.steps.push(Step { line, target, joins: false, idle_cycles_after: 0 });
     }
 
     /// ARM's assembler leaves an immediate where a result is implied, as the base of `vld1 {d0}, [r0]!` is.
@@ -165,7 +165,7 @@ impl<'a> Reader<'a> {
         self.close();
         match self.overflow {
             Some(span) => Err(Box::new(too_long(span))),
-            None => Ok(self.program),
+            None => Ok(self.code),
         }
     }
 }

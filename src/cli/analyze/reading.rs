@@ -127,7 +127,7 @@ fn assembler(arguments: &Arguments, machine: &Machine, facts: &TargetFacts) -> O
     let numbered = llvm::numbered("llvm-mc", facts.version).filter(|_| arguments.llvm_mc.is_none());
     let is_known_version = numbered.is_some();
     let assembler = Assembler {
-        program: numbered.or(arguments.llvm_mc.clone()).unwrap_or("llvm-mc".into()),
+        executable: numbered.or(arguments.llvm_mc.clone()).unwrap_or("llvm-mc".into()),
         triple: triple.to_owned(),
         processor: processor.to_owned(),
         features: arguments.mattr.join(","),

@@ -240,7 +240,8 @@ impl<'b> Machine<'b> {
         let mut blocked = 0;
         loop {
             let mut best: Option<(Priority, &Way)> = None;
-            for at in blocked..self.waiting_demands.len() {
+            let unblocked = blocked..self.waiting_demands.len();
+            for at in unblocked {
                 let place = self.waiting_demands[at];
                 let demand = &self.block.demands.all[place];
                 if let Some(way) = self.units.fitting(demand, self.now) {
