@@ -159,7 +159,7 @@ int main(int count, char **arguments) {
   std::unique_ptr<MCInstrInfo> instructions(target->createMCInstrInfo());
   std::vector<Opcode> opcodes;
   for (unsigned number = 0; number < instructions->getNumOpcodes(); ++number) {
-    opcodes.push_back(describe(*instructions, number, std::string(argv[1]) == "arm"));
+    opcodes.push_back(describe(*instructions, number, std::string(arguments[1]) == "arm"));
     std::cout << "opcode\t" << opcodes.back().name << '\t' << opcodes.back().operands << '\n';
   }
 
