@@ -327,11 +327,17 @@ fn busiest_resource(block: &Block, pressure: &[Pressure]) -> Option<Bottleneck> 
     let cycles = busiest.cycles as f64 / core.options.iterations as f64;
     let mut found = floor("unit", &busiest.name, &format!("the unit `{}`", busiest.name), cycles);
     let mut all = machine.units.ids().map(Unit::Own).chain(machine.resources.ids().map(Unit::Resource));
-    found
-        .declared
-        .extend(all.find(|&unit| core.kinds.name(unit) == busiest.name).map(|it| core.kinds.span(it)));
-    for &op in &busiest.users {
-        found.parts.push(Part { op, what: "takes it".to_owned(), rules: claim_spans(&block.ops[op]) });
+    let unit = all.find(|&unit| core.kinds.name(unit) == busiest.name);
+    found.declared.extend(unit.map(|unit| core.kinds.span(unit)));
+    for &place in &busiest.users {
+        let op = &block.ops[place];
+        let mut rules = claim_spans(op);
+        if let Some(Unit::Resource(resource)) = unit {
+            let claims = op.paths.iter().flat_map(|path| &path.parts).flat_map(|part| &part.body.claims);
+            rules =
+                claims.filter(|claim| claim.members.contains(&resource)).map(|claim| claim.span).collect();
+        }
+        found.parts.push(Part { op: place, what: "takes it".to_owned(), rules });
     }
     Some(found)
 }
