@@ -1,5 +1,6 @@
 """What `round-trip` and `operand-numbers` share: running tools, and skipping steps whose inputs are unchanged."""
 
+import argparse
 import hashlib
 import shutil
 import subprocess
@@ -11,6 +12,17 @@ Word = str | Path
 
 class Failure(Exception):
     """A tool refused its input."""
+
+
+def command_line(description: str | None) -> argparse.ArgumentParser:
+    def path(text: str) -> Path:
+        return Path(text).resolve()
+
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--mdlc", type=path, required=True, help="the program to judge")
+    parser.add_argument("--source", type=path, required=True, help="the llvm folder of LLVM's source")
+    parser.add_argument("--work", type=path, required=True, help="a folder that is kept between runs")
+    return parser
 
 
 def run(*command: Word, stdin: str = "") -> subprocess.CompletedProcess[str]:
