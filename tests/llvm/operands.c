@@ -68,5 +68,9 @@ floats scale(floats a, floats b) { return a * b[1] + a; }
 shorts mix(shorts a, shorts b) { return __builtin_shufflevector(a, b, 0, 8, 1, 9, 2, 10, 3, 11); }
 ints lanes(ints a, int b, const int *p) { a[1] = b, a[2] = *p; return (a > 0) & a; }
 floats convert(ints a) { return __builtin_convertvector(a, floats); }
-void add_arrays(int *restrict to, const int *a, const int *b, int count) { for (int i = 0; i < count; ++i) to[i] = a[i] + b[i]; }
-void split(short *restrict to, const short *from) { for (int i = 0; i < 256; ++i) to[i] = from[2 * i] - from[2 * i + 1]; }
+void add_arrays(int *restrict to, const int *a, const int *b, int count) {
+  for (int i = 0; i < count; ++i) to[i] = a[i] + b[i];
+}
+void split(short *restrict to, const short *from) {
+  for (int i = 0; i < 256; ++i) to[i] = from[2 * i] - from[2 * i + 1];
+}

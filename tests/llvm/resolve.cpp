@@ -107,7 +107,8 @@ static Operand drawOperand(const Slot &slot, const Sample &sample, bool forLlc) 
   if (!slot.isRegister)
     return below(16) ? Operand{Operand::Immediate, drawImmediate()} : Operand{Operand::Global, 0};
   unsigned choice = below(16);
-  if (choice < 3 || slot.registers.empty())
+  // LLVM takes for granted that the result of a COPY is a register of some class.
+  if ((choice < 3 && (slot.registerClass || !slot.isResult)) || slot.registers.empty())
     return {Operand::Physical, 0};
   if (choice < 4 && forLlc && !slot.isResult)
     return {Operand::FrameIndex, 0};
@@ -116,7 +117,8 @@ static Operand drawOperand(const Slot &slot, const Sample &sample, bool forLlc) 
   if (choice < 9 && !slot.favorites.empty())
     return {Operand::Physical, anyOf(slot.favorites)};
   if (choice < 13 && !sample.operands.empty())
-    if (Operand other = anyOf(sample.operands); other.kind == Operand::Physical && is_contained(slot.registers, other.value))
+    if (Operand other = anyOf(sample.operands);
+        other.kind == Operand::Physical && is_contained(slot.registers, other.value))
       return other;
   return {Operand::Physical, anyOf(slot.registers)};
 }
@@ -147,7 +149,9 @@ struct Processor {
     subtarget->setFeatureBits(bits);
   }
 
-  unsigned follow(unsigned index, const MachineInstr &in) const { return subtarget->resolveSchedClass(index, &in, &model); }
+  unsigned follow(unsigned index, const MachineInstr &in) const {
+    return subtarget->resolveSchedClass(index, &in, &model);
+  }
   unsigned follow(unsigned index, const MCInst &in) const {
     return subtarget->resolveVariantSchedClass(index, &in, subtarget->getInstrInfo(), model.getProcessorID());
   }
@@ -198,12 +202,14 @@ class Pair {
 
   Slot registerSlot(const TargetRegisterClass *registerClass, bool isResult) const {
     Slot slot{true, false, isResult, registerClass};
-    for (unsigned number = 1; number < registers.getNumRegs(); ++number)
-      if (!registerClass || registerClass->contains(Register(number))) {
-        slot.registers.push_back(number);
-        if (mentioned.registers.count(registers.getName(number)))
-          slot.favorites.push_back(number);
-      }
+    std::set<unsigned> members;
+    for (auto *candidate : registers.regclasses())
+      if (!registerClass || candidate == registerClass)
+        members.insert(candidate->begin(), candidate->end());
+    slot.registers.assign(members.begin(), members.end());
+    for (unsigned number : members)
+      if (mentioned.registers.count(registers.getName(number)))
+        slot.favorites.push_back(number);
     return slot;
   }
 
@@ -217,7 +223,8 @@ class Pair {
       auto *registerClass = instructions.getRegClass(desc, index);
 #endif
       // These registers have no class: those of COPY, the first of a list, and the one after ARM's condition.
-      bool startsList = desc.isVariadic() && index + 1 == desc.getNumOperands() && info.OperandType == MCOI::OPERAND_UNKNOWN;
+      bool startsList =
+          desc.isVariadic() && index + 1 == desc.getNumOperands() && info.OperandType == MCOI::OPERAND_UNKNOWN;
       bool isResult = index < desc.getNumDefs() || info.isOptionalDef() || (startsList && desc.variadicOpsAreDefs());
       if (registerClass || isResult || startsList || desc.getOpcode() == TargetOpcode::COPY ||
           (info.isPredicate() && index && slots.back().isCondition))
@@ -229,7 +236,9 @@ class Pair {
     return slots;
   }
 
-  static const Slot &slotAt(const std::vector<Slot> &slots, size_t index) { return slots[std::min(index, slots.size() - 1)]; }
+  static const Slot &slotAt(const std::vector<Slot> &slots, size_t index) {
+    return slots[std::min(index, slots.size() - 1)];
+  }
 
   static Sample draw(const MCInstrDesc &desc, const std::vector<Slot> &slots, bool forLlc) {
     Sample sample{{}, below(35), generator(), below(2) == 0};
@@ -277,7 +286,8 @@ class Pair {
     if (sample.words) {
       MachineMemOperand *&access = accesses[sample.words];
       if (!access)
-        access = function.getMachineMemOperand(MachinePointerInfo(), MachineMemOperand::MOLoad, LLT::scalar(32 * sample.words), Align(4));
+        access = function.getMachineMemOperand(MachinePointerInfo(), MachineMemOperand::MOLoad,
+                                               LLT::scalar(32 * sample.words), Align(4));
       in.addMemOperand(function, access);
     }
     block.push_back(&in);
@@ -297,7 +307,8 @@ class Pair {
     return index;
   }
 
-  std::pair<int, int> resolveBoth(const MCInstrDesc &desc, const std::vector<Slot> &slots, const Sample &sample, bool forLlc) {
+  std::pair<int, int> resolveBoth(const MCInstrDesc &desc, const std::vector<Slot> &slots, const Sample &sample,
+                                  bool forLlc) {
     auto both = [&](const auto &in) {
       return std::pair(resolve(original, desc.getSchedClass(), in), resolve(copy, desc.getSchedClass(), in));
     };
@@ -351,7 +362,8 @@ class Pair {
         outs() << "outcome\t" << name << '\t' << resolver(forLlc) << '\t' << theirs << '\t' << ours << '\t';
         printSample(sample, forLlc);
       }
-      outs() << "variant\t" << name << '\t' << resolver(forLlc) << '\t' << samples - undefined << '\t' << undefined << '\n';
+      outs() << "variant\t" << name << '\t' << resolver(forLlc) << '\t' << samples - undefined
+             << '\t' << undefined << '\n';
     }
   }
 
