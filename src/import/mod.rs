@@ -6,6 +6,7 @@
 mod cpus;
 mod effects;
 mod facts;
+mod instregex;
 mod instructions;
 mod itineraries;
 mod layout;

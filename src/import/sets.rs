@@ -102,9 +102,7 @@ impl<'a> Sets<'a> {
                 for value in values() {
                     let Value::Text(pattern) = value else { return Err(malformed()) };
                     if !self.matched.contains_key(&**pattern) {
-                        let found = self
-                            .index
-                            .matches(pattern)
+                        let found = super::instregex::matches(&self.index, &self.instructions, pattern)
                             .map_err(|fault| format!("the pattern \"{pattern}\" is not valid: {fault}"))?;
                         self.matched.insert(pattern, found);
                     }

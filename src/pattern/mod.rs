@@ -25,6 +25,8 @@ use crate::limits;
 use automaton::Automaton;
 use memo::Memo;
 use posix::Parser;
+#[cfg(feature = "cli")]
+pub use posix::brackets_length;
 use std::ops::Range;
 use trie::Trie;
 use walk::{Usage, Walk};

@@ -156,7 +156,7 @@ fn word_length(text: &[u8]) -> usize {
 }
 
 /// The length of the bracket expression that starts `text`. A `]` that comes first is a member.
-fn brackets_length(text: &str) -> Option<usize> {
+pub fn brackets_length(text: &str) -> Option<usize> {
     let first = if text.starts_with("[^") { 2 } else { 1 };
     let mut at = first;
     loop {
