@@ -127,18 +127,28 @@ impl<'t, 'a> Subject<'t, 'a> {
             && !(0..self.cpu.family().operand_names(self.instruction.opcode).len()).any(reads_it)
     }
 
+    /// As in LLVM's tables, a `fus` also uses each `Super` of its unit, and each group around it.
     fn uses_unbuffered_unit(&self, body: BodyRow) -> bool {
         let (tables, kinds) = (self.cpu.tables, self.cpu.row().kinds);
         let is_unbuffered = |kind: &KindRow| optional(kind.buffer) == Some(0);
         let runs_on =
             |kind: KindRow| tables.numbers.indices(kind.instances).any(|unit| unit + 1 == body.unit);
         let mut found = tables.kinds.list(kinds).filter(is_unbuffered).any(runs_on);
+        let parent = |kind: &KindRow| tables.kinds.nth(kinds, optional(kind.parent)?);
+        let surrounds = |group: KindRow, kind: KindRow| {
+            let has = |unit| tables.numbers.indices(group.instances).any(|own| own == unit);
+            group.is_group != 0 && tables.numbers.indices(kind.instances).all(has)
+        };
+        let reaches_unbuffered = |kind: KindRow| {
+            core::iter::successors(Some(kind), parent).any(|kind| is_unbuffered(&kind))
+                || tables.kinds.list(kinds).filter(is_unbuffered).any(|group| surrounds(group, kind))
+        };
         self.parts(body, true, &mut |part, _| {
             let mut named = tables
                 .busy
                 .list(tables.fus.row(part.fus).items)
                 .filter_map(|busy| tables.kinds.nth(kinds, busy.kind));
-            found |= named.any(|kind| is_unbuffered(&kind));
+            found |= named.any(reaches_unbuffered);
         });
         found
     }
