@@ -153,7 +153,8 @@ impl Model {
     /// Scheduling models for LLVM, and a warning for each thing that LLVM can only approximate.
     pub fn to_tablegen(&self, options: &TableGenOptions) -> Result<(String, Vec<Diagnostic>), Error> {
         let mut out = Diagnostics::default();
-        let text = self.0.emit(&[], |input| emit::tablegen::emit(input, &options.0, &mut out));
+        let text =
+            self.0.emit(&[], |input| emit::tablegen::emit(input, &options.0, &mut out, &mut Vec::new()));
         let diagnostics = Diagnostic::all(&self.0.levels.apply(out.into_vec()), &self.0.sources);
         if diagnostics.iter().any(Diagnostic::is_error) {
             Err(Error(diagnostics))

@@ -1,6 +1,7 @@
 //! Every test that needs only Rust. They are one program, so that the library is linked once.
 
 mod architecture;
+mod build;
 mod cli;
 mod common;
 mod diagnostics;

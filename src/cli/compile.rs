@@ -1,10 +1,12 @@
 //! `mdlc compile`.
 
 use super::console::{self, Console, Outcome, Stop};
+use super::depfile::Depfile;
 use super::description::{self, Reading};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::driver::Options;
 use crate::emit;
+use crate::source::Sources;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -24,6 +26,12 @@ pub struct Arguments {
     /// Only this CPU, by its name or an LLVM processor name; may be repeated
     #[arg(long = "cpu", value_name = "NAME")]
     cpus: Vec<String>,
+    /// Also write a rule for Make or Ninja, with the files that were read
+    #[arg(long, value_name = "PATH")]
+    depfile: Option<PathBuf>,
+    /// Write nothing, and fail if the output is not up to date
+    #[arg(long, conflicts_with = "depfile")]
+    check: bool,
     /// Add registers, instructions and a Target, so that the file stands alone
     #[arg(long, help_heading = "TableGen")]
     standalone: bool,
@@ -61,6 +69,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let compilation = description::accept(description::compile(&arguments.file, &options)?, console)?;
     let path = arguments.output.clone().map_or_else(|| default_output(arguments, format), Ok)?;
     let mut out = Diagnostics::default();
+    let mut notes = Vec::new();
     let text = compilation.emit(&compilation.find_cpus(&arguments.cpus)?, |input| match format {
         Format::Rust => emit::rust::emit(input),
         Format::Json => emit::json::emit(input).unwrap_or_else(|| {
@@ -73,12 +82,26 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
                 input,
                 &emit::tablegen::Options { standalone: arguments.standalone, prefix, llvm: arguments.llvm },
                 &mut out,
+                &mut notes,
             )
         }
     });
     console.judge(&compilation.levels.apply(out.into_vec()), &compilation.sources)?;
+    for note in notes {
+        console.note(note.code, &note.message);
+    }
+    if arguments.check {
+        return check(&path, &text, console);
+    }
+    // Standard input is no file to depend on.
+    let inputs = compilation.sources.iter().skip(console::is_dash(&arguments.file).into());
+    let inputs: Vec<_> = inputs.map(|source| source.path.as_path()).collect();
+    let depfile = arguments.depfile.as_ref().map(|own| Depfile::new(own, &[&path], &inputs)).transpose()?;
     if let Some(folder) = &arguments.output_dir {
         std::fs::create_dir_all(folder).map_err(|error| Stop::io("create", folder, &error))?;
+    }
+    if let Some(depfile) = depfile {
+        depfile.write()?;
     }
     console::write(&path, &text, &compilation.sources)?;
     if arguments.output.is_none()
@@ -88,6 +111,31 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         console.say(&format!("wrote {}", path.display()));
     }
     Ok(())
+}
+
+/// Fails unless the file holds `text`. A checkout may have changed its line endings.
+fn check(path: &Path, text: &str, console: &Console) -> Outcome {
+    if console::is_dash(path) {
+        return Err(Stop::usage("`--check` needs an output file; name one with `-o`"));
+    }
+    let fault = match path.metadata() {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => "does not exist".to_owned(),
+        Ok(entry) if !entry.is_file() => {
+            return Err(Stop::io("read", path, &std::io::Error::other("it is not a file")));
+        }
+        _ => {
+            let old = std::fs::read(path).map_err(|error| Stop::io("read", path, &error))?;
+            let old = String::from_utf8_lossy(&old).replace("\r\n", "\n");
+            let new = text.replace("\r\n", "\n");
+            if old == new {
+                return Ok(());
+            }
+            let same = old.lines().zip(new.lines()).take_while(|(old, new)| old == new).count();
+            format!("is out of date, from line {}", same + 1)
+        }
+    };
+    let error = Diagnostic::unplaced(Code::StaleOutput, format!("`{}` {fault}", path.display()));
+    console.judge(&[error.note("help: run the same command without `--check`")], &Sources::default())
 }
 
 /// The user did not choose this name, so it may replace only an earlier output.

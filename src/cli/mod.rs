@@ -5,6 +5,7 @@ mod budget;
 mod check;
 mod compile;
 mod console;
+mod depfile;
 mod description;
 mod diff;
 mod explain;

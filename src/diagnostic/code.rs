@@ -58,6 +58,7 @@ codes! {
         Analysis "cannot-analyze",
         Records "cannot-import",
         Unformatted "unformatted",
+        StaleOutput "stale-output",
     }
     lints {
         RenamedOperand "renamed-operand" Deny,

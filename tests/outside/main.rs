@@ -6,7 +6,9 @@ mod common;
 mod conformance;
 mod distances;
 mod import;
+mod llvm_build;
 mod llvm_facts;
+mod llvm_rules;
 mod llvm_tables;
 mod llvm_targets;
 mod llvm_usage;
@@ -50,6 +52,8 @@ fn main() -> std::process::ExitCode {
         tablegen::trials(),
         distances::trials(),
         overlay::trials(),
+        llvm_build::trials(),
+        llvm_rules::trials(),
         out_of_order::trials(),
         report::trials(),
         neovim::trials(),

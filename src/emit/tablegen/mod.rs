@@ -3,6 +3,7 @@
 mod cases;
 mod demands;
 mod itineraries;
+mod late_claims;
 mod operands;
 mod out_of_order;
 mod overlay;
@@ -40,6 +41,13 @@ pub struct Options {
     pub llvm: Option<u32>,
 }
 
+/// A caveat about an output that is right, so that no lint level may make it an error.
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
+pub struct Note {
+    pub code: &'static str,
+    pub message: String,
+}
+
 /// What all the CPUs of one output share.
 struct Export<'a> {
     input: Input<'a>,
@@ -47,6 +55,8 @@ struct Export<'a> {
     out: &'a mut Diagnostics,
     /// How the name of every record that mdlc makes up begins.
     stem: String,
+    /// The same with the current CPU's name, which no other output in the target has.
+    cpu_stem: String,
     names: Namespace,
     records: Records,
     /// The names of predicates and checks, by their class and fields.
@@ -66,7 +76,7 @@ enum Table {
     OperandCycles,
 }
 
-pub fn emit(input: Input, options: &Options, out: &mut Diagnostics) -> String {
+pub fn emit(input: Input, options: &Options, out: &mut Diagnostics, notes: &mut Vec<Note>) -> String {
     if !processor::is_processor_name(&options.prefix) {
         let message =
             format!("the prefix `{}` cannot be part of a processor's name", options.prefix.escape_debug());
@@ -79,6 +89,7 @@ pub fn emit(input: Input, options: &Options, out: &mut Diagnostics) -> String {
         input,
         options,
         out,
+        cpu_stem: stem.clone(),
         stem,
         names,
         records,
@@ -87,6 +98,7 @@ pub fn emit(input: Input, options: &Options, out: &mut Diagnostics) -> String {
     };
     let layouts: IdVec<_, _> = input.model.classes.ids().map(|class| Layout::new(input, class)).collect();
 
+    processor::refuse_namesakes(&mut export);
     let itineraries = Itineraries::new(&mut export, &layouts);
 
     let mut text = input.banner();
@@ -100,6 +112,7 @@ pub fn emit(input: Input, options: &Options, out: &mut Diagnostics) -> String {
         let stem = format!("{}{}", export.stem, input.model.text(name));
         let model = export.names.fresh(&format!("{stem}_Model"));
         text += &format!("\n// cpu {}, {}\n\n", input.model.text(name), export.place(name.span));
+        export.cpu_stem.clone_from(&stem);
         let known = export.shared.len();
         let mut records;
         if let Some(entries) = itineraries.cpus.get(&id) {
@@ -115,6 +128,7 @@ pub fn emit(input: Input, options: &Options, out: &mut Diagnostics) -> String {
             processor::machine_model(&mut export, &cpu.machine, &model, &form, &mut text);
         }
         records += &out_of_order::records(&mut export, &cpu.machine, &stem, &layouts);
+        notes.extend(resources::too_many(input.model.text(name), &records));
         for ((class, fields), name) in export.shared.iter().skip(known) {
             text::record(&mut text, 0, &format!("{name} : {class}"), fields);
         }
@@ -126,7 +140,7 @@ pub fn emit(input: Input, options: &Options, out: &mut Diagnostics) -> String {
     }
     let per_operand: Vec<_> =
         input.cpus.iter().copied().filter(|id| !itineraries.cpus.contains_key(id)).collect();
-    overlay::keep_complete(&export, &per_operand, &mut text);
+    overlay::keep_complete(&mut export, &per_operand, &mut text);
     text
 }
 
@@ -185,9 +199,9 @@ impl Export<'_> {
         format!("{}:{}", name.escape_debug(), file.line_index(span.start) + 1)
     }
 
-    /// The name of a record that belongs to no one CPU.
+    /// The name of a record that belongs to no one CPU. It is called after the first that needs it.
     fn shared(&mut self, label: &str, class: String, fields: Vec<String>) -> String {
-        let name = || self.names.fresh(&format!("{}{label}", self.stem));
+        let name = || self.names.fresh(&format!("{}_If_{label}", self.cpu_stem));
         self.shared.entry((class, fields)).or_insert_with(name).clone()
     }
 }

@@ -49,8 +49,25 @@ pub fn is_complete(export: &Export, cpu: CpuId) -> bool {
     model.cpu_settings(cpu).is_on(None, "CompleteModel") && !export.options.standalone
 }
 
+/// A model may list an instruction only once, so each output marks those that it lists, and leaves out
+/// those that an earlier output has marked. TableGen decides that a record is absent only within a `def`.
+const LACKING: &str = r#"#ifndef MDL_LACKING
+#define MDL_LACKING
+class MDL_Lacked;
+class MDL_Lacking<list<Instruction> all> {
+  list<list<Instruction>> Each = !foreach(item, all,
+      !if(!exists<MDL_Lacked>("MDL_Lacked_" # !cast<string>(item)), []<Instruction>, [item]));
+  list<Instruction> New = !foldl([]<Instruction>, Each, found, item, !listconcat(found, item));
+}
+multiclass MDL_Lack<list<Instruction> new, list<SchedMachineModel> models> {
+  foreach mdl_item = !if(!empty(new), []<SchedMachineModel>, models) in
+    def : InstRW<[], !dag(instrs, new, ?)> { let SchedModel = mdl_item; }
+}
+#endif
+"#;
+
 /// An `InstRW` on an instruction that had no class makes the target's complete models answer for it.
-pub fn keep_complete(export: &Export, per_operand: &[CpuId], text: &mut String) {
+pub fn keep_complete(export: &mut Export, per_operand: &[CpuId], text: &mut String) {
     let model = export.input.model;
     let target = export.settings(model.target_settings());
     let unscheduled: Set<Name> = list(target.get(None, "Unscheduled")).iter().map(|it| it.name).collect();
@@ -65,9 +82,13 @@ pub fn keep_complete(export: &Export, per_operand: &[CpuId], text: &mut String) 
     let models = list(target.get(None, "CompleteModels")).iter();
     let models = joined(models.map(|&name| reference("SchedMachineModel", model.text(name))));
     if !moved.is_empty() && !models.is_empty() {
+        let name = export.names.fresh(&format!("{}_Unscheduled", export.cpu_stem));
         *text += "\n// The target's complete models must now say that they lack these instructions.\n";
-        line(text, 0, &format!("foreach mdl_item = [{models}] in"));
-        line(text, 2, &format!("def : InstRW<[], (instrs {moved})> {{ let SchedModel = mdl_item; }}"));
+        *text += LACKING;
+        line(text, 0, &format!("def {name} : MDL_Lacking<[{moved}]>;"));
+        line(text, 0, &format!("defm : MDL_Lack<{name}.New, [{models}]>;"));
+        line(text, 0, &format!("foreach mdl_item = {name}.New in"));
+        line(text, 2, "def \"MDL_Lacked_\" # !cast<string>(mdl_item) : MDL_Lacked;");
     }
 }
 

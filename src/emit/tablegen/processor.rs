@@ -2,6 +2,7 @@
 
 use super::text::{is_identifier, joined, quoted, record, reference};
 use super::{Export, overlay};
+use crate::id::Map;
 use crate::model::{CpuId, Machine, SettingValue};
 
 pub enum Form {
@@ -91,6 +92,21 @@ pub fn processors(export: &mut Export, cpu: CpuId, machine_model: &str, text: &m
             &format!("{record_name} : {class}<{}, {machine_model}, {lists}>", quoted(&name)),
             &[],
         );
+    }
+}
+
+/// A CPU that lists no processor gives its own name to one, which another CPU may list.
+pub fn refuse_namesakes(export: &mut Export) {
+    let model = export.input.model;
+    let mut owners = Map::default();
+    for &cpu in export.input.cpus {
+        for &processor in &model.cpus[cpu].machine.processors {
+            if let Some(other) = owners.insert(processor.name, cpu) {
+                let name = model.text(processor).escape_debug();
+                let message = format!("`{}` already has a processor `{name}`", model.cpu_name(other));
+                export.refuse(processor.span, &message, "rename one, or choose one CPU with `--cpu`");
+            }
+        }
     }
 }
 

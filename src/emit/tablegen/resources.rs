@@ -2,7 +2,7 @@
 
 use super::demands::{Atom, Demand, Wanted};
 use super::text::{joined, record};
-use super::{Export, overlay};
+use super::{Export, Note, overlay};
 use crate::id::{Map, OrderedMap, OrderedSet};
 use crate::model::{KindId, Machine, Model};
 use petgraph::unionfind::UnionFind;
@@ -118,6 +118,19 @@ impl<'a> Resources<'a> {
         listed.map(|name| (name, demand.start - choice.origin, demand.end - choice.origin)).collect()
     }
 
+    /// The records that TableGen charges along with a listed one: each `Super`, and each group around it.
+    pub fn implied(&self, name: &str) -> Vec<&str> {
+        let Some((set, own)) = self.choices.iter().find(|(_, choice)| choice.name == name) else {
+            return Vec::new();
+        };
+        let above = |set: &Wanted| self.parent(set).filter(|(_, is_field)| *is_field).map(|(set, _)| set);
+        let supers = std::iter::successors(above(set), above).map(|set| &*self.choices[&set].name);
+        let groups = self.choices.values().filter(|it| it.is_group).map(|it| (&it.name, &it.blocks));
+        let groups = groups.chain(self.umbrellas.iter().map(|(name, blocks)| (name, blocks)));
+        let around = groups.filter(|(other, blocks)| *other != name && blocks.is_superset(&own.blocks));
+        supers.chain(around.map(|(name, _)| name.as_str())).collect()
+    }
+
     /// The rows that TableGen makes of some demands: it adds each `Super`, and each group around one.
     pub fn rows(&self, demands: &[Demand]) -> usize {
         let chain = |demand: &Demand| {
@@ -165,6 +178,18 @@ impl<'a> Resources<'a> {
             record(text, 2, &format!("{name} : ProcResGroup<[{members}]>"), size(buffer).as_slice());
         }
     }
+}
+
+/// llvm-mca has a bit of a 64-bit mask for each resource and group among a CPU's `records`, queues included.
+pub fn too_many(cpu: &str, records: &str) -> Option<Note> {
+    let classes =
+        records.lines().filter_map(|line| line.trim_start().strip_prefix("def ")?.split_once(" : "));
+    let count = classes.filter(|(_, class)| class.starts_with("ProcRes")).count();
+    if count <= 64 {
+        return None;
+    }
+    let message = format!("`{cpu}` has {count} resources and groups; llc can use them, but llvm-mca only 64");
+    Some(Note { code: "many-resources", message })
 }
 
 fn buffer(machine: &Machine, set: &Wanted) -> Option<u32> {

@@ -5,7 +5,7 @@ use super::reads::{self, Advance, Producers};
 use super::resources::Resources;
 use super::text::{joined, line, record};
 use super::timing::{self, Events, Lowering};
-use super::{Export, Table, cases, operands::Layout, out_of_order, predicates};
+use super::{Export, Table, cases, late_claims, operands::Layout, out_of_order, predicates};
 use crate::id::{IdVec, Map, OrderedMap, OrderedSet, Set};
 use crate::model::{Behavior, Cpu, InstructionId, Role, SchedClassId};
 use crate::source::{Name, Span};
@@ -157,8 +157,8 @@ impl<'a> Schedule<'a> {
         for ((events, usage), origin) in &self.writes {
             let tag = events.iter().flat_map(|event| &event.tags).next().map(|tag| &model.names[tag.0]);
             let name = export.names.fresh(&format!("{stem}_Write_{}", tag.unwrap_or(origin.name)));
-            let uses: Vec<_> = usage.demands.iter().flat_map(|demand| resources.uses(demand)).collect();
-            if uses.iter().any(|(_, _, release)| *release > u16::MAX.into()) {
+            let uses = late_claims::list(export, resources, &usage.demands, origin.span);
+            if uses.iter().any(|it| it.release > u16::MAX.into()) {
                 export.overflow(origin.span, "the last cycle of a claim of this subunit", u16::MAX.into());
             }
             // LLVM reads -1 as 1000, which would understate a later phase.
@@ -171,18 +171,18 @@ impl<'a> Schedule<'a> {
             if usage.micro_ops != 1 {
                 fields.push(format!("NumMicroOps = {}", usage.micro_ops));
             }
-            if uses.iter().any(|it| it.1 != 0) {
-                fields.push(format!("AcquireAtCycles = [{}]", joined(uses.iter().map(|it| it.1))));
+            if uses.iter().any(|it| it.acquire != 0) {
+                fields.push(format!("AcquireAtCycles = [{}]", joined(uses.iter().map(|it| it.acquire))));
             }
-            if uses.iter().any(|it| (it.1, it.2) != (0, 1)) {
-                fields.push(format!("ReleaseAtCycles = [{}]", joined(uses.iter().map(|it| it.2))));
+            if uses.iter().any(|it| (it.acquire, it.release) != (0, 1)) {
+                fields.push(format!("ReleaseAtCycles = [{}]", joined(uses.iter().map(|it| it.release))));
             }
             fields.extend(usage.flags.iter().map(|flag| format!("{flag} = true")));
             *text += &format!("  // {}\n", export.place(origin.span));
             record(
                 text,
                 2,
-                &format!("{name} : SchedWriteRes<[{}]>", joined(uses.iter().map(|it| it.0))),
+                &format!("{name} : SchedWriteRes<[{}]>", joined(uses.iter().map(|it| it.name))),
                 &fields,
             );
             names.push(name);

@@ -1,16 +1,22 @@
 //! `mdlc import`.
 
+mod includes;
+mod tblgen;
+mod tree;
+mod version;
+
 use super::console::{Console, Outcome, Stop};
+use super::depfile::Depfile;
 use super::progress::Progress;
-use crate::code::llvm;
 use crate::diagnostic::{Code, Diagnostic, wording};
 use crate::import::records::{self, Records};
 use crate::import::{self, stamp};
 use crate::{load, output};
 use indicatif::ProgressBar;
-use std::io::{BufRead, BufReader, Read};
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
+
+const BUFFER: usize = 1 << 18;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -28,18 +34,32 @@ pub struct Arguments {
     /// Also look for TableGen includes in DIR; the input's own folder is always searched
     #[arg(short = 'I', long = "include-dir", value_name = "DIR")]
     include_dirs: Vec<PathBuf>,
-    /// The llvm-tblgen to run on a .td file [default: llvm-tblgen-19 or the next later one on the PATH, else llvm-tblgen]
+    /// The llvm-tblgen to run on a .td file [default: the one on the PATH for the tree's version]
     #[arg(long, value_name = "PATH")]
     tblgen: Option<PathBuf>,
-    /// The major version of the LLVM that the input belongs to [default: that of llvm-tblgen; none for saved output]
+    /// The major version of the LLVM that the input belongs to [default: the tree's, else llvm-tblgen's; none for saved output]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..1000))]
     llvm_version: Option<u32>,
+    /// An included file that `mdlc compile` writes, and that may not exist yet; may be repeated
+    #[arg(long, value_name = "FILE")]
+    generated: Vec<PathBuf>,
+    /// Also write a rule for Make or Ninja, with the files that were read
+    #[arg(long, value_name = "PATH")]
+    depfile: Option<PathBuf>,
 }
 
-/// The records, and the major version of the `llvm-tblgen` that has just printed them.
 struct Input {
     records: Records,
+    /// The major version of their LLVM.
     version: Option<u32>,
+    /// What they were read from.
+    files: Vec<PathBuf>,
+}
+
+/// Held back until the progress line is gone.
+struct Note {
+    code: &'static str,
+    message: String,
 }
 
 pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
@@ -47,7 +67,10 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         arguments.input.file_stem().unwrap_or_default().to_string_lossy().replace(['"', '\n', '\r'], "_");
     let names = [format!("{stem}_instructions.mdl"), format!("{stem}.mdl")];
     let progress = Progress::new(console, "{spinner} {msg} ({bytes} read, {elapsed})");
-    let imported = read(arguments, &progress.0)?.and_then(|input| {
+    let mut notes = Vec::new();
+    let mut inputs = Vec::new();
+    let imported = read(arguments, &progress.0, &mut notes)?.and_then(|input| {
+        inputs = input.files;
         progress.0.set_message("writing MDL");
         let options = import::Options {
             instruction_file: &names[0],
@@ -57,6 +80,9 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         import::import(Box::leak(Box::new(input.records)), &options)
     });
     drop(progress);
+    for note in notes {
+        console.note(note.code, &note.message);
+    }
     let imported = match imported {
         Ok(imported) => imported,
         Err(cause) => {
@@ -102,8 +128,14 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
                 .into());
         }
     }
+    let outputs: Vec<_> = files.iter().map(|(path, _)| path.as_path()).collect();
+    let inputs: Vec<_> = inputs.iter().map(PathBuf::as_path).collect();
+    let depfile = arguments.depfile.as_ref().map(|path| Depfile::new(path, &outputs, &inputs)).transpose()?;
     std::fs::create_dir_all(&arguments.output)
         .map_err(|error| Stop::io("create", &arguments.output, &error))?;
+    if let Some(depfile) = depfile {
+        depfile.write()?;
+    }
     for (path, text) in &files {
         output::write_if_changed(path, text.as_bytes()).map_err(|error| Stop::io("write", path, &error))?;
     }
@@ -120,8 +152,11 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
 }
 
 /// The inner error says what is wrong with the input.
-fn read(arguments: &Arguments, progress: &ProgressBar) -> Outcome<Result<Input, String>> {
-    const BUFFER: usize = 1 << 18;
+fn read(
+    arguments: &Arguments,
+    progress: &ProgressBar,
+    notes: &mut Vec<Note>,
+) -> Outcome<Result<Input, String>> {
     let path = &arguments.input;
     let file = std::fs::File::open(path).map_err(|error| Stop::io("read", path, &error))?;
     let mut input = BufReader::with_capacity(BUFFER, progress.wrap_read(file));
@@ -131,63 +166,18 @@ fn read(arguments: &Arguments, progress: &ProgressBar) -> Outcome<Result<Input, 
     if is_dump || path.extension().is_none_or(|extension| extension != "td") && !start.contains("include \"")
     {
         progress.set_message("reading records");
-        return Ok(records::read(input).map(|records| Input { records, version: None }));
+        let records = records::read(input);
+        if records.as_ref().is_ok_and(has_own_output) {
+            let message = "these records hold mdlc's output, which is imported as the target's own; \
+                           import the `.td` file to leave it out";
+            notes.push(Note { code: "own-output", message: message.to_owned() });
+        }
+        return Ok(records.map(|records| Input { records, version: None, files: vec![path.clone()] }));
     }
-    let program = arguments
-        .tblgen
-        .clone()
-        .unwrap_or_else(|| llvm::numbered("llvm-tblgen", None).unwrap_or("llvm-tblgen".into()));
-    progress.set_message(format!("running {}", program.display()));
-    let own_folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let mut command = Command::new(&program);
-    for folder in arguments.include_dirs.iter().map(PathBuf::as_path).chain([own_folder]) {
-        command.arg("-I").arg(folder);
-    }
-    // A leading `./` keeps a file name from being read as an option.
-    command
-        .arg("--print-records")
-        .arg(Path::new(".").join(path))
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
-    let cannot_run = |error| {
-        let error = Diagnostic::unplaced(
-            Code::Io,
-            format!("cannot run `{}`: {}", program.display(), load::cause(&error)),
-        );
-        Stop::from(error.note(
-            "importing a `.td` file needs LLVM's `llvm-tblgen`: install it, or name it with `--tblgen PATH`",
-        ))
-    };
-    let mut child = command.spawn().map_err(cannot_run)?;
-    let (Some(stdout), Some(mut stderr)) = (child.stdout.take(), child.stderr.take()) else {
-        return Err(Stop::Failed);
-    };
-    let mut complaints = Vec::new();
-    let records = std::thread::scope(|scope| {
-        scope.spawn(|| stderr.read_to_end(&mut complaints));
-        let mut output = BufReader::with_capacity(BUFFER, progress.wrap_read(stdout));
-        let records = records::read(&mut output);
-        _ = std::io::copy(&mut output, &mut std::io::sink());
-        records
-    });
-    let status = child.wait().map_err(cannot_run)?;
-    if status.success() {
-        return Ok(records
-            .map(|records| Input { records, version: version_of(&program) })
-            .map_err(|cause| format!("the output of `{}` is not usable: {cause}", program.display())));
-    }
-    let complaints = String::from_utf8_lossy(&complaints).lines().take(20).collect::<Vec<_>>().join("\n");
-    let hint = if complaints.contains("ould not find include file") {
-        "\nadd LLVM's `include` folder with `-I DIR`"
-    } else {
-        ""
-    };
-    Ok(Err(format!("`{}` failed ({status})\n{complaints}{hint}", program.display())))
+    tblgen::read(arguments, progress, notes)
 }
 
-fn version_of(tblgen: &Path) -> Option<u32> {
-    let output = Command::new(tblgen).arg("--version").stdin(Stdio::null()).output().ok()?;
-    let text = String::from_utf8_lossy(&output.stdout);
-    text.split_once("LLVM version ")?.1.split('.').next()?.parse().ok()
+/// Saved records do not say which file each came from, so only the names can tell.
+fn has_own_output(records: &Records) -> bool {
+    records.of_class("Processor").any(|processor| processor.name().contains("MDL_Processor_"))
 }
