@@ -8,6 +8,7 @@ mod distances;
 mod import;
 mod llvm_build;
 mod llvm_facts;
+mod llvm_mca;
 mod llvm_rules;
 mod llvm_tables;
 mod llvm_targets;
@@ -15,6 +16,7 @@ mod llvm_usage;
 mod neovim;
 mod out_of_order;
 mod overlay;
+mod predicates;
 mod report;
 mod rvv;
 mod tablegen;
@@ -55,6 +57,7 @@ fn main() -> std::process::ExitCode {
         llvm_build::trials(),
         llvm_rules::trials(),
         out_of_order::trials(),
+        predicates::trials(),
         report::trials(),
         neovim::trials(),
         conformance::trials(),

@@ -96,7 +96,9 @@ pub fn emit(input: Input, options: &Options, out: &mut Diagnostics, notes: &mut 
         shared: OrderedMap::default(),
         rows: Map::default(),
     };
-    let layouts: IdVec<_, _> = input.model.classes.ids().map(|class| Layout::new(input, class)).collect();
+    let is_in_order = export.settings(input.model.target_settings()).are_imported();
+    let layouts: IdVec<_, _> =
+        input.model.classes.ids().map(|class| Layout::new(input, class, is_in_order)).collect();
 
     processor::refuse_namesakes(&mut export);
     let itineraries = Itineraries::new(&mut export, &layouts);
@@ -150,6 +152,12 @@ impl Export<'_> {
         if self.options.standalone { Settings { all: &[], ..settings } } else { settings }
     }
 
+    /// The version to write for: the one asked for, or else the one that the target was imported from.
+    fn llvm(&self) -> Option<u32> {
+        let imported = self.settings(self.input.model.target_settings()).number(None, "Version");
+        self.options.llvm.or(imported.and_then(|version| u32::try_from(version).ok()))
+    }
+
     fn approximate(&mut self, span: Span, cause: &str, instead: &str) {
         self.out.push(
             Diagnostic::new(Code::Approximation, span, cause).note(format!("the output has {instead}")),
@@ -199,9 +207,10 @@ impl Export<'_> {
         format!("{}:{}", name.escape_debug(), file.line_index(span.start) + 1)
     }
 
-    /// The name of a record that belongs to no one CPU. It is called after the first that needs it.
+    /// The name of a record that belongs to no one CPU. Beside other outputs, it is called after the first.
     fn shared(&mut self, label: &str, class: String, fields: Vec<String>) -> String {
-        let name = || self.names.fresh(&format!("{}_If_{label}", self.cpu_stem));
+        let stem = if self.options.standalone { self.stem.clone() } else { format!("{}_If_", self.cpu_stem) };
+        let name = || self.names.fresh(&format!("{stem}{label}"));
         self.shared.entry((class, fields)).or_insert_with(name).clone()
     }
 }

@@ -240,7 +240,8 @@ impl<'b> Machine<'b> {
         let mut blocked = 0;
         loop {
             let mut best: Option<(Priority, &Way)> = None;
-            for at in blocked..self.waiting_demands.len() {
+            let unblocked = blocked..self.waiting_demands.len();
+            for at in unblocked {
                 let place = self.waiting_demands[at];
                 let demand = &self.block.demands.all[place];
                 if let Some(way) = self.units.fitting(demand, self.now) {
@@ -420,6 +421,7 @@ impl<'b> Machine<'b> {
         }
         self.moves_eliminated[operands.move_file] = moves;
         self.registers.eliminate(self.place);
+        self.run.tally.eliminations[self.place] += 1;
         true
     }
 
