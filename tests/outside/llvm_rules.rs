@@ -112,7 +112,7 @@ fn write_after_write() {
         let is_unbuffered = ["Parent", "Group"].iter().any(|it| theirs[name][0].resources.contains_key(*it));
         let opcode = ours.opcode(name).unwrap();
         let distance = ours.cpu("M").unwrap().write_after_write(opcode, 0, opcode, 0).unwrap();
-        assert_eq!(distance.worst, u32::from(is_unbuffered), "{name}");
+        assert_eq!(distance.max, u32::from(is_unbuffered), "{name}");
     }
 }
 
