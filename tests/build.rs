@@ -84,7 +84,7 @@ fn more_resources_than_llvm_mca_has_bits_give_a_note() {
         let units: String = (2..count).map(|n| format!("func_unit U{n} u{n}();")).collect();
         let text = sandbox.read("core.mdl").replace("u();", &format!("u(); {units}"));
         sandbox.write("core.mdl", text + "func_group G: U, U2;");
-        let run = sandbox.mdlc("compile core.mdl -o o.td --deny-warnings -A unused-definition");
+        let run = sandbox.mdlc("compile core.mdl -o o.td --deny-warnings -A unused-definition,unused-unit");
         assert_eq!(run.status, 0, "{run:?}");
         assert_eq!(run.stderr.contains("note[many-resources]: `C` has 65"), count == 65, "{run:?}");
         assert_eq!(run.stderr.is_empty(), count == 64, "{run:?}");

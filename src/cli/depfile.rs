@@ -50,7 +50,7 @@ impl<'a> Depfile<'a> {
     }
 }
 
-/// A path in the spelling that Make, Ninja and CMake all read.
+/// A path in the spelling that both Make and Ninja read.
 fn escaped(path: &Path) -> Outcome<Vec<u8>> {
     let bytes = path.as_os_str().as_encoded_bytes();
     // These have no such spelling, and Make would run what follows `;` or `!=`.

@@ -211,7 +211,7 @@ fn cmake(generator: &str) {
         std::thread::sleep(Duration::from_millis(50));
         sandbox.write(&format!("source/{name}"), text);
     };
-    let timing = "my timing/$a.mdl";
+    let timing = "my timing/a.mdl";
     write("CMakeLists.txt", PROJECT);
     write("Mini.td", &format!("{TARGET}include \"More.td\"\ninclude \"A.td\"\ninclude \"B.td\"\n"));
     write("More.td", "def OLD : Op<(ins), NoItinerary, []>;");

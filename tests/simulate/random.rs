@@ -60,7 +60,15 @@ fn random_op(rng: &mut TestRng, model: &Value, cpu: &Value) -> Op {
         let (phase, stalls) = (rule["phase"].as_u64().unwrap(), rule["protection"].is_null());
         events.push(Event { kind: kind.into(), subject: subject.into(), phase, stalls });
     };
-    for rule in items(&behavior["operands"]) {
+    let rules = items(&behavior["operands"]);
+    for rule in rules {
+        // Of an operand's rules in the arms of an `if`, only the earliest is sure to have passed.
+        let is_other_arm = |other: &&Value| {
+            other["index"] == rule["index"] && other["kind"] == rule["kind"] && other["when"] != rule["when"]
+        };
+        if rules.iter().filter(is_other_arm).any(|other| other["phase"].as_u64() < rule["phase"].as_u64()) {
+            continue;
+        }
         let kinds = ["use", "def"].into_iter().filter(|kind| rule["kind"].as_str().unwrap().contains(kind));
         kinds.for_each(|kind| add(kind, &values[rule["index"].as_u64().unwrap() as usize], rule));
     }
