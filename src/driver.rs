@@ -127,7 +127,13 @@ impl Compilation {
     }
 
     /// TableGen for `cpus`, or for all CPUs if it is empty.
-    pub fn tablegen(&self, cpus: &[CpuId], options: &tablegen::Options, out: &mut Diagnostics) -> String {
+    pub fn tablegen(
+        &self,
+        cpus: &[CpuId],
+        options: &tablegen::Options,
+        out: &mut Diagnostics,
+        notes: &mut Vec<tablegen::Note>,
+    ) -> String {
         let mut tests_kinds = false;
         for predicate in self.program.predicates.iter() {
             predicate
@@ -135,7 +141,7 @@ impl Compilation {
                 .walk(&mut |it| tests_kinds |= matches!(it, Formula::Check(Check::IsRegister(_), _)));
         }
         if !tests_kinds {
-            return self.emit(cpus, |input| tablegen::emit(input, options, out));
+            return self.emit(cpus, |input| tablegen::emit(input, options, out, notes));
         }
         // The model has settled such tests by the operands' types, which llc does not keep to.
         let for_llc = specialize::Options { is_for_llc: true, ..self.specialize.clone() };
@@ -145,7 +151,7 @@ impl Compilation {
             out.extend(faults.into_vec().into_iter().filter(|fault| fault.is_error));
             return String::new();
         }
-        self.emit(cpus, |input| tablegen::emit(Input { model: &model, ..input }, options, out))
+        self.emit(cpus, |input| tablegen::emit(Input { model: &model, ..input }, options, out, notes))
     }
 
     /// Hands `emit` the tables of `cpus`, or of all CPUs if it is empty.

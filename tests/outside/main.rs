@@ -6,8 +6,10 @@ mod common;
 mod conformance;
 mod distances;
 mod import;
+mod llvm_build;
 mod llvm_facts;
 mod llvm_mca;
+mod llvm_rules;
 mod llvm_tables;
 mod llvm_targets;
 mod llvm_usage;
@@ -52,6 +54,8 @@ fn main() -> std::process::ExitCode {
         tablegen::trials(),
         distances::trials(),
         overlay::trials(),
+        llvm_build::trials(),
+        llvm_rules::trials(),
         out_of_order::trials(),
         predicates::trials(),
         report::trials(),
