@@ -210,11 +210,20 @@ fn a_target_with_no_model_checks_clean() {
 }
 
 #[test]
-fn what_is_lost_is_reported() {
+fn aliases_share_a_part() {
     let alias = "def R1 {\t// Register\n  list<Register> Aliases = [R0];\n}\ndef Slow";
     let sandbox = Sandbox::new();
-    assert_fails(import(&sandbox, &TEXT.replace("def Slow", alias), ""), 0, "[not-imported]");
-    assert!(sandbox.read("T.mdl").contains("`Aliases` states: `R1`"));
+    assert_eq!(import(&sandbox, &TEXT.replace("def Slow", alias), "").status, 0);
+    let text = sandbox.read("T_instructions.mdl");
+    assert!(text.contains("R0 { R0_and_R1 }") && text.contains("R1 { R0_and_R1 }"), "{text}");
+}
+
+#[test]
+fn what_is_lost_is_reported() {
+    let odd = "def \u{e9} {\t// Instruction\n}\ndef Slow";
+    let sandbox = Sandbox::new();
+    assert_fails(import(&sandbox, &TEXT.replace("def Slow", odd), ""), 0, "[not-imported]");
+    assert!(sandbox.read("T.mdl").contains("names that MDL cannot spell"));
 }
 
 /// `TEXT` with more records. Each line is `NAME CLASSES: FIELD = VALUE; ...`.

@@ -17,6 +17,10 @@ pub struct TargetFacts<'a> {
     optional_results: &'a [Ident],
     /// The registers in LLVM's order, from 1. Empty where `llvm-mc` prints their names.
     pub register_numbers: &'a [Ident],
+    /// The parts that stand for an overlap of which LLVM's sub-registers say nothing.
+    pub shared_bits: &'a [Ident],
+    /// The instructions whose `...(O)` LLVM does not declare.
+    pub undeclared_results: &'a [Ident],
     /// The major version of the LLVM that it was imported from.
     pub version: Option<i64>,
     /// LLVM's name for the CPU that the code is for, and changes to its features. Either may be empty.
@@ -42,6 +46,8 @@ impl<'a> TargetFacts<'a> {
             by_owner,
             optional_results: list("OptionalResults"),
             register_numbers: list("RegisterNumbers"),
+            shared_bits: list("SharedBits"),
+            undeclared_results: list("UndeclaredResults"),
             version: settings.number(None, "Version"),
             processor: "",
             attributes: String::new(),

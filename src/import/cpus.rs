@@ -85,6 +85,25 @@ pub fn find<'a>(
     cpus
 }
 
+/// The settings that keep what TableGen output would otherwise put right.
+fn oddities(cpu: &Cpu) -> Vec<String> {
+    let mut settings = Vec::new();
+    let leaves: Vec<_> = cpu.timings.iter().map(|timing| timing.0.tree.leaves()).collect();
+    if !cpu.model.flag("EnableIntervals") && leaves.iter().flatten().any(|rules| rules.starts_late) {
+        settings.push("EnableIntervals = false;".to_owned());
+    }
+    if leaves.iter().flatten().all(|rules| rules.unknown_latency.is_none()) {
+        return settings;
+    }
+    for (instruction, timing) in cpu.model.records.of_class("Instruction").zip(&cpu.timing_of) {
+        if let Some(latency) = timing.and_then(|at| leaves[at].iter().find_map(|rules| rules.unknown_latency))
+        {
+            settings.push(format!("{}.UnknownLatency = {latency};", identifier(instruction.name())));
+        }
+    }
+    settings
+}
+
 fn buffer(resource: Record) -> String {
     resource.number("BufferSize").filter(|&size| size >= 0).map_or(String::new(), |size| format!("<{size}>"))
 }
@@ -127,6 +146,7 @@ pub fn definition(cpu: &Cpu, losses: &mut Losses) -> String {
             .filter(|key| model.flag(key))
             .map(|key| format!("{key} = true;")),
     );
+    settings.extend(oddities(cpu));
     if cpu.has_itineraries {
         _ = writeln!(text, "  func_unit {}<> stages();", stages_template(cpu));
         settings.push("Itineraries = true;".to_owned());

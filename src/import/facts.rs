@@ -143,6 +143,10 @@ fn reading_assembly(source: &Source, block: &mut Block) {
         block.list("RegisterNumbers", source.registers.numbered(source.target));
     }
     block.list("OptionalResults", &source.optional_results);
+    block.list("SharedBits", source.registers.shared_bits());
+    let is_undeclared =
+        |it: &Record| !it.flag("variadicOpsAreDefs") && source.target.has_variadic_results(*it);
+    block.records("UndeclaredResults", source.records.of_class("Instruction").filter(is_undeclared));
 }
 
 /// With those that they imply.

@@ -32,8 +32,11 @@ pub fn word<'a>(
                     (timing(by_class[&class], &combined, &mut units, losses), class.name().to_owned())
                 }
                 None => {
-                    let rules =
-                        Rules { operands: Vec::new(), others: vec![format!("fus({}, 0);", cpu.name)] };
+                    let rules = Rules {
+                        operands: Vec::new(),
+                        others: vec![format!("fus({}, 0);", cpu.name)],
+                        ..Rules::default()
+                    };
                     (
                         Timing { tree: Tree::Leaf(rules), guarded: true, stages: None },
                         format!("{}_NoItinerary", cpu.name),

@@ -8,6 +8,7 @@ use crate::id::{Map, OrderedMap};
 
 /// The type of an operand that may hold anything.
 pub const UNKNOWN: &str = "unknown";
+const ANY_REGISTER: &str = "any_register";
 /// The type of a result that is written only if the operand names a register.
 pub const OPTIONAL_RESULT: &str = "optional_result";
 
@@ -67,7 +68,7 @@ impl<'a> Types<'a> {
                 // LLVM declares the first of a list of results as an input.
                 let next = arguments.get(place + 1).and_then(|next| next.0.record(records));
                 let starts_list = next.is_some_and(|next| next.name() == "variable_ops");
-                let is_result = is_result || starts_list && instruction.flag("variadicOpsAreDefs");
+                let is_result = is_result || starts_list && self.target.has_variadic_results(instruction);
                 let (record, parts) = match value {
                     Value::Dag(operator, parts) => {
                         (Some(records.get(*operator)), parts.iter().map(|part| part.1.as_deref()).collect())
@@ -85,6 +86,11 @@ impl<'a> Types<'a> {
                     name.push('_');
                 }
                 let ty = match record {
+                    // Its operands are declared `unknown`, but are always registers.
+                    _ if instruction.name() == "COPY" && !is_result => {
+                        self.classes.entry(ANY_REGISTER.to_owned()).or_default();
+                        ANY_REGISTER.to_owned()
+                    }
                     Some(record) => self.of(record, parts.clone()),
                     None => self.plain(UNKNOWN),
                 };
@@ -111,9 +117,9 @@ impl<'a> Types<'a> {
             }
         }
         if is_variadic {
-            operands
-                .fields
-                .push(if instruction.flag("variadicOpsAreDefs") { "...(O)" } else { "..." }.to_owned());
+            operands.fields.push(
+                if self.target.has_variadic_results(instruction) { "...(O)" } else { "..." }.to_owned(),
+            );
         }
         operands
     }
@@ -148,7 +154,7 @@ impl<'a> Types<'a> {
     fn leaf(&mut self, record: Record<'a>) -> String {
         let record =
             if record.is("RegisterOperand") { record.record("RegClass").unwrap_or(record) } else { record };
-        let is_list = self.target.list_operands.is_some_and(|word| record.name().contains(word));
+        let is_list = self.target.is_list(record);
         if is_list
             || ["RegisterClass", "PointerLikeRegClass", "RegClassByHwMode"]
                 .iter()

@@ -251,6 +251,8 @@ fn rules<'a>(class: &Class<'a>, tags: &Map<Record<'a>, String>, anchor: Option<&
     let units = units.as_deref().or(anchor).map_or(String::new(), |units| format!("{units}, "));
     Rules {
         operands,
+        unknown_latency: class.writes.first().map(|write| write.0).filter(|&latency| latency < -1),
+        starts_late: class.resources.iter().any(|claim| claim.1 > 0),
         others: vec![format!(
             "fus({units}{}{group}{});",
             class.micro_ops,

@@ -1,20 +1,22 @@
 //! Writes the registers: which hold which, which are constant or clearing, and how LLVM numbers them.
 //!
 //! A register holds its `SubRegs` and all that they hold. One that its parts cover, as any tuple, also
-//! holds each other such register whose two or more parts are all among its own.
+//! holds each other such register whose two or more parts are all among its own. Two registers that only `Aliases`
+//! joins both hold a made-up part, which stands for the bits that they share.
 
 use super::Losses;
-use super::layout::{fill, identifier, split_number, with_ranges};
+use super::layout::{Namespace, fill, identifier, split_number, with_ranges};
 use super::records::{Record, Records, natural_key};
 use super::sets::{Names, Sets};
 use super::targets::Target;
-use crate::id::{OrderedMap, Set};
+use crate::id::{OrderedMap, OrderedSet, Set};
 use std::cmp::Reverse;
 use std::rc::Rc;
 
 #[derive(Clone)]
 struct Register {
     parts: Vec<Rc<str>>,
+    shared_bits: Vec<String>,
     is_covered: bool,
     is_constant: bool,
     position: i64,
@@ -36,14 +38,29 @@ impl Registers {
         for record in records.of_class("Register") {
             let register = Register {
                 parts: record.records("SubRegs").map(|part| part.name().into()).collect(),
+                shared_bits: Vec::new(),
                 is_covered: record.flag("CoveredBySubRegs"),
                 is_constant: record.flag("isConstant"),
                 position: record.number("PositionOrder").unwrap_or(0),
                 batch: 0,
             };
             all.insert(record.name().into(), register);
-            if !record.list("Aliases").is_empty() {
-                losses.add::<()>("overlaps that only `Aliases` states", record.name());
+        }
+        let mut names = Namespace::default();
+        for name in all.keys() {
+            names.take([name.to_string()]);
+        }
+        let mut joined = Set::default();
+        for record in records.of_class("Register") {
+            for other in record.records("Aliases") {
+                let mut pair = [record.name(), other.name()];
+                pair.sort_unstable();
+                if pair[0] != pair[1] && joined.insert(pair) {
+                    let part = names.take([pair.join("_and_")]);
+                    for name in pair {
+                        all.entry(name.into()).and_modify(|register| register.shared_bits.push(part.clone()));
+                    }
+                }
             }
         }
         for (batch, record) in (1..).zip(records.of_class("RegisterTuples")) {
@@ -52,6 +69,7 @@ impl Registers {
                 // A tuple takes after its first part.
                 let first = all.get(&parts[0]);
                 let register = Register {
+                    shared_bits: Vec::new(),
                     is_covered: true,
                     is_constant: first.is_some_and(|first| first.is_constant),
                     position: first.map_or(0, |first| first.position),
@@ -84,6 +102,11 @@ impl Registers {
             }
         }
         text
+    }
+
+    /// The made-up parts.
+    pub fn shared_bits(&self) -> OrderedSet<&String> {
+        self.0.values().flat_map(|register| &register.shared_bits).collect()
     }
 
     /// In the order of LLVM's enumeration, where the first is 1.
@@ -141,6 +164,7 @@ impl Registers {
                     parts.push(name(part));
                 }
             }
+            parts.extend_from_slice(&self.0[whole].shared_bits);
             holders.push(Holder { name: name(whole), parts });
         }
         holders

@@ -29,6 +29,9 @@ pub struct Rules {
     pub operands: Vec<OperandTiming>,
     /// Claims and `fus`, as written.
     pub others: Vec<String>,
+    /// The first write's latency, if it says "unknown" with another number than -1.
+    pub unknown_latency: Option<i64>,
+    pub starts_late: bool,
 }
 
 /// The first arm whose predicate holds applies; the last may have none.

@@ -64,10 +64,14 @@ static Opcode describe(const MCInstrInfo &instructions, unsigned number, bool is
   }
   // A list of registers starts with the last declared input.
   bool isList = description.isVariadic() && !description.isCall() && description.isPredicable();
-  if (isArm && isList && !operands.empty() && operands.back() == '-')
-    operands.back() = description.variadicOpsAreDefs() ? 'd' : 'u';
-  // Implicit operands follow the variadic ones, and then have no fixed number.
   bool hasVariadicDefs = description.isVariadic() && description.variadicOpsAreDefs();
+  if (isArm && isList && !operands.empty() && operands.back() == '-') {
+    hasVariadicDefs |= description.mayLoad() && !description.mayStore();
+    operands.back() = hasVariadicDefs ? 'd' : 'u';
+  }
+  if (instructions.getName(number) == "COPY")
+    operands = "du";
+  // Implicit operands follow the variadic ones, and then have no fixed number.
   operands.append(description.implicit_defs().size(), hasVariadicDefs ? '-' : 'd');
   operands.append(description.implicit_uses().size(), description.isVariadic() && !hasVariadicDefs ? '-' : 'u');
   return {instructions.getName(number).str(), operands, description.getSchedClass()};

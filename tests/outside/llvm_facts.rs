@@ -82,12 +82,13 @@ fn registers(model: &Value, rows: &[Vec<&str>], differences: &mut Differences) {
     let ours = by_name(&model["registers"]);
     let numbered = items(&model["llvm"]["RegisterNumbers"]);
     let count = of_kind(rows, "register").count();
-    assert_eq!((ours.len(), numbered.len()), (count, count));
+    let made_up = texts(&model["llvm"]["SharedBits"]);
+    assert_eq!((ours.len() - made_up.len(), numbered.len()), (count, count));
     for (row, numbered) in of_kind(rows, "register").zip(numbered) {
         let name = row[1];
         differences.expect("the number", name, text(numbered), name);
         differences.expect("constancy", name, ours[name]["constant"] == true, row[2] == "constant");
-        differences.expect("the parts", name, texts(&ours[name]["parts"]), words(row[3]));
+        differences.expect("the parts", name, &texts(&ours[name]["parts"]) - &made_up, words(row[3]));
     }
     // TableGen adds classes that have no record.
     let classes = by_name(&model["register_classes"]);
@@ -101,13 +102,14 @@ fn registers(model: &Value, rows: &[Vec<&str>], differences: &mut Differences) {
 fn instructions(model: &Value, rows: &[Vec<&str>], differences: &mut Differences) {
     let all = by_name(&model["instructions"]);
     let registers = by_name(&model["registers"]);
+    let undeclared = texts(&model["llvm"]["UndeclaredResults"]);
     let optional_types = texts(&model["llvm"]["OptionalResults"]);
     assert_eq!(all.len(), of_kind(rows, "opcode").count());
     for row in of_kind(rows, "opcode") {
         let name = row[1];
         let ours = all[name];
         let mut our_flags = texts(&ours["effects"]);
-        if ours["variadic_results"] == true {
+        if ours["variadic_results"] == true && !undeclared.contains(name) {
             our_flags.insert("variadic_results".into());
         }
         let mut their_flags = words(row[2]);

@@ -51,6 +51,8 @@ pub struct Usage {
     pub micro_ops: i64,
     /// As LLVM's fields are named.
     pub flags: Vec<&'static str>,
+    /// The number that stands for an unknown latency, if it is not -1.
+    pub unknown_latency: Option<i64>,
 }
 
 pub struct Demands<'a> {

@@ -48,6 +48,9 @@ impl<'a> Schedule<'a> {
             let mut arms = Vec::new();
             for case in cases::list(export, &behaviors) {
                 let mut usage = demands.usage(export, &case, origin.span);
+                let member = model.instructions[classes[class].members[0]].name.name;
+                let stated = model.cpu_settings(cpu.machine.cpu).number(Some(member), "UnknownLatency");
+                usage.unknown_latency = stated.filter(|latency| (i16::MIN.into()..0).contains(latency));
                 let [written, read] =
                     [Role::PRODUCER, Role::CONSUMER].map(|role| lowering.slots(export, layout, &case, role));
                 if written.iter().chain(&read).any(|slot| slot.iter().any(|it| it.phase != slot[0].phase)) {
@@ -163,7 +166,11 @@ impl<'a> Schedule<'a> {
             }
             // LLVM reads -1 as 1000, which would understate a later phase.
             let latency = timing::latency(machine, events).max(0);
-            let latency = if Some(latency) == unknown && latency <= 1000 { -1 } else { latency };
+            let latency = if Some(latency) == unknown && latency <= 1000 {
+                usage.unknown_latency.unwrap_or(-1)
+            } else {
+                latency
+            };
             if latency > i16::MAX.into() {
                 export.overflow(origin.span, "a latency of this subunit", i16::MAX.into());
             }

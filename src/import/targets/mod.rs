@@ -6,7 +6,7 @@ mod others;
 mod riscv;
 mod x86;
 
-use super::records::Records;
+use super::records::{Record, Records};
 
 pub struct Target {
     /// The name of its `Target` record.
@@ -117,6 +117,21 @@ const UNKNOWN: Target = Target {
     functions: &[],
     modes: None,
 };
+
+impl Target {
+    pub fn is_list(&self, operand: Record) -> bool {
+        self.list_operands.is_some_and(|word| operand.name().contains(word))
+    }
+
+    /// llc writes the list of a load, even where the records do not say so.
+    pub fn has_variadic_results(&self, instruction: Record) -> bool {
+        let inputs = instruction.arguments("InOperandList").iter();
+        let has_list =
+            || inputs.filter_map(|input| input.0.record(instruction.records)).any(|it| self.is_list(it));
+        let only_loads = instruction.flag("mayLoad") && !instruction.flag("mayStore");
+        instruction.flag("variadicOpsAreDefs") || only_loads && has_list()
+    }
+}
 
 pub fn of(records: &Records) -> &'static Target {
     let family = records.of_class("Target").next().map(|target| target.name());

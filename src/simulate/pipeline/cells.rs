@@ -131,7 +131,10 @@ impl<'a> Builder<'_, 'a> {
     fn with_parts(&self, register: Value) -> impl Iterator<Item = Value> + use<'a> {
         let traits = &self.core.model.register_traits;
         let parts = physical(register).map_or(&[][..], |own| &traits[own].parts);
-        std::iter::once(register).chain(parts.iter().copied().map(value_of))
+        let registers = &self.core.model.registers;
+        let unseen = if self.core.options.llvm_mca { self.core.facts.shared_bits } else { &[] };
+        let is_seen = move |part: &RegisterId| unseen.iter().all(|other| other.name != registers[*part].name);
+        std::iter::once(register).chain(parts.iter().copied().filter(is_seen).map(value_of))
     }
 
     fn renaming(&self, register: Value) -> Option<Renaming> {

@@ -41,12 +41,17 @@ impl Core<'_> {
         explicit(leaves).checked_sub(1).filter(|_| has_optional_result)
     }
 
-    /// llvm-mca reads the first register of a list of results.
-    pub(super) fn is_first_of_list(&self, line: &Line, write: &RegisterOperand) -> bool {
+    /// llvm-mca reads the first register of a list of results, and all of one that LLVM does not declare.
+    pub(super) fn is_taken_for_read(&self, line: &Line, write: &RegisterOperand) -> bool {
         let shape = self.model.shape_of(InstructionId(line.opcode.0));
         let is_among_inputs =
             (declared_results(&shape.leaves)..explicit(&shape.leaves)).contains(&write.index);
-        self.has_verbatim_reads && shape.has_variadic_results && is_among_inputs
+        let name = self.model.instructions[InstructionId(line.opcode.0)].name.name;
+        let is_undeclared = || self.facts.undeclared_results.iter().any(|other| other.name == name);
+        let is_variadic = write.index >= shape.leaves.len();
+        self.has_verbatim_reads
+            && shape.has_variadic_results
+            && (is_among_inputs || is_variadic && is_undeclared())
     }
 
     /// It counts immediates too: the explicit inputs, then the implicit ones, then the variadic ones.

@@ -144,7 +144,7 @@ impl<'a> Core<'a> {
         self.time_whole(&mut op)?;
         let mut reads: Vec<&RegisterOperand> = line.reads.iter().collect();
         for operand in line.writes.iter().filter(|operand| self.carries_value(operand)) {
-            if self.options.llvm_mca && self.is_first_of_list(line, operand) {
+            if self.options.llvm_mca && self.is_taken_for_read(line, operand) {
                 reads.push(operand);
             } else {
                 op.writes.push(self.write(&op, operand));
