@@ -153,7 +153,8 @@ impl Model {
     /// Scheduling models for LLVM, and a warning for each thing that LLVM can only approximate.
     pub fn to_tablegen(&self, options: &TableGenOptions) -> Result<(String, Vec<Diagnostic>), Error> {
         let mut out = Diagnostics::default();
-        let text = self.0.emit(&[], |input| emit::tablegen::emit(input, &options.0, &mut out));
+        let text =
+            self.0.emit(&[], |input| emit::tablegen::emit(input, &options.0, &mut out, &mut Vec::new()));
         let diagnostics = Diagnostic::all(&self.0.levels.apply(out.into_vec()), &self.0.sources);
         if diagnostics.iter().any(Diagnostic::is_error) {
             Err(Error(diagnostics))
@@ -184,6 +185,12 @@ impl TableGenOptions {
     /// Puts `prefix` before every processor name.
     pub fn prefix(mut self, prefix: impl Into<String>) -> Self {
         self.0.prefix = prefix.into();
+        self
+    }
+
+    /// Gives the records of CPUs, units and register files the description's names.
+    pub fn keep_names(mut self, keep_names: bool) -> Self {
+        self.0.keep_names = keep_names;
         self
     }
 

@@ -30,6 +30,9 @@ pub struct Arguments {
     /// Put PREFIX before every processor name
     #[arg(long, help_heading = "TableGen", allow_hyphen_values = true)]
     prefix: Option<String>,
+    /// Give CPUs, units and register files the description's names, which llvm-mca prints
+    #[arg(long, help_heading = "TableGen")]
+    keep_names: bool,
     /// Write for this major version of LLVM [default: what 19 and 22 both accept]
     #[arg(long, value_name = "VERSION", help_heading = "TableGen", value_parser = clap::value_parser!(u32).range(19..))]
     llvm: Option<u32>,
@@ -57,10 +60,14 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     {
         return Err(Stop::usage("`--standalone`, `--prefix` and `--llvm` go with `--emit tablegen`"));
     }
+    if format != Format::Tablegen && arguments.keep_names {
+        return Err(Stop::usage("`--keep-names` goes with `--emit tablegen`"));
+    }
     let options = Options { pack_early: arguments.cpus.is_empty(), ..arguments.reading.options()? };
     let compilation = description::accept(description::compile(&arguments.file, &options)?, console)?;
     let path = arguments.output.clone().map_or_else(|| default_output(arguments, format), Ok)?;
     let mut out = Diagnostics::default();
+    let mut notes = Vec::new();
     let text = compilation.emit(&compilation.find_cpus(&arguments.cpus)?, |input| match format {
         Format::Rust => emit::rust::emit(input),
         Format::Json => emit::json::emit(input).unwrap_or_else(|| {
@@ -71,12 +78,19 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
             let prefix = arguments.prefix.clone().unwrap_or_default();
             emit::tablegen::emit(
                 input,
-                &emit::tablegen::Options { standalone: arguments.standalone, prefix, llvm: arguments.llvm },
+                &emit::tablegen::Options {
+                    standalone: arguments.standalone,
+                    prefix,
+                    llvm: arguments.llvm,
+                    keep_names: arguments.keep_names,
+                },
                 &mut out,
+                &mut notes,
             )
         }
     });
     console.judge(&compilation.levels.apply(out.into_vec()), &compilation.sources)?;
+    notes.iter().for_each(|note| console.note(note.code, &note.message));
     if let Some(folder) = &arguments.output_dir {
         std::fs::create_dir_all(folder).map_err(|error| Stop::io("create", folder, &error))?;
     }

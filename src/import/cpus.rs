@@ -7,7 +7,7 @@ use super::records::{Record, Records, natural_key};
 use super::schedule::Index;
 use super::sets::Sets;
 use super::timing::Cpu;
-use super::{Losses, itineraries};
+use super::{Losses, itineraries, processors};
 use crate::id::{OrderedMap, OrderedSet, Set};
 use std::fmt::Write;
 
@@ -20,7 +20,7 @@ pub fn find<'a>(
 ) -> Vec<Cpu<'a>> {
     let has_entries = |itineraries: &Record| !itineraries.list("IID").is_empty();
     let models = records.of_class("SchedMachineModel").filter(|model| !model.flag("NoModel"));
-    let mut users: OrderedMap<Record, (Record, Vec<&str>)> =
+    let mut users: OrderedMap<Record, (Record, Vec<Record>)> =
         models.map(|model| (model, (model, Vec::new()))).collect();
     let mut seen = Set::default();
     for processor in records.of_class("Processor").filter(|processor| seen.insert(processor.text("Name"))) {
@@ -30,13 +30,13 @@ pub fn find<'a>(
             .filter(has_entries)
             .or(Some(model).filter(|model| !model.flag("NoModel")))
         {
-            users.entry(key).or_insert((model, Vec::new())).1.push(processor.text("Name"));
+            users.entry(key).or_insert((model, Vec::new())).1.push(processor);
         }
     }
     let (index, instructions) = (Index::new(records), records.of_class("Instruction").collect::<Vec<_>>());
     let (mut cpus, mut per_operand, mut names) = (Vec::new(), Vec::new(), Namespace::default());
     for (key, (model, mut processors)) in users {
-        processors.sort_by_cached_key(|name| natural_key(name));
+        processors.sort_by_cached_key(|processor| natural_key(processor.text("Name")));
         let mut blank = |suffix| {
             let (name, processors) =
                 (names.take([format!("{}{suffix}", key.name())]), std::mem::take(&mut processors));
@@ -98,9 +98,12 @@ pub fn definition(cpu: &Cpu, losses: &mut Losses) -> String {
     let parameter = |field| model.number(field).filter(|&value| value >= 0);
     let mut text = match &cpu.processors[..] {
         [] => format!("cpu {} {{\n", cpu.name),
-        processors => {
-            fill(&format!("cpu {}(", cpu.name), processors.iter().map(|name| quoted(name)), ", ", ") {\n")
-        }
+        processors => fill(
+            &format!("cpu {}(", cpu.name),
+            processors.iter().map(|it| quoted(it.text("Name"))),
+            ", ",
+            ") {\n",
+        ),
     };
     let defaults = [("LOAD_PHASE", "LoadLatency"), ("HIGH_PHASE", "HighLatency")];
     let defaults: Vec<_> = defaults
@@ -154,6 +157,7 @@ pub fn definition(cpu: &Cpu, losses: &mut Losses) -> String {
         let parent = resource.record("Super").and_then(|kind| cpu.units_of(kind));
         settings.extend(parent.map(|parent| format!("{name}.Super = {};", identifier(parent.name()))));
     }
+    settings.extend(processors::settings(&cpu.processors, losses));
     text += &cpu.core;
     let line = format!("  llvm {{ {} }}\n", settings.join(" "));
     match settings.len() {

@@ -48,7 +48,7 @@ impl Block {
     }
 }
 
-fn spelled(name: &str) -> String {
+pub fn spelled(name: &str) -> String {
     if identifier(name) == name { name.to_owned() } else { quoted(name) }
 }
 

@@ -15,6 +15,7 @@ mod out_of_order;
 mod patterns;
 mod per_operand;
 mod predicates;
+mod processors;
 pub mod records;
 mod registers;
 mod schedule;

@@ -76,7 +76,7 @@ pub struct Cpu<'a> {
     pub name: String,
     /// The record with the machine's parameters.
     pub model: Record<'a>,
-    pub processors: Vec<&'a str>,
+    pub processors: Vec<Record<'a>>,
     /// Its `ProcResource`s and groups, or else the units of its itineraries.
     pub resources: Vec<Record<'a>>,
     pub has_itineraries: bool,

@@ -3,6 +3,7 @@
 use super::Program;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::id::Map;
+use crate::source::Ident;
 use crate::syntax::ast::{Setting, SettingValue};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -19,6 +20,8 @@ enum Takes {
 enum Owner {
     Nothing,
     Unit,
+    /// One of the CPU's own processors.
+    Processor,
     /// One of the target's processors, itinerary classes, instructions or C++ names.
     Record,
 }
@@ -35,6 +38,14 @@ const CPU_KEYS: &[(Owner, &str, Takes)] = &[
     (Owner::Nothing, "Like", Takes::Text),
     (Owner::Nothing, "Features", Takes::List),
     (Owner::Nothing, "TuneFeatures", Takes::List),
+    (Owner::Nothing, "ProcessorArguments", Takes::List),
+    (Owner::Processor, "ProcessorClass", Takes::Text),
+    (Owner::Processor, "ProcessorArguments", Takes::List),
+    (Owner::Processor, "Features", Takes::List),
+    (Owner::Processor, "TuneFeatures", Takes::List),
+    (Owner::Processor, "Record", Takes::Text),
+    (Owner::Processor, "OtherClasses", Takes::List),
+    (Owner::Processor, "Fields", Takes::List),
     (Owner::Unit, "Super", Takes::Unit),
     (Owner::Unit, "Repeats", Takes::List),
     (Owner::Unit, "ProcResGroup", Takes::Number),
@@ -71,14 +82,18 @@ const TARGET_KEYS: &[(Owner, &str, Takes)] = &[
 ];
 
 pub(super) fn check(program: &Program, out: &mut Diagnostics) {
-    check_block(program, &program.settings, (TARGET_KEYS, "the target"), out);
-    program.cpus.iter().for_each(|cpu| check_block(program, &cpu.settings, (CPU_KEYS, "a CPU"), out));
+    check_block(program, &program.settings, (TARGET_KEYS, "the target"), &[], out);
+    for cpu in program.cpus.iter() {
+        let processors = if cpu.processors.is_empty() { &[cpu.name][..] } else { &cpu.processors };
+        check_block(program, &cpu.settings, (CPU_KEYS, "a CPU"), processors, out);
+    }
 }
 
 fn check_block(
     program: &Program,
     settings: &[Setting],
     (keys, place): (&[(Owner, &str, Takes)], &str),
+    processors: &[Ident],
     out: &mut Diagnostics,
 ) {
     let mut seen = Map::default();
@@ -98,6 +113,14 @@ fn check_block(
             );
             continue;
         };
+        if let (Owner::Processor, Some(name)) = (owner, setting.owner)
+            && !processors.iter().any(|processor| processor.name == name.name)
+        {
+            let message = format!("this CPU has no processor `{}`", program.text(name).escape_debug());
+            let advice = format!("`{key}` has no effect; if the processor was renamed, rename it here too");
+            out.push(Diagnostic::new(Code::UnknownSetting, name.span, message).note(advice));
+            continue;
+        }
         let wanted = match (takes, &setting.value) {
             (Takes::Number, value) if value.number(&program.names).is_none() => {
                 Some("a number, `true` or `false`")

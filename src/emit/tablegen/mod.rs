@@ -3,6 +3,7 @@
 mod cases;
 mod demands;
 mod itineraries;
+mod labels;
 mod operands;
 mod out_of_order;
 mod overlay;
@@ -38,6 +39,14 @@ pub struct Options {
     pub standalone: bool,
     pub prefix: String,
     pub llvm: Option<u32>,
+    /// Whether CPUs, units and register files keep the description's names.
+    pub keep_names: bool,
+}
+
+/// A caveat that must fail no run.
+pub struct Note {
+    pub code: &'static str,
+    pub message: String,
 }
 
 /// What all the CPUs of one output share.
@@ -45,6 +54,7 @@ struct Export<'a> {
     input: Input<'a>,
     options: &'a Options,
     out: &'a mut Diagnostics,
+    notes: &'a mut Vec<Note>,
     /// How the name of every record that mdlc makes up begins.
     stem: String,
     names: Namespace,
@@ -66,7 +76,7 @@ enum Table {
     OperandCycles,
 }
 
-pub fn emit(input: Input, options: &Options, out: &mut Diagnostics) -> String {
+pub fn emit(input: Input, options: &Options, out: &mut Diagnostics, notes: &mut Vec<Note>) -> String {
     if !processor::is_processor_name(&options.prefix) {
         let message =
             format!("the prefix `{}` cannot be part of a processor's name", options.prefix.escape_debug());
@@ -79,6 +89,7 @@ pub fn emit(input: Input, options: &Options, out: &mut Diagnostics) -> String {
         input,
         options,
         out,
+        notes,
         stem,
         names,
         records,
@@ -98,8 +109,8 @@ pub fn emit(input: Input, options: &Options, out: &mut Diagnostics) -> String {
     for &id in input.cpus {
         let (cpu, name) = (&input.model.cpus[id], input.model.cpus[id].machine.name);
         let stem = format!("{}{}", export.stem, input.model.text(name));
-        let model = export.names.fresh(&format!("{stem}_Model"));
-        text += &format!("\n// cpu {}, {}\n\n", input.model.text(name), export.place(name.span));
+        let model = export.described(input.model.text(name), &format!("{stem}_Model"));
+        text += &format!("\n// cpu {}\n\n", input.model.text(name));
         let known = export.shared.len();
         let mut records;
         if let Some(entries) = itineraries.cpus.get(&id) {
@@ -178,11 +189,22 @@ impl Export<'_> {
         }
     }
 
-    /// `file:line`, without the folder.
-    fn place(&self, span: Span) -> String {
-        let file = &self.input.sources[span.file];
-        let name = file.path.file_name().unwrap_or_default().to_string_lossy();
-        format!("{}:{}", name.escape_debug(), file.line_index(span.start) + 1)
+    fn note(&mut self, code: &'static str, message: String) {
+        self.notes.push(Note { code, message });
+    }
+
+    /// The name of the record for something that the description calls `own`.
+    fn described(&mut self, own: &str, made_up: &str) -> String {
+        if !self.options.keep_names {
+            return self.names.fresh(made_up);
+        }
+        let kept = text::sanitized(&format!("{}{own}", self.options.prefix));
+        if text::is_identifier(&kept) && !target::is_reserved(&kept) && self.names.take(&kept) {
+            return kept;
+        }
+        let name = self.names.fresh(made_up);
+        self.note("name-taken", format!("`{kept}` is taken in TableGen, so this record is `{name}`"));
+        name
     }
 
     /// The name of a record that belongs to no one CPU.

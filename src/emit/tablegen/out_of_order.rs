@@ -88,7 +88,7 @@ fn register_file(export: &mut Export, file: &RegisterFile, stem: &str, text: &mu
         arguments +=
             &format!(", [{eliminates}], {}, {}", file.moves_per_cycle, u8::from(file.eliminates_only_zero));
     }
-    let name = export.names.fresh(&format!("{stem}_{}", model.text(file.name)));
+    let name = export.described(model.text(file.name), &format!("{stem}_{}", model.text(file.name)));
     record(text, 2, &format!("{name} : RegisterFile<{arguments}>"), &[]);
 }
 

@@ -1,8 +1,9 @@
 //! A CPU's `SchedMachineModel`, and the processors that use it.
 
-use super::text::{is_identifier, joined, quoted, record, reference};
+use super::text::{declared, is_identifier, joined, quoted, record, reference};
 use super::{Export, overlay};
-use crate::model::{CpuId, Machine, SettingValue};
+use crate::model::{CpuId, Machine, Setting, SettingValue, Settings};
+use crate::source::{Ident, Name};
 
 pub enum Form {
     PerOperand {
@@ -47,51 +48,170 @@ pub fn machine_model(export: &mut Export, machine: &Machine, name: &str, form: &
     record(text, 0, &format!("{name} : SchedMachineModel"), &fields);
 }
 
+/// Where a processor's settings are found.
+struct Processor<'a> {
+    name: Ident,
+    cpu: Settings<'a>,
+    target: Settings<'a>,
+    like: Option<Name>,
+}
+
+impl<'a> Processor<'a> {
+    fn own(&self, key: &str) -> Option<&'a Setting> {
+        self.cpu.get(Some(self.name.name), key)
+    }
+
+    /// What the CPU says of this processor, or else of all its processors.
+    fn get(&self, key: &str) -> Option<&'a Setting> {
+        self.own(key).or(self.cpu.get(None, key))
+    }
+
+    /// A list of features, which can be borrowed from the target.
+    fn features(&self, key: &str) -> Option<&'a Setting> {
+        // A processor with a list of its own must not change when its namesake leaves the target.
+        let has_own = self.own("Features").is_some();
+        let lender = self.like.or(Some(self.name.name).filter(|_| !has_own));
+        self.get(key).or_else(|| self.target.get(Some(lender?), key))
+    }
+}
+
 pub fn processors(export: &mut Export, cpu: CpuId, machine_model: &str, text: &mut String) {
     let model = export.input.model;
-    let own = export.settings(model.cpu_settings(cpu));
-    let value = |key| own.get(None, key).map(|setting| &setting.value);
+    let machine = &model.cpus[cpu].machine;
     let like = if export.options.standalone { None } else { overlay::model_processor(export, cpu) };
-    let target = export.settings(model.target_settings());
-    let mut class = "ProcessorModel";
-    if let Some(&SettingValue::Text(name)) = value("ProcessorClass") {
-        class = model.text(name);
-        if !is_identifier(class) {
-            export.refuse(
-                name.span,
-                "this is not the name of a TableGen class",
-                "use letters, digits and `_`",
+    for &name in &machine.processors {
+        let processor = Processor {
+            name,
+            cpu: export.settings(model.cpu_settings(cpu)),
+            target: export.settings(model.target_settings()),
+            like,
+        };
+        // Only an imported target has features to lose, and only a listed processor can have had any.
+        let is_listed = name.span != machine.name.span;
+        if is_listed && !processor.target.all.is_empty() && processor.features("Features").is_none() {
+            let key = format!("\"{}\".Features", model.text(name).escape_debug());
+            *text += &format!("// This processor has no features: the description does not set {key}.\n");
+            let message = format!(
+                "the processor `{}` gets no features, since neither its CPU nor the target lists any; \
+                 set `{key}` in the `llvm` block of `{}`, to `[]` if it has none",
+                model.text(name).escape_debug(),
+                model.text(machine.name)
             );
+            export.note("no-features", message);
+        }
+        write_processor(export, &processor, machine_model, text);
+    }
+}
+
+fn write_processor(export: &mut Export, processor: &Processor, machine_model: &str, text: &mut String) {
+    let model = export.input.model;
+    let own_name = model.text(processor.name);
+    let name = format!("{}{own_name}", export.options.prefix);
+    if name.is_empty() || !is_processor_name(own_name) {
+        export.refuse(processor.name.span, "LLVM cannot have a processor of this name", PROCESSOR_NAMES);
+    }
+    if !export.options.standalone && overlay::has_processor(model, &name) {
+        let message = format!("the target already has a processor `{name}`");
+        let advice = "use `--prefix` to add this one beside it, or rename it; \
+                      if it has left the target, run `mdlc import --instructions-only`";
+        export.refuse(processor.name.span, &message, advice);
+    }
+    let class =
+        name_in(processor.get("ProcessorClass")).map_or("ProcessorModel", |class| class_name(export, class));
+    let list = |key| {
+        let names = overlay::list(processor.features(key)).iter();
+        format!("[{}]", joined(names.map(|&name| reference("SubtargetFeature", model.text(name)))))
+    };
+    let order = argument_order(export, processor, class);
+    let mut arguments = Vec::new();
+    let mut fields = Vec::new();
+    for &field in &order {
+        arguments.push(match field {
+            "Name" => quoted(&name),
+            "SchedModel" => machine_model.to_owned(),
+            key => list(key),
+        });
+    }
+    for key in ["Features", "TuneFeatures"] {
+        if !order.contains(&key) && list(key) != "[]" {
+            fields.push(format!("{key} = {}", list(key)));
         }
     }
-    for &processor in &model.cpus[cpu].machine.processors {
-        let own_name = model.text(processor);
-        let name = format!("{}{own_name}", export.options.prefix);
-        if name.is_empty() || !is_processor_name(own_name) {
-            export.refuse(processor.span, "LLVM cannot have a processor of this name", PROCESSOR_NAMES);
+    for &field in overlay::list(processor.own("Fields")) {
+        match assignment(model.text(field)) {
+            Some(assignment) => fields.push(assignment),
+            None => export.refuse(
+                field.span,
+                "this does not set a field",
+                "write \"Name = 12\" or \"Name = 'text'\"",
+            ),
         }
-        if !export.options.standalone && overlay::has_processor(model, &name) {
-            let message = format!("the target already has a processor `{name}`");
-            let advice = "use `--prefix` to add this one beside it, or rename it and set `Like`";
-            export.refuse(processor.span, &message, advice);
-        }
-        let features = |key| {
-            let borrowed = || target.get(Some(like.unwrap_or(processor.name)), key);
-            let names = overlay::list(own.get(None, key).or_else(borrowed));
-            joined(names.iter().map(|&name| reference("SubtargetFeature", model.text(name))))
-        };
-        let lists = match features("TuneFeatures") {
-            tuning if tuning.is_empty() => format!("[{}]", features("Features")),
-            tuning => format!("[{}], [{tuning}]", features("Features")),
-        };
-        let record_name = export.names.fresh(&format!("{}Processor_{own_name}", export.stem));
-        record(
-            text,
-            0,
-            &format!("{record_name} : {class}<{}, {machine_model}, {lists}>", quoted(&name)),
-            &[],
-        );
     }
+    let mut head = format!("{} : {class}<{}>", record_name(export, processor), joined(arguments));
+    for &other in overlay::list(processor.own("OtherClasses")) {
+        head += &format!(", {}", class_name(export, other));
+    }
+    record(text, 0, &head, &fields);
+}
+
+fn name_in(setting: Option<&Setting>) -> Option<Ident> {
+    if let SettingValue::Text(name) = setting?.value { Some(name) } else { None }
+}
+
+fn class_name<'a>(export: &mut Export<'a>, name: Ident) -> &'a str {
+    let class = export.input.model.text(name);
+    if !is_identifier(class) {
+        export.refuse(name.span, "this is not the name of a TableGen class", "use letters, digits and `_`");
+    }
+    class
+}
+
+/// The fields that the class takes as its arguments.
+fn argument_order<'a>(export: &mut Export<'a>, processor: &Processor, class: &str) -> Vec<&'a str> {
+    const USUAL: [&str; 4] = ["Name", "SchedModel", "Features", "TuneFeatures"];
+    let Some(setting) = processor.get("ProcessorArguments") else {
+        if class == "RISCVTuneProcessorModel" {
+            return vec!["Name", "SchedModel", "TuneFeatures", "Features"];
+        }
+        // Some classes take no tunings.
+        let has_tunings = !overlay::list(processor.features("TuneFeatures")).is_empty();
+        return USUAL[..if has_tunings { 4 } else { 3 }].to_vec();
+    };
+    let model = export.input.model;
+    let order: Vec<_> = overlay::list(Some(setting)).iter().map(|&name| model.text(name)).collect();
+    if !order.iter().all(|it| USUAL.contains(it)) || !USUAL[..2].iter().all(|it| order.contains(it)) {
+        let advice = "list `Name`, `SchedModel`, and any of `Features` and `TuneFeatures`";
+        export.refuse(setting.span, "mdlc cannot pass these arguments to a class", advice);
+    }
+    order
+}
+
+/// RISC-V makes a C++ name of it, and sorts clang's list by it.
+fn record_name(export: &mut Export, processor: &Processor) -> String {
+    let model = export.input.model;
+    // Under a prefix the original is still there.
+    if let Some(wanted) = name_in(processor.own("Record")).filter(|_| export.options.prefix.is_empty()) {
+        if !export.names.take(model.text(wanted)) {
+            export.refuse(wanted.span, "another record has this name", "change or remove the setting");
+        }
+        return declared(model.text(wanted));
+    }
+    export.names.fresh(&format!("{}Processor_{}", export.stem, model.text(processor.name)))
+}
+
+/// `Name = 12` or `Name = 'text'`, in TableGen's spelling.
+fn assignment(written: &str) -> Option<String> {
+    let (field, value) = written.split_once('=')?;
+    let field = Some(field.trim()).filter(|field| is_identifier(field))?;
+    let value = value.trim();
+    if let Some(text) = value.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')) {
+        return Some(format!("{field} = {}", quoted(text)));
+    }
+    let is_number = match value.strip_prefix("0x") {
+        Some(digits) => !digits.starts_with('+') && u64::from_str_radix(digits, 16).is_ok(),
+        None => value.parse::<i64>().is_ok(),
+    };
+    is_number.then(|| format!("{field} = {value}"))
 }
 
 pub const PROCESSOR_NAMES: &str = "use printable ASCII characters other than `\"` and `\\`";

@@ -67,7 +67,12 @@ impl<'a> Resources<'a> {
 
         let name = |export: &mut Export, set: &Wanted| {
             let label = label(export, machine, set, has_fus);
-            export.names.fresh(&format!("{stem}_{label}"))
+            let made_up = format!("{stem}_{label}");
+            let is_described = match set {
+                Wanted::Kind(_) => true,
+                Wanted::OneOf(atoms) => atoms.len() == 1 && !(has_fus && matches!(atoms[0], Atom::Unit(_))),
+            };
+            if is_described { export.described(&label, &made_up) } else { export.names.fresh(&made_up) }
         };
         let mut names: Vec<String> = wanted.iter().map(|set| name(export, set)).collect();
         let is_group =
@@ -150,14 +155,15 @@ impl<'a> Resources<'a> {
         // A `Super` is defined before the records that name it.
         let above = |block: &&Block| Some(&self.blocks[*parent(block)?.blocks.first()?]);
         let mut blocks: Vec<_> = self.blocks.iter().collect();
-        blocks.sort_by_key(|&block| std::iter::successors(Some(block), above).count());
+        blocks.sort_by_key(|&block| (std::iter::successors(Some(block), above).count(), &block.name));
         for block in blocks {
             let parent = parent(block).map(|parent| format!("Super = {}", parent.name));
             let fields: Vec<_> = size(block.buffer).into_iter().chain(parent).collect();
             record(text, 2, &format!("{} : ProcResource<{}>", block.name, block.atoms.len()), &fields);
         }
-        let named = self.choices.iter().filter(|(_, choice)| choice.is_group);
-        let named = named.map(|(set, choice)| (&choice.name, &choice.blocks, Some(set)));
+        let mut named: Vec<_> = self.choices.iter().filter(|(_, choice)| choice.is_group).collect();
+        named.sort_by_key(|(_, choice)| &choice.name);
+        let named = named.into_iter().map(|(set, choice)| (&choice.name, &choice.blocks, Some(set)));
         for (name, blocks, set) in named.chain(self.umbrellas.iter().map(|it| (&it.0, &it.1, None))) {
             let repeats = set.into_iter().flat_map(|set| self.repeats(model, set));
             let members = joined(blocks.iter().map(|&block| &self.blocks[block].name).chain(repeats));

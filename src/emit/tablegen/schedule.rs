@@ -1,16 +1,18 @@
-//! One CPU's writes, reads, variants and `InstRW`s.
+//! One CPU's writes, reads, variants and `InstRW`s. Each kind is sorted by name, and each subunit has
+//! its own `InstRW`s, so that an edit to one subunit leaves the lines of the others alone.
 
 use super::demands::{Demands, Usage};
 use super::reads::{self, Advance, Producers};
 use super::resources::Resources;
-use super::text::{joined, line, record};
+use super::text::{WIDTH, joined, line, record};
 use super::timing::{self, Events, Lowering};
-use super::{Export, Table, cases, operands::Layout, out_of_order, predicates};
+use super::{Export, Table, cases, labels, operands::Layout, out_of_order, predicates};
 use crate::id::{IdVec, Map, OrderedMap, OrderedSet, Set};
 use crate::model::{Behavior, Cpu, InstructionId, Role, SchedClassId};
 use crate::source::{Name, Span};
+use std::collections::{BTreeMap, BTreeSet};
 
-/// The subunit that first needed a record: it gives the record its name and comment.
+/// The subunit that first needed a record, where messages about the record point.
 #[derive(Clone, Copy)]
 struct Origin<'a> {
     name: &'a str,
@@ -25,13 +27,20 @@ struct Arm {
     reads: Vec<usize>,
 }
 
+/// What one `InstRW` says.
+#[derive(PartialEq, Eq, Hash)]
+struct List<'a> {
+    subunit: &'a str,
+    arms: Vec<Arm>,
+}
+
 pub struct Schedule<'a> {
     cpu: &'a Cpu,
     /// Only the first write of a list has a usage.
     writes: OrderedMap<(Events, Usage), Origin<'a>>,
     /// The first is no advance.
     advances: OrderedMap<Advance, Origin<'a>>,
-    lists: OrderedMap<Vec<Arm>, (Origin<'a>, Vec<InstructionId>)>,
+    lists: OrderedMap<List<'a>, Vec<InstructionId>>,
 }
 
 impl<'a> Schedule<'a> {
@@ -83,7 +92,7 @@ impl<'a> Schedule<'a> {
         let advance_of: Vec<usize> = reads.iter().map(advance).collect();
 
         let verbatim = model.cpu_settings(cpu.machine.cpu).is_on(None, "VerbatimReads");
-        let mut lists = OrderedMap::default();
+        let mut lists: OrderedMap<List, Vec<InstructionId>> = OrderedMap::default();
         for (class, origin, mut arms) in rows {
             for arm in &mut arms {
                 arm.reads.iter_mut().for_each(|read| *read = advance_of[*read]);
@@ -97,15 +106,17 @@ impl<'a> Schedule<'a> {
             if arms.iter().all(|arm| (&arm.writes, &arm.reads) == (&arms[0].writes, &arms[0].reads)) {
                 arms.drain(..arms.len() - 1);
             }
-            lists.entry(arms).or_insert((origin, Vec::new())).1.extend(&classes[class].members);
+            lists.entry(List { subunit: origin.name, arms }).or_default().extend(&classes[class].members);
         }
+        lists.values_mut().for_each(|members| members.sort_unstable());
+        lists.sort_by(|a, of_a, b, of_b| (a.subunit, of_a).cmp(&(b.subunit, of_b)));
         Schedule { cpu, writes, advances, lists }
     }
 
     /// Counts its rows in LLVM's tables, where equal lists are stored once.
     fn count_rows(&self, export: &mut Export, resources: &Resources) {
         let span = export.input.model.cpus[self.cpu.machine.cpu].machine.name.span;
-        let arms = || self.lists.keys().flatten();
+        let arms = || self.lists.keys().flat_map(|list| &list.arms);
         let reads: OrderedSet<_> = arms().map(|arm| &arm.reads).collect();
         let advances = reads.into_iter().flatten().filter_map(|&read| self.advances.get_index(read));
         export.add_rows(span, Table::ReadAdvances, advances.map(|it| it.0.entries()).sum());
@@ -122,7 +133,7 @@ impl<'a> Schedule<'a> {
         export.add_rows(span, Table::ResourceUses, uses.into_iter().map(|it| resources.rows(it)).sum());
         export.add_rows(span, Table::Writes, self.writes.len());
         // TableGen makes a class of each list, and one more of each arm of a variant.
-        let variants = self.lists.keys().filter(|arms| arms.len() > 1).map(Vec::len).sum::<usize>();
+        let variants = self.lists.keys().map(|list| list.arms.len()).filter(|&arms| arms > 1).sum();
         export.add_rows(span, Table::VariantClasses, variants);
     }
 
@@ -150,13 +161,13 @@ impl<'a> Schedule<'a> {
         resources: &Resources,
         text: &mut String,
     ) -> Vec<String> {
-        let (model, machine) = (export.input.model, &self.cpu.machine);
+        let machine = &self.cpu.machine;
         let unknown = machine.phases.get(&Name::UNKNOWN_PHASE);
         let unknown = unknown.map(|phase| machine.latency_of(phase.value.into()));
+        let own_start = format!("{stem}_");
         let mut names = Vec::new();
-        for ((events, usage), origin) in &self.writes {
-            let tag = events.iter().flat_map(|event| &event.tags).next().map(|tag| &model.names[tag.0]);
-            let name = export.names.fresh(&format!("{stem}_Write_{}", tag.unwrap_or(origin.name)));
+        let mut records = BTreeMap::new();
+        for (index, ((events, usage), origin)) in self.writes.iter().enumerate() {
             let uses: Vec<_> = usage.demands.iter().flat_map(|demand| resources.uses(demand)).collect();
             if uses.iter().any(|(_, _, release)| *release > u16::MAX.into()) {
                 export.overflow(origin.span, "the last cycle of a claim of this subunit", u16::MAX.into());
@@ -178,16 +189,31 @@ impl<'a> Schedule<'a> {
                 fields.push(format!("ReleaseAtCycles = [{}]", joined(uses.iter().map(|it| it.2))));
             }
             fields.extend(usage.flags.iter().map(|flag| format!("{flag} = true")));
-            *text += &format!("  // {}\n", export.place(origin.span));
+            let mut labelled = Vec::new();
+            for &(name, acquire, release) in &uses {
+                let resource = name.strip_prefix(&own_start).unwrap_or(name);
+                labelled.push(labels::Use { resource, acquire, release });
+            }
+            let label = labels::write(latency, &self.tags(export, [index]), &labelled, usage);
+            let name = export.names.fresh(&format!("{stem}_{label}"));
             record(
-                text,
+                records.entry(name.clone()).or_insert_with(String::new),
                 2,
                 &format!("{name} : SchedWriteRes<[{}]>", joined(uses.iter().map(|it| it.0))),
                 &fields,
             );
             names.push(name);
         }
+        text.extend(records.into_values());
         names
+    }
+
+    /// The tags that some writes have between them.
+    fn tags<'e>(&self, export: &Export<'e>, writes: impl IntoIterator<Item = usize>) -> BTreeSet<&'e str> {
+        let model = export.input.model;
+        let writes = writes.into_iter().filter_map(|index| self.writes.get_index(index));
+        let events = writes.flat_map(|((events, _), _)| events);
+        events.flat_map(|event| &event.tags).map(|&(tag, _)| &model.names[tag]).collect()
     }
 
     fn write_reads(
@@ -198,25 +224,36 @@ impl<'a> Schedule<'a> {
         text: &mut String,
     ) -> Vec<String> {
         let mut names = vec!["ReadDefault".to_owned()];
-        for (advance, origin) in self.advances.iter().skip(1) {
-            let name = export.names.fresh(&format!("{stem}_Read_{}", origin.name));
+        let mut records = BTreeMap::new();
+        for advance in self.advances.keys().skip(1) {
+            let mut producers = advance.writes.clone();
+            producers.sort_by_key(|&(write, _)| &writes[write]);
+            let tags = self.tags(export, producers.iter().map(|it| it.0));
+            let label = labels::read(advance.cycles, Some(&tags).filter(|_| !producers.is_empty()));
+            let name = export.names.fresh(&format!("{stem}_{label}"));
             let mut arguments = advance.cycles.to_string();
-            if !advance.writes.is_empty() {
-                arguments += &format!(", [{}]", joined(advance.writes.iter().map(|it| &writes[it.0])));
+            if !producers.is_empty() {
+                arguments += &format!(", [{}]", joined(producers.iter().map(|it| &writes[it.0])));
             }
-            if advance.writes.iter().any(|it| it.1 != 0) {
-                arguments += &format!(", [{}]", joined(advance.writes.iter().map(|it| it.1)));
+            if producers.iter().any(|it| it.1 != 0) {
+                arguments += &format!(", [{}]", joined(producers.iter().map(|it| it.1)));
             }
-            *text += &format!("  // {}\n", export.place(origin.span));
-            record(text, 2, &format!("{name} : SchedReadAdvance<{arguments}>"), &[]);
+            let own = records.entry(name.clone()).or_insert_with(String::new);
+            record(own, 2, &format!("{name} : SchedReadAdvance<{arguments}>"), &[]);
             names.push(name);
         }
+        text.extend(records.into_values());
         names
     }
 
     fn write_lists(&self, export: &mut Export, stem: &str, names: [&[String]; 2], text: &mut String) {
         let mut variants = Map::default();
-        for (arms, (origin, members)) in &self.lists {
+        let mut last_subunit = None;
+        for (List { subunit, arms }, members) in &self.lists {
+            if last_subunit.replace(subunit) != Some(subunit) {
+                *text += &format!("  // {subunit}\n");
+                variants.clear();
+            }
             let mut items = Vec::new();
             for (side, names) in ["Write", "Read"].into_iter().zip(names) {
                 let list = |arm: &Arm| {
@@ -233,17 +270,23 @@ impl<'a> Schedule<'a> {
                 };
                 let class = format!("Sched{side}Variant<[{}]>", joined(arms.iter().map(choice)));
                 let name = variants.entry(class).or_insert_with_key(|class| {
-                    let name = export.names.fresh(&format!("{stem}_{side}Variant_{}", origin.name));
+                    let name = export.names.fresh(&format!("{stem}_{side}Variant_{subunit}"));
                     record(text, 2, &format!("{name} : {class}"), &["Variadic = true".to_owned()]);
                     name
                 });
                 items.push(name.clone());
             }
             let items = joined(items.iter().filter(|item| !item.is_empty()));
-            let mut members = members.clone();
-            members.sort_unstable();
-            let members = joined(members.into_iter().map(|member| export.records.instruction(member)));
-            line(text, 2, &format!("def : InstRW<[{items}], (instrs {members})>;"));
+            let members = joined(members.iter().map(|&member| export.records.instruction(member)));
+            let timing = format!("def : InstRW<[{items}],");
+            let members = format!("(instrs {members})>;");
+            if timing.len() + members.len() + 3 <= WIDTH {
+                line(text, 2, &format!("{timing} {members}"));
+            } else {
+                // On lines of their own, the members stay put when the timing changes.
+                line(text, 2, &timing);
+                line(text, 4, &members);
+            }
         }
         if super::overlay::is_complete(export, self.cpu.machine.cpu) {
             let model = export.input.model;

@@ -17,6 +17,11 @@ pub struct Records {
     own_classes: Map<Registers, String>,
 }
 
+/// Whether `Target.td` has a record of this name.
+pub fn is_reserved(name: &str) -> bool {
+    RESERVED.split_whitespace().any(|reserved| reserved == name)
+}
+
 impl Records {
     pub fn new(model: &Model, standalone: bool, names: &mut Namespace) -> Self {
         if standalone {

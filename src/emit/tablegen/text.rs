@@ -2,7 +2,7 @@
 
 use crate::id::{Map, Set};
 
-const WIDTH: usize = 100;
+pub const WIDTH: usize = 100;
 const KEYWORDS: &str = "assert bit bits class code dag def defm defset deftype defvar dump else false field \
                         foreach if in include int let list multiclass string then true";
 
@@ -35,6 +35,17 @@ pub fn joined<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
+/// FNV-1a, which unlike the standard hasher is the same in every release.
+pub fn checksum(text: &str) -> u32 {
+    text.bytes().fold(0x811c_9dc5, |sum, byte| (sum ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+}
+
+/// One item in 16 starts a line wherever it stands in a long list, so that adding or removing
+/// another moves the line breaks only as far as the next of these.
+fn is_anchor(item: &str) -> bool {
+    checksum(item.trim_matches([' ', ','])) >> 8 & 15 == 0
+}
+
 /// Adds a statement, broken after the commas that are outside strings.
 pub fn line(text: &mut String, indent: usize, statement: &str) {
     let (mut in_string, mut escaped) = (false, false);
@@ -43,10 +54,11 @@ pub fn line(text: &mut String, indent: usize, statement: &str) {
         escaped = c == '\\' && !escaped;
         c == ',' && !in_string
     });
+    let is_long = statement.len() > 4 * WIDTH;
     let mut start = text.len();
     text.push_str(&" ".repeat(indent));
     for (index, mut piece) in pieces.enumerate() {
-        if index > 0 && text.len() - start + piece.len() > WIDTH {
+        if index > 0 && (text.len() - start + piece.len() > WIDTH || is_long && is_anchor(piece)) {
             text.push('\n');
             start = text.len();
             text.push_str(&" ".repeat(indent + 4));

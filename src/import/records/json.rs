@@ -1,6 +1,6 @@
 //! Reads `--dump-json` output, one record at a time.
 
-use super::{Contents, Records, Value, known_class, known_field};
+use super::{Contents, Records, Value, Whole, known_class, known_field};
 use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::Value as Json;
 use std::fmt;
@@ -34,13 +34,19 @@ impl<'de> Visitor<'de> for Dump<'_> {
                 map.next_value::<IgnoredAny>()?;
                 continue;
             }
-            let Fields { classes, fields } = map.next_value()?;
+            let Fields { classes, fields, processor_classes, other_fields } = map.next_value()?;
+            let whole = processor_classes.map(|classes| {
+                let known = fields.iter().map(|(field, json)| (*field, json));
+                let all = known.chain(other_fields.iter().map(|(field, json)| (field.as_str(), json)));
+                let fields = all.map(|(field, json)| (field.to_owned(), convert(json, self.0))).collect();
+                Box::new(Whole { classes, fields })
+            });
             let fields = fields
                 .iter()
                 .filter(|_| !classes.is_empty())
                 .map(|(field, json)| (*field, convert(json, self.0)))
                 .collect();
-            self.0.define(&name, Contents { classes, fields });
+            self.0.define(&name, Contents { classes, fields, whole });
         }
         Ok(())
     }
@@ -50,6 +56,9 @@ impl<'de> Visitor<'de> for Dump<'_> {
 struct Fields {
     classes: Vec<&'static str>,
     fields: Vec<(&'static str, Json)>,
+    /// Of a processor, all its classes and the fields that are not known.
+    processor_classes: Option<Vec<String>>,
+    other_fields: Vec<(String, Json)>,
 }
 
 impl<'de> Deserialize<'de> for Fields {
@@ -70,11 +79,13 @@ impl<'de> Visitor<'de> for Fields {
             match known_field(&key) {
                 Some(field) => self.fields.push((field, map.next_value()?)),
                 None if key == "!superclasses" => {
-                    self.classes = map
-                        .next_value::<Vec<String>>()?
-                        .iter()
-                        .filter_map(|class| known_class(class))
-                        .collect()
+                    let classes: Vec<String> = map.next_value()?;
+                    self.classes = classes.iter().filter_map(|class| known_class(class)).collect();
+                    self.processor_classes = self.classes.contains(&"Processor").then_some(classes);
+                }
+                // Keys are sorted, so the classes come before any field.
+                None if self.processor_classes.is_some() && !key.starts_with('!') => {
+                    self.other_fields.push((key, map.next_value()?))
                 }
                 None => _ = map.next_value::<IgnoredAny>()?,
             }

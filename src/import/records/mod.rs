@@ -1,9 +1,10 @@
 //! TableGen records, reduced to the classes and fields that the importer reads.
 
 mod json;
+mod signatures;
 mod text;
 
-use crate::id::{OrderedSet, Set};
+use crate::id::{Map, OrderedSet, Set};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use std::io::{BufReader, Read};
 use std::sync::LazyLock;
@@ -71,6 +72,15 @@ pub enum Value {
 struct Contents {
     classes: Vec<&'static str>,
     fields: Vec<(&'static str, Value)>,
+    whole: Option<Box<Whole>>,
+}
+
+/// All that a processor has, whatever the target calls it, since it must be written back.
+#[derive(Debug, Default)]
+pub struct Whole {
+    /// Each class follows those that it derives from.
+    pub classes: Vec<String>,
+    pub fields: Vec<(String, Value)>,
 }
 
 #[derive(Debug, Default)]
@@ -80,6 +90,9 @@ pub struct Records {
     contents: Vec<Option<Contents>>,
     /// The records that have a known class, by name.
     sorted: Vec<u32>,
+    /// For each class of processors that can be called with them, the fields that its arguments set.
+    /// A JSON dump has no classes.
+    pub signatures: Map<String, Vec<&'static str>>,
 }
 
 /// Reads the output of `llvm-tblgen --print-records` or `--dump-json`. The error says what is wrong with it.
@@ -190,12 +203,16 @@ impl std::hash::Hash for Record<'_> {
 
 impl<'a> Record<'a> {
     fn contents(self) -> &'a Contents {
-        static NOTHING: Contents = Contents { classes: Vec::new(), fields: Vec::new() };
+        static NOTHING: Contents = Contents { classes: Vec::new(), fields: Vec::new(), whole: None };
         self.records.contents[self.id as usize].as_ref().unwrap_or(&NOTHING)
     }
 
     pub fn name(self) -> &'a str {
         &self.records.names[self.id as usize]
+    }
+
+    pub fn whole(self) -> Option<&'a Whole> {
+        self.contents().whole.as_deref()
     }
 
     pub fn is_anonymous(self) -> bool {

@@ -1,6 +1,7 @@
 //! Reads `--print-records` output as it streams by. Its strings are not escaped, and can span lines.
 
-use super::{Contents, Records, Value, known_class, known_field};
+use super::signatures::Class;
+use super::{Contents, Records, Value, Whole, known_class, known_field};
 use crate::limits;
 use std::io::BufRead;
 
@@ -41,7 +42,7 @@ impl<R: BufRead> Lines<R> {
 
     /// Like `next`, but keeps only the start of a long line: a class can print a field of any size.
     fn next_start(&mut self) -> Result<bool, String> {
-        const KEPT: u64 = 256;
+        const KEPT: u64 = 4096;
         self.text.clear();
         self.number += 1;
         let cause = |error| crate::load::cause(&error);
@@ -68,7 +69,16 @@ pub(super) fn read(input: impl BufRead, records: &mut Records) -> Result<(), Str
         );
     }
     let mut has_target_td = false;
+    let mut open_class: Option<Class> = None;
     while !is_heading(&lines.text, "Defs") {
+        match open_class.take() {
+            None => open_class = Class::start(&lines.text),
+            Some(class) if lines.text == b"}" => class.finish(records),
+            Some(mut class) => {
+                class.read_field(&lines.text);
+                open_class = Some(class);
+            }
+        }
         has_target_td |= lines.text.starts_with(b"class GenericInstruction ");
         if !lines.next_start()? {
             return Err(format!("it is cut short at line {}, before its first record", lines.number - 1));
@@ -86,7 +96,12 @@ pub(super) fn read(input: impl BufRead, records: &mut Records) -> Result<(), Str
             ));
         };
         let mut contents =
-            Contents { classes: classes.split(' ').filter_map(known_class).collect(), fields: Vec::new() };
+            Contents { classes: classes.split(' ').filter_map(known_class).collect(), ..Default::default() };
+        if contents.classes.contains(&"Processor") {
+            let classes =
+                classes.split_whitespace().filter(|&word| word != "//").map(str::to_owned).collect();
+            contents.whole = Some(Box::new(Whole { classes, fields: Vec::new() }));
+        }
         let cut_short = |lines: &Lines<_>| {
             format!("it is cut short at line {}, inside the record `{name}`", lines.number - 1)
         };
@@ -108,10 +123,15 @@ pub(super) fn read(input: impl BufRead, records: &mut Records) -> Result<(), Str
             }
             let field =
                 lines.text[..equals].trim_ascii_end().rsplit(|&byte| byte == b' ').next().unwrap_or_default();
+            let text =
+                || String::from_utf8_lossy(lines.text[equals + 1..lines.text.len() - 1].trim_ascii_start());
+            if let Some(whole) = &mut contents.whole {
+                whole
+                    .fields
+                    .push((String::from_utf8_lossy(field).into_owned(), field_value(&text(), records)));
+            }
             if let Some(field) = str::from_utf8(field).ok().and_then(known_field) {
-                let text =
-                    String::from_utf8_lossy(lines.text[equals + 1..lines.text.len() - 1].trim_ascii_start());
-                contents.fields.push((field, field_value(&text, records)));
+                contents.fields.push((field, field_value(&text(), records)));
             }
         }
         records.define(name, contents);
