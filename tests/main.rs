@@ -21,4 +21,5 @@ mod released;
 mod renamed;
 mod rvv;
 mod simulate;
+mod tablegen_text;
 mod targets;

@@ -18,7 +18,7 @@ const SIGNATURES: [(&str, &[&str]); 3] = [
 /// Classes that add nothing to `ProcessorModel`. The targets' `Proc` is shorthand, often for one model.
 const PLAIN: [&str; 4] = ["Processor", "ProcessorModel", "Proc", "ProcNoItin"];
 
-/// The classes of RISC-V's second parent, which are not classes of processors.
+/// The second parent of some RISC-V processors, which is not a class of processors.
 const TUNE_INFO: &str = "RISCVTuneInfo";
 
 /// Fields of `RISCVProcessorModel` that are 0 or empty unless a processor sets them.

@@ -10,6 +10,7 @@ mod llvm_facts;
 mod llvm_tables;
 mod llvm_targets;
 mod llvm_usage;
+mod moved;
 mod neovim;
 mod out_of_order;
 mod overlay;
@@ -50,6 +51,7 @@ fn main() -> std::process::ExitCode {
         tablegen::trials(),
         distances::trials(),
         overlay::trials(),
+        moved::trials(),
         out_of_order::trials(),
         report::trials(),
         neovim::trials(),
