@@ -85,8 +85,9 @@ fn class_settings(owner: &str, class: Class) -> [String; 2] {
 
 fn parents<'a>(processor: Record<'a>, losses: &mut Losses) -> Parents<'a> {
     let classes = processor.whole().map_or(&[][..], |whole| &whole.classes);
-    let (own, tune_info) =
-        classes.split_at(classes.iter().position(|it| it == TUNE_INFO).unwrap_or(classes.len()));
+    // A class derived from it may take arguments, and the fields say all that it would.
+    let has_tune_info = classes.iter().any(|name| name == TUNE_INFO);
+    let is_tune_info = |name: &str| has_tune_info && name.ends_with("TuneInfo");
     let signature = |name: &'a String| {
         let known = SIGNATURES.into_iter().find(|entry| entry.0 == name).map(|entry| entry.1);
         let arguments = processor.records.signatures.get(name).map(Vec::as_slice).or(known)?;
@@ -94,7 +95,7 @@ fn parents<'a>(processor: Record<'a>, losses: &mut Losses) -> Parents<'a> {
     };
     // The last that can be called derives from those before it.
     let mut parents = Parents { are_all: true, ..Default::default() };
-    for name in own.iter().rev().filter(|name| !PLAIN.contains(&name.as_str())) {
+    for name in classes.iter().rev().filter(|name| !PLAIN.contains(&name.as_str()) && !is_tune_info(name)) {
         parents.main = signature(name);
         if parents.main.is_some() {
             break;
@@ -102,8 +103,9 @@ fn parents<'a>(processor: Record<'a>, losses: &mut Losses) -> Parents<'a> {
         losses.add::<()>("classes of processors whose arguments are not known", name);
         parents.are_all = false;
     }
-    // A class derived from it may take arguments, and the fields say all that it would.
-    parents.others.extend(tune_info.first().map(String::as_str));
+    if has_tune_info {
+        parents.others.push(TUNE_INFO);
+    }
     if !parents.are_all || parents.main.is_none() && parents.others.is_empty() {
         parents.are_all = false;
         if !fields(processor, losses).is_empty() {

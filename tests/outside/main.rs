@@ -7,6 +7,7 @@ mod conformance;
 mod distances;
 mod import;
 mod llvm_facts;
+mod llvm_mca;
 mod llvm_tables;
 mod llvm_targets;
 mod llvm_usage;
@@ -14,6 +15,7 @@ mod moved;
 mod neovim;
 mod out_of_order;
 mod overlay;
+mod predicates;
 mod report;
 mod rvv;
 mod tablegen;
@@ -53,6 +55,7 @@ fn main() -> std::process::ExitCode {
         overlay::trials(),
         moved::trials(),
         out_of_order::trials(),
+        predicates::trials(),
         report::trials(),
         neovim::trials(),
         conformance::trials(),

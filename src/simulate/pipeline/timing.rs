@@ -170,7 +170,7 @@ impl<'a> Core<'a> {
     }
 
     fn subject<'s>(&'s self, line: &'s Line) -> Subject<'s> {
-        Subject { model: self.model, facts: self.facts, line, counts_implicit: !self.options.llvm_mca }
+        Subject { model: self.model, facts: self.facts, line, llvm_mca: self.options.llvm_mca }
     }
 
     pub(super) fn carries_value(&self, operand: &RegisterOperand) -> bool {
@@ -297,8 +297,11 @@ impl<'a> Core<'a> {
         let leaf = self.model.shape_of(InstructionId(op.line.opcode.0)).leaves.get(operand.index);
         let is_optional = leaf.is_some_and(|leaf| self.facts.is_optional_result(leaf));
         let mut rule = None;
-        if !(self.options.llvm_mca && is_optional) {
-            let target = self.target(op.line, operand.index, true);
+        if !(self.options.llvm_mca && (is_optional || leaf.is_none())) {
+            let mut target = self.target(op.line, operand.index, true);
+            if self.options.llvm_mca && self.has_verbatim_reads {
+                target = Some(self.nth(op.line, self.mca_write_number(op.line, operand.index), true));
+            }
             rule = target.and_then(|target| self.rule(op, target, Role::PRODUCER));
         }
         let latency = match &mut rule {
@@ -337,8 +340,7 @@ impl<'a> Core<'a> {
     }
 
     fn nth(&self, line: &Line, ordinal: usize, writes: bool) -> Target {
-        let leaf = self.model.shape_of(line.timed_as).ordinals(writes).nth(ordinal);
-        leaf.map_or(Target::Surplus(ordinal as u32), Target::Operand)
+        self.model.shape_of(line.timed_as).numbered(ordinal as u32, writes)
     }
 
     fn apply_idioms(&self, op: &mut Op, instruction: InstructionId) {
@@ -364,8 +366,16 @@ impl<'a> Core<'a> {
         }
     }
 
+    /// The worst among the units that the two can run on. The hazard recognizer may choose the best.
+    pub(super) fn forward(&self, producer: &Op, consumer: &Op, is_packed: bool) -> i64 {
+        let forwards = &self.cpu.machine.forwards;
+        let pairs = producer.units.iter().flat_map(|&from| consumer.units.iter().map(move |&to| (from, to)));
+        let gains = pairs.map(|pair| forwards.get(&pair).map_or(0, |forward| i64::from(forward.cycles)));
+        if is_packed { gains.max() } else { gains.min() }.unwrap_or(0)
+    }
+
     /// The cycles from a producer's issue until a read can issue. It can be negative.
-    pub(super) fn distance(&self, producer: &Op, write: &Write, consumer: &Op, read: &Read) -> i64 {
+    pub(super) fn distance(&self, producer: &Op, write: &Write, read: &Read, forward: i64) -> i64 {
         let machine = &self.cpu.machine;
         let unnamed;
         let written = match &write.rule {
@@ -377,15 +387,7 @@ impl<'a> Core<'a> {
             }
             None => return write.latency.into(),
         };
-        let mut forward = None;
-        for &from in &producer.units {
-            for &to in &consumer.units {
-                let cycles = machine.forwards.get(&(from, to)).map_or(0, |forward| forward.cycles.into());
-                forward = Some(forward.map_or(cycles, |worst: i64| worst.min(cycles)));
-            }
-        }
-        let terms =
-            machine.pipeline().derive(written, read.rule.as_ref().map(Rule::end), forward.unwrap_or(0));
+        let terms = machine.pipeline().derive(written, read.rule.as_ref().map(Rule::end), forward);
         terms.map_or(producer.latency.into(), |terms| terms.sum())
     }
 
