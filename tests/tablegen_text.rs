@@ -92,6 +92,7 @@ fn a_renamed_processor_leaves_its_settings_behind() {
 fn settings_stay_text() {
     for settings in [
         "\"p\".Fields = [\"A = 1; let B = 2\"];",
+        "\"p\".Fields = [\"A = [{ }]; let B = [{ }]\"];",
         "\"p\".Fields = [\"A B = 1\"];",
         "\"p\".OtherClasses = [\"A; def B\"];",
         "\"p\".Record = ADD;",

@@ -24,6 +24,9 @@ const TUNE_INFO: &str = "RISCVTuneInfo";
 /// Fields of `RISCVProcessorModel` that are 0 or empty unless a processor sets them.
 const OPTIONAL: [&str; 4] = ["DefaultMarch", "MVendorID", "MArchID", "MImpID"];
 
+/// The field that holds C++ in LLVM's own targets, for a JSON dump.
+const CODE_FIELD: &str = "PostRASchedDirection";
+
 #[derive(Clone, Copy, PartialEq)]
 struct Class<'a> {
     name: &'a str,
@@ -117,12 +120,13 @@ fn parents<'a>(processor: Record<'a>, losses: &mut Losses) -> Parents<'a> {
 
 /// The fields that the target's classes add, by name.
 fn fields(processor: Record, losses: &mut Losses) -> Vec<String> {
+    let Some(whole) = processor.whole() else { return Vec::new() };
     let mut assignments = Vec::new();
-    for (field, value) in processor.whole().iter().flat_map(|whole| &whole.fields) {
+    for (field, value) in &whole.fields {
         if USUAL.contains(&field.as_str()) || field == "ProcItin" {
             continue;
         }
-        match scalar(value) {
+        match scalar(value, field == CODE_FIELD || whole.code_fields.contains(field)) {
             Some(value) if OPTIONAL.contains(&field.as_str()) && (value == "0" || value == "''") => {}
             Some(value) => assignments.push(quoted(&format!("{field} = {value}"))),
             None if *value == Value::Unset => {}
@@ -133,9 +137,11 @@ fn fields(processor: Record, losses: &mut Losses) -> Vec<String> {
     assignments
 }
 
-fn scalar(value: &Value) -> Option<String> {
+fn scalar(value: &Value, is_code: bool) -> Option<String> {
     let number = match value {
-        Value::Text(text) if !text.contains(['"', '\n', '\r']) => return Some(format!("'{text}'")),
+        Value::Text(text) if !text.contains(['"', '\n', '\r']) => {
+            return Some(if is_code { format!("[{{{text}}}]") } else { format!("'{text}'") });
+        }
         Value::Number(number) => *number,
         // `bits`. A list of zeros and ones looks the same, and TableGen refuses a number for it.
         Value::List(bits) if (1..=64).contains(&bits.len()) => {

@@ -143,7 +143,7 @@ fn write_processor(export: &mut Export, processor: &Processor, machine_model: &s
             None => export.refuse(
                 field.span,
                 "this does not set a field",
-                "write \"Name = 12\" or \"Name = 'text'\"",
+                "write \"Name = 12\", \"Name = 'text'\" or \"Name = [{code}]\"",
             ),
         }
     }
@@ -199,13 +199,16 @@ fn record_name(export: &mut Export, processor: &Processor) -> String {
     export.names.fresh(&format!("{}Processor_{}", export.stem, model.text(processor.name)))
 }
 
-/// `Name = 12` or `Name = 'text'`, in TableGen's spelling.
+/// `Name = 12`, `Name = 'text'` or `Name = [{code}]`, in TableGen's spelling.
 fn assignment(written: &str) -> Option<String> {
     let (field, value) = written.split_once('=')?;
     let field = Some(field.trim()).filter(|field| is_identifier(field))?;
     let value = value.trim();
     if let Some(text) = value.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')) {
         return Some(format!("{field} = {}", quoted(text)));
+    }
+    if let Some(code) = value.strip_prefix("[{").and_then(|rest| rest.strip_suffix("}]")) {
+        return (!code.contains("}]")).then(|| format!("{field} = {value}"));
     }
     let is_number = match value.strip_prefix("0x") {
         Some(digits) => !digits.starts_with('+') && u64::from_str_radix(digits, 16).is_ok(),

@@ -54,11 +54,14 @@ pub fn line(text: &mut String, indent: usize, statement: &str) {
         escaped = c == '\\' && !escaped;
         c == ',' && !in_string
     });
+    // A break would change the value of a `[{ }]` literal.
+    let has_code = statement.contains(" = [{");
     let is_long = statement.len() > 4 * WIDTH;
     let mut start = text.len();
     text.push_str(&" ".repeat(indent));
     for (index, mut piece) in pieces.enumerate() {
-        if index > 0 && (text.len() - start + piece.len() > WIDTH || is_long && is_anchor(piece)) {
+        if index > 0 && !has_code && (text.len() - start + piece.len() > WIDTH || is_long && is_anchor(piece))
+        {
             text.push('\n');
             start = text.len();
             text.push_str(&" ".repeat(indent + 4));

@@ -39,7 +39,7 @@ impl<'de> Visitor<'de> for Dump<'_> {
                 let known = fields.iter().map(|(field, json)| (*field, json));
                 let all = known.chain(other_fields.iter().map(|(field, json)| (field.as_str(), json)));
                 let fields = all.map(|(field, json)| (field.to_owned(), convert(json, self.0))).collect();
-                Box::new(Whole { classes, fields })
+                Box::new(Whole { classes, fields, code_fields: Vec::new() })
             });
             let fields = fields
                 .iter()

@@ -81,6 +81,8 @@ pub struct Whole {
     /// Each class follows those that it derives from.
     pub classes: Vec<String>,
     pub fields: Vec<(String, Value)>,
+    /// The fields written as `[{ }]`, which backends paste without quotes. A JSON dump does not tell.
+    pub code_fields: Vec<String>,
 }
 
 #[derive(Debug, Default)]

@@ -100,7 +100,7 @@ pub(super) fn read(input: impl BufRead, records: &mut Records) -> Result<(), Str
         if contents.classes.contains(&"Processor") {
             let classes =
                 classes.split_whitespace().filter(|&word| word != "//").map(str::to_owned).collect();
-            contents.whole = Some(Box::new(Whole { classes, fields: Vec::new() }));
+            contents.whole = Some(Box::new(Whole { classes, ..Default::default() }));
         }
         let cut_short = |lines: &Lines<_>| {
             format!("it is cut short at line {}, inside the record `{name}`", lines.number - 1)
@@ -126,9 +126,11 @@ pub(super) fn read(input: impl BufRead, records: &mut Records) -> Result<(), Str
             let text =
                 || String::from_utf8_lossy(lines.text[equals + 1..lines.text.len() - 1].trim_ascii_start());
             if let Some(whole) = &mut contents.whole {
-                whole
-                    .fields
-                    .push((String::from_utf8_lossy(field).into_owned(), field_value(&text(), records)));
+                let field = String::from_utf8_lossy(field).into_owned();
+                if text().starts_with("[{") {
+                    whole.code_fields.push(field.clone());
+                }
+                whole.fields.push((field, field_value(&text(), records)));
             }
             if let Some(field) = str::from_utf8(field).ok().and_then(known_field) {
                 contents.fields.push((field, field_value(&text(), records)));
