@@ -187,6 +187,12 @@ impl TableGenOptions {
         self
     }
 
+    /// Gives the records of CPUs, units and register files the description's names.
+    pub fn keep_names(mut self, keep_names: bool) -> Self {
+        self.0.keep_names = keep_names;
+        self
+    }
+
     /// Writes for one major version of LLVM, where dialects differ.
     pub fn llvm(mut self, major_version: u32) -> Self {
         self.0.llvm = Some(major_version);

@@ -23,4 +23,5 @@ mod released;
 mod renamed;
 mod rvv;
 mod simulate;
+mod tablegen_text;
 mod targets;

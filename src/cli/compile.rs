@@ -38,6 +38,9 @@ pub struct Arguments {
     /// Put PREFIX before every processor name
     #[arg(long, help_heading = "TableGen", allow_hyphen_values = true)]
     prefix: Option<String>,
+    /// Give CPUs, units and register files the description's names, which llvm-mca prints
+    #[arg(long, help_heading = "TableGen")]
+    keep_names: bool,
     /// Write for this major version of LLVM [default: what 19 and 22 both accept]
     #[arg(long, value_name = "VERSION", help_heading = "TableGen", value_parser = clap::value_parser!(u32).range(19..))]
     llvm: Option<u32>,
@@ -65,6 +68,9 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     {
         return Err(Stop::usage("`--standalone`, `--prefix` and `--llvm` go with `--emit tablegen`"));
     }
+    if format != Format::Tablegen && arguments.keep_names {
+        return Err(Stop::usage("`--keep-names` goes with `--emit tablegen`"));
+    }
     let options = Options { pack_early: arguments.cpus.is_empty(), ..arguments.reading.options()? };
     let compilation = description::accept(description::compile(&arguments.file, &options)?, console)?;
     let path = arguments.output.clone().map_or_else(|| default_output(arguments, format), Ok)?;
@@ -79,8 +85,12 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         }),
         Format::Tablegen => {
             let prefix = arguments.prefix.clone().unwrap_or_default();
-            let options =
-                emit::tablegen::Options { standalone: arguments.standalone, prefix, llvm: arguments.llvm };
+            let options = emit::tablegen::Options {
+                standalone: arguments.standalone,
+                prefix,
+                llvm: arguments.llvm,
+                keep_names: arguments.keep_names,
+            };
             compilation.tablegen(&cpus, &options, &mut out, &mut notes)
         }
     };

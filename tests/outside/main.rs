@@ -13,6 +13,7 @@ mod llvm_rules;
 mod llvm_tables;
 mod llvm_targets;
 mod llvm_usage;
+mod moved;
 mod neovim;
 mod out_of_order;
 mod overlay;
@@ -56,6 +57,7 @@ fn main() -> std::process::ExitCode {
         overlay::trials(),
         llvm_build::trials(),
         llvm_rules::trials(),
+        moved::trials(),
         out_of_order::trials(),
         predicates::trials(),
         report::trials(),

@@ -3,6 +3,7 @@
 mod cases;
 mod demands;
 mod itineraries;
+mod labels;
 mod late_claims;
 mod operands;
 mod out_of_order;
@@ -39,6 +40,8 @@ pub struct Options {
     pub standalone: bool,
     pub prefix: String,
     pub llvm: Option<u32>,
+    /// Whether CPUs, units and register files keep the description's names.
+    pub keep_names: bool,
 }
 
 /// A caveat about an output that is right, so that no lint level may make it an error.
@@ -53,6 +56,7 @@ struct Export<'a> {
     input: Input<'a>,
     options: &'a Options,
     out: &'a mut Diagnostics,
+    notes: &'a mut Vec<Note>,
     /// How the name of every record that mdlc makes up begins.
     stem: String,
     /// The same with the current CPU's name, which no other output in the target has.
@@ -90,6 +94,7 @@ pub fn emit(input: Input, options: &Options, out: &mut Diagnostics, notes: &mut 
         options,
         out,
         cpu_stem: stem.clone(),
+        notes,
         stem,
         names,
         records,
@@ -112,8 +117,8 @@ pub fn emit(input: Input, options: &Options, out: &mut Diagnostics, notes: &mut 
     for &id in input.cpus {
         let (cpu, name) = (&input.model.cpus[id], input.model.cpus[id].machine.name);
         let stem = format!("{}{}", export.stem, input.model.text(name));
-        let model = export.names.fresh(&format!("{stem}_Model"));
-        text += &format!("\n// cpu {}, {}\n\n", input.model.text(name), export.place(name.span));
+        let model = export.described(input.model.text(name), &format!("{stem}_Model"));
+        text += &format!("\n// cpu {}\n\n", input.model.text(name));
         export.cpu_stem.clone_from(&stem);
         let known = export.shared.len();
         let mut records;
@@ -130,7 +135,7 @@ pub fn emit(input: Input, options: &Options, out: &mut Diagnostics, notes: &mut 
             processor::machine_model(&mut export, &cpu.machine, &model, &form, &mut text);
         }
         records += &out_of_order::records(&mut export, &cpu.machine, &stem, &layouts);
-        notes.extend(resources::too_many(input.model.text(name), &records));
+        export.notes.extend(resources::too_many(input.model.text(name), &records));
         for ((class, fields), name) in export.shared.iter().skip(known) {
             text::record(&mut text, 0, &format!("{name} : {class}"), fields);
         }
@@ -200,11 +205,22 @@ impl Export<'_> {
         }
     }
 
-    /// `file:line`, without the folder.
-    fn place(&self, span: Span) -> String {
-        let file = &self.input.sources[span.file];
-        let name = file.path.file_name().unwrap_or_default().to_string_lossy();
-        format!("{}:{}", name.escape_debug(), file.line_index(span.start) + 1)
+    fn note(&mut self, code: &'static str, message: String) {
+        self.notes.push(Note { code, message });
+    }
+
+    /// The name of the record for something that the description calls `own`.
+    fn described(&mut self, own: &str, made_up: &str) -> String {
+        if !self.options.keep_names {
+            return self.names.fresh(made_up);
+        }
+        let kept = text::sanitized(&format!("{}{own}", self.options.prefix));
+        if text::is_identifier(&kept) && !target::is_reserved(&kept) && self.names.take(&kept) {
+            return kept;
+        }
+        let name = self.names.fresh(made_up);
+        self.note("name-taken", format!("`{kept}` is taken in TableGen, so this record is `{name}`"));
+        name
     }
 
     /// The name of a record that belongs to no one CPU. Beside other outputs, it is called after the first.
