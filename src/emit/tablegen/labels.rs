@@ -2,23 +2,17 @@
 //! any of them, or from a counter, would change in every list when that one is edited.
 
 use super::demands::Usage;
+use super::late_claims::Use;
 use super::text::checksum;
 use std::collections::BTreeSet;
 
 const LONGEST: usize = 48;
 
-/// A resource by its short name, with its acquire and release cycles.
-pub struct Use<'a> {
-    pub resource: &'a str,
-    pub acquire: i64,
-    pub release: i64,
-}
-
 /// Such as `Write_4c_Product_Mul_x2_3u`: latency, tags, resources with their cycles, and micro-ops.
 pub fn write(latency: i64, tags: &BTreeSet<&str>, uses: &[Use], usage: &Usage) -> String {
     let mut words = vec![if latency < 0 { "Unknown".to_owned() } else { format!("{latency}c") }];
     words.extend(tags.iter().map(|&tag| tag.to_owned()));
-    for &Use { resource, acquire, release } in uses {
+    for &Use { name: resource, acquire, release } in uses {
         words.push(match (acquire, release) {
             (0, 1) => resource.to_owned(),
             (0, _) => format!("{resource}_x{release}"),

@@ -197,9 +197,11 @@ impl<'a> Schedule<'a> {
             }
             fields.extend(usage.flags.iter().map(|flag| format!("{flag} = true")));
             let mut labelled = Vec::new();
-            for &(name, acquire, release) in &uses {
-                let resource = name.strip_prefix(&own_start).unwrap_or(name);
-                labelled.push(labels::Use { resource, acquire, release });
+            for own in &uses {
+                labelled.push(late_claims::Use {
+                    name: own.name.strip_prefix(&own_start).unwrap_or(own.name),
+                    ..*own
+                });
             }
             let label = labels::write(latency, &self.tags(export, [index]), &labelled, usage);
             let name = export.names.fresh(&format!("{stem}_{label}"));
