@@ -100,7 +100,7 @@ fn check_links(name: &str) -> Result<(), Failed> {
 
 fn check_examples(name: &str) -> Result<(), Failed> {
     let folder = Sandbox::new();
-    for path in descriptions("targets") {
+    for path in descriptions("targets").into_iter().chain([repo("targets/loops.s")]) {
         folder.write(path.strip_prefix(repo("")).unwrap().to_str().unwrap(), fs::read(&path).unwrap());
     }
     let blocks = Page::read(&repo(name)).blocks;

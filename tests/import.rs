@@ -333,7 +333,7 @@ fn constraints_tie_operands_and_their_parts() {
         C Instruction: InOperandList = (ins Flag:$s, GPR:$list, variable_ops); variadicOpsAreDefs = 1"#,
         "tied(d, a); tied(next, at.base); }
         tied(next, at.i); }
-        C(optional_result s(I), GPR list(I), ...(O))
+        C(optional_result s(I), GPR list(O), ...(O))
         OptionalResults = [optional_result];",
     );
 }

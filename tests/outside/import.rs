@@ -201,8 +201,7 @@ fn mistakes(wren: &Wren) {
     let run = wren.sandbox.mdlc(&format!("import Wren.td --tblgen {}", wren.tblgen));
     assert!(run.status == 1 && run.stderr.contains("-I DIR"), "{run:?}");
     wren.edit("CheckImmOperand<2, 0>", "CheckImmOperandLT<2, 4>");
-    let run = wren.import("Wren.td -o lossy");
-    assert!(run.status == 0 && run.stderr.contains("kept as C++: `Shift_Test`"), "{run:?}");
+    assert!(wren.files("Wren.td", "compared")[1].contains("Shift_Test : CheckImmOperandLT<2, 4>;"));
     wren.edit("(trunc GPR, 2)", "(trunc Absent, 2)");
     let run = wren.import("Wren.td");
     assert!(run.status == 1 && run.stderr.contains("Wren.td:12") && run.stderr.contains("Absent"), "{run:?}");

@@ -54,11 +54,9 @@ fn a_clearing_write_hides_the_earlier_one() {
 }
 
 #[test]
-fn only_an_imported_description_counts_the_last_source_among_variadic_results() {
-    let imported = format!("{MACHINE} llvm {{ RegisterNumbers = [X0]; }}");
-    let listing = "LDM X0, X1, X2\nMOV X3, X1";
-    assert_eq!(cycles(MACHINE, listing), [0, 1]);
-    assert_eq!(cycles(&imported, listing), [0, 5]);
+fn variadic_results_are_written_and_the_source_before_them_is_read() {
+    assert_eq!(cycles(MACHINE, "LDM X0, X1, X2\nMOV X3, X1"), [0, 1]);
+    assert_eq!(cycles(MACHINE, "LDM X0, X1, X2\nMOV X3, X2"), [0, 5]);
     assert_eq!(cycles(MACHINE, "MUL X1, X3\nLDM X0, X1, X2"), [0, 5]);
     // No rule times the variadic operand. As a source it would wait.
     assert_eq!(cycles(MACHINE, "MUL X2, X3\nLDM X0, X1, X2"), [0, 1]);
