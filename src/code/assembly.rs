@@ -4,17 +4,15 @@
 //! ties each to its line even through macros, aliases and expansions.
 
 use super::llvm::{Assembler, Ending};
-use super::printed::{Place, Reader, too_long};
+use super::plain;
+use super::printed::{Place, Reader};
 use super::program::{self, Label, Marker, Program, line_span};
 use super::target::TargetFacts;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::id::Map;
-use crate::limits;
 use crate::model::CpuId;
 use crate::source::{SourceFile, Span};
-use rayon::prelude::*;
 use std::fmt::Write;
-use std::ops::Range;
 use std::path::Path;
 
 /// The text that `llvm-mc` gets.
@@ -25,9 +23,9 @@ struct Input {
 }
 
 impl Input {
-    fn new(file: &SourceFile, lines: Range<usize>, markers: &Map<usize, Marker>) -> Self {
+    fn new(file: &SourceFile, markers: &Map<usize, Marker>) -> Self {
         let mut input = Input { text: ".file 1 \"input\"\n".to_owned(), origins: vec![0] };
-        for index in lines {
+        for index in 0..file.line_starts().len() {
             let code = &file.text[line_span(file, index).range()];
             let mut words = code.split_whitespace();
             let is_line_table = match words.next() {
@@ -56,72 +54,28 @@ pub fn read(
     file: &SourceFile,
     out: &mut Diagnostics,
 ) -> Result<Program, Box<Diagnostic>> {
-    let markers: Map<usize, Marker> =
-        program::markers(file).map(|marker| (file.line_index(marker.span.start), marker)).collect();
-    let whole = 0..file.line_starts().len();
-    let read_lines =
-        |lines, out: &mut Diagnostics| read_lines(target, cpu, assembler, file, lines, &markers, out);
-    let read_cleanly = |lines| {
+    let read_cleanly = |part: &SourceFile| {
         let mut own = Diagnostics::default();
-        read_lines(lines, &mut own).ok().filter(|_| !own.failed())
+        read_whole(target, cpu, assembler, part, &mut own).ok().filter(|_| !own.failed())
     };
-    // What fails in a share is read again as a whole, so no message depends on the threads.
-    let shares = shares(file, &markers)
-        .and_then(|all| all.into_par_iter().map(read_cleanly).collect::<Option<Vec<_>>>());
-    let mut program = Program::default();
-    match shares {
-        Some(shares) => shares.into_iter().for_each(|share| program.append(share)),
-        None => program = read_lines(whole, out)?,
-    }
-    if program.steps.len() > limits::CODE_INSTRUCTIONS {
-        out.push(too_long(line_span(file, 0)));
-    }
+    let mut program = match plain::read(file, &read_cleanly) {
+        Some(program) => program,
+        None => read_whole(target, cpu, assembler, file, out)?,
+    };
     program.follow_modes(target);
     Ok(program)
 }
 
-/// `llvm-mc` takes most of the time of a long file, so one runs for each thread if the file is a plain
-/// list of regions: with no directive, assignment or numbered label to carry from one to the next.
-fn shares(file: &SourceFile, markers: &Map<usize, Marker>) -> Option<Vec<Range<usize>>> {
-    /// Starting `llvm-mc` takes about as long as reading this many lines.
-    const FEWEST_LINES: usize = 3000;
-    let length = file.line_starts().len();
-    let count = rayon::current_num_threads().min(length / FEWEST_LINES);
-    if count < 2 || file.text.contains("/*") || !file.text.split(['\n', '\r', ';']).all(is_plain) {
-        return None;
-    }
-    let mut shares = Vec::new();
-    let mut start = 0;
-    for share in 1..count {
-        let end = (start.max(share * length / count)..length).find(|index| markers.contains_key(index))?;
-        shares.push(start..end);
-        start = end;
-    }
-    shares.push(start..length);
-    Some(shares)
-}
-
-fn is_plain(statement: &str) -> bool {
-    let mut words = statement.split_ascii_whitespace().peekable();
-    while words
-        .next_if(|word| word.ends_with(':') && !word.starts_with(|it: char| it.is_ascii_digit()))
-        .is_some()
-    {}
-    let Some(first) = words.next().filter(|first| !first.starts_with(['#', '/'])) else { return true };
-    let is_assignment = first.contains('=') || words.next().is_some_and(|second| second.starts_with('='));
-    first.starts_with(|it: char| it.is_ascii_alphabetic()) && !first.contains(':') && !is_assignment
-}
-
-fn read_lines(
+fn read_whole(
     target: &TargetFacts,
     cpu: CpuId,
     assembler: &Assembler,
     file: &SourceFile,
-    lines: Range<usize>,
-    markers: &Map<usize, Marker>,
     out: &mut Diagnostics,
 ) -> Result<Program, Box<Diagnostic>> {
-    let input = Input::new(file, lines, markers);
+    let markers: Map<usize, Marker> =
+        program::markers(file).map(|marker| (file.line_index(marker.span.start), marker)).collect();
+    let input = Input::new(file, &markers);
     let mut command = assembler.command(&assembler.executable);
     let folder = file.path.parent().filter(|folder| !folder.as_os_str().is_empty());
     command.args(["--show-inst", "-I"]).arg(Path::new(".").join(folder.unwrap_or(Path::new("."))));

@@ -17,12 +17,12 @@ pub struct Line {
     pub opcode: Opcode,
     /// The instruction whose rules time it: itself, unless the mode in force selects another.
     pub timed_as: InstructionId,
-    /// By flattened operand, implicit ones included.
-    values: Vec<Value>,
+    /// By flattened operand, implicit ones included. Lines with the same text share these lists.
+    values: Arc<[Value]>,
     pub(super) answers: Vec<(String, bool)>,
     /// The registers that it reads and writes.
-    pub reads: Vec<RegisterOperand>,
-    pub writes: Vec<RegisterOperand>,
+    pub reads: Arc<[RegisterOperand]>,
+    pub writes: Arc<[RegisterOperand]>,
     /// Whether it writes an operand that the listing names.
     pub has_result: bool,
     /// `None` if the description does not say.
@@ -71,22 +71,10 @@ impl Line {
     ) -> Self {
         let model = target.model;
         let traits = model.traits_of(id);
-        let mut line = Line {
-            number: 0,
-            text: String::new(),
-            span: Span::START,
-            opcode: Opcode(id.0),
-            timed_as: id,
-            values: Vec::new(),
-            answers: Vec::new(),
-            reads: Vec::new(),
-            writes: Vec::new(),
-            has_result: false,
-            effects: traits.effects,
-            registers: model.register_traits.clone(),
-            label_operand: None,
-            labels: String::new(),
-        };
+        let mut values = Vec::new();
+        let mut reads = Vec::new();
+        let mut writes = Vec::new();
+        let mut has_result = false;
         let mut explicit = explicit.iter().copied();
         for index in 0.. {
             let leaf = model.shape_of(id).leaves.get(index);
@@ -98,7 +86,7 @@ impl Line {
                     None => break,
                 },
             };
-            line.values.push(register);
+            values.push(register);
             let name = match register {
                 Value::Register(register) => model.text(model.registers[RegisterId(register.0)]),
                 Value::Virtual(number) => virtuals[number as usize],
@@ -118,14 +106,29 @@ impl Line {
                     && leaf.is_some_and(|leaf| leaf.direction == Direction::In),
             };
             if used.writes {
-                line.has_result |= leaf.is_none_or(|leaf| !leaf.is_implicit());
-                line.writes.push(operand.clone());
+                has_result |= leaf.is_none_or(|leaf| !leaf.is_implicit());
+                writes.push(operand.clone());
             }
             if used.reads {
-                line.reads.push(operand);
+                reads.push(operand);
             }
         }
-        line
+        Line {
+            number: 0,
+            text: String::new(),
+            span: Span::START,
+            opcode: Opcode(id.0),
+            timed_as: id,
+            values: values.into(),
+            answers: Vec::new(),
+            reads: reads.into(),
+            writes: writes.into(),
+            has_result,
+            effects: traits.effects,
+            registers: model.register_traits.clone(),
+            label_operand: None,
+            labels: String::new(),
+        }
     }
 
     pub fn instruction(&self) -> Instruction<'_> {

@@ -6,6 +6,7 @@ pub mod listing;
 pub mod llvm;
 pub mod loops;
 pub mod object;
+mod plain;
 mod printed;
 pub mod program;
 pub mod regions;

@@ -19,6 +19,7 @@ pub struct Program {
     pub idle_offsets: Vec<u32>,
 }
 
+#[derive(Clone)]
 pub struct Step {
     /// An instruction that the description lacks is an error only if it is to run.
     pub line: Result<Line, Box<Diagnostic>>,
@@ -102,13 +103,6 @@ impl Program {
     pub fn idle_cycles(&self, from: u32, to: u32) -> usize {
         let before = |offset| self.idle_offsets.partition_point(|&own| own < offset);
         before(to).saturating_sub(before(from))
-    }
-
-    pub fn append(&mut self, later: Program) {
-        let before = self.steps.len();
-        self.steps.extend(later.steps);
-        self.markers.extend(later.markers.into_iter().map(|it| Marker { step: before + it.step, ..it }));
-        self.labels.extend(later.labels.into_iter().map(|it| Label { step: before + it.step, ..it }));
     }
 
     /// RISC-V's `vsetvli` decides which pseudo-instruction times the vector instructions after it.

@@ -104,19 +104,19 @@ pub fn dependences<'a>(
     };
     let mut found = Vec::new();
     for (on, other) in earlier.rev() {
-        for first in &other.writes {
+        for first in other.writes.iter() {
             for read in &reads {
                 if read.pieces.iter().any(|&piece| sets(registers, first, piece)) {
                     found.push(Dependence { on, kind: Kind::ReadAfterWrite(first, read.operand) });
                 }
             }
         }
-        for first in &other.writes {
+        for first in other.writes.iter() {
             for write in writes.iter().filter(|write| overlaps(first, write)) {
                 found.push(Dependence { on, kind: Kind::WriteAfterWrite(first, write.operand) });
             }
         }
-        for first in &other.reads {
+        for first in other.reads.iter() {
             for write in writes.iter().filter(|write| overlaps(first, write)) {
                 found.push(Dependence { on, kind: Kind::WriteAfterRead(first, write.operand) });
             }

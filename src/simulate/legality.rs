@@ -30,7 +30,7 @@ pub fn fault(cpu: Cpu, mut hazards: Recognizer, packet: &[&Line]) -> Option<Diag
             with_others(error("an instruction of this packet must begin or end its group".into()))
         }
         Conflict::Port { operand } => {
-            let register = line.reads.iter().chain(&line.writes).find(|own| own.index == operand);
+            let register = line.reads.iter().chain(line.writes.iter()).find(|own| own.index == operand);
             let name = register.map_or("an operand".into(), |own| format!("`{}`", own.name));
             error("no unit can reach all of this instruction's registers".into())
                 .note(format!("on the first that could run it, {name} is outside its port's register class"))

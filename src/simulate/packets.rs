@@ -117,7 +117,7 @@ impl<'t, 'a, 'o> Simulator<'t, 'a, 'o> {
         let idle = recognizer(cpu, lines.clone(), strict, out)?;
         let mut slack = 0;
         for line in lines {
-            for write in &line.writes {
+            for write in line.writes.iter() {
                 let bound = cpu.result_bound(line.instruction(), write.index);
                 slack = slack.max(bound.map_or(crate::limits::CYCLES, |bound| bound.max).into());
             }

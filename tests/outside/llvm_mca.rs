@@ -218,11 +218,19 @@ impl Bench<'_> {
         let mut code = String::new();
         for number in 0..300 {
             let body = format!("{chain}\n").repeat(1 + number % 5) + &"\n".repeat(30);
-            _ = writeln!(code, "{comment} LLVM-MCA-BEGIN r{number}\n{body}{comment} LLVM-MCA-END");
+            _ = writeln!(
+                code,
+                "{comment} LLVM-MCA-BEGIN r{number}\nat{number}: {body}{comment} LLVM-MCA-END"
+            );
         }
-        self.sandbox.write("long.s", code);
+        self.sandbox.write("long.s", &code);
         let alone = self.regions("long.s --iterations 5", 1);
         assert!(alone.len() == 300 && alone == self.regions("long.s --iterations 5", 3));
+        // A directive has the file assembled whole.
+        self.sandbox.write("long.s", format!("{code}.text\n"));
+        assert!(alone == self.regions("long.s --iterations 5", 1));
+        self.sandbox.write("long.s", format!("{code}at7:\n"));
+        assert!(self.run("long.s", 1).stderr.contains("already defined"));
     }
 }
 
