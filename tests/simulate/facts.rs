@@ -56,7 +56,8 @@ fn a_clearing_write_hides_the_earlier_one() {
 #[test]
 fn variadic_results_are_written_and_the_source_before_them_is_read() {
     assert_eq!(cycles(MACHINE, "LDM X0, X1, X2\nMOV X3, X1"), [0, 1]);
-    assert_eq!(cycles(MACHINE, "LDM X0, X1, X2\nMOV X3, X2"), [0, 5]);
+    let timed = MACHINE.replace("def(E5, $d);", "def(E5, $d); def(E4, $$1);");
+    assert_eq!(cycles(&timed, "LDM X0, X1, X2\nMOV X3, X2"), [0, 4]);
     assert_eq!(cycles(MACHINE, "MUL X1, X3\nLDM X0, X1, X2"), [0, 5]);
     // No rule times the variadic operand. As a source it would wait.
     assert_eq!(cycles(MACHINE, "MUL X2, X3\nLDM X0, X1, X2"), [0, 1]);
