@@ -154,7 +154,8 @@ impl Model {
     pub fn to_tablegen(&self, options: &TableGenOptions) -> Result<(String, Vec<Diagnostic>), Error> {
         let mut out = Diagnostics::default();
         let text = self.0.tablegen(&[], &options.0, &mut out, &mut Vec::new());
-        let diagnostics = Diagnostic::all(&self.0.levels.apply(out.into_vec()), &self.0.sources);
+        let diagnostics =
+            Diagnostic::all(&self.0.levels.apply(out.into_vec(), &self.0.sources), &self.0.sources);
         if diagnostics.iter().any(Diagnostic::is_error) {
             Err(Error(diagnostics))
         } else {

@@ -12,7 +12,7 @@ use crate::runtime::rows::Tables;
 use crate::source::{FileId, Ident, Sources, Span};
 use crate::specialize::{self, Expansion};
 use crate::syntax::Cache;
-use crate::{expect, lint, tables};
+use crate::{elaborate, expect, lint, tables};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -48,10 +48,12 @@ pub struct Compilation {
 
 pub fn compile(path: &Path, bytes: Vec<u8>, files: &dyn Files, options: &Options) -> Compilation {
     let mut out = Diagnostics::default();
-    let load::Loaded { sources, items, context, imports } =
+    let load::Loaded { mut sources, items, mut context, imports } =
         load::load(path, bytes, files, &options.import_dirs, &options.cache, &mut out);
+    let (items, constants) = elaborate::elaborate(items, &mut sources, &mut context, &mut out);
     let levels = Levels { scopes: Scopes::new(context.lints), ..options.levels.clone() };
-    let program = resolve::resolve(items, context.names, context.damage, options.resolve, &mut out);
+    let program =
+        resolve::resolve(items, constants, context.names, context.damage, options.resolve, &mut out);
     let (model, expansion) = specialize::specialize(&program, &options.specialize, &mut out);
     let all_cpus: Vec<_> = model.cpus.ids().collect();
     let tables = OnceLock::new();
@@ -83,7 +85,7 @@ pub fn compile(path: &Path, bytes: Vec<u8>, files: &dyn Files, options: &Options
         );
     }
     out.retain(|diagnostic| !program.damage.explains(diagnostic));
-    let diagnostics = levels.apply(out.into_vec());
+    let diagnostics = levels.apply(out.into_vec(), &sources);
     Compilation {
         sources,
         imports,
@@ -140,10 +142,11 @@ impl Compilation {
                 .formula
                 .walk(&mut |it| tests_kinds |= matches!(it, Formula::Check(Check::IsRegister(_), _)));
         }
-        if !tests_kinds {
+        if !tests_kinds && self.program.target_classes.is_empty() {
             return self.emit(cpus, |input| tablegen::emit(input, options, out, notes));
         }
-        // The model has settled such tests by the operands' types, which llc does not keep to.
+        // The model has settled such tests by the operands' types, which llc does not keep to. Nor has it
+        // timed the classes on their own.
         let for_llc = specialize::Options { is_for_llc: true, ..self.specialize.clone() };
         let mut faults = Diagnostics::default();
         let (model, _) = specialize::specialize(&self.program, &for_llc, &mut faults);

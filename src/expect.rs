@@ -1,11 +1,14 @@
 //! Checks the `expect` statements of a description. A failure shows how the figure came about.
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, wording};
+use crate::explain::throughput::Meter;
 use crate::explain::{Explainer, Operand, Step, opcode};
-use crate::model::InstructionId;
+use crate::limits;
+use crate::model::{InstructionId, Operator};
 use crate::resolve::Program;
 use crate::runtime::{Conflict, Operands, Register, Value};
-use crate::syntax::ast::{Expectation, Expected, Ident, Issued, ListedValue, Subject, Verb};
+use crate::specialize::evaluate_on;
+use crate::syntax::ast::{Expectation, Expected, Expr, ExprKind, Ident, Issued, ListedValue, Subject, Verb};
 
 /// `any` may be for any CPU.
 pub fn check(any: Explainer, out: &mut Diagnostics) {
@@ -20,7 +23,7 @@ pub fn check(any: Explainer, out: &mut Diagnostics) {
             expectation.cpus.iter().filter_map(named).collect()
         };
         for cpu in cpus {
-            Checker { explainer: Explainer { cpu, ..any }, expectation, out }.check();
+            Checker { explainer: Explainer { cpu, ..any }, expectation, out, failures: 0 }.run();
         }
     }
 }
@@ -34,6 +37,20 @@ fn unknown<T>(
 ) -> Option<T> {
     program.report_unknown(name, what, known, out);
     None
+}
+
+fn ratio(count: i64, cycles: i64) -> String {
+    if cycles == 1 { count.to_string() } else { format!("{count} / {cycles}") }
+}
+
+/// Instructions in a cycle, from the cycles that each takes.
+fn fraction(each: f64) -> String {
+    let is_whole = |count: &i64| (each * *count as f64 - (each * *count as f64).round()).abs() < 1e-6;
+    match (1..=1000).find(is_whole) {
+        _ if each == 0.0 => "without limit".to_owned(),
+        Some(count) => ratio(count, (each * count as f64).round() as i64),
+        None => format!("{:.4}", 1.0 / each),
+    }
 }
 
 /// An instruction of an expected bundle.
@@ -52,10 +69,16 @@ struct Checker<'a> {
     explainer: Explainer<'a>,
     expectation: &'a Expectation,
     out: &'a mut Diagnostics,
+    /// Of a set's instructions, only the first that fails is shown.
+    failures: usize,
 }
 
 impl Checker<'_> {
     fn fail(&mut self, message: String, derivation: &[Step]) {
+        self.failures += 1;
+        if self.failures > 1 {
+            return;
+        }
         let message = format!("on `{}`, {message}", self.explainer.program.cpu_name(self.explainer.cpu));
         let error = Diagnostic::new(Code::Expectation, self.expectation.span, message);
         self.out.push(if derivation.is_empty() {
@@ -72,112 +95,223 @@ impl Checker<'_> {
             .instructions
             .find(name.name)
             .or_else(|| unknown(program, name, "instruction", program.instructions.names(), self.out))?;
-        if !self.explainer.queries().supports(opcode(id)) {
-            self.fail(
-                format!("`{}` has no behavior", program.text(name)),
-                &self.explainer.instruction(id)[3..],
-            );
-            return None;
-        }
-        Some(id)
+        self.supported(id)
     }
 
-    fn operand(&mut self, subject: &Subject, verb: Verb) -> Option<Operand> {
-        let (program, id) = (self.explainer.program, self.instruction(subject.instruction)?);
-        let Some(path) = subject.operand else {
-            self.out.push(Diagnostic::new(
-                Code::Syntax,
-                subject.instruction.span,
-                "name an operand on both sides of `->`, or on neither",
-            ));
-            return None;
+    fn supported(&mut self, id: InstructionId) -> Option<InstructionId> {
+        if self.explainer.queries().supports(opcode(id)) {
+            return Some(id);
+        }
+        let why = if self.failures == 0 { self.explainer.instruction(id).split_off(3) } else { Vec::new() };
+        self.fail(format!("`{}` has no behavior", self.explainer.program.instruction_name(id)), &why);
+        None
+    }
+
+    /// Those of a name or a pattern that can run.
+    fn instructions(&mut self, subject: &Subject) -> Vec<InstructionId> {
+        let program = self.explainer.program;
+        let members = &self.explainer.expansion.ties.members;
+        let name = subject.instruction;
+        let all = match program.selected(name) {
+            _ if subject.is_pattern => members.of_pattern(name).into(),
+            Some(_) => members.of_name(program, name),
+            None => {
+                program.report_unknown(
+                    name,
+                    "instruction",
+                    program.instructions.names().chain(program.sets.names()),
+                    self.out,
+                );
+                return Vec::new();
+            }
         };
-        let known = program.shape_of(id).leaves.iter().map(|leaf| leaf.path);
-        let what = format!("operand of `{}` called", program.text(subject.instruction));
-        Some((
-            id,
-            self.explainer
-                .model
-                .operand_named(id, program.text(path), verb)
-                .or_else(|| unknown(program, path, &what, known, self.out))?,
-        ))
+        if all.is_empty() {
+            self.fail(format!("`{}` has no instruction", program.text(name)), &[]);
+        }
+        all.into_iter().filter_map(|id| self.supported(InstructionId(id))).collect()
+    }
+
+    fn operand(&mut self, id: InstructionId, path: Ident, verb: Verb) -> Option<Operand> {
+        let program = self.explainer.program;
+        let index = self.explainer.model.operand_named(id, program.text(path), verb);
+        if index.is_none() && self.out.places(Code::Unknown).all(|reported| reported != path.span) {
+            let what = format!("operand of `{}` called", program.instruction_name(id));
+            program.report_unknown(
+                path,
+                &what,
+                program.shape_of(id).leaves.iter().map(|leaf| leaf.path),
+                self.out,
+            );
+        }
+        Some((id, index?))
+    }
+
+    fn number(&mut self, formula: &Expr) -> Option<i64> {
+        evaluate_on(self.explainer.program, self.explainer.cpu, formula, self.out)
     }
 
     fn compare(
         &mut self,
-        what: &str,
+        what: &dyn Fn() -> String,
         found: Option<u32>,
-        wanted: u32,
-        derivation: impl FnOnce() -> Vec<Step>,
+        wanted: i64,
+        derivation: &dyn Fn() -> Vec<Step>,
     ) {
         match found {
-            Some(found) if found == wanted => {}
-            Some(found) => self.fail(format!("{what} is {found}, not {wanted}"), &derivation()),
+            Some(found) if i64::from(found) == wanted => {}
+            _ if self.failures > 0 => self.failures += 1,
+            Some(found) => self.fail(format!("{} is {found}, not {wanted}", what()), &derivation()),
             None => self.fail(
-                format!("{what} is not known: it depends on an immediate, or an operand goes the other way"),
+                format!(
+                    "{} is not known: it depends on an immediate, or an operand goes the other way",
+                    what()
+                ),
                 &[],
             ),
         }
     }
 
+    fn run(&mut self) {
+        let reported = self.out.len();
+        self.check();
+        if self.failures > 1 {
+            self.out
+                .note_since(reported, &format!("{} more of this statement's cases fail", self.failures - 1));
+        }
+    }
+
     /// `None` after an error in the statement itself.
     fn check(&mut self) -> Option<()> {
-        let (explainer, queries) = (self.explainer, self.explainer.queries());
+        let program = self.explainer.program;
         match &self.expectation.expected {
-            Expected::Latency(subject, cycles) if subject.operand.is_none() => {
-                let id = self.instruction(subject.instruction)?;
-                self.compare(
-                    &format!("the latency of `{}`", explainer.program.instruction_name(id)),
-                    queries.latency(opcode(id)),
-                    *cycles,
-                    || explainer.latency(id),
-                );
+            Expected::Latency(subject, value) => {
+                match value.name().filter(|it| !program.constant_names.contains_key(&it.name)) {
+                    Some(other) => {
+                        if let Some(operand) = subject.operand {
+                            let message = "an operand's latency is compared with a number; only whole instructions with each other";
+                            self.out.push(Diagnostic::new(Code::Syntax, operand.span, message));
+                            return None;
+                        }
+                        let all = self.instructions(subject);
+                        let other = self.instruction(other)?;
+                        all.into_iter().for_each(|id| self.same_timing(id, other));
+                    }
+                    None => {
+                        let cycles = self.number(value)?;
+                        for id in self.instructions(subject) {
+                            self.latency(id, subject.operand, cycles);
+                        }
+                    }
+                }
             }
-            Expected::Latency(subject, cycles) => {
-                let operand = self.operand(subject, Verb::Def)?;
-                let found = queries.result_latency(opcode(operand.0), operand.1).map(|distance| distance.max);
-                self.compare(
-                    &format!("the latency of `{}`", explainer.operand_name(operand)),
-                    found,
-                    *cycles,
-                    || explainer.distance(operand, None),
-                );
-            }
-            Expected::Distance(first, second, cycles)
-                if first.operand.is_none() && second.operand.is_none() =>
-            {
-                let [a, b] = [first, second].map(|subject| self.instruction(subject.instruction));
-                let (a, b, program) = (a?, b?, explainer.program);
-                let found =
-                    queries.pack([opcode(a)]).ok().and_then(|hazards| hazards.earliest(opcode(b)).ok());
-                let what = format!(
-                    "the issue distance from `{}` to `{}`",
-                    program.instruction_name(a),
-                    program.instruction_name(b)
-                );
-                self.compare(&what, found, *cycles, || {
-                    [a].into_iter()
-                        .chain((a != b).then_some(b))
-                        .flat_map(|id| explainer.instruction(id))
-                        .collect()
-                });
-            }
-            Expected::Distance(first, second, cycles) => {
-                let (writer, reader) = (self.operand(first, Verb::Def), self.operand(second, Verb::Use));
-                let (writer, reader) = (writer?, reader?);
-                let found = queries.operand_latency(opcode(writer.0), writer.1, opcode(reader.0), reader.1);
-                let what = format!(
-                    "the distance from `{}` to `{}`",
-                    explainer.operand_name(writer),
-                    explainer.operand_name(reader)
-                );
-                self.compare(&what, found, *cycles, || explainer.distance(writer, Some(reader)));
-            }
-            Expected::Same(first, second) => {
-                let [a, b] = [first, second].map(|name| self.instruction(*name));
-                self.same_timing(a?, b?);
-            }
+            Expected::Distance(first, second, value) => self.distances(first, second, value)?,
+            Expected::Throughput(subject, value) => self.throughput(subject, value)?,
             Expected::Bundle { legal, instructions } => self.bundle(*legal, instructions)?,
+        }
+        Some(())
+    }
+
+    fn latency(&mut self, id: InstructionId, path: Option<Ident>, cycles: i64) {
+        let explainer = self.explainer;
+        let Some(path) = path else {
+            let what = || format!("the latency of `{}`", explainer.program.instruction_name(id));
+            return self
+                .compare(&what, explainer.queries().latency(opcode(id)), cycles, &|| explainer.latency(id));
+        };
+        let Some(operand) = self.operand(id, path, Verb::Def) else { return };
+        let found = explainer.queries().result_latency(opcode(id), operand.1).map(|distance| distance.max);
+        let what = || format!("the latency of `{}`", explainer.operand_name(operand));
+        self.compare(&what, found, cycles, &|| explainer.distance(operand, None));
+    }
+
+    fn distances(&mut self, first: &Subject, second: &Subject, value: &Expr) -> Option<()> {
+        let earlier = self.instructions(first);
+        let later = self.instructions(second);
+        if first.operand.is_some() != second.operand.is_some() {
+            let bare = if first.operand.is_none() { first } else { second };
+            let message = "name an operand on both sides of `->`, or on neither";
+            self.out.push(Diagnostic::new(Code::Syntax, bare.instruction.span, message));
+            return None;
+        }
+        if earlier.len() * later.len() > limits::EXPECTED_PAIRS {
+            self.out.push(Diagnostic::limit(
+                self.expectation.span,
+                "this covers too many pairs",
+                limits::EXPECTED_PAIRS,
+            ));
+            return None;
+        }
+        let cycles = self.number(value)?;
+        for &a in &earlier {
+            for &b in &later {
+                match first.operand.zip(second.operand) {
+                    Some((from, to)) => self.operand_distance((a, from), (b, to), cycles)?,
+                    None => self.issue_distance(a, b, cycles),
+                }
+            }
+        }
+        Some(())
+    }
+
+    fn issue_distance(&mut self, a: InstructionId, b: InstructionId, cycles: i64) {
+        let explainer = self.explainer;
+        let name = |id| explainer.program.instruction_name(id);
+        let found =
+            explainer.queries().pack([opcode(a)]).ok().and_then(|hazards| hazards.earliest(opcode(b)).ok());
+        let what = || format!("the issue distance from `{}` to `{}`", name(a), name(b));
+        let both = [a].into_iter().chain((a != b).then_some(b));
+        self.compare(&what, found, cycles, &|| {
+            both.clone().flat_map(|id| explainer.instruction(id)).collect()
+        });
+    }
+
+    fn operand_distance(
+        &mut self,
+        first: (InstructionId, Ident),
+        second: (InstructionId, Ident),
+        cycles: i64,
+    ) -> Option<()> {
+        let explainer = self.explainer;
+        let earlier = self.operand(first.0, first.1, Verb::Def);
+        let later = self.operand(second.0, second.1, Verb::Use)?;
+        let earlier = earlier?;
+        let text = |path| explainer.program.text(path);
+        let dependence = explainer.dependence((first.0, text(first.1)), (second.0, text(second.1)));
+        let what = || {
+            let hazard = dependence
+                .and_then(|it| it.hazard)
+                .map_or(String::new(), |it| it.name().replace('_', "-") + " ");
+            format!(
+                "the {hazard}distance from `{}` to `{}`",
+                explainer.operand_name(earlier),
+                explainer.operand_name(later)
+            )
+        };
+        let found = dependence.and_then(|it| explainer.distance_of(it)).map(|distance| distance.max);
+        self.compare(&what, found, cycles, &|| dependence.map_or(Vec::new(), |it| explainer.explain(it)));
+        Some(())
+    }
+
+    fn throughput(&mut self, subject: &Subject, value: &Expr) -> Option<()> {
+        let explainer = self.explainer;
+        let (count, cycles) = match &value.kind {
+            ExprKind::Binary(Operator::Divide, sides) => (self.number(&sides.0)?, self.number(&sides.1)?),
+            _ => (self.number(value)?, 1),
+        };
+        let mut meter = Meter::default();
+        let cpu = &explainer.model.cpus[explainer.cpu];
+        for id in self.instructions(subject) {
+            let name = explainer.program.instruction_name(id);
+            let row = cpu.row(explainer.model.class_of(id));
+            let message = match meter.reciprocal(explainer.queries(), cpu, row, opcode(id)) {
+                Some(each) if (each * count as f64 - cycles as f64).abs() < 1e-6 => continue,
+                Some(each) => {
+                    format!("the throughput of `{name}` is {}, not {}", fraction(each), ratio(count, cycles))
+                }
+                None => format!("the throughput of `{name}` is not known: it depends on an operand"),
+            };
+            let steps = if self.failures == 0 { explainer.instruction(id) } else { Vec::new() };
+            self.fail(message, &steps);
         }
         Some(())
     }

@@ -41,6 +41,8 @@ mod syntax;
 
 mod load;
 
+mod elaborate;
+
 mod resolve;
 
 mod specialize;

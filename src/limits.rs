@@ -4,6 +4,13 @@ pub const FILE_BYTES: u64 = 64 << 20;
 pub const TOKENS: usize = 12_000_000;
 pub const NAME_BYTES: usize = 1024;
 pub const IMPORT_DEPTH: usize = 64;
+pub const FILES: usize = u16::MAX as usize;
+/// Passes of all the loops in one file.
+pub const PASSES: usize = u16::MAX as usize;
+/// Tokens and rows that all loops and derived CPUs come to.
+pub const WRITTEN_OUT: usize = 4_000_000;
+/// Pairs of instructions that one `expect` covers.
+pub const EXPECTED_PAIRS: usize = 1_000_000;
 /// Brackets, operators in one expression, and chains of bases, groups, fields or predicates.
 pub const NESTING: usize = 100;
 /// The arms of one `if`.

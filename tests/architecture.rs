@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const FRONT_END: [&str; 4] = ["syntax", "load", "resolve", "specialize"];
+const FRONT_END: [&str; 5] = ["syntax", "load", "elaborate", "resolve", "specialize"];
 /// These read the model, and nothing of how it was written.
 const OUTPUTS: [&str; 6] = ["tables", "emit", "code", "simulate", "diff", "report"];
 

@@ -190,11 +190,13 @@ fn edited_files_are_kept_unless_forced() {
 #[test]
 fn instructions_only_leaves_the_model_and_shows_a_rename() {
     let sandbox = imported(TEXT);
-    let model = sandbox.read("T.mdl") + "// Mine.\n";
+    let model = sandbox.read("T.mdl") + "cpu Mine : Core { override MUL { def(E2, $product); } }\n";
     sandbox.write("T.mdl", &model);
     assert_eq!(import(&sandbox, &TEXT.replace("$product", "$result"), "--instructions-only").status, 0);
     assert_eq!(sandbox.read("T.mdl"), model);
     assert_fails(sandbox.mdlc("check --deny-warnings T.mdl"), 1, "[renamed-operand]");
+    // What is timed by class follows the new name.
+    assert_eq!(sandbox.mdlc("latency -A renamed-operand T.mdl --cpu Core MUL.result").stdout, "5\n");
 
     assert_eq!(import(&sandbox, TEXT, "--instructions-only -o new").status, 0);
     assert!(sandbox.path("new/T_instructions.mdl").exists() && !sandbox.path("new/T.mdl").exists());
@@ -365,7 +367,7 @@ fn entries_with_no_operand_keep_their_numbers() {
     assert_imports(
         "Late SchedRead SchedReadAdvance: Cycles = 2; SchedModel = Core
         TWICE Instruction: InOperandList = (ins GPR:$a); SchedRW = [Slow, Slow, Late, Late]",
-        "def(E5, @0); def(E5, @1); use(E3, $a); use(E3, @1);",
+        "def(Slow, @0); def(Slow, @1); use(Late, $a, @1);",
     );
 }
 

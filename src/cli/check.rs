@@ -9,6 +9,7 @@ use crate::load::{self, Disk, Files};
 use crate::model::coverage::Coverage;
 use crate::output;
 use crate::source::{Edit, FileId};
+use crate::syntax::ast::LatencyKind;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -100,11 +101,10 @@ fn fix(
 fn certain_edits(Compilation { program, diagnostics, .. }: &Compilation) -> Map<FileId, Vec<Edit>> {
     let mut generated: Set<FileId> =
         program.instructions.iter().map(|instruction| instruction.syntax.name.span.file).collect();
-    let names = program
-        .cpus
-        .iter()
-        .map(|cpu| cpu.name)
-        .chain(program.latencies.iter().map(|latency| latency.header.name));
+    let names =
+        program.cpus.iter().map(|cpu| cpu.name).chain(
+            program.latencies.iter().filter(|it| it.kind != LatencyKind::Listed).map(|it| it.header.name),
+        );
     names
         .chain(program.predicates.iter().skip(2).map(|predicate| predicate.name))
         .for_each(|name| _ = generated.remove(&name.span.file));

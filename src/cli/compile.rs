@@ -94,7 +94,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
             compilation.tablegen(&cpus, &options, &mut out, &mut notes)
         }
     };
-    console.judge(&compilation.levels.apply(out.into_vec()), &compilation.sources)?;
+    console.judge(&compilation.levels.apply(out.into_vec(), &compilation.sources), &compilation.sources)?;
     for note in notes {
         console.note(note.code, &note.message);
     }

@@ -12,7 +12,7 @@ pub struct Arguments {
     /// An instruction, or one of its results: a name, a path (`LD.addr.base`) or an index
     #[arg(value_name = "A[.OP]")]
     first: String,
-    /// The operand that reads that result
+    /// The operand that reads that result, or that writes the same register later
     #[arg(value_name = "B.OP")]
     second: Option<String>,
     /// The CPU, by its name or an LLVM processor name; needed if there are several
@@ -26,7 +26,16 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let compilation = arguments.reading.load_for_tracing(&arguments.file, console)?;
     let cpu = compilation.one_cpu(arguments.cpu.as_deref())?;
     let explainer = compilation.explainer(cpu);
-    let steps = if arguments.second.is_some() || arguments.first.contains('.') {
+    let named = |text: &'_ str| -> Option<_> {
+        let (instruction, operand) = text.split_once('.')?;
+        Some((compilation.model.instruction_named(instruction)?, operand.to_owned()))
+    };
+    let pair = named(&arguments.first).zip(arguments.second.as_deref().and_then(named));
+    let dependence =
+        pair.and_then(|(first, second)| explainer.dependence((first.0, &first.1), (second.0, &second.1)));
+    let steps = if let Some(dependence) = dependence {
+        explainer.explain(dependence)
+    } else if arguments.second.is_some() || arguments.first.contains('.') {
         let writer = compilation.find_operand(cpu, &arguments.first, Verb::Def)?;
         explainer.distance(
             writer,

@@ -45,7 +45,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let cpu = compilation.one_cpu(arguments.cpu.as_deref())?;
     let sources: Sources = [console::read_text(&arguments.listing)?].into_iter().collect();
     let levels = Levels { scopes: Default::default(), ..compilation.levels.clone() };
-    let judge = |out: Diagnostics| console.judge(&levels.apply(out.into_vec()), &sources);
+    let judge = |out: Diagnostics| console.judge(&levels.apply(out.into_vec(), &sources), &sources);
     let mut out = Diagnostics::default();
     let listing = listing::read(&compilation.model, cpu, &sources[FileId(0)], &mut out);
     if out.failed() {

@@ -88,7 +88,7 @@ pub fn read(model: &Model, cpu: CpuId, file: &SourceFile, out: &mut Diagnostics)
 impl<'a> Reader<'a> {
     fn span(&self, part: &str) -> Span {
         let start = (part.as_ptr() as usize - self.text.as_ptr() as usize) as u32;
-        Span { file: FileId(0), start, end: start + part.len() as u32 }
+        Span::new(FileId(0), start, start + part.len() as u32)
     }
 
     fn error(&mut self, part: &str, message: impl Into<String>) {

@@ -52,7 +52,7 @@ pub fn line_span(file: &SourceFile, index: usize) -> Span {
     let end = starts.get(index + 1).map_or(file.text.len(), |&end| end as usize);
     let text = file.text[start..end].trim_end();
     let indent = text.len() - text.trim_start().len();
-    Span { file: FileId(0), start: (start + indent) as u32, end: (start + text.len()) as u32 }
+    Span::new(FileId(0), (start + indent) as u32, (start + text.len()) as u32)
 }
 
 /// The comments that start with `LLVM-MCA-`: the rest of each, and the span of its line.

@@ -2,7 +2,7 @@
 
 use super::{Code, Diagnostic};
 use crate::id::{Map, Set};
-use crate::source::Span;
+use crate::source::{Sources, Span};
 use std::cmp::Reverse;
 
 /// What becomes of a lint.
@@ -82,13 +82,13 @@ impl Levels {
     }
 
     /// Drops what is allowed, marks what is an error, and puts the rest in source order.
-    pub fn apply(&self, mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    pub fn apply(&self, mut diagnostics: Vec<Diagnostic>, sources: &Sources) -> Vec<Diagnostic> {
         diagnostics.retain_mut(|diagnostic| {
             let level = self.at(diagnostic.code, diagnostic.labels.iter().map(|label| label.span));
             diagnostic.is_error = level == Level::Deny || self.deny_warnings;
             level != Level::Allow
         });
         diagnostics.sort_by_key(Diagnostic::span);
-        diagnostics
+        super::passes::fold(diagnostics, sources)
     }
 }

@@ -4,6 +4,7 @@ mod code;
 #[cfg(feature = "cli")]
 pub mod json;
 mod levels;
+mod passes;
 pub mod render;
 pub mod wording;
 
@@ -124,6 +125,11 @@ impl Diagnostics {
     /// Whether anything was reported that no lint level can excuse.
     pub fn failed(&self) -> bool {
         self.failed
+    }
+
+    /// Adds a note to each that came after the first `count`.
+    pub fn note_since(&mut self, count: usize, note: &str) {
+        self.list[count..].iter_mut().for_each(|diagnostic| diagnostic.notes.push(note.to_owned()));
     }
 
     pub fn retain(&mut self, keep: impl FnMut(&Diagnostic) -> bool) {

@@ -4,9 +4,10 @@ use super::conditions::NormalForm;
 use super::labels::Labels;
 use super::{Side, quote, quote_set};
 use crate::diagnostic::wording::count;
+use crate::id::OrderedMap;
 use crate::model::{
-    Access, Behavior, Body, Claim, ClaimKind, Condition, Operator, Phase, Protection, ResourceId, Shape,
-    Sharing, Take, Verb,
+    Access, Behavior, Body, Claim, ClaimKind, Condition, KindId, Operator, Phase, Protection, ResourceId,
+    Shape, Sharing, Take, Verb,
 };
 use std::collections::BTreeMap;
 
@@ -192,16 +193,21 @@ impl<'a> Describer<'a> {
     }
 
     fn fus(&self, body: &Body, state: &mut impl FnMut(String, String, bool)) {
+        // Claims on one kind of unit follow one another, from the first one's start.
+        let mut busy = OrderedMap::<KindId, (&Phase, usize)>::default();
         for fus in &body.fus {
             fus.flags.names().for_each(|flag| state("flags".into(), flag.into(), false));
             for item in &fus.items {
                 let Some(kind) = item.kind else { continue };
-                let mut value = count(item.cycles as usize, "cycle");
-                if item.start.fixed() != Some(self.side.cpu.machine.first_execute) {
-                    value += &format!(" from phase {}", self.phase(&item.start, Protection::Protected));
-                }
-                state(format!("{} busy for", quote(&self.labels.kinds[&kind])), value, true);
+                busy.entry(kind).or_insert((&item.start, 0)).1 += item.cycles as usize;
             }
+        }
+        for (kind, (start, cycles)) in busy {
+            let mut value = count(cycles, "cycle");
+            if start.fixed() != Some(self.side.cpu.machine.first_execute) {
+                value += &format!(" from phase {}", self.phase(start, Protection::Protected));
+            }
+            state(format!("{} busy for", quote(&self.labels.kinds[&kind])), value, true);
         }
         if !body.fus.is_empty() {
             let known: i64 = body.fus.iter().map(|fus| i64::from(fus.micro_ops.max(0))).sum();

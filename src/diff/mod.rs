@@ -9,6 +9,7 @@ mod facts;
 mod instructions;
 mod labels;
 mod out_of_order;
+mod pairs;
 mod parameters;
 pub mod render;
 mod traits;
@@ -140,17 +141,22 @@ pub fn compare<'a>([old, new]: [&'a Compilation; 2], cpus: &[[Option<CpuId>; 2]]
     }
     // The tables are packed on first use, which must not be inside the parallel loop.
     _ = [old.family(), new.family()];
-    diff.cpus = pairs.into_par_iter().filter_map(|sides| compare_cpus(sides, &classes)).collect();
+    diff.cpus = pairs.into_par_iter().filter_map(|sides| compare_cpus(sides, &classes, &shared)).collect();
     diff
 }
 
-fn compare_cpus<'a>(sides: [Side<'a>; 2], classes: &ClassPairs<'a>) -> Option<CpuDiff<'a>> {
+fn compare_cpus<'a>(
+    sides: [Side<'a>; 2],
+    classes: &ClassPairs<'a>,
+    shared: &[[InstructionId; 2]],
+) -> Option<CpuDiff<'a>> {
     let [old, new] = sides.map(|side| side.model.cpu_name(side.id));
     let labels = labels::assign(sides, classes);
     let groups = instructions::compare(sides, &labels, classes);
     let forwards = parameters::forwards(sides, &labels);
     let mut parameters = parameters::compare(sides, &labels);
     parameters.extend(out_of_order::compare(sides));
+    parameters.extend(pairs::compare(sides, shared));
     let differs = !(groups.is_empty() && forwards.is_empty() && parameters.is_empty());
     differs.then_some(CpuDiff { old, new, groups, forwards, parameters })
 }

@@ -4,7 +4,7 @@ use super::facts::resource_name;
 use super::labels::Labels;
 use super::{Change, Side, quote, quote_set};
 use crate::id::{Map, OrderedMap};
-use crate::model::SettingValue;
+use crate::model::{Setting, SettingValue};
 use crate::source::Ident;
 use std::collections::BTreeMap;
 
@@ -23,6 +23,8 @@ pub fn forwards(sides: [Side; 2], labels: &[Labels; 2]) -> Vec<Change> {
     };
     alike.into_iter().filter_map(change).collect()
 }
+
+const OF_PROCESSORS: [&str; 4] = ["Features", "TuneFeatures", "ProcessorClass", "ProcessorArguments"];
 
 /// By the part of the machine that they describe, then by property. The CPU itself is the part "".
 type Parameters = BTreeMap<String, OrderedMap<String, Option<String>>>;
@@ -124,12 +126,11 @@ fn parameters(side: Side, labels: &Labels, with_processors: bool) -> Parameters 
     let kind = |name: Ident| machine.kind_by_name.get(&name.name).map(|&kind| labels.instances(side, kind));
     let settings = model.cpu_settings(side.id);
     let mut entries = BTreeMap::new();
-    for setting in settings.all.iter().filter(|setting| model.text(setting.key) != "Super") {
-        let key = model.text(setting.key);
-        let number = settings.number(setting.owner.map(|owner| owner.name), key);
-        let value = match &setting.value {
+    let spelled = |setting: &Setting| {
+        let number = settings.number(setting.owner.map(|owner| owner.name), model.text(setting.key));
+        match &setting.value {
             _ if number.is_some() => number.map(|number| number.to_string()),
-            SettingValue::List(names) if setting.owner.is_some() => {
+            SettingValue::List(names) if setting.owner.and_then(kind).is_some() => {
                 let mut kinds: Vec<_> = names.iter().filter_map(|&name| kind(name)).collect();
                 kinds.sort_unstable();
                 Some(kinds.join("; "))
@@ -137,9 +138,29 @@ fn parameters(side: Side, labels: &Labels, with_processors: bool) -> Parameters 
             SettingValue::List(names) => quote_set(names.iter().map(|&name| model.text(name)), ", "),
             SettingValue::Text(text) => Some(quote(model.text(*text))),
             SettingValue::Number(number) => Some(number.to_string()),
+        }
+    };
+    let is_processor = |owner: Ident| machine.processors.iter().any(|it| it.name == owner.name);
+    for setting in settings.all.iter().filter(|setting| model.text(setting.key) != "Super") {
+        let key = model.text(setting.key);
+        let mut state = |owner: Option<String>, setting| {
+            let owner = owner.map_or(String::new(), |owner| format!(" of {owner}"));
+            entries.insert(format!("LLVM's {}{owner}", quote(key)), spelled(setting));
         };
-        let owner = setting.owner.and_then(kind).map_or(String::new(), |units| format!(" of {units}"));
-        entries.insert(format!("LLVM's {}{owner}", quote(key)), value);
+        match setting.owner {
+            // Each processor has these, from the CPU unless it sets its own.
+            None if with_processors && OF_PROCESSORS.contains(&key) => {
+                for &processor in &machine.processors {
+                    state(
+                        Some(quote(model.text(processor))),
+                        settings.get(Some(processor.name), key).unwrap_or(setting),
+                    );
+                }
+            }
+            None => state(None, setting),
+            Some(owner) if is_processor(owner) && !with_processors => {}
+            Some(owner) => state(Some(kind(owner).unwrap_or_else(|| quote(model.text(owner)))), setting),
+        }
     }
     entries.into_iter().for_each(|(key, value)| set("", &key, value));
     all

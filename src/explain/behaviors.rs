@@ -4,10 +4,10 @@ use super::{Explainer, Step, step};
 use crate::diagnostic::wording;
 use crate::id::OrderedSet;
 use crate::model::{Behavior, InstructionId, Target};
-use crate::resolve::Miss;
+use crate::resolve::{Miss, Purpose};
 use crate::specialize::instances::{BoundRule, Instance};
 use crate::specialize::trace::trace;
-use crate::syntax::ast::{self, Ident, StatementKind};
+use crate::syntax::ast::{self, Ident, Sibling, StatementKind};
 use std::collections::BTreeSet;
 
 impl Explainer<'_> {
@@ -41,6 +41,7 @@ impl Explainer<'_> {
             return steps.push(step("  default rules, by --gen-missing-info", None));
         };
         let name = program.subunit_name(subunit);
+        let is_named = matches!(program.purposes[subunit], Purpose::Named);
         match instance.site.unit {
             Some((unit, template, call)) => {
                 let template = program.text(program.templates[template].syntax.header.name);
@@ -48,8 +49,13 @@ impl Explainer<'_> {
                     format!("  func_unit {template} {}", machine.unit_name(&program.names, unit)),
                     machine.units[unit].name.span,
                 ));
-                steps.push(step(format!("  subunit {name}"), call));
+                steps.push(if is_named {
+                    step(format!("  subunit {name}"), call)
+                } else {
+                    self.introduce(owner, subunit)
+                });
             }
+            None if !is_named => steps.push(self.introduce(owner, subunit)),
             None => steps.push(step(
                 format!("  subunit {name}, which its `fus` rules attach to this CPU"),
                 program.subunits[subunit].header.name.span,
@@ -64,6 +70,10 @@ impl Explainer<'_> {
         steps.extend(
             self.tie(owner, subunit).into_iter().map(|tie| step(format!("    {}", tie.text), tie.source)),
         );
+        if let Purpose::Listed(_) = program.purposes[subunit] {
+            let own: Vec<_> = program.listed_classes(owner).map(|listed| listed.statement()).collect();
+            return self.rules(owner, (instance, behavior), &own, None, steps);
+        }
         for call in &program.subunits[subunit].latencies {
             if !instance.site.passes(program, machine, &call.guard) {
                 steps.push(step(
@@ -83,11 +93,13 @@ impl Explainer<'_> {
                 .flat_map(|latency| program.latency_bases.closure(latency))
             {
                 let latency = &program.latencies[latency];
-                steps.push(step(
-                    format!("  latency {}", program.text(latency.header.name)),
-                    latency.header.name.span,
-                ));
-                self.rules(owner, (instance, behavior), &latency.body, steps);
+                if is_named {
+                    steps.push(step(
+                        format!("  latency {}", program.text(latency.header.name)),
+                        latency.header.name.span,
+                    ));
+                }
+                self.rules(owner, (instance, behavior), &latency.body, None, steps);
             }
         }
     }
@@ -96,11 +108,13 @@ impl Explainer<'_> {
         format!("it is only for {}", wording::list(guard.iter().map(|&name| self.program.text(name)), "and"))
     }
 
+    /// Within a class, `caller` is the rule that names it.
     fn rules(
         self,
         instruction: InstructionId,
         (instance, behavior): (&Instance, &Behavior),
         body: &[ast::Statement],
+        caller: Option<&ast::Rule>,
         steps: &mut Vec<Step>,
     ) {
         let (program, traced) = (self.program, trace(self.program, instance, instruction));
@@ -119,13 +133,36 @@ impl Explainer<'_> {
                     ));
                 }
                 StatementKind::Block(_) | StatementKind::If(_) => return,
+                StatementKind::Rule(rule) if rule.sibling == Sibling::Further => return,
+                StatementKind::Rule(rule) if passes && program.class_called(self.cpu, rule).is_some() => {
+                    let Some(class) = program.class_called(self.cpu, rule) else { return };
+                    steps.push(step(format!("    {}: by that class", self.quote(rule.span)), rule.span));
+                    let mut inner = Vec::new();
+                    let caller = caller.filter(|_| rule.is_for_class()).unwrap_or(rule);
+                    let body = &program.latencies[class.latency].body;
+                    self.rules(instruction, (instance, behavior), body, Some(caller), &mut inner);
+                    return steps
+                        .extend(inner.into_iter().map(|it| step(format!("  {}", it.text), it.source)));
+                }
                 StatementKind::Rule(rule) if passes => {
-                    let bound = traced.rules.iter().find(|(bound, _)| bound.syntax.span == rule.span);
+                    // A rule stands for one for each operand that it, or its caller, names.
+                    let naming = self.quote(caller.filter(|_| rule.is_for_class()).unwrap_or(rule).span);
+                    let is_own = |bound: &BoundRule| {
+                        let operand = bound.syntax.operand.as_ref();
+                        bound.syntax.span == rule.span
+                            && operand.is_none_or(|it| naming.contains(&self.quote(it.span)))
+                    };
+                    let own = traced.rules.iter().filter(|(bound, _)| is_own(bound));
+                    let fates: Vec<_> = own
+                        .map(|&(bound, excluded)| self.fate(instruction, behavior, bound, excluded))
+                        .collect();
+                    let fate = fates.iter().find(|fate| !fate.starts_with("dropped")).or(fates.first());
                     (
                         rule.span,
-                        bound.map_or(String::new(), |&(bound, excluded)| {
-                            self.fate(instruction, behavior, bound, excluded)
-                        }),
+                        fate.map_or(
+                            "this CPU does not time that class, so it is an ordinary read".into(),
+                            String::clone,
+                        ),
                     )
                 }
                 StatementKind::Fus(fus) if passes => {

@@ -129,7 +129,7 @@ impl<'a> Explainer<'a> {
         term("S", end, "the end of the itinerary's last stage".into(), source)
     }
 
-    fn heading(self, subject: &str, cycles: Option<u32>) -> Step {
+    pub(super) fn heading(self, subject: &str, cycles: Option<u32>) -> Step {
         let figure = match cycles {
             Some(cycles) => wording::count(cycles as usize, "cycle"),
             None => "the latency depends on the value of an immediate operand".into(),

@@ -4,6 +4,8 @@
 mod behaviors;
 mod diagram;
 mod distance;
+mod ordering;
+pub mod throughput;
 mod ties;
 
 use crate::id::Id;

@@ -4,6 +4,7 @@ use super::{Explainer, Step, step};
 use crate::diagnostic::wording;
 use crate::id::OrderedSet;
 use crate::model::{InstructionId, SubunitId, Target, Type};
+use crate::resolve::Purpose;
 use crate::specialize::instances::Instance;
 use crate::specialize::trace::trace;
 use crate::syntax::ast::{self, StatementKind};
@@ -23,16 +24,26 @@ impl Explainer<'_> {
                 name.span,
             )];
         }
-        let mut patterns = syntax.patterns.iter().zip(&self.expansion.ties.matches[subunit]);
-        if let Some((pattern, found)) =
-            patterns.find(|(_, found)| found.names.binary_search(&instruction.0).is_ok())
+        let members = &self.expansion.ties.members;
+        let included = &syntax.selection.included;
+        let holds = |list: &[u32]| list.binary_search(&instruction.0).is_ok();
+        if let Some(name) = included.names.iter().find(|&&name| holds(&members.of_name(program, name))) {
+            let how = if program.instructions.find(name.name).is_some() {
+                "its name".into()
+            } else {
+                format!("the set `{}`", program.text(*name))
+            };
+            return vec![step(format!("tied by {how}"), name.span)];
+        }
+        if let Some(&pattern) = included.patterns.iter().find(|&&pattern| holds(members.of_pattern(pattern)))
         {
-            let names = found.names.iter().map(|&id| program.instruction_name(InstructionId(id)));
-            let tied = step(format!("tied by the pattern {}", self.quote(pattern.span)), pattern.span);
+            let found = members.of_pattern(pattern);
+            let names = found.iter().map(|&id| program.instruction_name(InstructionId(id)));
+            let tied = step(format!("tied by the pattern \"{}\"", program.text(pattern)), pattern.span);
             return [tied]
                 .into_iter()
                 .chain(
-                    (found.names.len() > 1)
+                    (found.len() > 1)
                         .then(|| step(format!("which matches {}", wording::list(names, "and")), None)),
                 )
                 .collect();
@@ -49,6 +60,24 @@ impl Explainer<'_> {
         })
     }
 
+    /// Names a subunit as it was written.
+    pub(super) fn introduce(self, instruction: InstructionId, subunit: SubunitId) -> Step {
+        let program = self.program;
+        let header = &program.subunits[subunit].header;
+        match program.purposes[subunit] {
+            Purpose::Named => step(format!("  subunit {}", program.text(header.name)), header.name.span),
+            Purpose::Override { replaced: None, .. } => {
+                step("  an override of all its other timing", header.span)
+            }
+            Purpose::Override { replaced: Some(target), .. } => {
+                step(format!("  an override of the subunit {}", program.subunit_name(target)), header.span)
+            }
+            Purpose::Listed(_) => {
+                step("  the classes that it lists", program.instructions[instruction].syntax.name.span)
+            }
+        }
+    }
+
     pub(super) fn why_unsupported(self, instruction: InstructionId) -> Vec<Step> {
         const MOST_SHOWN: usize = 6;
         let (program, tied) =
@@ -57,7 +86,16 @@ impl Explainer<'_> {
             program.subunits[id].latencies.is_empty()
                 && program.subunit_bases.0.iter().any(|bases| bases.contains(&id))
         };
-        let subunits: Vec<SubunitId> = tied.iter().copied().filter(|id| !is_only_a_set(id)).collect();
+        let is_elsewhere = |&id: &SubunitId| match program.purposes[id] {
+            Purpose::Override { cpu: Some(owner), .. } => owner != self.cpu,
+            Purpose::Listed(_) => program.timed[self.cpu].is_empty(),
+            _ => false,
+        };
+        let mut subunits: Vec<SubunitId> =
+            tied.iter().copied().filter(|id| !is_only_a_set(id) && !is_elsewhere(id)).collect();
+        let overrides = &self.expansion.cpus[self.cpu].overrides;
+        let class = self.model.class_of(instruction);
+        subunits.retain(|&id| overrides.in_place_of(program, id, class) == Some(id));
         if subunits.is_empty() {
             return vec![step(
                 "  it lists no subunit, and no subunit's pattern matches its name",
@@ -76,10 +114,7 @@ impl Explainer<'_> {
             } else {
                 vec![self.why_absent(subunit)]
             };
-            steps.push(step(
-                format!("  subunit {}", program.subunit_name(subunit)),
-                program.subunits[subunit].header.name.span,
-            ));
+            steps.push(self.introduce(instruction, subunit));
             steps.extend(
                 reasons.into_iter().map(|reason| step(format!("    {}", reason.text), reason.source)),
             );
@@ -138,6 +173,12 @@ impl Explainer<'_> {
     /// The CPU has no instance of the subunit.
     fn why_absent(self, subunit: SubunitId) -> Step {
         let (program, machine) = (self.program, &self.specialized().machine);
+        if let Purpose::Listed(classes) = &program.purposes[subunit] {
+            let untimed =
+                classes.iter().filter(|it| it.writes && !program.timed[self.cpu].contains_key(&it.name));
+            let untimed = wording::list(untimed.map(|class| &program.names[class.name]), "or");
+            return step(format!("this CPU does not time {untimed}"), None);
+        }
         let calls = program
             .templates
             .entries()

@@ -4,24 +4,25 @@ use super::layout::{Namespace, fill, identifier, quoted};
 use super::per_operand::{self, is_real};
 use super::predicates::Predicates;
 use super::records::{Record, Records, natural_key};
-use super::schedule::Index;
+use super::schedule::{self, Index};
 use super::sets::Sets;
 use super::timing::Cpu;
-use super::{Losses, itineraries, processors};
+use super::{Losses, itineraries, processors, wording};
 use crate::id::{OrderedMap, OrderedSet, Set};
 use std::fmt::Write;
 
 /// A model that has both itineraries and per-operand timing makes two CPUs; its processors select the first.
+/// Unless `only` is empty, it has the names of the wanted models or of their processors.
 pub fn find<'a>(
     records: &'a Records,
+    only: &[String],
     sets: &mut Sets<'a>,
     predicates: &mut Predicates<'a>,
     losses: &mut Losses,
-) -> Vec<Cpu<'a>> {
+) -> Result<Vec<Cpu<'a>>, String> {
     let has_entries = |itineraries: &Record| !itineraries.list("IID").is_empty();
     let models = records.of_class("SchedMachineModel").filter(|model| !model.flag("NoModel"));
-    let mut users: OrderedMap<Record, (Record, Vec<Record>)> =
-        models.map(|model| (model, (model, Vec::new()))).collect();
+    let mut users: Users = models.map(|model| (model, (model, Vec::new()))).collect();
     let mut seen = Set::default();
     for processor in records.of_class("Processor").filter(|processor| seen.insert(processor.text("Name"))) {
         let Some(model) = processor.record("SchedModel") else { continue };
@@ -33,8 +34,14 @@ pub fn find<'a>(
             users.entry(key).or_insert((model, Vec::new())).1.push(processor);
         }
     }
-    let (index, instructions) = (Index::new(records), records.of_class("Instruction").collect::<Vec<_>>());
-    let (mut cpus, mut per_operand, mut names) = (Vec::new(), Vec::new(), Namespace::default());
+    keep_wanted(records, &mut users, only)?;
+    let index = Index::new(records);
+    let instructions: Vec<_> = records.of_class("Instruction").collect();
+    let mut target_classes: OrderedSet<Record> =
+        instructions.iter().filter_map(|&it| super::listed::of(it)).flatten().collect();
+    target_classes.extend(schedule::needing_definitions(records));
+    let mut cpus = Vec::new();
+    let mut names = Namespace::default();
     for (key, (model, mut processors)) in users {
         processors.sort_by_cached_key(|processor| natural_key(processor.text("Name")));
         let mut blank = |suffix| {
@@ -46,8 +53,9 @@ pub fn find<'a>(
                 processors,
                 resources: Vec::new(),
                 has_itineraries: false,
-                timings: Vec::new(),
-                timing_of: Vec::new(),
+                classes: Vec::new(),
+                overrides: Vec::new(),
+                oddities: Vec::new(),
                 core: String::new(),
             }
         };
@@ -57,51 +65,56 @@ pub fn find<'a>(
             .any(|class| index.of(Some(key), class).next().is_some());
         if table.is_some() || !has_writes {
             let mut cpu = blank("");
-            table.into_iter().for_each(|table| itineraries::word(&mut cpu, table, &instructions, losses));
+            table
+                .into_iter()
+                .for_each(|table| itineraries::word(&mut cpu, table, &instructions, sets, losses));
             cpus.push(cpu);
         }
         if has_writes {
-            per_operand.push((cpus.len(), per_operand::resolve(&index, model, &instructions, sets, losses)));
-            cpus.push(blank(if table.is_some() { "_PerOperand" } else { "" }));
+            let mut cpu = blank(if table.is_some() { "_PerOperand" } else { "" });
+            let resolved = per_operand::resolve(&index, model, &instructions, &target_classes, sets, losses);
+            for resource in resolved.resources.iter().filter(|&&resource| !is_real(resource)) {
+                losses.add::<()>("resources with no units", resource.name());
+            }
+            cpu.resources =
+                resolved.resources.iter().copied().filter(|&resource| is_real(resource)).collect();
+            predicates.user = cpus.len();
+            wording::word(&resolved, &mut cpu, &instructions, sets, predicates);
+            cpus.push(cpu);
         }
     }
-    let (mut seen, mut shared) = (Set::default(), Set::default());
-    for &resource in per_operand.iter().flat_map(|(_, model)| &model.resources) {
-        // A group belongs to every CPU that has its members.
-        shared.extend((!seen.insert(resource)).then_some(resource));
-        if !is_real(resource) {
-            losses.add::<()>("resources with no units", resource.name());
-        }
-    }
-    let groups: Vec<Record> = seen
-        .iter()
-        .copied()
-        .filter(|group| {
-            group.is("ProcResGroup") && group.records("Resources").all(|member| shared.contains(&member))
-        })
-        .collect();
-    shared.extend(groups);
-    per_operand.iter().for_each(|(at, model)| model.word(&mut cpus[*at], &index, &shared, predicates));
-    cpus
+    Ok(cpus)
 }
 
-/// The settings that keep what TableGen output would otherwise put right.
-fn oddities(cpu: &Cpu) -> Vec<String> {
-    let mut settings = Vec::new();
-    let leaves: Vec<_> = cpu.timings.iter().map(|timing| timing.0.tree.leaves()).collect();
-    if !cpu.model.flag("EnableIntervals") && leaves.iter().flatten().any(|rules| rules.starts_late) {
-        settings.push("EnableIntervals = false;".to_owned());
-    }
-    if leaves.iter().flatten().all(|rules| rules.unknown_latency.is_none()) {
-        return settings;
-    }
-    for (instruction, timing) in cpu.model.records.of_class("Instruction").zip(&cpu.timing_of) {
-        if let Some(latency) = timing.and_then(|at| leaves[at].iter().find_map(|rules| rules.unknown_latency))
-        {
-            settings.push(format!("{}.UnknownLatency = {latency};", identifier(instruction.name())));
+/// By the record that names the CPU: its model, and its processors.
+type Users<'a> = OrderedMap<Record<'a>, (Record<'a>, Vec<Record<'a>>)>;
+
+fn keep_wanted(records: &Records, users: &mut Users, only: &[String]) -> Result<(), String> {
+    let mut wanted = Set::default();
+    for name in only {
+        let alias = records.of_class("ProcessorAlias").find(|alias| alias.text("Name") == name);
+        let meant = alias.map_or(name.as_str(), |alias| alias.text("Alias"));
+        let is_meant = |(key, (_, processors)): (&Record, &(Record, Vec<Record>))| {
+            key.name() == meant.trim_end_matches("_PerOperand")
+                || processors.iter().any(|it| it.text("Name") == meant)
+        };
+        if let Some(at) = users.iter().position(is_meant) {
+            wanted.insert(at);
+        } else if records.of_class("Processor").any(|processor| processor.text("Name") == meant) {
+            return Err(format!("the processor `{}` has no scheduling model", name.escape_debug()));
+        } else {
+            let processors = users.values().flat_map(|(_, processors)| processors).map(|it| it.text("Name"));
+            let known = || processors.clone().chain(users.keys().map(|key| key.name()));
+            let help = match crate::diagnostic::wording::closest(name, known()) {
+                Some(closest) => format!("help: did you mean `{closest}`?"),
+                None => format!("it has {}", crate::diagnostic::wording::list(known(), "and")),
+            };
+            return Err(format!("it has no processor or model `{}`\n{help}", name.escape_debug()));
         }
     }
-    settings
+    let mut places = 0..;
+    users.retain(|_, _| places.next().is_some_and(|at| only.is_empty() || wanted.contains(&at)));
+    Ok(())
 }
 
 fn buffer(resource: Record) -> String {
@@ -112,7 +125,8 @@ fn numbered(name: &str, count: i64) -> String {
     if count == 1 { name.trim_end_matches('_').to_owned() } else { format!("{name}[0..{}]", count - 1) }
 }
 
-pub fn definition(cpu: &Cpu, losses: &mut Losses) -> String {
+/// The first line of a CPU's definition, and then its hardware and its settings, statement by statement.
+pub fn opening(cpu: &Cpu, losses: &mut Losses) -> Vec<String> {
     let model = cpu.model;
     let parameter = |field| model.number(field).filter(|&value| value >= 0);
     let mut text = match &cpu.processors[..] {
@@ -124,6 +138,7 @@ pub fn definition(cpu: &Cpu, losses: &mut Losses) -> String {
             ") {\n",
         ),
     };
+    let mut statements = vec![std::mem::take(&mut text).trim_end().to_owned()];
     let defaults = [("LOAD_PHASE", "LoadLatency"), ("HIGH_PHASE", "HighLatency")];
     let defaults: Vec<_> = defaults
         .iter()
@@ -149,11 +164,17 @@ pub fn definition(cpu: &Cpu, losses: &mut Losses) -> String {
             .filter(|key| model.flag(key))
             .map(|key| format!("{key} = true;")),
     );
-    settings.extend(oddities(cpu));
+    settings.extend(cpu.oddities.iter().cloned());
     if cpu.has_itineraries {
-        _ = writeln!(text, "  func_unit {}<> stages();", stages_template(cpu));
+        if !cpu.resources.is_empty() {
+            text +=
+                &fill("  resource ", cpu.resources.iter().map(|unit| identifier(unit.name())), ", ", ";\n");
+        }
+        if cpu.overrides.iter().any(|it| !it.alternatives.is_empty()) {
+            _ = writeln!(text, "  func_unit {}<> stages();", stages_template(cpu));
+        }
         settings.push("Itineraries = true;".to_owned());
-    } else if !cpu.timings.is_empty() {
+    } else if !cpu.times_nothing() {
         settings.push("VerbatimReads = true;".to_owned());
     }
     for &resource in cpu.resources.iter().filter(|_| !cpu.has_itineraries) {
@@ -185,7 +206,13 @@ pub fn definition(cpu: &Cpu, losses: &mut Losses) -> String {
         _ if line.len() <= super::layout::WIDTH => text += &line,
         _ => text += &format!("  llvm {{\n    {}\n  }}\n", settings.join("\n    ")),
     }
-    text + "}"
+    for line in text.lines() {
+        match statements.last_mut() {
+            Some(open) if line.starts_with("   ") || line == "  }" => *open += &format!("\n{line}"),
+            _ => statements.push(line.to_owned()),
+        }
+    }
+    statements
 }
 
 pub fn stages_template(cpu: &Cpu) -> String {

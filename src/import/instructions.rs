@@ -11,13 +11,39 @@ use super::{Losses, facts};
 use crate::id::OrderedSet;
 use std::fmt::Write;
 
+/// The file, less the classes that its instructions list, which cannot be worded until it is compiled.
+pub struct Draft {
+    before: String,
+    definitions: Vec<Definition>,
+    after: String,
+}
+
+struct Definition {
+    name: String,
+    operands: Operands,
+    clauses: Vec<String>,
+}
+
+impl Draft {
+    /// `more` has further clauses for each instruction, or is empty.
+    pub fn text(&self, more: &[Vec<String>]) -> String {
+        let mut text = self.before.clone() + "\n";
+        for (at, Definition { name, operands, clauses }) in self.definitions.iter().enumerate() {
+            let all: Vec<&str> =
+                clauses.iter().chain(more.get(at).into_iter().flatten()).map(String::as_str).collect();
+            _ = writeln!(text, "{}", definition(name, operands, &all));
+        }
+        text + &self.after
+    }
+}
+
 /// Instructions are written in the order of `Records::of_class`.
 pub fn write<'a>(
     records: &'a Records,
     version: Option<u32>,
     sets: &mut Sets<'a>,
     losses: &mut Losses,
-) -> String {
+) -> Draft {
     let mut text = String::from(
         "// Import again whenever the target's instructions change; timing belongs in the file that imports this one.\n\n",
     );
@@ -34,7 +60,8 @@ pub fn write<'a>(
     }
     let clauses = Clauses::new(records, target, sets, &types);
 
-    let (mut instructions, mut names) = (String::new(), Namespace::default());
+    let mut definitions = Vec::new();
+    let mut names = Namespace::default();
     for instruction in records.of_class("Instruction") {
         let name = names.take([instruction.name().to_owned()]);
         if name != instruction.name() {
@@ -44,8 +71,7 @@ pub fn write<'a>(
             );
         }
         let operands = types.operands_of(instruction);
-        let body = clauses.of(instruction, &operands, losses);
-        _ = writeln!(instructions, "{}", definition(&name, &operands, &body));
+        definitions.push(Definition { name, clauses: clauses.of(instruction, &operands, losses), operands });
     }
     for (class, members) in &types.classes {
         let (open, close) = if members.is_empty() { ("{", "}") } else { ("{ ", " }") };
@@ -68,11 +94,11 @@ pub fn write<'a>(
         optional_results: types.standing_for("OptionalDefOperand"),
         conditions: types.standing_for("PredicateOp"),
     });
-    text + "\n" + &instructions + &facts
+    Draft { before: text, definitions, after: facts }
 }
 
 /// The clauses follow the last field, unless that makes its line too long.
-fn definition(name: &str, operands: &Operands, clauses: &[String]) -> String {
+fn definition(name: &str, operands: &Operands, clauses: &[&str]) -> String {
     let head = format!("instruction {name}(");
     if clauses.is_empty() {
         return fill(&head, &operands.fields, ", ", ") {}");
@@ -81,7 +107,9 @@ fn definition(name: &str, operands: &Operands, clauses: &[String]) -> String {
     if text.lines().last().is_some_and(|line| line.len() <= WIDTH) {
         return text;
     }
-    let lines: String = clauses.iter().map(|clause| fill("  ", clause.split(' '), " ", "\n")).collect();
+    let line = format!("  {}\n", clauses.join(" "));
+    let each = || clauses.iter().map(|clause| fill("  ", clause.split(' '), " ", "\n")).collect();
+    let lines = if line.len() <= WIDTH { line } else { each() };
     fill(&head, &operands.fields, ", ", ") {\n") + &lines + "}"
 }
 

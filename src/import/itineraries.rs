@@ -2,7 +2,8 @@
 
 use super::layout::identifier;
 use super::records::Record;
-use super::timing::{Cpu, OperandTiming, Rules, Slot, Timing, Tree, phase_name};
+use super::sets::Sets;
+use super::timing::{Cpu, OperandTiming, Override, Rules, Slot, Term, Tree, phase_name};
 use crate::id::{Map, OrderedMap, OrderedSet};
 
 /// Alternatives that the combined units of one itinerary may give.
@@ -12,6 +13,7 @@ pub fn word<'a>(
     cpu: &mut Cpu<'a>,
     itineraries: Record<'a>,
     instructions: &[Record<'a>],
+    sets: &Sets<'a>,
     losses: &mut super::Losses,
 ) {
     let combined: Map<Record, Vec<Record>> = itineraries
@@ -20,41 +22,43 @@ pub fn word<'a>(
         .filter_map(|data| Some((data.record("TheComboFunc")?, data.records("FuncList").collect())))
         .collect();
     // Of two entries for a class, the last counts.
-    let by_class: Map<Record, Record> =
+    let by_class: OrderedMap<Record, Record> =
         itineraries.records("IID").filter_map(|data| Some((data.record("TheClass")?, data))).collect();
-    let (mut timings, mut numbers, mut units) =
-        (OrderedMap::default(), Map::default(), OrderedSet::default());
-    for instruction in instructions {
-        let class = instruction.record("Itinerary").filter(|class| by_class.contains_key(class));
-        let number = *numbers.entry(class).or_insert_with(|| {
-            let (timing, name) = match class {
-                Some(class) => {
-                    (timing(by_class[&class], &combined, &mut units, losses), class.name().to_owned())
-                }
-                None => {
-                    let rules = Rules {
-                        operands: Vec::new(),
-                        others: vec![format!("fus({}, 0);", cpu.name)],
-                        ..Rules::default()
-                    };
-                    (
-                        Timing { tree: Tree::Leaf(rules), guarded: true, stages: None },
-                        format!("{}_NoItinerary", cpu.name),
-                    )
-                }
-            };
-            let entry = timings.entry(timing);
-            let number = entry.index();
-            entry.or_insert_with(|| vec![name.clone(), format!("{name}_{}", cpu.name)]);
-            number
-        });
-        cpu.timing_of.push(Some(number));
+    let mut members: Map<Option<Record>, Vec<u32>> = Map::default();
+    for (number, instruction) in (0..).zip(instructions) {
+        members
+            .entry(instruction.record("Itinerary").filter(|class| by_class.contains_key(class)))
+            .or_default()
+            .push(number);
     }
-    cpu.timings = timings.into_iter().collect();
+    if let Some(members) = members.remove(&None) {
+        let terms =
+            vec![Term { text: "\".\"".to_owned(), matches: (0..instructions.len() as u32).collect() }];
+        let rules = Tree::Leaf(Rules { others: vec!["fus(0);".to_owned()], ..Rules::default() });
+        cpu.overrides.push(Override { terms, members, rules, ..Override::default() });
+    }
+    let mut units = OrderedSet::default();
+    let mut alike: OrderedMap<Timing, Override> = OrderedMap::default();
+    for (&class, &data) in &by_class {
+        let Some(members) = members.remove(&Some(class)) else { continue };
+        let entry = alike.entry(timing(data, &combined, &mut units, losses)).or_default();
+        entry.terms.extend(sets.itinerary_class(class));
+        entry.members.extend(members);
+    }
+    for (Timing { rules, alternatives }, mut entry) in alike {
+        entry.members.sort_unstable();
+        cpu.overrides.push(Override { rules: Tree::Leaf(rules), alternatives, ..entry });
+    }
     let declared: OrderedSet<Record> =
         itineraries.records("FU").filter(|unit| units.contains(unit)).collect();
     cpu.resources = declared.union(&units).copied().collect();
     cpu.has_itineraries = true;
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Timing {
+    rules: Rules,
+    alternatives: Vec<Vec<String>>,
 }
 
 fn timing<'a>(
@@ -73,17 +77,19 @@ fn timing<'a>(
             bypass.map_or_else(Default::default, |tag| [format!(" as {tag}"), format!(" from {tag} (1)")]);
         rules.operands.push(OperandTiming {
             slot: Slot::Position(position),
-            phase: Some(cycle),
+            when: phase_name(Some(cycle)),
             after_write,
             after_read,
         });
     }
     let (mut start, mut instances) = (0i64, vec![Vec::new()]);
-    for (number, stage) in data.records("Stages").enumerate() {
+    // The text before and after each stage's units.
+    let mut stages = Vec::new();
+    for stage in data.records("Stages") {
         let cycles = stage.number("Cycles").unwrap_or(1);
         let length = if cycles == 1 { String::new() } else { format!(":{cycles}") };
         let weak = if stage.flag("Kind") { " weak" } else { "" };
-        rules.others.push(format!("use({}{length}, stage{number}){weak};", phase_name(Some(start))));
+        stages.push([format!("use({}{length}, ", phase_name(Some(start))), format!("){weak};")]);
         start = start.saturating_add(stage.number("TimeInc").filter(|&next| next >= 0).unwrap_or(cycles));
 
         let mut list = |units: &[Record<'a>], separator| {
@@ -116,10 +122,15 @@ fn timing<'a>(
             );
         }
     }
+    let only = (instances.len() == 1).then(|| instances.remove(0));
+    for (number, [before, after]) in stages.into_iter().enumerate() {
+        let units = only.as_ref().map_or(format!("stage{number}"), |only| only[number].clone());
+        rules.others.push(before + &units + &after);
+    }
     rules.others.extend(
         data.number("NumMicroOps")
             .filter(|&count| count != 1 || rules.others.is_empty())
             .map(|count| format!("fus({});", count.max(-1))),
     );
-    Timing { tree: Tree::Leaf(rules), guarded: false, stages: Some(instances) }
+    Timing { rules, alternatives: instances }
 }

@@ -3,6 +3,7 @@
 //! The importer compiles what it writes. That gives it the compiler's own view of each operand, and
 //! shows where LLVM's model trips a lint.
 
+mod classes;
 mod cpus;
 mod effects;
 mod facts;
@@ -10,9 +11,12 @@ mod instregex;
 mod instructions;
 mod itineraries;
 mod layout;
+mod listed;
 mod model;
+mod naming;
 mod operands;
 mod out_of_order;
+mod overrides;
 mod patterns;
 mod per_operand;
 mod predicates;
@@ -22,12 +26,12 @@ mod registers;
 mod schedule;
 mod sets;
 pub mod stamp;
-mod subunits;
+mod statements;
 mod targets;
-mod ties;
 mod timing;
+mod wording;
 
-use crate::diagnostic::{Code, Diagnostic, render, wording};
+use crate::diagnostic::{Code, Diagnostic, render};
 use crate::driver::{self, Compilation};
 use crate::id::{OrderedMap, OrderedSet, Set};
 use crate::load::Files;
@@ -58,7 +62,10 @@ impl Losses {
 
     fn sentences(&self) -> impl Iterator<Item = String> {
         self.0.iter().map(|(what, names)| {
-            format!("{what}: {}", wording::list(names.iter().map(|name| name.escape_debug()), "and"))
+            format!(
+                "{what}: {}",
+                crate::diagnostic::wording::list(names.iter().map(|name| name.escape_debug()), "and")
+            )
         })
     }
 }
@@ -92,50 +99,49 @@ pub struct Options<'a> {
     /// The name by which the model is to import the instructions.
     pub instruction_file: &'a str,
     pub with_model: bool,
+    /// Unless it is empty, only the CPUs with one of these names, or processor names.
+    pub cpus: &'a [String],
     /// The major version of the LLVM that the records come from, which they do not say themselves.
     pub version: Option<u32>,
 }
 
 pub fn import(records: &Records, options: &Options) -> Result<Imported, String> {
-    let Options { instruction_file, with_model, version } = *options;
+    let Options { instruction_file, with_model, version, .. } = *options;
     let instruction_count = records.of_class("Instruction").count();
     if instruction_count == 0 {
         return Err("it defines no instructions; name the target's top file, such as `RISCV.td`".into());
     }
     let (mut sets, mut losses) = (sets::Sets::new(records), Losses::default());
-    let instructions = instructions::write(records, version, &mut sets, &mut losses);
-    let compiled = compile(&instructions, "");
+    let draft = instructions::write(records, version, &mut sets, &mut losses);
+    let compiled = compile(&draft.text(&[]), "");
     require_no_errors(&compiled)?;
+    let instructions = draft.text(&listed::clauses(records, &compiled.program));
     let (mut model, mut cpu_count) = (None, 0);
     if with_model {
         let mut predicates = predicates::Predicates::default();
-        let mut cpus = cpus::find(records, &mut sets, &mut predicates, &mut losses);
+        let mut cpus = cpus::find(records, options.cpus, &mut sets, &mut predicates, &mut losses)?;
         let mut cores = out_of_order::Writer {
             program: &compiled.program,
             instructions: records.of_class("Instruction").zip(compiled.program.instructions.ids()).collect(),
             predicates: &mut predicates,
             losses: &mut losses,
         };
-        for cpu in &mut cpus {
+        for (at, cpu) in cpus.iter_mut().enumerate() {
+            cores.predicates.user = at;
             cpu.core = cores.statements(cpu);
         }
         predicates
             .opaque
             .iter()
             .for_each(|name| losses.add("kinds of predicate that mdlc does not know", name));
-        let source = model::Source {
-            records,
-            program: &compiled.program,
-            instruction_file,
-            cpus: &cpus,
-            predicates: &predicates.definitions,
-        };
+        let source =
+            model::Source::new(records, &compiled.program, instruction_file, &cpus, &predicates.definitions);
         let text = checked_model(&source, &instructions, &mut losses)?;
         let notes: String =
             losses.sentences().map(|sentence| format!("// Not carried over: {sentence}\n")).collect();
         (model, cpu_count) = (
             Some(stamp::add(&(notes + &text))),
-            cpus.len() + usize::from(cpus.iter().all(|cpu| cpu.timings.is_empty())),
+            cpus.len() + usize::from(cpus.iter().all(timing::Cpu::times_nothing)),
         );
     }
     let losses = losses
@@ -145,12 +151,12 @@ pub fn import(records: &Records, options: &Options) -> Result<Imported, String> 
     Ok(Imported { instructions: stamp::add(&instructions), model, instruction_count, cpu_count, losses })
 }
 
-/// Writes the model so that it checks clean. Subunits that look like a rename are split, so that the
-/// check stays on; any other lint that LLVM's model trips is allowed for the item concerned.
+/// Writes the model so that it checks clean. Rules that look like a rename number their operands, so that
+/// the check stays on; any other lint that LLVM's model trips is allowed for the item concerned.
 fn checked_model(source: &model::Source, instructions: &str, losses: &mut Losses) -> Result<String, String> {
-    let mut apart = vec![Set::default(); source.cpus.len()];
+    let mut numbered = Set::default();
     loop {
-        let mut items = model::items(source, &apart, losses);
+        let mut items = source.items(&numbered, losses);
         let join =
             |items: &[model::Item]| items.iter().flat_map(|item| [&item.text, "\n"]).collect::<String>();
         let compilation = compile(&join(&items), instructions);
@@ -162,11 +168,9 @@ fn checked_model(source: &model::Source, instructions: &str, losses: &mut Losses
         let item_at = |span: crate::source::Span| {
             (span.file == FileId(0)).then(|| ends.partition_point(|&end| end <= span.start as usize))
         };
-        let mut split = false;
-        for at in compilation.renamed.iter().filter_map(|&span| item_at(span)) {
-            items[at].timings.iter().for_each(|&(cpu, timing)| split |= apart[cpu].insert(timing));
-        }
-        if split {
+        let known = numbered.len();
+        numbered.extend(compilation.renamed.iter().filter_map(|&span| items[item_at(span)?].piece));
+        if numbered.len() > known {
             continue;
         }
         let mut allowed: OrderedMap<usize, OrderedSet<&str>> = OrderedMap::default();

@@ -1,169 +1,159 @@
-//! Lays out the model file: the CPUs, their subunits, the predicates and the named sets of instructions.
+//! Lays out the model file: what several CPUs share, and then each CPU with all that is its own.
 
-use super::layout::{Namespace, WIDTH, fill, quoted};
+use super::layout::{Namespace, fill, identifier, quoted};
+use super::overrides::{self, Piece};
+use super::patterns::PatternWriter;
+use super::predicates::Definition;
 use super::records::{Record, Records};
-use super::subunits::{self, Statement};
+use super::statements::{self, with_commas};
 use super::timing::{Cpu, UNKNOWN_PHASE, last_phase};
-use super::{Losses, cpus, instructions, ties};
+use super::{Losses, cpus, instructions};
 use crate::id::{OrderedMap, OrderedSet, Set};
 use crate::resolve::Program;
 
-/// A top-level definition, or a comment.
+/// Some whole lines: a definition, a statement of a CPU, or a comment.
 pub struct Item {
     pub text: String,
-    /// The CPUs and timings that a subunit stands for.
-    pub timings: Vec<(usize, usize)>,
+    /// Set for an override, whose rules may have to number their operands.
+    pub piece: Option<PieceId>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct PieceId {
+    cpu: usize,
+    piece: usize,
 }
 
 impl From<String> for Item {
     fn from(text: String) -> Self {
-        Item { text, timings: Vec::new() }
+        Item { text, piece: None }
     }
 }
 
 pub struct Source<'a> {
-    pub records: &'a Records,
+    records: &'a Records,
     /// The instruction file, compiled.
-    pub program: &'a Program,
-    pub instruction_file: &'a str,
-    pub cpus: &'a [Cpu<'a>],
-    pub predicates: &'a [String],
+    program: &'a Program,
+    instruction_file: &'a str,
+    cpus: &'a [Cpu<'a>],
+    predicates: &'a [Definition],
+    /// By CPU.
+    pieces: Vec<Vec<Piece<'a>>>,
 }
 
-/// A subunit of the file. CPUs with itineraries share one where they agree.
-struct Written {
-    name: String,
-    parameters: usize,
-    statements: Vec<Statement>,
-    timings: Vec<(usize, usize)>,
-}
-
-/// `apart` is, for each CPU, what `subunits::gather` takes.
-pub fn items(source: &Source, apart: &[Set<usize>], losses: &mut Losses) -> Vec<Item> {
-    let Source { records, program, cpus, .. } = *source;
-    let attributed: OrderedSet<String> =
-        records.of_class("Instruction").flat_map(instructions::subunits).collect();
-    let mut namespace = Namespace::default();
-    attributed.iter().for_each(|name| _ = namespace.take([name.clone()]));
-    let mut written: OrderedMap<(String, Vec<u32>), Written> = OrderedMap::default();
-    let mut instances = vec![Vec::new(); cpus.len()];
-    for (at, cpu) in cpus.iter().enumerate() {
-        let gathered = subunits::gather(program, cpu, &apart[at]);
-        let live_tags = subunits::live_tags(cpu, &gathered);
-        for subunit in gathered {
-            let ((timing, wishes), statements) =
-                (&cpu.timings[subunit.timing], subunit.statements(program, cpu, &live_tags));
-            let details = subunit
-                .detail(program)
-                .into_iter()
-                .chain([program.instruction_name(crate::model::InstructionId(subunit.instructions[0]))]);
-            let wishes = wishes
-                .iter()
-                .cloned()
-                .chain(details.map(|detail| format!("{}_{}", wishes[0], detail.replace('.', "_"))));
-            let parameters = timing.stages.as_ref().map_or(0, |instances| instances[0].len());
-            let key = (subunits::on_one_line(&statements), subunit.instructions);
-            let entry = written.entry(key).or_insert_with(|| Written {
-                name: namespace.take(wishes),
-                parameters,
-                statements,
-                timings: Vec::new(),
-            });
-            entry.timings.push((at, subunit.timing));
-            instances[at].extend(
-                timing
-                    .stages
-                    .iter()
-                    .flatten()
-                    .map(|arguments| fill(&format!("  subunit {}(", entry.name), arguments, ", ", ");\n")),
-            );
-        }
+impl<'a> Source<'a> {
+    pub fn new(
+        records: &'a Records,
+        program: &'a Program,
+        instruction_file: &'a str,
+        cpus: &'a [Cpu<'a>],
+        predicates: &'a [Definition],
+    ) -> Self {
+        let writer =
+            PatternWriter::new(program.instructions.ids().map(|id| program.instruction_name(id)).collect());
+        let pieces = cpus.iter().map(|cpu| overrides::pieces(program, cpu, &writer)).collect();
+        Source { records, program, instruction_file, cpus, predicates, pieces }
     }
-    let clients: Vec<&[u32]> = written.keys().map(|key| &key.1[..]).collect();
-    let ties = ties::tie(
-        &clients,
-        families(records),
-        program.instructions.ids().map(|id| program.instruction_name(id)).collect(),
-        &mut namespace,
-    );
 
-    let last = written.keys().map(|key| last_phase(&key.0)).max().unwrap_or(0).max(4);
-    let unknown = if written.keys().any(|key| key.0.contains("UNKNOWN_PHASE")) {
-        format!(", UNKNOWN_PHASE = {UNKNOWN_PHASE}")
-    } else {
-        String::new()
-    };
-    let mut items: Vec<Item> = vec![
-        format!("\nimport {};", quoted(source.instruction_file)).into(),
-        format!("\n// A result of latency n is written in phase En.\nphases {{ F1, E[1..{last}]{unknown} }}")
-            .into(),
-    ];
-    let (mut groups, mut subunits) = (Set::default(), written.into_iter().zip(ties.of_subunit).peekable());
-    for (at, cpu) in cpus.iter().enumerate() {
-        items.extend([String::new().into(), cpus::definition(cpu, losses).into(), String::new().into()]);
-        if cpu.has_itineraries {
-            let units = cpu.resources.iter().map(|unit| super::layout::identifier(unit.name()));
-            let units = if cpu.resources.is_empty() {
-                String::new()
-            } else {
-                fill("  resource ", units, ", ", ";\n")
+    /// The overrides in `numbered` name no operand.
+    pub fn items(&self, numbered: &Set<PieceId>, losses: &mut Losses) -> Vec<Item> {
+        let attributed: OrderedSet<String> =
+            self.records.of_class("Instruction").flat_map(instructions::subunits).collect();
+        let mut namespace = Namespace::default();
+        attributed.iter().for_each(|name| _ = namespace.take([name.clone()]));
+        let mut groups: OrderedMap<Record, Vec<usize>> = OrderedMap::default();
+        for (at, cpu) in self.cpus.iter().enumerate() {
+            for &group in cpu.resources.iter().filter(|resource| resource.is("ProcResGroup")) {
+                groups.entry(group).or_default().push(at);
+            }
+        }
+        let definitions = |is_wanted: &dyn Fn(&[usize]) -> bool| -> Vec<Item> {
+            let groups = groups
+                .iter()
+                .filter(|(_, users)| is_wanted(users))
+                .map(|(&group, _)| cpus::group_definition(group));
+            let predicates =
+                self.predicates.iter().filter(|it| is_wanted(&it.users)).map(|it| it.text.clone());
+            groups.chain(predicates).map(Item::from).collect()
+        };
+
+        let mut items = definitions(&|users| users.len() > 1);
+        if !items.is_empty() {
+            items.insert(0, "\n// What several CPUs share.".to_owned().into());
+        }
+        for at in 0..self.cpus.len() {
+            items.push(String::new().into());
+            self.add_cpu(at, numbered, &mut namespace, &mut items, losses);
+            items.extend(definitions(&|users| users == [at]));
+        }
+        let needs_cpu = self.cpus.iter().all(Cpu::times_nothing);
+        items.extend(starting_point(needs_cpu, &attributed, &mut namespace).into_iter().map(Item::from));
+
+        let last = items.iter().map(|item| last_phase(&item.text)).max().unwrap_or(0).max(4);
+        let mut phases = format!("F1, E[1..{last}]");
+        if items.iter().any(|item| item.text.contains("UNKNOWN_PHASE")) {
+            phases += &format!(", UNKNOWN_PHASE = {UNKNOWN_PHASE}");
+        }
+        let head = [
+            format!("import {};", quoted(self.instruction_file)),
+            format!("phases {{ {phases} }}  // A result of latency n is written in phase En."),
+        ];
+        items.splice(..0, head.map(Item::from));
+        items
+    }
+
+    fn add_cpu(
+        &self,
+        at: usize,
+        numbered: &Set<PieceId>,
+        namespace: &mut Namespace,
+        items: &mut Vec<Item>,
+        losses: &mut Losses,
+    ) {
+        let cpu = &self.cpus[at];
+        items.extend(cpus::opening(cpu, losses).into_iter().map(Item::from));
+        let class = |class: &super::timing::ClassDefinition| {
+            Item::from(statements::listing("class", &with_commas(class.names.iter().cloned()), &class.body))
+        };
+        items.extend(cpu.classes.iter().map(class));
+        let dead_tags = overrides::dead_tags(self.program, &self.pieces[at]);
+        let mut subunits = Vec::new();
+        let mut instances = String::new();
+        let mut previous = None;
+        for (number, piece) in self.pieces[at].iter().enumerate() {
+            let id = PieceId { cpu: at, piece: number };
+            if previous.replace(piece.source).is_none_or(|source| !std::ptr::eq(source, piece.source)) {
+                items.extend(piece.source.classes.iter().map(class));
+            }
+            let body = piece.body(self.program, !numbered.contains(&id), &dead_tags);
+            let Some(first) = piece.source.alternatives.first() else {
+                items.push(Item {
+                    text: statements::listing("override", &piece.selection(","), &body),
+                    piece: Some(id),
+                });
+                continue;
             };
+            let name = namespace.take([format!(
+                "{}_{}",
+                piece.source.terms.first().map_or("Stages", |it| &it.text),
+                cpu.name
+            )]);
+            for arguments in &piece.source.alternatives {
+                instances += &fill(&format!("  subunit {name}("), arguments, ", ", ");\n");
+            }
+            let parameters: Vec<String> = (0..first.len()).map(|number| format!("stage{number}")).collect();
+            let tail = format!(" (resource {})", parameters.join(", "));
+            let head = fill(&format!("subunit {name} : "), piece.selection(" :"), " ", &tail);
+            subunits.push(Item { text: statements::block(&head, &body, 2), piece: Some(id) });
+        }
+        items.push("}".to_owned().into());
+        if !subunits.is_empty() {
             items.push(
-                format!("func_unit {}() {{\n{units}{}}}", cpus::stages_template(cpu), instances[at].concat())
-                    .into(),
+                format!("func_unit {}() {{\n{instances}}}", identifier(&cpus::stages_template(cpu))).into(),
             );
-        }
-        let new_groups =
-            cpu.resources.iter().filter(|resource| resource.is("ProcResGroup") && groups.insert(**resource));
-        items.extend(new_groups.map(|&group| cpus::group_definition(group).into()));
-        while let Some((((line, _), subunit), ties)) =
-            subunits.next_if(|((_, subunit), _)| subunit.timings[0].0 == at)
-        {
-            items.push(Item { text: subunit_text(&subunit, &line, &ties), timings: subunit.timings });
+            items.append(&mut subunits);
         }
     }
-    if !source.predicates.is_empty() {
-        items.push(String::new().into());
-        items.extend(source.predicates.iter().cloned().map(Item::from));
-    }
-    if !ties.sets.is_empty() {
-        items.push("\n// Sets of instructions that several subunits take as a base.".to_owned().into());
-        items.extend(
-            ties.sets
-                .iter()
-                .map(|(name, ties)| fill(&format!("subunit {name} : "), ties, " : ", " () {}").into()),
-        );
-    }
-    items.extend(
-        starting_point(cpus.iter().all(|cpu| cpu.timings.is_empty()), &attributed, &mut namespace)
-            .into_iter()
-            .map(Item::from),
-    );
-    items
-}
-
-fn subunit_text(subunit: &Written, line: &str, ties: &[String]) -> String {
-    let parameters: Vec<String> = (0..subunit.parameters).map(|number| format!("stage{number}")).collect();
-    let parameters =
-        if parameters.is_empty() { String::new() } else { format!("resource {}", parameters.join(", ")) };
-    let header = fill(&format!("subunit {} : ", subunit.name), ties, " : ", &format!(" ({parameters}) {{{{"));
-    match header.len() + line.len() + 4 <= WIDTH {
-        true => format!("{header} {line} }}}}"),
-        false => format!("{header}\n{}}}}}", subunits::on_lines(&subunit.statements, "  ")),
-    }
-}
-
-/// The instructions of each of the target's own lists of writes, or itinerary classes.
-fn families(records: &Records) -> Vec<(String, Vec<u32>)> {
-    let mut families: OrderedMap<Record, Vec<u32>> = OrderedMap::default();
-    for (number, instruction) in (0..).zip(records.of_class("Instruction")) {
-        let class = instruction.records("SchedRW").next().or(instruction.record("Itinerary"));
-        class
-            .filter(|class| !class.is_anonymous())
-            .into_iter()
-            .for_each(|class| families.entry(class).or_default().push(number));
-    }
-    families.into_iter().map(|(class, members)| (format!("All_{}", class.name()), members)).collect()
 }
 
 /// Defines the subunits that `SubUnits` attributes name, and a CPU for them if the target has no model.

@@ -1,20 +1,40 @@
-//! Turns a per-operand model into timings: writes become `def`, advances `use`, and resources `fus`.
+//! Resolves a per-operand model: the list of writes and reads that it gives each instruction, and what each
+//! list and each of its members comes to.
 
 use super::Losses;
-use super::layout::{Namespace, identifier};
-use super::predicates::Predicates;
-use super::records::{Record, Value};
+use super::classes::{gains, stands_for};
+use super::layout::Namespace;
+use super::records::Record;
 use super::schedule::{self, Class, Index, Resolved, Resolver};
 use super::sets::Sets;
-use super::timing::{Cpu, OperandTiming, Rules, Slot, Timing, Tree, phase_name};
+use super::timing::Tree;
 use crate::id::{Map, OrderedMap, OrderedSet, Set};
+
+/// Where an instruction's list comes from.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Origin<'a> {
+    Own,
+    /// An `ItinRW`.
+    Itinerary(Record<'a>),
+    /// An `InstRW`.
+    Listed(Record<'a>),
+}
 
 /// A model's classes, before they are worded.
 pub struct Model<'a> {
-    record: Record<'a>,
+    pub record: Record<'a>,
     /// Each distinct list of writes and reads, and what it comes to.
     lists: OrderedMap<Vec<Record<'a>>, Resolved<'a>>,
-    list_of: Vec<usize>,
+    /// By instruction, with the number of its list.
+    pub choices: Vec<(Origin<'a>, usize)>,
+    /// What each write and read comes to on its own.
+    pub alone: OrderedMap<Record<'a>, Resolved<'a>>,
+    /// Those that instructions list, and what they are made of.
+    pub target_classes: OrderedSet<Record<'a>>,
+    /// The record by which the model times each class that is not its own.
+    pub definers: Map<Record<'a>, Record<'a>>,
+    /// The model's own read advances.
+    advances: Vec<Record<'a>>,
     pub resources: OrderedSet<Record<'a>>,
 }
 
@@ -22,37 +42,67 @@ pub fn resolve<'a>(
     index: &Index<'a>,
     record: Record<'a>,
     instructions: &[Record<'a>],
+    target_classes: &OrderedSet<Record<'a>>,
     sets: &mut Sets<'a>,
     losses: &mut Losses,
 ) -> Model<'a> {
-    let (records, own) = (record.records, Some(record));
-    let (mut resolver, overrides) =
-        (Resolver::new(index, own), schedule::overrides(index, record, sets, losses));
+    let own = Some(record);
+    let mut resolver = Resolver::new(index, own);
+    let overrides = schedule::overrides(index, record, sets, losses);
     let mut by_itinerary = Map::default();
     for mapping in index.of(own, "ItinRW") {
         let list: Vec<_> = mapping.records("OperandReadWrites").collect();
         let has_variant = resolver.has_variant(&list);
-        mapping
-            .records("MatchedItinClasses")
-            .for_each(|class| _ = by_itinerary.entry(class).or_insert((list.clone(), has_variant)));
+        for class in mapping.records("MatchedItinClasses") {
+            by_itinerary.entry(class).or_insert((mapping, has_variant));
+        }
     }
-    let mut model =
-        Model { record, lists: OrderedMap::default(), list_of: Vec::new(), resources: OrderedSet::default() };
+    let mut definers = Map::default();
+    for (class, key) in [("SchedAlias", "MatchRW"), ("WriteRes", "WriteType"), ("ReadAdvance", "ReadType")] {
+        for definer in index.of(own, class) {
+            definer.record(key).into_iter().for_each(|timed| _ = definers.entry(timed).or_insert(definer));
+        }
+    }
+    let mut model = Model {
+        record,
+        lists: OrderedMap::default(),
+        choices: Vec::new(),
+        alone: OrderedMap::default(),
+        target_classes: target_classes.clone(),
+        definers,
+        advances: index.of(own, "ReadAdvance").chain(index.of(own, "SchedReadAdvance")).collect(),
+        resources: OrderedSet::default(),
+    };
     let mut list = Vec::new();
     for instruction in instructions {
-        let written: &[Value] =
-            overrides.get(instruction.name()).copied().unwrap_or(instruction.list("SchedRW"));
+        let listed = overrides.get(instruction.name()).copied();
+        let mut origin = listed.map_or(Origin::Own, Origin::Listed);
         list.clear();
-        list.extend(written.iter().filter_map(|item| item.record(records)));
-        match instruction.record("Itinerary").and_then(|class| by_itinerary.get(&class)) {
-            Some((mapped, true)) => list.clone_from(mapped),
-            Some((mapped, false)) if !list.iter().any(|item| item.is("SchedWrite")) => list.extend(mapped),
-            _ => {}
+        list.extend(
+            listed.map_or(instruction.records("SchedRW"), |listed| listed.records("OperandReadWrites")),
+        );
+        if let Some(&(mapping, has_variant)) =
+            instruction.record("Itinerary").and_then(|class| by_itinerary.get(&class))
+            && (has_variant || !list.iter().any(|item| item.is("SchedWrite")))
+        {
+            list.retain(|_| !has_variant);
+            list.extend(mapping.records("OperandReadWrites"));
+            origin = Origin::Itinerary(mapping);
         }
         let known = model.lists.get_index_of(&list);
-        model
-            .list_of
-            .push(known.unwrap_or_else(|| model.lists.insert_full(list.clone(), resolver.resolve(&list)).0));
+        let number =
+            known.unwrap_or_else(|| model.lists.insert_full(list.clone(), resolver.resolve(&list)).0);
+        model.choices.push((origin, number));
+    }
+    let mut pending: Vec<Record> =
+        model.lists.keys().flatten().chain(target_classes).rev().copied().collect();
+    while let Some(class) = pending.pop() {
+        if !model.alone.contains_key(&class) {
+            let resolved = resolver.resolve_alone(class);
+            pending
+                .extend(resolved.leaves().into_iter().flatten().filter_map(|leaf| stands_for(class, leaf)));
+            model.alone.insert(class, resolved);
+        }
     }
     resolver.faults.into_iter().for_each(|(what, name)| losses.add(what, name));
 
@@ -62,7 +112,7 @@ pub fn resolve<'a>(
             .find(|units| units.record("Kind") == Some(kind) && !kind.is("ProcResourceUnits"))
             .unwrap_or(kind)
     };
-    for resolved in model.lists.values_mut() {
+    for resolved in model.lists.values_mut().chain(model.alone.values_mut()) {
         let with_units = |class: &Class<'a>| Class {
             resources: class.resources.iter().map(|&(kind, from, to)| (units(kind), from, to)).collect(),
             ..class.clone()
@@ -83,21 +133,29 @@ pub fn resolve<'a>(
 
 impl<'a> Model<'a> {
     fn classes(&self) -> impl Iterator<Item = &Class<'a>> {
-        self.lists.values().flat_map(Tree::leaves).flatten()
+        self.lists.values().chain(self.alone.values()).flat_map(Tree::leaves).flatten()
+    }
+
+    pub fn list(&self, number: usize) -> (&Vec<Record<'a>>, &Resolved<'a>) {
+        self.lists.get_index(number).expect("`choices` holds the numbers of lists")
+    }
+
+    pub fn is_supported(&self, list: usize) -> bool {
+        self.lists[list].leaves().into_iter().any(Option::is_some)
     }
 
     /// A tag for each write that some read favours. Writes that every read treats alike share one.
-    fn tags(&self, index: &Index<'a>) -> Map<Record<'a>, String> {
-        let own = Some(self.record);
+    pub fn tags(&self) -> Map<Record<'a>, String> {
         let in_variants = self
             .lists
             .values()
             .filter(|resolved| matches!(resolved, Tree::Choice(_)))
             .flat_map(Tree::leaves)
             .flatten();
-        let declared = index
-            .of(own, "ReadAdvance")
-            .chain(index.of(own, "SchedReadAdvance"))
+        let declared = self
+            .advances
+            .iter()
+            .copied()
             .chain(in_variants.flat_map(|class| &class.advances).map(|advance| advance.1));
         // LLVM numbers a write only if one of the model's own reads lists it.
         let numbered: Set<Record> = declared.flat_map(|advance| advance.records("ValidWrites")).collect();
@@ -123,140 +181,10 @@ impl<'a> Model<'a> {
         }
         tags
     }
-
-    /// `shared` holds the resources that other CPUs have too.
-    pub fn word(
-        &self,
-        cpu: &mut Cpu<'a>,
-        index: &Index<'a>,
-        shared: &Set<Record<'a>>,
-        predicates: &mut Predicates<'a>,
-    ) {
-        let (tags, mut timings) = (self.tags(index), OrderedMap::default());
-        let short_name = ["SchedModel", "Model"]
-            .iter()
-            .find_map(|suffix| self.record.name().strip_suffix(suffix))
-            .unwrap_or(self.record.name());
-        let mut number = |(list, resolved): (&Vec<Record<'a>>, &Resolved<'a>)| {
-            let classes: Vec<&Class> = resolved.leaves().into_iter().flatten().collect();
-            let first = list.iter().find(|item| item.is("SchedWrite")).filter(|_| !classes.is_empty())?;
-            // A subunit attaches to every CPU that has the units it names.
-            let guarded = !classes
-                .iter()
-                .flat_map(|class| &class.resources)
-                .any(|claim| !shared.contains(&claim.0) && is_real(claim.0));
-            let anchor = guarded.then_some(&*cpu.name);
-            let tree = resolved
-                .map(&mut |&predicate| predicates.name(predicate, first.name()), &mut |class| {
-                    class.as_ref().map_or_else(Rules::default, |class| rules(class, &tags, anchor))
-                });
-            let entry = timings.entry(Timing { tree, guarded, stages: None });
-            let at = entry.index();
-            entry.or_insert_with(|| {
-                let mut name =
-                    if first.is_anonymous() { classes[0].writes[0].1 } else { *first }.name().to_owned();
-                if first.record("SchedModel") != Some(self.record) {
-                    name = format!("{short_name}_{name}");
-                }
-                let details = list
-                    .iter()
-                    .rev()
-                    .filter(|item| *item != first && !item.is_anonymous() && item.name() != "ReadDefault");
-                [name.clone()]
-                    .into_iter()
-                    .chain(details.take(1).map(|item| format!("{name}_{}", item.name())))
-                    .collect()
-            });
-            Some(at)
-        };
-        let numbers: Vec<Option<usize>> = self.lists.iter().map(&mut number).collect();
-        cpu.timing_of = self.list_of.iter().map(|&list| numbers[list]).collect();
-        cpu.timings = timings.into_iter().collect();
-        cpu.resources = self.resources.iter().copied().filter(|&resource| is_real(resource)).collect();
-    }
 }
 
 /// A resource with no units has no counterpart in MDL.
 pub fn is_real(resource: Record) -> bool {
     let has_units = |resource: Record| resource.number("NumUnits").is_some_and(|units| units > 0);
     has_units(resource) || resource.records("Resources").any(has_units)
-}
-
-/// What a read advance gains from each of its writes. From LLVM 22 on, each can have an offset.
-fn gains(advance: Record<'_>) -> OrderedMap<Record<'_>, i64> {
-    let cycles = advance.number("Cycles").unwrap_or(0);
-    let mut offsets = advance.numbers("CycleTunables");
-    let mut gains = OrderedMap::default();
-    for write in advance.records("ValidWrites") {
-        gains.entry(write).or_insert(cycles.saturating_add(offsets.next().unwrap_or(0)));
-    }
-    gains
-}
-
-/// `anchor` names the CPU if no resource ties the rules to it.
-fn rules<'a>(class: &Class<'a>, tags: &Map<Record<'a>, String>, anchor: Option<&str>) -> Rules {
-    let mut operands = Vec::new();
-    for (number, &(latency, write)) in (0..).zip(&class.writes) {
-        let after_write = tags.get(&write).map_or(String::new(), |tag| format!(" as {tag}"));
-        operands.push(OperandTiming {
-            slot: Slot::Write(number),
-            phase: (latency >= 0).then_some(latency),
-            after_write,
-            after_read: String::new(),
-        });
-    }
-    for &(number, advance) in &class.advances {
-        let mut read = |phase, after_read| {
-            let slot = Slot::Read(number);
-            operands.push(OperandTiming { slot, phase: Some(phase), after_write: String::new(), after_read });
-        };
-        if advance.list("ValidWrites").is_empty() {
-            read(advance.number("Cycles").unwrap_or(0).saturating_add(1), String::new());
-        }
-        let mut by_gain: OrderedMap<i64, OrderedSet<&str>> = OrderedMap::default();
-        for (write, cycles) in gains(advance) {
-            if let Some(tag) = tags.get(&write).filter(|_| cycles != 0) {
-                by_gain.entry(cycles).or_default().insert(tag);
-            }
-        }
-        for (cycles, from) in by_gain {
-            read(1, format!(" from {} ({cycles})", Vec::from_iter(from).join(", ")));
-        }
-    }
-    // Like TableGen, add the release cycles of a resource that is named again.
-    let mut claims: OrderedMap<Record, (i64, i64)> = OrderedMap::default();
-    for &(resource, acquire, release) in class.resources.iter().filter(|claim| is_real(claim.0)) {
-        claims
-            .entry(resource)
-            .and_modify(|claim| claim.1 = claim.1.saturating_add(release))
-            .or_insert((acquire, release));
-    }
-    let item = |(resource, (acquire, release)): (Record, (i64, i64))| match (
-        identifier(resource.name()),
-        acquire,
-        release.saturating_sub(acquire),
-    ) {
-        (name, 0, 1) => name.into_owned(),
-        (name, 0, cycles) => format!("{name}<{cycles}>"),
-        (name, _, cycles) => format!("{name}<{}:{cycles}>", phase_name(Some(acquire.saturating_add(1)))),
-    };
-    let units =
-        Some(claims.into_iter().map(item).collect::<Vec<_>>().join(" & ")).filter(|units| !units.is_empty());
-    let group = match (class.begin_group, class.end_group) {
-        (true, true) => ", SingleIssue",
-        (true, false) => ", BeginGroup",
-        (false, true) => ", EndGroup",
-        (false, false) => "",
-    };
-    let units = units.as_deref().or(anchor).map_or(String::new(), |units| format!("{units}, "));
-    Rules {
-        operands,
-        unknown_latency: class.writes.first().map(|write| write.0).filter(|&latency| latency < -1),
-        starts_late: class.resources.iter().any(|claim| claim.1 > 0),
-        others: vec![format!(
-            "fus({units}{}{group}{});",
-            class.micro_ops,
-            if class.retire_out_of_order { ", RetireOOO" } else { "" }
-        )],
-    }
 }

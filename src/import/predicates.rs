@@ -5,11 +5,25 @@ use super::records::{Record, Value};
 use crate::id::Map;
 use crate::limits;
 
+pub struct Definition {
+    pub text: String,
+    /// The numbers of the CPUs that need it.
+    pub users: Vec<usize>,
+    /// The definitions that it names.
+    inner: Vec<usize>,
+}
+
 #[derive(Default)]
 pub struct Predicates<'a> {
+    /// The CPU that is being written.
+    pub user: usize,
     names: Map<Record<'a>, String>,
+    /// Where each stands in `definitions`, once it is complete.
+    places: Map<Record<'a>, usize>,
+    /// What the one being defined has named so far.
+    inner: Vec<usize>,
     namespace: Namespace,
-    pub definitions: Vec<String>,
+    pub definitions: Vec<Definition>,
     /// The predicates with a test that MDL has no operator for.
     pub opaque: Vec<String>,
     /// The one being defined.
@@ -27,8 +41,11 @@ impl<'a> Predicates<'a> {
         if record.is("MCTrue") || record.is("MCFalse") {
             return if record.is("MCTrue") { "TruePred" } else { "FalsePred" }.to_owned();
         }
-        if let Some(name) = self.names.get(&record) {
-            return name.clone();
+        if let Some(name) = self.names.get(&record).cloned() {
+            if let Some(&place) = self.places.get(&record) {
+                self.note_use(place);
+            }
+            return name;
         }
         let name = self.namespace.take([if record.is_anonymous() {
             format!("{user}_Test")
@@ -37,13 +54,32 @@ impl<'a> Predicates<'a> {
         }]);
         self.names.insert(record, name.clone());
         let outer = std::mem::replace(&mut self.current, name.clone());
+        let siblings = std::mem::take(&mut self.inner);
         let test = self.test(record);
+        let inner = std::mem::replace(&mut self.inner, siblings);
         self.current = outer;
         // C++ keeps its own line breaks.
         let words: Vec<&str> =
             if test.contains("[{") || test.contains('"') { vec![&test] } else { test.split(", ").collect() };
-        self.definitions.push(fill(&format!("predicate {name} : "), words, ", ", ";"));
+        let text = fill(&format!("predicate {name} : "), words, ", ", ";");
+        self.places.insert(record, self.definitions.len());
+        self.definitions.push(Definition { text, users: Vec::new(), inner });
+        self.note_use(self.definitions.len() - 1);
         name
+    }
+
+    fn note_use(&mut self, place: usize) {
+        if self.depth > 0 {
+            self.inner.push(place);
+        }
+        let mut pending = vec![place];
+        while let Some(next) = pending.pop() {
+            let definition = &mut self.definitions[next];
+            if !definition.users.contains(&self.user) {
+                definition.users.push(self.user);
+                pending.extend(&definition.inner);
+            }
+        }
     }
 
     fn part(&mut self, record: Option<Record<'a>>) -> String {

@@ -79,11 +79,13 @@ fn list<S: AsRef<str>>(key: &str, words: &[S]) -> String {
     fill(&format!("    {key} = ["), words, ", ", "];").trim_start().to_owned()
 }
 
-fn class_settings(owner: &str, class: Class) -> [String; 2] {
-    [
-        format!("{owner}ProcessorClass = {};", spelled(class.name)),
-        list(&format!("{owner}ProcessorArguments"), class.arguments),
-    ]
+fn class_settings(owner: &str, class: Class) -> Vec<String> {
+    let mut settings = vec![format!("{owner}ProcessorClass = {};", spelled(class.name))];
+    // TableGen output knows what RISC-V's classes take.
+    if !class.name.starts_with("RISCV") || !SIGNATURES.contains(&(class.name, class.arguments)) {
+        settings.push(list(&format!("{owner}ProcessorArguments"), class.arguments));
+    }
+    settings
 }
 
 fn parents<'a>(processor: Record<'a>, losses: &mut Losses) -> Parents<'a> {

@@ -1,7 +1,7 @@
 //! Works out a per-operand model as TableGen's back end would: precedence, aliases, sequences and variants.
 
 use super::Losses;
-use super::records::{Record, Records, Value};
+use super::records::{Record, Records};
 use super::sets::Sets;
 use super::timing::Tree;
 use crate::id::{Map, OrderedSet};
@@ -12,6 +12,9 @@ use crate::limits;
 pub struct Class<'a> {
     /// Each write's latency, and the last write of its sequence, by which reads know it.
     pub writes: Vec<(i64, Record<'a>)>,
+    /// How many writes the sequences have in all, and how many reads there are.
+    pub steps: usize,
+    pub reads: usize,
     /// The read's number, and its `ProcReadAdvance`.
     pub advances: Vec<(u32, Record<'a>)>,
     /// Each resource with its acquire and release cycle, unexpanded and in order.
@@ -69,6 +72,8 @@ pub struct Resolver<'a> {
     /// The `WriteRes` or `ReadAdvance` of each write or read.
     definitions: Map<Record<'a>, Record<'a>>,
     budget: usize,
+    /// A list is invalid without a write; a read on its own is not.
+    needs_write: bool,
     pub faults: Vec<(&'static str, &'a str)>,
 }
 
@@ -99,20 +104,20 @@ pub fn needing_definitions(records: &Records) -> Vec<Record<'_>> {
     needed
 }
 
-/// Each instruction's `InstRW` list on a model. Of overlapping ones, the first by name counts.
+/// Each instruction's `InstRW` on a model. Of overlapping ones, the first by name counts.
 pub fn overrides<'a>(
     index: &Index<'a>,
     model: Record<'a>,
     sets: &mut Sets<'a>,
     losses: &mut Losses,
-) -> Map<std::rc::Rc<str>, &'a [Value]> {
+) -> Map<std::rc::Rc<str>, Record<'a>> {
     let mut lists = Map::default();
     for record in index.of(Some(model), "InstRW") {
         for name in sets
             .members(record)
             .unwrap_or_else(|fault| losses.add(&format!("an `InstRW` where {fault}"), model.name()))
         {
-            lists.entry(name).or_insert(record.list("OperandReadWrites"));
+            lists.entry(name).or_insert(record);
         }
     }
     lists
@@ -131,7 +136,7 @@ impl<'a> Resolver<'a> {
         pairs("WriteRes", "WriteType")
             .chain(pairs("ReadAdvance", "ReadType"))
             .for_each(|(key, record)| _ = definitions.entry(key).or_insert(record));
-        Self { model, aliases, definitions, budget: 0, faults: Vec::new() }
+        Self { model, aliases, definitions, budget: 0, needs_write: true, faults: Vec::new() }
     }
 
     fn is_variant(&self, record: Record<'a>) -> bool {
@@ -179,6 +184,16 @@ impl<'a> Resolver<'a> {
         }
         self.faults.push(("writes whose sequences or variants expand without end", list[0].name()));
         Tree::Leaf(None)
+    }
+
+    /// One write or read on its own. Its faults count only in a list.
+    pub fn resolve_alone(&mut self, record: Record<'a>) -> Resolved<'a> {
+        let known = self.faults.len();
+        self.needs_write = false;
+        let resolved = self.resolve(&[record]);
+        self.needs_write = true;
+        self.faults.truncate(known);
+        resolved
     }
 
     /// Branches on the first variant left. `known` holds the predicates decided on the way here.
@@ -254,7 +269,8 @@ impl<'a> Resolver<'a> {
     fn class(&mut self, Operands([writes, reads]): &Operands<'a>) -> Option<Class<'a>> {
         // LLVM marks an invalid class in its 13-bit micro-op count, which later writes add to.
         const INVALID: i64 = (1 << 13) - 1;
-        let mut class = Class::default();
+        let mut class =
+            Class { steps: writes.iter().map(Vec::len).sum(), reads: reads.len(), ..Class::default() };
         for sequence in writes {
             let mut latency = 0i64;
             for &write in sequence {
@@ -292,6 +308,6 @@ impl<'a> Resolver<'a> {
                 class.advances.push((number, found));
             }
         }
-        (class.micro_ops != INVALID && !class.writes.is_empty()).then_some(class)
+        (class.micro_ops != INVALID && !(self.needs_write && class.writes.is_empty())).then_some(class)
     }
 }

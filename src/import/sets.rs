@@ -1,6 +1,8 @@
 //! Evaluates TableGen's set expressions, as found in `MemberList` and `InstRW`.
 
+use super::layout::identifier;
 use super::records::{Record, Records, Value};
+use super::timing::Term;
 use crate::id::{Map, OrderedSet};
 use crate::limits;
 use crate::pattern::NameIndex;
@@ -13,15 +15,31 @@ pub struct Sets<'a> {
     records: &'a Records,
     instructions: Vec<Rc<str>>,
     index: NameIndex<'a>,
+    are_spellable: bool,
     expanded: Map<Record<'a>, Names>,
     /// Models repeat each other's patterns.
     matched: Map<&'a str, Vec<u32>>,
+    terms: Map<&'a str, Option<Term>>,
+    /// The numbers of the instructions, by name and by itinerary class.
+    numbers: Map<&'a str, u32>,
+    by_itinerary: Map<Record<'a>, Vec<u32>>,
 }
 
 impl<'a> Sets<'a> {
     pub fn new(records: &'a Records) -> Self {
         let names = records.of_class("Instruction").map(Record::name);
+        let mut by_itinerary: Map<Record, Vec<u32>> = Map::default();
+        for (number, instruction) in (0..).zip(records.of_class("Instruction")) {
+            instruction
+                .record("Itinerary")
+                .into_iter()
+                .for_each(|class| by_itinerary.entry(class).or_default().push(number));
+        }
         Self {
+            by_itinerary,
+            are_spellable: names.clone().all(|name| identifier(name) == name),
+            numbers: names.clone().zip(0..).collect(),
+            terms: Map::default(),
             records,
             instructions: names.clone().map(Rc::from).collect(),
             index: NameIndex::new(names),
@@ -33,6 +51,60 @@ impl<'a> Sets<'a> {
     /// The members of a register class, a tuple definition or an `InstRW`; any other record is its own.
     pub fn members(&mut self, record: Record<'a>) -> Result<Names, String> {
         self.expand(record, 0)
+    }
+
+    /// The set that the instruction file makes of an itinerary class.
+    pub fn itinerary_class(&self, class: Record<'a>) -> Option<Term> {
+        let is_set = class.name() != "NoItinerary" && identifier(class.name()) == class.name();
+        Some(Term {
+            text: class.name().to_owned(),
+            matches: self.by_itinerary.get(&class).filter(|_| is_set)?.clone(),
+        })
+    }
+
+    /// Those of an `InstRW`'s names and patterns that mean the same in MDL. `members` must have read it.
+    pub fn terms(&mut self, record: Record<'a>) -> Vec<Term> {
+        let mut terms = Vec::new();
+        // If MDL spells a name otherwise, a pattern may match otherwise.
+        if self.are_spellable {
+            self.add_terms(record.value("Instrs"), &mut terms);
+        }
+        terms
+    }
+
+    fn add_terms(&mut self, value: &'a Value, terms: &mut Vec<Term>) {
+        match value {
+            Value::Record(id) => {
+                let name = self.records.get(*id).name();
+                terms.extend(
+                    self.numbers
+                        .get(name)
+                        .map(|&number| Term { text: name.to_owned(), matches: vec![number] }),
+                );
+            }
+            Value::List(items) => items.iter().for_each(|item| self.add_terms(item, terms)),
+            Value::Dag(operator, arguments)
+                if ["add", "instrs", "instregex"].contains(&self.records.get(*operator).name()) =>
+            {
+                arguments.iter().for_each(|argument| self.add_terms(&argument.0, terms))
+            }
+            Value::Text(pattern) => {
+                let exact = || {
+                    let text = pattern.strip_prefix('^').unwrap_or(pattern);
+                    let matches = self.matched.get(&**pattern)?;
+                    let is_same = !text.is_empty()
+                        && !text.contains(['"', '\n', '\r'])
+                        && !text.contains("${")
+                        && self
+                            .index
+                            .matches(crate::resolve::as_regex(text))
+                            .is_ok_and(|own| own == *matches);
+                    is_same.then(|| Term { text: format!("\"{text}\""), matches: matches.clone() })
+                };
+                terms.extend(self.terms.entry(pattern).or_insert_with(exact).clone());
+            }
+            _ => {}
+        }
     }
 
     /// The parts of each register that a `RegisterTuples` makes.

@@ -1,6 +1,7 @@
 //! The timing that a model gives an instruction, with operands still known by LLVM's numbers.
 
 use super::records::Record;
+use super::statements::Statement;
 
 /// How LLVM says which operand a figure belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -17,8 +18,8 @@ pub const UNKNOWN_PHASE: i64 = 1000;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct OperandTiming {
     pub slot: Slot,
-    /// `None` for an unknown latency.
-    pub phase: Option<i64>,
+    /// A phase, or a class.
+    pub when: String,
     /// What follows the rule if it writes, such as ` as Mul`, and if it reads.
     pub after_write: String,
     pub after_read: String,
@@ -29,9 +30,7 @@ pub struct Rules {
     pub operands: Vec<OperandTiming>,
     /// Claims and `fus`, as written.
     pub others: Vec<String>,
-    /// The first write's latency, if it says "unknown" with another number than -1.
-    pub unknown_latency: Option<i64>,
-    pub starts_late: bool,
+    pub names_classes: bool,
 }
 
 /// The first arm whose predicate holds applies; the last may have none.
@@ -65,13 +64,37 @@ impl<P, T> Tree<P, T> {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Timing {
-    pub tree: Tree<String, Rules>,
-    /// Whether the rules need a guard to keep them to their CPU.
-    pub guarded: bool,
-    /// For an itinerary, the arguments of each alternative instance of the subunit.
-    pub stages: Option<Vec<Vec<String>>>,
+impl<P, T: Default> Default for Tree<P, T> {
+    fn default() -> Self {
+        Tree::Leaf(T::default())
+    }
+}
+
+/// A name or a pattern of LLVM's that means the same in MDL.
+#[derive(Clone)]
+pub struct Term {
+    pub text: String,
+    /// The numbers of its instructions.
+    pub matches: Vec<u32>,
+}
+
+pub struct ClassDefinition {
+    pub names: Vec<String>,
+    pub body: Vec<Statement>,
+}
+
+/// Instructions that are timed alike, and not by their own lists.
+#[derive(Default)]
+pub struct Override {
+    /// How LLVM names them. These may leave some out, or take in others.
+    pub terms: Vec<Term>,
+    /// Ascending.
+    pub members: Vec<u32>,
+    pub rules: Tree<String, Rules>,
+    /// The classes that nothing else needs.
+    pub classes: Vec<ClassDefinition>,
+    /// If an itinerary chooses among sets of units, it takes a subunit. These are the arguments of its instances.
+    pub alternatives: Vec<Vec<String>>,
 }
 
 /// One CPU of the model file.
@@ -83,15 +106,19 @@ pub struct Cpu<'a> {
     /// Its `ProcResource`s and groups, or else the units of its itineraries.
     pub resources: Vec<Record<'a>>,
     pub has_itineraries: bool,
-    /// The distinct timings, each with the names that would suit it, best first.
-    pub timings: Vec<(Timing, Vec<String>)>,
-    /// By instruction; `None` where it is unsupported.
-    pub timing_of: Vec<Option<usize>>,
+    pub classes: Vec<ClassDefinition>,
+    pub overrides: Vec<Override>,
+    /// Further settings, as written.
+    pub oddities: Vec<String>,
     /// Its retirement, queues, register files and idioms, as written.
     pub core: String,
 }
 
 impl<'a> Cpu<'a> {
+    pub fn times_nothing(&self) -> bool {
+        self.classes.is_empty() && self.overrides.is_empty()
+    }
+
     /// The unit or group of its definition that stands for a kind of resource.
     pub fn units_of(&self, kind: Record<'a>) -> Option<Record<'a>> {
         let units = self.resources.iter().find(|units| **units == kind || units.record("Kind") == Some(kind));

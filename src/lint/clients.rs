@@ -35,6 +35,11 @@ impl<'a> Clients<'a> {
                 .flat_map(|latency| program.latency_bases.closure(latency))
                 .for_each(|latency| subunits[latency].push(id));
         }
+        for instance in expansion.cpus.iter().flat_map(|cpu| cpu.instances.iter()) {
+            for &class in &instance.classes {
+                subunits[class].extend(instance.site.subunit);
+            }
+        }
         let (mut testers, mut pending) = (program.predicates.map(|_| Vec::new()), Vec::new());
         for (id, latency) in program.latencies.entries() {
             ast::walk(&latency.body, &mut |statement| {

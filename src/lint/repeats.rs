@@ -4,7 +4,7 @@ use super::Linter;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::id::Map;
 use crate::source::Span;
-use crate::syntax::ast::{Call, Ident, Statement, StatementKind};
+use crate::syntax::ast::{Call, Ident, LatencyKind, Statement, StatementKind};
 
 pub fn check(linter: &Linter, out: &mut Diagnostics) {
     if !linter.levels.wants(Code::DuplicateEntry) {
@@ -12,7 +12,9 @@ pub fn check(linter: &Linter, out: &mut Diagnostics) {
     }
     let program = linter.program;
     let mut repeats = Repeats { linter, seen: Map::default(), out };
-    program.latencies.iter().for_each(|latency| repeats.block(&latency.body));
+    for latency in program.latencies.iter().filter(|latency| latency.kind != LatencyKind::Listed) {
+        repeats.block(&latency.body);
+    }
     program
         .instructions
         .iter()
@@ -23,7 +25,7 @@ pub fn check(linter: &Linter, out: &mut Diagnostics) {
         .iter()
         .for_each(|template| repeats.calls(&template.syntax.subunits, "subunit instance"));
     for subunit in program.subunits.iter() {
-        repeats.names(&subunit.patterns, "pattern");
+        repeats.names(&subunit.selection.included.patterns, "pattern");
         repeats.calls(&subunit.latencies, "latency instance");
     }
 }
@@ -54,7 +56,8 @@ impl Repeats<'_> {
                     .text(piece)
                     .split_ascii_whitespace()
                     .for_each(|word| digest.write(word.as_bytes()));
-                digest.write_u8(0);
+                // Each pass of a loop can make something else of the text.
+                digest.write_u16(piece.pass);
             }
             if let Some(first) = self.seen.insert(digest.finish(), span) {
                 self.out.push(
@@ -87,7 +90,11 @@ impl Repeats<'_> {
     fn block(&mut self, statements: &[Statement]) {
         let rules = statements.iter().filter_map(|statement| match &statement.kind {
             StatementKind::Rule(rule) if rule.claims.is_empty() => {
-                Some((rule.span, statement.guard.iter().map(|name| name.span).chain([rule.span])))
+                let operand = rule.operand.as_ref().map(|operand| operand.span);
+                Some((
+                    rule.span,
+                    statement.guard.iter().map(|name| name.span).chain([rule.span]).chain(operand),
+                ))
             }
             _ => None,
         });

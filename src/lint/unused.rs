@@ -5,9 +5,9 @@ use super::clients::Holder;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, wording};
 use crate::id::{OrderedMap, Set};
 use crate::model::{Claim, ClaimKind, LatencyId, Take};
-use crate::resolve::Miss;
-use crate::source::Span;
-use crate::syntax::ast::{self, Ident, OperandTarget, StatementKind};
+use crate::resolve::{Miss, Purpose};
+use crate::source::{Name, Span};
+use crate::syntax::ast::{self, Ident, LatencyKind, OperandTarget, StatementKind};
 use crate::syntax::facts::CoreFact;
 
 pub fn check(linter: &Linter, out: &mut Diagnostics) {
@@ -41,6 +41,7 @@ pub fn check(linter: &Linter, out: &mut Diagnostics) {
         }
     }
     definitions(linter, out);
+    names(linter, out);
     patterns(linter, out);
     forwards(linter, out);
     resources(linter, out);
@@ -107,6 +108,9 @@ fn definitions(linter: &Linter, out: &mut Diagnostics) {
     instances.filter_map(|instance| instance.site.subunit).for_each(|subunit| instantiated[subunit] = true);
     program.subunit_bases.0.iter().flatten().for_each(|&base| is_base[base] = true);
     for (id, subunit) in program.subunits.entries().filter(|(id, _)| !is_base[*id]) {
+        if !matches!(program.purposes[id], Purpose::Named) {
+            continue;
+        }
         if expansion.ties.clients[id].is_empty() {
             report(subunit.header.name, "subunit", "no instruction is tied to it");
         } else if !instantiated[id] && !subunit.latencies.is_empty() {
@@ -117,7 +121,11 @@ fn definitions(linter: &Linter, out: &mut Diagnostics) {
             );
         }
     }
-    for (_, latency) in program.latencies.entries().filter(|(id, _)| clients.subunits[*id].is_empty()) {
+    for (_, latency) in program
+        .latencies
+        .entries()
+        .filter(|(id, it)| it.kind != LatencyKind::Class && clients.subunits[*id].is_empty())
+    {
         report(latency.header.name, "latency", "no subunit instantiates it");
     }
     let units = model.cpus.iter().flat_map(|cpu| cpu.machine.units.iter());
@@ -142,25 +150,87 @@ fn definitions(linter: &Linter, out: &mut Diagnostics) {
     }) {
         report(predicate.name, "predicate", "no `if` tests it");
     }
+    for (id, subunit) in program.subunits.entries() {
+        let Purpose::Override { replaced, .. } = program.purposes[id] else { continue };
+        let mut tied =
+            expansion.ties.clients[id].iter().map(|&(class, _)| &expansion.ties.classes[class].subunits);
+        let why = match replaced {
+            None if tied.len() == 0 => "it selects no instruction".to_owned(),
+            Some(target) if !tied.any(|subunits| subunits.contains(&target)) => {
+                format!("none of its instructions is tied to `{}`", program.subunit_name(target))
+            }
+            Some(target) if !instantiated[id] => {
+                format!("`{}` does not run on its CPU", program.subunit_name(target))
+            }
+            None if !instantiated[id] => {
+                "it stands in no `cpu`, and no `fus` rule attaches it to one".to_owned()
+            }
+            _ => continue,
+        };
+        out.push(
+            Diagnostic::new(Code::UnusedDefinition, subunit.header.name.span, "this override is never used")
+                .here(why),
+        );
+    }
+}
+
+/// Constants, sets and classes that nothing names. A misspelled one would change nothing.
+fn names(linter: &Linter, out: &mut Diagnostics) {
+    let program = linter.program;
+    let mut report = |name: Ident, what: &str, why: &str, known: &mut dyn Iterator<Item = Name>| {
+        let message = format!("the {what} `{}` is never used", program.text(name));
+        let known = known.take(if out.len() < 100 { usize::MAX } else { 0 }).map(|name| &program.names[name]);
+        out.push(
+            Diagnostic::new(Code::UnusedDefinition, name.span, message)
+                .here(why)
+                .suggest(program.text(name), known),
+        );
+    };
+    let is_mentioned = |name: &Name| program.constants.mentioned.contains(name);
+    for &constant in program.constants.defined.iter().filter(|constant| !is_mentioned(&constant.name)) {
+        report(
+            constant,
+            "constant",
+            "nothing names it",
+            &mut program.constant_names.keys().copied().filter(is_mentioned),
+        );
+    }
+    if program.sets.iter().any(|set| !set.implicit) {
+        let subjects = program.expectations.iter().flat_map(|expectation| expectation.expected.subjects());
+        let named = program.selecting_names().into_iter().chain(subjects.map(|subject| subject.instruction));
+        let named: Set<Name> = named.map(|name| name.name).collect();
+        for set in program.sets.iter().filter(|set| !set.implicit && !named.contains(&set.syntax.name.name)) {
+            report(set.syntax.name, "set", "nothing names it", &mut std::iter::empty());
+        }
+    }
+    let mut called = Set::default();
+    for latency in program.latencies.iter().filter(|_| program.timed.iter().any(|timed| !timed.is_empty())) {
+        ast::walk(&latency.body, &mut |statement| {
+            if let StatementKind::Rule(rule) = &statement.kind {
+                called.extend(rule.phase.name().map(|name| name.name));
+            }
+        });
+    }
+    for class in program.timed.iter().flat_map(|timed| timed.values()).map(|timed| timed.name) {
+        if !called.contains(&class.name) && !program.target_classes.contains_key(&class.name) {
+            report(
+                class,
+                "class",
+                "no instruction lists it, and no rule names it",
+                &mut program.target_classes.keys().copied(),
+            );
+        }
+    }
 }
 
 fn patterns(linter: &Linter, out: &mut Diagnostics) {
-    for (subunit, matches) in linter.program.subunits.iter().zip(linter.expansion.ties.matches.iter()) {
-        for (pattern, dead) in subunit
-            .patterns
-            .iter()
-            .zip(matches)
-            .flat_map(|(pattern, found)| found.dead.iter().map(move |dead| (pattern, dead)))
-        {
-            let start = pattern.span.start + 1;
-            let span =
-                Span { start: start + dead.start as u32, end: start + dead.end as u32, ..pattern.span };
-            let subject = if dead.is_empty() {
-                "the empty alternative".to_owned()
-            } else {
-                format!("the alternative `{}`", linter.sources.text(span))
-            };
-            out.push(Diagnostic::new(Code::DeadPattern, span, format!("{subject} matches no instruction")));
+    let program = linter.program;
+    let matches = &linter.expansion.ties.members.matches;
+    for pattern in
+        program.subunits.iter().flat_map(|it| it.selection.patterns()).chain(program.loose_patterns())
+    {
+        for dead in matches.get(&pattern.name).into_iter().flat_map(|found| &found.dead) {
+            out.push(program.dead_alternative(pattern, dead, "instruction"));
         }
     }
 }

@@ -97,7 +97,7 @@ impl Loader<'_> {
         let file = self.loaded.sources.push(SourceFile::new(path, bytes));
         self.seen.insert(key, file);
         if too_large {
-            let span = crate::source::Span { file, start: 0, end: 0 };
+            let span = crate::source::Span::new(file, 0, 0);
             self.fail(Diagnostic::limit(
                 span,
                 "this file is too large",
@@ -116,6 +116,9 @@ impl Loader<'_> {
                         "imports are nested too deeply",
                         limits::IMPORT_DEPTH,
                     ));
+                }
+                Item::Import(name) if self.loaded.sources.len() == limits::FILES => {
+                    self.fail(Diagnostic::limit(name.span, "there are too many files", limits::FILES));
                 }
                 // Each failed search reads folders, and more of them would tell nothing new.
                 Item::Import(_) if self.failures > limits::SYNTAX_ERRORS => {}

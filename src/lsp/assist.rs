@@ -11,8 +11,9 @@ use crate::lint::clients::Clients;
 use crate::model::{CpuId, InstructionId};
 use crate::resolve::Program;
 use crate::runtime::Opcode;
-use crate::source::{Name, Span};
+use crate::source::{Ident, Name, Span};
 use crate::syntax::format;
+use crate::syntax::formula::Known;
 
 /// The fixes of the diagnostics that have a label on the cursor's lines.
 pub fn quick_fixes(Cursor { analysis, at, .. }: Cursor) -> Vec<CodeAction> {
@@ -22,7 +23,7 @@ pub fn quick_fixes(Cursor { analysis, at, .. }: Cursor) -> Vec<CodeAction> {
     };
     let mut actions = Vec::new();
     for diagnostic in &analysis.compilation.diagnostics {
-        let Some(fix) = &diagnostic.fix else { continue };
+        let Some(fix) = diagnostic.fix.as_ref().filter(|fix| !fix.edits.is_empty()) else { continue };
         if !diagnostic.labels.iter().any(|label| is_near(label.span)) {
             continue;
         }
@@ -52,13 +53,16 @@ pub fn clients(Cursor { analysis, at, .. }: Cursor) -> Option<OrderedSet<Instruc
     let program = &analysis.compilation.program;
     let expansion = &analysis.compilation.expansion;
     let model = &analysis.compilation.model;
-    let (latency, _) = program.latencies.entries().find(|(_, latency)| latency.header.span.contains(at))?;
+    // A loop makes many latencies of one text.
+    let around = || program.latencies.ids().filter(|&id| program.latencies[id].header.span.contains(at));
+    around().next()?;
     // A model that ran into a limit is empty.
     if model.classes.is_empty() {
         return None;
     }
     let subunits = &Clients::new(program, expansion, model).subunits;
-    let classes = subunits[latency].iter().flat_map(|&subunit| &expansion.ties.clients[subunit]);
+    let classes =
+        around().flat_map(|latency| &subunits[latency]).flat_map(|&subunit| &expansion.ties.clients[subunit]);
     Some(classes.flat_map(|&(class, _)| &model.classes[class].members).copied().collect())
 }
 
@@ -67,6 +71,8 @@ pub fn hover(cursor: Cursor) -> Option<Hover> {
     let compilation = &cursor.analysis.compilation;
     let value = match found.space {
         Space::Phase => describe_phase(compilation, found.name),
+        Space::Constant => describe_constant(&compilation.program, found.name),
+        Space::Set => describe_set(compilation, Ident { name: found.name, span: found.span })?,
         Space::Instruction => describe_instruction(compilation, found.name)?,
         Space::Operand => {
             let clients = clients(cursor).filter(|clients| !clients.is_empty())?;
@@ -93,6 +99,26 @@ fn describe_phase(compilation: &Compilation, name: Name) -> String {
         );
     }
     text
+}
+
+fn describe_constant(program: &Program, name: Name) -> String {
+    let mut text = format!("constant `{}`\n", &program.names[name]);
+    for cpu in program.cpus.iter() {
+        if let Some(Known::Number(value)) = cpu.constants.get(&name) {
+            text += &format!("\n- {}: {value}", program.text(cpu.name));
+        }
+    }
+    text
+}
+
+fn describe_set(compilation: &Compilation, name: Ident) -> Option<String> {
+    let program = &compilation.program;
+    // A model that ran into a limit is empty.
+    compilation.model.classes.first()?;
+    let members = compilation.expansion.ties.members.of_name(program, name);
+    let names = members.iter().map(|&id| program.instruction_name(InstructionId(id)));
+    let count = wording::count(members.len(), "instruction");
+    Some(format!("set `{}`, of {count}\n\n{}", program.text(name), wording::list(names, "and")))
 }
 
 fn describe_instruction(compilation: &Compilation, name: Name) -> Option<String> {

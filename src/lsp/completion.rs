@@ -63,6 +63,15 @@ fn fitting_names<'a>(Cursor { analysis, at, .. }: Cursor<'a>, wanted: Option<Spa
             _ if found.span.contains(at) => false,
             // A unit template needs no definition.
             (Some(Space::Unit), space) => space == Space::Unit,
+            (Some(Space::Phase), Space::Class | Space::Constant) | (Some(Space::Instruction), Space::Set) => {
+                found.defines
+            }
+            (Some(Space::Phase) | None, Space::Variable(defined)) => {
+                let locals = &analysis.compilation.program.constants.locals;
+                found.defines
+                    && locals.iter().any(|local| local.defined == defined && local.reach.contains(at))
+            }
+            (Some(Space::Class), Space::Class) => true,
             (Some(wanted), space) => wanted == space && found.defines,
             (None, Space::Operand | Space::Instruction | Space::Family) => false,
             (None, Space::Local(scope)) => scope.contains(at),
@@ -126,6 +135,9 @@ fn wanted_space(tokens: &[Token], names: &Names) -> Option<Space> {
         (Kind::FuncUnit, _) | (Kind::OpenParen | Kind::And, Some("fus")) => Some(Space::Unit),
         (Kind::Subunit, _) | (_, Some("subunit")) => Some(Space::Subunit),
         (Kind::Latency, _) => Some(Space::Latency),
+        (Kind::Override | Kind::Except, _) => Some(Space::Instruction),
+        (Kind::Class, None) => Some(Space::Class),
+        (Kind::If, _) if statement.iter().any(|token| token.kind == Kind::For) => None,
         (Kind::If, _) => Some(Space::Predicate),
         (Kind::From, _) => Some(Space::Tag),
         (_, Some("tied" | "clears")) => Some(Space::Operand),

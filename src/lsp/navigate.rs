@@ -16,7 +16,7 @@ pub fn definition(cursor: Cursor) -> Vec<Location> {
     let analysis = cursor.analysis;
     for &(written, file) in &analysis.compilation.imports {
         if written.span.contains(cursor.at) {
-            return vec![protocol::location(analysis, Span { file, start: 0, end: 0 })];
+            return vec![protocol::location(analysis, Span::new(file, 0, 0))];
         }
     }
     let Some(chosen) = cursor.occurrence() else { return Vec::new() };
@@ -125,7 +125,9 @@ fn symbol_kind(space: Space) -> Option<SymbolKind> {
         Space::Latency => Some(SymbolKind::Function),
         Space::Instruction => Some(SymbolKind::Constant),
         Space::Predicate => Some(SymbolKind::Boolean),
-        Space::Value => Some(SymbolKind::Struct),
+        Space::Value | Space::Set => Some(SymbolKind::Struct),
+        Space::Constant => Some(SymbolKind::Constant),
+        Space::Class => Some(SymbolKind::Function),
         _ => None,
     }
 }
@@ -186,7 +188,7 @@ fn coloured_text(analysis: &Analysis, file: FileId) -> Vec<Coloured> {
                 None => continue,
             },
         };
-        pieces.push(Coloured { span: Span { file, start: token.start, end: token.end }, token_type });
+        pieces.push(Coloured { span: Span::new(file, token.start, token.end), token_type });
     }
     for &span in comments {
         pieces.push(Coloured { span, token_type: TokenType::Comment });
@@ -197,11 +199,13 @@ fn coloured_text(analysis: &Analysis, file: FileId) -> Vec<Coloured> {
 fn token_type(space: Space) -> TokenType {
     match space {
         Space::Cpu | Space::Unit | Space::Family => TokenType::Class,
-        Space::Subunit | Space::Latency | Space::Predicate => TokenType::Function,
+        Space::Subunit | Space::Latency | Space::Predicate | Space::Class => TokenType::Function,
         Space::Instruction => TokenType::Macro,
-        Space::Value => TokenType::Type,
-        Space::Phase | Space::Tag => TokenType::EnumMember,
+        Space::Value | Space::Set => TokenType::Type,
+        Space::Phase | Space::Tag | Space::Constant => TokenType::EnumMember,
         Space::Operand => TokenType::Parameter,
-        Space::Local(_) | Space::Member | Space::Attribute | Space::Guard => TokenType::Variable,
+        Space::Local(_) | Space::Variable(_) | Space::Member | Space::Attribute | Space::Guard => {
+            TokenType::Variable
+        }
     }
 }

@@ -56,7 +56,7 @@ fn check_old_name(analysis: &Analysis, occurrences: &[Occurrence]) -> Result<(),
     for found in occurrences {
         let old = &program.names[found.name];
         if analysis.sources().text(found.span) != old {
-            return Err(format!("`{old}` comes from a range of names, so change it in the text"));
+            return Err(format!("`{old}` comes from a range, a loop or a pattern, so change it in the text"));
         }
         if program.may_be_lost(found.name) {
             let root = &analysis.sources()[FileId(0)].name;
@@ -107,11 +107,10 @@ fn check_outcome(before: &Compilation, after: &Compilation) -> Result<(), String
     if before.program.registers.len() != after.program.registers.len() {
         return Err("a range of registers also has this name, so change it in the text".into());
     }
-    let patterns = before.program.subunits.iter().flat_map(|subunit| &subunit.patterns);
-    let [old, new] = [before, after].map(|compilation| compilation.expansion.ties.matches.iter().flatten());
-    match patterns.zip(old.zip(new)).find(|(_, (old, new))| old.names != new.names) {
-        Some((&pattern, _)) => {
-            Err(format!("the rename would change what \"{}\" matches", before.program.text(pattern)))
+    let [old, new] = [before, after].map(|compilation| &compilation.expansion.ties.members.matches);
+    match old.iter().zip(new.values()).find(|((_, old), new)| old.names != new.names) {
+        Some(((&pattern, _), _)) => {
+            Err(format!("the rename would change what \"{}\" matches", &before.program.names[pattern]))
         }
         None => Ok(()),
     }

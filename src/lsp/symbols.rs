@@ -1,10 +1,11 @@
 //! Says what each name in the text stands for.
 
 use crate::id::{Map, Set};
-use crate::resolve::Program;
+use crate::resolve::{Program, Purpose, Selected};
 use crate::source::{Sources, Span};
 use crate::syntax::ast::{
-    self, Count, ExprKind, Ident, Narrowing, ResourceShape, Selector, SettingValue, StatementKind,
+    self, Count, ExprKind, Ident, LatencyKind, Narrowing, ResourceShape, Selector, SettingValue,
+    StatementKind,
 };
 use crate::syntax::facts::{CoreFact, QueueSize};
 use crate::syntax::token::Kind;
@@ -30,6 +31,12 @@ pub enum Space {
     Member,
     Attribute,
     Family,
+    Constant,
+    /// A loop's variable, or a constant of a block, by the place that defines it.
+    Variable(Span),
+    Set,
+    /// A scheduling class.
+    Class,
     /// A name in a guard. The same place also has each meaning that the guard tests.
     Guard,
 }
@@ -40,7 +47,11 @@ impl Space {
         self == other
             || matches!(
                 (self, other),
-                (Space::Value, Space::Local(_)) | (Space::Guard, Space::Cpu | Space::Unit | Space::Local(_))
+                (Space::Constant | Space::Variable(_), _)
+                    | (Space::Set, Space::Instruction | Space::Subunit)
+                    | (Space::Class, Space::Phase)
+                    | (Space::Value, Space::Local(_))
+                    | (Space::Guard, Space::Cpu | Space::Unit | Space::Local(_))
             )
     }
 }
@@ -88,11 +99,85 @@ pub fn find(sources: &Sources, program: &Program) -> Vec<Occurrence> {
     program.cpus.iter().for_each(|cpu| finder.cpu(cpu));
     finder.operand_types();
     finder.templates();
-    let mut found = finder.found;
-    found.retain(|occurrence| occurrence.span.start < occurrence.span.end);
+    finder.selections();
+    let mut found = variables(sources, program);
+    // What a loop made of a variable is no name in the text.
+    let taken: Set<Span> = found.iter().map(|occurrence| occurrence.span).collect();
+    let mut seen = Set::default();
+    for Occurrence { space, name, span, defines } in finder.found {
+        let span = span.as_written();
+        let is_new = seen.insert((space, name, span));
+        if span.start < span.end && is_new && (defines || !taken.contains(&span)) {
+            found.push(Occurrence { space, name, span, defines });
+        }
+    }
     add_by_name(sources, program, &mut found);
     // The sort is stable, so a place's main meaning stays first.
     found.sort_by_key(|occurrence| occurrence.span);
+    found
+}
+
+/// Constants and the variables of loops, also within names and strings.
+fn variables(sources: &Sources, program: &Program) -> Vec<Occurrence> {
+    let constants = &program.constants;
+    let mut found = Vec::new();
+    if constants.defined.is_empty() && constants.locals.is_empty() {
+        return found;
+    }
+    let definitions: Set<Span> = constants.defined.iter().map(|it| it.span.as_written()).collect();
+    let mut locals: Map<Name, Vec<_>> = Map::default();
+    constants.locals.iter().for_each(|local| locals.entry(local.name).or_default().push(local));
+    let mut add = |span: Span| {
+        let Some(name) = program.names.find(sources.text(span)) else { return };
+        let around = locals
+            .get(&name)
+            .into_iter()
+            .flatten()
+            .filter(|it| it.defined == span || it.reach.contains(span));
+        if let Some(local) = around.max_by_key(|local| local.defined.start) {
+            found.push(Occurrence {
+                space: Space::Variable(local.defined),
+                name,
+                span,
+                defines: local.defined == span,
+            });
+        } else if program.constant_names.contains_key(&name) {
+            found.push(Occurrence {
+                space: Space::Constant,
+                name,
+                span,
+                defines: definitions.contains(&span),
+            });
+        }
+    };
+    for (file, source) in sources.entries() {
+        let mut tokens = lexer::lex(file, &source.text, &mut Names::default()).tokens;
+        soft_keywords::demote(&mut tokens);
+        for (at, token) in tokens.iter().enumerate().skip(1) {
+            let span = Span::new(file, token.start, token.end);
+            // A keyword that is followed by a name, or opens something, is no variable.
+            let opens = tokens.get(at + 1).is_some_and(|next| {
+                next.kind.is_name() && next.kind != Kind::In || next.kind == Kind::OpenParen
+            });
+            if matches!(token.kind, Kind::Pasted | Kind::Text) {
+                for (offset, _) in sources.text(span).match_indices("${") {
+                    let start = span.start + offset as u32 + 2;
+                    let length = sources.text(Span { start, ..span }).find('}').unwrap_or(0);
+                    add(Span::new(file, start, start + length as u32));
+                }
+            } else if token.kind.is_name()
+                && !matches!(tokens[at - 1].kind, Kind::Dollar | Kind::Dot)
+                && !(token.kind.is_keyword() && opens)
+            {
+                add(span);
+            }
+        }
+    }
+    // A declared operand can have the name of a constant.
+    let fields = program.instructions.iter().flat_map(|it| it.syntax.fields.iter());
+    let fields = fields.chain(program.operand_types.iter().flat_map(|ty| ty.fields.iter().copied()));
+    let operands: Set<Span> = fields.map(|field| field.label().span).collect();
+    found.retain(|occurrence| occurrence.space != Space::Constant || !operands.contains(&occurrence.span));
     found
 }
 
@@ -100,7 +185,7 @@ pub fn find(sources: &Sources, program: &Program) -> Vec<Occurrence> {
 fn add_by_name(sources: &Sources, program: &Program, found: &mut Vec<Occurrence>) {
     let mut spaces: Map<Name, Space> = Map::default();
     let mut claimed: Set<Span> = found.iter().map(|occurrence| occurrence.span).collect();
-    for space in [Space::Value, Space::Instruction, Space::Predicate] {
+    for space in [Space::Value, Space::Instruction, Space::Predicate, Space::Set] {
         for occurrence in found.iter().filter(|occurrence| occurrence.defines && occurrence.space == space) {
             spaces.entry(occurrence.name).or_insert(space);
         }
@@ -122,7 +207,7 @@ fn add_by_name(sources: &Sources, program: &Program, found: &mut Vec<Occurrence>
             if !pair[1].kind.is_name() || in_effects || pair[0].kind == Kind::Idiom {
                 continue;
             }
-            let span = Span { file, start: pair[1].start, end: pair[1].end };
+            let span = Span::new(file, pair[1].start, pair[1].end);
             let name = program.names.find(sources.text(span)).filter(|_| !claimed.contains(&span));
             let Some(name) = name else { continue };
             let space = match pair[0].kind {
@@ -178,7 +263,7 @@ impl Finder<'_> {
     }
 
     fn enter(&mut self, span: Span) {
-        (self.scope, self.locals) = (Space::Local(span), Vec::new());
+        (self.scope, self.locals) = (Space::Local(span.as_written()), Vec::new());
     }
 
     fn header(&mut self, space: Space, header: &ast::Header) {
@@ -192,6 +277,7 @@ impl Finder<'_> {
         for resource in resources {
             self.declare(&resource.name);
             self.phase_range(resource.phases);
+            resource.open.iter().for_each(|open| self.expression(&open.formula));
             if let ResourceShape::Group(choice) = &resource.shape {
                 choice.names.iter().for_each(|member| self.declare(member));
                 self.add(Space::Member, true, &choice.names);
@@ -208,6 +294,7 @@ impl Finder<'_> {
                 }
                 Selector::Named(name, _) => self.values([name]),
                 Selector::Inline(choice) => self.values(&choice.names),
+                Selector::Number(formula) => self.expression(formula),
             }
         }
     }
@@ -323,6 +410,7 @@ impl Finder<'_> {
 
     fn cpu(&mut self, cpu: &ast::Cpu) {
         self.enter(cpu.name.span);
+        self.add(Space::Cpu, false, cpu.bases.first());
         self.phases(&cpu.pipelines);
         cpu.clusters.iter().for_each(|(name, _)| self.declare(name));
         for cluster in cpu.all_clusters() {
@@ -369,24 +457,85 @@ impl Finder<'_> {
             }
             self.calls(Space::Subunit, &template.subunits);
         }
-        for subunit in program.subunits.iter() {
+        for (id, subunit) in program.subunits.entries() {
+            if !matches!(program.purposes[id], Purpose::Named) {
+                continue;
+            }
             self.header(Space::Subunit, &subunit.header);
             self.calls(Space::Latency, &subunit.latencies);
         }
         for latency in program.latencies.iter() {
-            self.header(Space::Latency, &latency.header);
+            match latency.kind {
+                LatencyKind::Named | LatencyKind::Inline => self.header(Space::Latency, &latency.header),
+                LatencyKind::Listed => continue,
+                // Their claims are on the parameters of the subunit that they replace, or on their CPU's resources.
+                LatencyKind::Override | LatencyKind::Class => self.enter_owner(&latency.header),
+            }
             ast::walk(&latency.body, &mut |statement| self.statement(statement));
+        }
+    }
+
+    fn enter_owner(&mut self, header: &ast::Header) {
+        let program = self.program;
+        let replaced = header.parameters.first().and_then(|first| {
+            program.subunits.iter().find(|subunit| subunit.header.span.contains(first.name.span))
+        });
+        if let Some(subunit) = replaced {
+            self.enter(subunit.header.span);
+            self.locals.extend(header.parameters.iter().map(|parameter| parameter.name.name));
+            return;
+        }
+        let before = program
+            .cpus
+            .iter()
+            .filter(|cpu| cpu.name.span.file == header.span.file && cpu.name.span < header.span);
+        let Some(cpu) = before.max_by_key(|cpu| cpu.name.span) else { return self.enter(header.span) };
+        self.enter(cpu.name.span);
+        self.locals.extend(cpu.own.resources.iter().map(|resource| resource.name.name));
+    }
+
+    /// Sets, classes, and the names that select instructions.
+    fn selections(&mut self) {
+        let program = self.program;
+        self.add(Space::Set, true, program.sets.iter().map(|set| &set.syntax.name));
+        for name in program.selecting_names() {
+            let is_set = matches!(program.selected(name), Some(Selected::Set(_)));
+            self.add(if is_set { Space::Set } else { Space::Instruction }, false, [&name]);
+        }
+        self.add(Space::Subunit, false, &program.replaced_subunits);
+        self.add(
+            Space::Class,
+            true,
+            program.timed.iter().flat_map(|timed| timed.values()).map(|class| &class.name),
+        );
+        for id in program.instructions.ids() {
+            program.listed_classes(id).for_each(|listed| self.add(Space::Class, false, [&listed.class]));
+        }
+        for setting in
+            program.settings.iter().filter(|it| matches!(program.text(it.key), "SchedWrites" | "SchedReads"))
+        {
+            if let SettingValue::List(classes) = &setting.value {
+                self.add(Space::Class, false, classes);
+            }
         }
     }
 
     fn expression(&mut self, expression: &ast::Expr) {
         expression.leaves(&mut |leaf| {
-            if let ExprKind::Phase(name) = leaf.kind {
+            if let ExprKind::Name(name) = leaf.kind {
                 // The span takes in any parentheses.
                 let (text, written) = (&self.program.names[name], self.sources.text(leaf.span));
                 let start = leaf.span.start + written.find(text).unwrap_or(0) as u32;
                 let span = Span { start, end: leaf.span.end.min(start + text.len() as u32), ..leaf.span };
-                self.add(Space::Phase, false, [&Ident { name, span }]);
+                let is_class = self.program.timed.iter().any(|timed| timed.contains_key(&name));
+                let space = match name {
+                    _ if self.locals.contains(&name) => self.scope,
+                    _ if is_class || self.program.target_classes.contains_key(&name) => Space::Class,
+                    _ => Space::Phase,
+                };
+                if written.contains(text) {
+                    self.add(space, false, [&Ident { name, span }]);
+                }
             }
         });
     }
@@ -402,8 +551,11 @@ impl Finder<'_> {
         match &statement.kind {
             StatementKind::Rule(rule) => {
                 self.expression(&rule.phase);
+                rule.open.iter().for_each(|open| self.expression(&open.formula));
                 for claim in &rule.claims {
-                    self.values([&claim.name]);
+                    self.values(
+                        claim.group.as_ref().map_or(std::slice::from_ref(&claim.name), |group| &group.names),
+                    );
                     if let Narrowing::Member(member) = &claim.narrowing {
                         self.add(Space::Member, false, [member]);
                     }
@@ -417,6 +569,7 @@ impl Finder<'_> {
             }
             StatementKind::Fus(fus) => {
                 self.add(Space::Unit, false, fus.items.iter().map(|item| &item.name));
+                fus.open.iter().for_each(|open| self.expression(&open.formula));
                 fus.items.iter().flat_map(|item| &item.start).for_each(|start| self.expression(start));
             }
             StatementKind::If(arms) => self.add(Space::Predicate, false, arms.iter().flat_map(|arm| &arm.0)),

@@ -224,7 +224,7 @@ impl Workspace {
         let last = params.range.map_or(first, |range| range.end);
         let start = protocol::offset(source, first);
         let end = protocol::offset(source, last);
-        Some(Cursor { workspace: self, analysis, at: Span { file, start, end } })
+        Some(Cursor { workspace: self, analysis, at: Span::new(file, start, end) })
     }
 
     /// The description as it would be after `edits`, which are in order.

@@ -21,6 +21,8 @@ pub struct Behavior {
     /// Whether its rules have an `if`, even one that the opcode settles.
     #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only `analyze` asks"))]
     pub is_variant: bool,
+    /// Its rules are those of the classes that the instruction lists.
+    pub is_listed: bool,
     pub body: Body,
 }
 

@@ -13,6 +13,7 @@ ids!(
     ClassId,
     RegisterId,
     PredicateId,
+    SetId,
     ShapeId,
     TraitsId
 );
@@ -20,6 +21,8 @@ ids!(
 ids! {
     /// Instructions that behave alike on every CPU: same operands, subunits and opcode tests.
     SchedClassId,
+    /// Instructions that no stated distance tells apart.
+    PairGroup,
     /// The rest are local to one CPU.
     UnitId, SlotId, ResourceId, KindId, InstanceId, BehaviorId,
 }

@@ -1,12 +1,13 @@
 //! One CPU's hardware: phases, slots, unit instances, resources and the kinds of unit that `fus` can name.
 
-use super::ids::{CpuId, KindId, ResourceId, SlotId, TemplateId, UnitId};
+use super::ids::{CpuId, KindId, PairGroup, ResourceId, SlotId, TemplateId, UnitId};
 use super::out_of_order::OutOfOrder;
 use super::settings::Setting;
-use super::vocabulary::Protection;
+use super::vocabulary::{Hazard, Protection};
 use crate::id::{IdVec, Map, OrderedMap, Set};
 use crate::runtime::terms::Pipeline;
 use crate::source::{Ident, Name, Names, Span};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 #[derive(Debug)]
@@ -35,6 +36,8 @@ pub struct Machine {
     pub kind_by_name: Map<Name, KindId>,
     /// By producer and consumer.
     pub forwards: OrderedMap<(UnitId, UnitId), Forward>,
+    /// By the earlier and the later instruction.
+    pub pair_distances: BTreeMap<(Hazard, PairGroup, PairGroup), StatedDistance>,
     /// The names that several clusters use.
     pub repeated_units: Set<Name>,
     pub repeated_slots: Set<Name>,
@@ -96,6 +99,13 @@ pub struct Forward {
     /// Positive shortens the latency.
     pub cycles: i32,
     /// The target in the statement that set it.
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct StatedDistance {
+    pub cycles: u32,
+    /// The later instructions, in the statement that set it.
     pub span: Span,
 }
 

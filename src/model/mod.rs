@@ -56,6 +56,8 @@ pub struct Model {
     pub traits: IdVec<TraitsId, Traits>,
     pub class_of: IdVec<InstructionId, SchedClassId>,
     pub classes: IdVec<SchedClassId, SchedClass>,
+    /// Empty if no CPU states a distance for a pair.
+    pub pair_groups: IdVec<InstructionId, PairGroup>,
     pub cpus: IdVec<CpuId, Cpu>,
 }
 
@@ -81,6 +83,24 @@ pub struct SchedClass {
     pub shape: ShapeId,
     /// Never empty.
     pub members: Vec<InstructionId>,
+    /// The target's classes that they list. Empty unless some CPU times classes.
+    pub listed: Arc<[ListedClass]>,
+}
+
+/// A `SchedWrite` or a `SchedRead`.
+#[derive(Clone, Copy, Debug)]
+pub struct ListedClass {
+    pub name: Name,
+    pub writes: bool,
+}
+
+/// One of the target's classes on its own, as if an instruction listed nothing else, for its first result or source.
+#[derive(Debug)]
+pub struct ClassTiming {
+    pub class: ListedClass,
+    pub behavior: Behavior,
+    /// It is the same for every instruction: it has no `if`, names no operand and claims no resource.
+    pub is_plain: bool,
 }
 
 #[derive(Debug)]
@@ -90,6 +110,8 @@ pub struct Cpu {
     /// Each class's part of `row_items`.
     pub rows: IdVec<SchedClassId, Range<u32>>,
     pub row_items: Vec<BehaviorId>,
+    /// Only in a model that is made for TableGen.
+    pub class_timings: Vec<ClassTiming>,
 }
 
 impl Cpu {
@@ -140,6 +162,21 @@ impl Model {
 
     pub fn class_shape(&self, class: SchedClassId) -> &Shape {
         &self.shapes[self.classes[class].shape]
+    }
+
+    pub fn pair_group(&self, instruction: InstructionId) -> Option<PairGroup> {
+        self.pair_groups.get(instruction.0 as usize).copied()
+    }
+
+    pub fn stated_distance(
+        &self,
+        cpu: CpuId,
+        hazard: Hazard,
+        earlier: InstructionId,
+        later: InstructionId,
+    ) -> Option<StatedDistance> {
+        let key = (hazard, self.pair_group(earlier)?, self.pair_group(later)?);
+        self.cpus[cpu].machine.pair_distances.get(&key).copied()
     }
 
     pub fn target_settings(&self) -> Settings<'_> {

@@ -122,3 +122,16 @@ pub struct Bypass {
     pub tags: Vec<Ident>,
     pub cycles: i32,
 }
+
+/// A dependence that passes no value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Hazard {
+    WriteAfterWrite,
+    WriteAfterRead,
+}
+
+impl Hazard {
+    pub fn name(self) -> &'static str {
+        ["write_after_write", "write_after_read"][self as usize]
+    }
+}

@@ -2,7 +2,6 @@
 
 mod diagram;
 mod machine;
-mod throughput;
 mod timings;
 
 use crate::driver::Compilation;

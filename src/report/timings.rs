@@ -1,8 +1,8 @@
 //! One CPU's figures and diagrams for every class, with equal ones stored once.
 
 use super::diagram::{self, Event};
-use super::throughput::Meter;
 use crate::driver::Compilation;
+use crate::explain::throughput::Meter;
 use crate::id::{Map, OrderedMap, OrderedSet};
 use crate::model::coverage::Coverage;
 use crate::model::{BehaviorId, Cpu, CpuId, Model};

@@ -19,15 +19,16 @@ pub fn check(
         out,
     );
     check_distinct(program, program.subunits.iter().map(|subunit| subunit.header.name), "subunit", out);
+    let is_inline = |latency: &ast::Latency| latency.kind == ast::LatencyKind::Inline;
     let mut latencies = Scope::default();
     for (id, latency) in program.latencies.entries() {
         // Two subunits of one name have been reported as such.
         let first = program.latencies.find(latency.header.name.name).unwrap_or(id);
-        if first == id || !(latency.inline && program.latencies[first].inline) {
+        if first == id || !(is_inline(latency) && is_inline(&program.latencies[first])) {
             latencies.declare(
                 program,
                 latency.header.name,
-                if latency.inline { "`{{ }}` latency" } else { "latency" },
+                if is_inline(latency) { "`{{ }}` latency" } else { "latency" },
                 out,
             );
         }
@@ -82,7 +83,8 @@ pub fn check(
         scope.declare_all(program, unit.ports.iter().map(|port| port.name), "port", out);
         unit.subunits.iter().for_each(|call| check_inline_groups(program, &call.arguments, out));
     }
-    let explicit = program.latencies.iter().filter(|latency| !latency.inline).map(|latency| &latency.header);
+    let explicit =
+        program.latencies.iter().filter(|latency| !is_inline(latency)).map(|latency| &latency.header);
     for header in program.subunits.iter().map(|subunit| &subunit.header).chain(explicit) {
         check_distinct(program, header.parameters.iter().map(|parameter| parameter.name), "parameter", out);
     }

@@ -9,7 +9,8 @@ use crate::model::{
     CpuId, Direction, InstructionId, RegisterId, RegisterTrait, Registers, TiedOperands, Traits, TraitsId,
 };
 use crate::source::{Ident, Name};
-use crate::syntax::facts::{Clause, RegisterMark};
+use crate::syntax::ast::OperandTarget;
+use crate::syntax::facts::{ClassUse, Clause, RegisterMark};
 
 /// Declares the registers that are only held, holding or marked.
 pub(super) fn declare_registers(program: &mut Program) {
@@ -104,6 +105,7 @@ fn traits_of(program: &Program, id: InstructionId, out: &mut Diagnostics) -> Tra
                     traits.clears.extend(program.operand_going(id, result, Direction::Out, out));
                 }
             }
+            Clause::Class(listed) => check_listed(program, id, &listed, out),
             Clause::Tied { result, source } => {
                 let result = program.operand_going(id, result, Direction::Out, out);
                 let source = program.operand_going(id, source, Direction::In, out);
@@ -114,6 +116,25 @@ fn traits_of(program: &Program, id: InstructionId, out: &mut Diagnostics) -> Tra
         }
     }
     traits
+}
+
+/// Unlike a rule, which serves many instructions, a listed class must find its operand.
+fn check_listed(program: &Program, id: InstructionId, listed: &ClassUse, out: &mut Diagnostics) {
+    let shape = program.shape_of(id);
+    for operand in &listed.operands {
+        if shape.faulty || shape.find(program, operand, Some(listed.verb)).is_ok() {
+            continue;
+        }
+        let direction = if listed.verb.writes() { Direction::Out } else { Direction::In };
+        if let OperandTarget::Path(path, _) = operand.target
+            && program.operand_going(id, path, direction, out).is_none()
+        {
+            continue;
+        }
+        let role = if listed.verb.writes() { "result" } else { "source" };
+        let message = format!("`{}` has no such {role}", program.instruction_name(id));
+        out.push(Diagnostic::new(Code::Field, operand.span, message));
+    }
 }
 
 impl Program {

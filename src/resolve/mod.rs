@@ -2,26 +2,37 @@
 //!
 //! Faulty parts are reported and left out, so that the later passes can run on what remains.
 
+mod classes;
+pub mod constants;
 mod duplicates;
 mod facts;
 mod formula;
 mod graph;
 mod operand_types;
+mod overrides;
+mod patterns;
 mod predicates;
 mod program;
 mod report;
 mod rules;
+mod sets;
 mod settings;
 mod shapes;
 mod templates;
 
 pub use formula::Formula;
+pub use overrides::Purpose;
+#[cfg(feature = "cli")]
+pub use patterns::as_regex;
+pub use patterns::{effort, invalid_pattern, search};
 pub use program::Program;
+pub use sets::Selected;
 pub use shapes::Miss;
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
+use crate::elaborate::ConstantNames;
 use crate::id::Id;
-use crate::model::{RegisterClass, ShapeId, TraitsId};
+use crate::model::{CpuId, RegisterClass, ShapeId, TraitsId};
 use crate::source::Span;
 use crate::syntax::ast::{self, Header, Ident, Item};
 use crate::syntax::{Damage, Names};
@@ -37,13 +48,14 @@ pub struct Options {
 
 pub fn resolve(
     items: Vec<Item>,
+    constants: ConstantNames,
     names: Names,
     damage: Damage,
     options: Options,
     out: &mut Diagnostics,
 ) -> Program {
-    let mut program = Program { names: names.into(), damage, ..Program::default() };
-    let (classes, predicates) = file_items(&mut program, items, out);
+    let mut program = Program { names: names.into(), damage, constants, ..Program::default() };
+    let Unfiled { classes, predicates, overrides } = file_items(&mut program, items, out);
     add_implicit_templates(&mut program);
     duplicates::check(&program, &classes, &predicates, out);
     facts::declare_registers(&mut program);
@@ -53,7 +65,13 @@ pub fn resolve(
     shapes::resolve(&mut program, &unusable, out);
     facts::resolve_instructions(&mut program, out);
     predicates::resolve(&mut program, predicates, out);
+    program.purposes = program.subunits.map(|_| Purpose::Named);
+    let times_in_cpus = !overrides.is_empty() || program.cpus.iter().any(|cpu| !cpu.timings.is_empty());
+    classes::resolve(&mut program, out);
+    overrides::resolve(&mut program, overrides, out);
+    sets::resolve(&mut program, out);
     templates::resolve(&mut program, out);
+    constants::check(&mut program, out);
     rules::check(&program, out);
     settings::check(&program, out);
     program.is_imported =
@@ -62,7 +80,7 @@ pub fn resolve(
         !program.instructions.is_empty() && program.cpus.is_empty() && program.subunits.is_empty();
     if !(only_instructions && options.allow_instructions_alone) {
         check_ties(&program, out);
-        check_structure(&program, out);
+        check_structure(&program, times_in_cpus, out);
     }
     if program.instructions.is_empty() && options.subunits_stand_in {
         shapes::add_stand_ins(&mut program);
@@ -70,13 +88,16 @@ pub fn resolve(
     program
 }
 
-/// Returns the classes and predicates, which are filed once they are lowered.
-fn file_items(
-    program: &mut Program,
-    items: Vec<Item>,
-    out: &mut Diagnostics,
-) -> (Vec<ast::RegisterClass>, Vec<ast::Predicate>) {
-    let (mut classes, mut predicates) = (Vec::new(), Vec::new());
+/// What is filed once it is lowered.
+#[derive(Default)]
+struct Unfiled {
+    classes: Vec<ast::RegisterClass>,
+    predicates: Vec<ast::Predicate>,
+    overrides: Vec<(Option<CpuId>, ast::Override)>,
+}
+
+fn file_items(program: &mut Program, items: Vec<Item>, out: &mut Diagnostics) -> Unfiled {
+    let mut unfiled = Unfiled::default();
     let count = |wanted: fn(&Item) -> bool| items.iter().filter(|item| wanted(item)).count();
     program.instructions.reserve(count(|item| matches!(item, Item::Instruction(_))));
     let subunits = count(|item| matches!(item, Item::Subunit(_)));
@@ -85,13 +106,20 @@ fn file_items(
     for item in items {
         match item {
             Item::Family(name) => set_family(program, name, out),
-            Item::Import(_) => {}
+            Item::Import(_) | Item::Generic(_) => {}
             Item::Phases(pipeline) => program.pipelines.push(*pipeline),
             Item::Resources(resources) => program.resources.extend(resources),
             Item::Settings(settings) => program.settings.extend(settings),
             Item::Expectation(expectation) => program.expectations.push(*expectation),
             Item::Cpu(mut cpu) => {
                 program.expectations.append(&mut cpu.expectations);
+                let id = CpuId::new(program.cpus.len());
+                unfiled
+                    .overrides
+                    .extend(std::mem::take(&mut cpu.overrides).into_iter().map(|it| (Some(id), it)));
+                for name in cpu.bases.iter().chain([&cpu.name]) {
+                    program.heirs.entry(name.name).or_default().push(id);
+                }
                 program.cpus.add(cpu.name.name, *cpu);
             }
             Item::Unit(unit) => {
@@ -112,6 +140,7 @@ fn file_items(
                     traits: TraitsId::new(0),
                     parents: Vec::new(),
                     defined: true,
+                    listed: None,
                 };
                 program.instructions.add(instruction.syntax.name.name, instruction);
             }
@@ -122,11 +151,15 @@ fn file_items(
                 }
                 program.register_lines.push(*line);
             }
-            Item::Class(class) => classes.push(*class),
-            Item::Predicate(predicate) => predicates.push(*predicate),
+            Item::Class(class) => unfiled.classes.push(*class),
+            Item::Predicate(predicate) => unfiled.predicates.push(*predicate),
+            Item::Set(set) => {
+                _ = program.sets.add(set.name.name, sets::NamedSet { syntax: *set, implicit: false })
+            }
+            Item::Override(replacement) => unfiled.overrides.push((None, *replacement)),
         }
     }
-    (classes, predicates)
+    unfiled
 }
 
 fn set_family(program: &mut Program, name: Ident, out: &mut Diagnostics) {
@@ -177,7 +210,8 @@ fn check_ties(program: &Program, out: &mut Diagnostics) {
     }
 }
 
-fn check_structure(program: &Program, out: &mut Diagnostics) {
+/// A CPU with classes or overrides needs no template.
+fn check_structure(program: &Program, times_in_cpus: bool, out: &mut Diagnostics) {
     if program.damage.total || !program.damage.names.is_empty() {
         return;
     }
@@ -186,9 +220,9 @@ fn check_structure(program: &Program, out: &mut Diagnostics) {
     let needed = [
         (has_phases, "phases", "phases { F, E[1..4] }"),
         (!program.cpus.is_empty(), "cpu", "cpu Core { func_unit Alu alu(); }"),
-        (!program.templates.is_empty(), "func_unit", "func_unit Alu() { subunit add(); }"),
-        (!program.subunits.is_empty(), "subunit", "subunit add() { latency one(); }"),
-        (!program.latencies.is_empty(), "latency", "latency one() { def(E1, $rd); }"),
+        (times_in_cpus || !program.templates.is_empty(), "func_unit", "func_unit Alu() { subunit add(); }"),
+        (times_in_cpus || !program.subunits.is_empty(), "subunit", "subunit add() { latency one(); }"),
+        (times_in_cpus || !program.latencies.is_empty(), "latency", "latency one() { def(E1, $rd); }"),
     ];
     let missing: Vec<_> = needed.into_iter().filter(|(present, ..)| !present).collect();
     if !missing.is_empty() {

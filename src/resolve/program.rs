@@ -1,10 +1,14 @@
 //! A description with its names resolved: the syntax tree, filed by kind, and tables beside it.
 
+use super::classes::{TargetClass, Timed};
 use super::formula::Predicate;
-use crate::id::{Id, IdVec, Set};
+use super::overrides::Purpose;
+use super::sets::NamedSet;
+use crate::elaborate::ConstantNames;
+use crate::id::{Id, IdVec, Map, OrderedMap, Set};
 use crate::model::{
     ClassId, CpuId, GroupId, InstructionId, LatencyId, OperandTypeId, PredicateId, RegisterClass, RegisterId,
-    RegisterTraits, Shape, ShapeId, SubunitId, Table, TemplateId, Traits, TraitsId, Type,
+    RegisterTraits, SetId, Shape, ShapeId, SubunitId, Table, TemplateId, Traits, TraitsId, Type,
 };
 use crate::source::Span;
 use crate::syntax::ast::{self, Ident};
@@ -56,6 +60,8 @@ pub struct Instruction {
     pub parents: Vec<InstructionId>,
     /// False if only `derived(...)` names it.
     pub defined: bool,
+    /// The subunit that stands for the classes that it lists, if some CPU times classes.
+    pub listed: Option<SubunitId>,
 }
 
 #[derive(Debug, Default)]
@@ -72,12 +78,26 @@ pub struct Program {
     pub is_imported: bool,
     pub expectations: Vec<ast::Expectation>,
     pub cpus: Table<CpuId, ast::Cpu>,
+    /// For each name of a CPU, that CPU and those derived from it.
+    pub heirs: Map<Name, Vec<CpuId>>,
+    pub constants: ConstantNames,
+    /// The first definition of each.
+    pub constant_names: OrderedMap<Name, Ident>,
+    pub sets: Table<SetId, NamedSet>,
+    /// Each set after those that it names.
+    pub set_order: Vec<SetId>,
+    /// Empty unless some CPU times classes.
+    pub target_classes: OrderedMap<Name, TargetClass>,
+    pub timed: IdVec<CpuId, OrderedMap<Name, Timed>>,
     pub templates: Table<TemplateId, Template>,
     pub template_bases: Links<TemplateId>,
     pub groups: Table<GroupId, ast::UnitGroup>,
     /// Each group's templates, through nested groups.
     pub group_templates: IdVec<GroupId, Vec<TemplateId>>,
     pub subunits: Table<SubunitId, ast::Subunit>,
+    pub purposes: IdVec<SubunitId, Purpose>,
+    /// The names before the `:` of overrides.
+    pub replaced_subunits: Vec<Ident>,
     pub subunit_bases: Links<SubunitId>,
     pub latencies: Table<LatencyId, ast::Latency>,
     pub latency_bases: Links<LatencyId>,
@@ -145,8 +165,22 @@ impl Program {
 }
 
 impl ast::Cpu {
+    /// Whether this is its name, or that of one of its bases.
+    pub fn answers_to(&self, name: Name) -> bool {
+        self.name.name == name || self.bases.iter().any(|base| base.name == name)
+    }
+
     /// The named clusters, then what stands outside them.
     pub fn all_clusters(&self) -> impl Iterator<Item = &ast::Cluster> {
         self.clusters.iter().map(|(_, cluster)| cluster).chain([&self.own])
+    }
+}
+
+impl ast::Header {
+    pub fn parameters_of(&self, kind: ast::ParameterKind) -> impl Iterator<Item = Name> + Clone {
+        self.parameters
+            .iter()
+            .filter(move |parameter| parameter.kind == kind)
+            .map(|parameter| parameter.name.name)
     }
 }

@@ -5,7 +5,7 @@ use super::operand_types::check_reference;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::id::Set;
 use crate::syntax::Name;
-use crate::syntax::ast::{self, Expr, ExprKind, Guard, Header, StatementKind};
+use crate::syntax::ast::{self, Expr, ExprKind, Guard, Header, LatencyKind, ParameterKind, StatementKind};
 
 pub fn check(program: &Program, out: &mut Diagnostics) {
     let units = program.cpus.iter().flat_map(ast::Cpu::all_clusters).flat_map(|cluster| &cluster.units);
@@ -24,8 +24,8 @@ pub fn check(program: &Program, out: &mut Diagnostics) {
         ast::walk(&latency.body, &mut |statement| {
             check_guard(program, &statement.guard, &testable, out);
             match &statement.kind {
-                StatementKind::Rule(rule) => check_rule(program, rule, &latency.header, out),
-                StatementKind::Fus(fus) => check_fus(program, fus, out),
+                StatementKind::Rule(rule) => check_rule(program, rule, latency, out),
+                StatementKind::Fus(fus) => check_fus(program, fus, &latency.header, out),
                 StatementKind::If(arms) => {
                     for name in arms
                         .iter()
@@ -76,9 +76,15 @@ fn check_guard(program: &Program, guard: &Guard, testable: &Set<Name>, out: &mut
     }
 }
 
-fn check_phase(program: &Program, phase: &Expr, out: &mut Diagnostics) {
+fn check_phase(program: &Program, phase: &Expr, header: &Header, out: &mut Diagnostics) {
     let mut named = phase.depth as usize > crate::limits::NESTING;
-    phase.leaves(&mut |leaf| named |= matches!(leaf.kind, ExprKind::Phase(_)));
+    phase.leaves(&mut |leaf| match leaf.kind {
+        ExprKind::Name(name) => named |= !program.is_number(name, header),
+        ExprKind::Number(value) if i32::try_from(value).is_err() => {
+            out.push(Diagnostic::limit(leaf.span, "this number in a phase expression is too large", i32::MAX))
+        }
+        _ => {}
+    });
     phase.operands(&mut |reference| check_reference(program, reference, out));
     if !named {
         let error = Diagnostic::new(Code::Phase, phase.span, "a phase expression must name a phase");
@@ -86,11 +92,28 @@ fn check_phase(program: &Program, phase: &Expr, out: &mut Diagnostics) {
     }
 }
 
-fn check_rule(program: &Program, rule: &ast::Rule, header: &Header, out: &mut Diagnostics) {
-    check_phase(program, &rule.phase, out);
+fn check_rule(program: &Program, rule: &ast::Rule, latency: &ast::Latency, out: &mut Diagnostics) {
+    let header = &latency.header;
+    check_phase(program, &rule.phase, header, out);
     rule.operand.iter().for_each(|reference| check_reference(program, reference, out));
-    let parameters = || header.parameters.iter().map(|parameter| parameter.name.name);
+    if rule.is_for_class() && latency.kind != LatencyKind::Class {
+        let error = Diagnostic::new(Code::Syntax, rule.span, "this rule names no operand and no resource");
+        out.push(
+            error.note(
+                "write one after the phase, as in `def(E1, $x)`; only the rules of a `class` go without",
+            ),
+        );
+    }
+    // Each CPU looks the claims of these up among its own resources.
+    if matches!(latency.kind, LatencyKind::Override | LatencyKind::Class) {
+        return;
+    }
+    let claimable = || header.parameters.iter().filter(|parameter| parameter.kind != ParameterKind::Int);
+    let parameters = || claimable().map(|parameter| parameter.name.name);
     for claim in rule.claims.iter().filter(|claim| claim.name.name != Name::NULL) {
+        if claim.group.is_some() {
+            out.push(crate::syntax::misplaced_group(claim.span, "a rule"));
+        }
         if !parameters().any(|known| known == claim.name.name)
             && let Some(error) = program.unknown(claim.name, "resource or port", parameters(), out)
         {
@@ -105,9 +128,9 @@ fn check_rule(program: &Program, rule: &ast::Rule, header: &Header, out: &mut Di
     }
 }
 
-fn check_fus(program: &Program, fus: &ast::Fus, out: &mut Diagnostics) {
+fn check_fus(program: &Program, fus: &ast::Fus, header: &Header, out: &mut Diagnostics) {
     for item in &fus.items {
-        item.start.iter().for_each(|start| check_phase(program, start, out));
+        item.start.iter().for_each(|start| check_phase(program, start, header, out));
         let name = item.name.name;
         match program.templates.get(name) {
             Some(template) if !template.implicit => {

@@ -212,7 +212,7 @@ fn add_leaves(program: &mut Program, outer: Leaf, leaves: &mut Vec<Leaf>) {
 fn bare_instruction(name: ast::Ident, shape: ShapeId, subunits: Vec<ast::Ident>) -> Instruction {
     let syntax =
         ast::Instruction { name, fields: Default::default(), variadic: false, subunits, derived: Vec::new() };
-    Instruction { syntax, shape, traits: TraitsId(0), parents: Vec::new(), defined: false }
+    Instruction { syntax, shape, traits: TraitsId(0), parents: Vec::new(), defined: false, listed: None }
 }
 
 fn add_derived(program: &mut Program) {
@@ -231,6 +231,9 @@ fn add_derived(program: &mut Program) {
 /// Gives each subunit an instruction of its name, with every operand that its rules name.
 pub(super) fn add_stand_ins(program: &mut Program) {
     for id in program.subunits.ids() {
+        if !matches!(program.purposes[id], super::Purpose::Named) {
+            continue;
+        }
         let mut paths = OrderedSet::default();
         let latencies =
             program.subunits[id].latencies.iter().filter_map(|call| program.latencies.find(call.name.name));

@@ -27,10 +27,17 @@ pub fn resolve(program: &mut Program, out: &mut Diagnostics) {
                         out,
                     );
                 }
-                Some(template) => {
-                    _ = program.check_argument_count(kind, unit.arguments.len(), &template.syntax.header, out)
+                Some(template)
+                    if program.check_argument_count(
+                        kind,
+                        unit.arguments.len(),
+                        &template.syntax.header,
+                        out,
+                    ) =>
+                {
+                    super::constants::check_arguments(&unit.arguments, &template.syntax.header, out)
                 }
-                None => {}
+                _ => {}
             }
         }
     }
@@ -48,7 +55,8 @@ fn bases<I: Id, T>(
     let edges = table.map(|item| {
         let usable = |&base: &Ident| {
             let Some(id) = table.find(base.name) else {
-                program.report_unknown(base, what, table.names(), out);
+                let sets = program.sets.names().filter(|_| what == "subunit");
+                program.report_unknown(base, what, table.names().chain(sets), out);
                 return None;
             };
             // A subunit takes its bases' instructions, and nothing else from them.
@@ -157,14 +165,6 @@ fn groups(program: &Program, out: &mut Diagnostics) -> IdVec<GroupId, Vec<Templa
     templates
 }
 
-pub(super) fn parameters(header: &Header, kind: ParameterKind) -> impl Iterator<Item = Name> + Clone {
-    header
-        .parameters
-        .iter()
-        .filter(move |parameter| parameter.kind == kind)
-        .map(|parameter| parameter.name.name)
-}
-
 fn require(
     program: &Program,
     name: Ident,
@@ -189,7 +189,7 @@ fn check_unit(program: &Program, unit: &ast::UnitTemplate, out: &mut Diagnostics
                 program,
                 class,
                 "register class",
-                parameters(&unit.header, ParameterKind::Class).chain(global),
+                unit.header.parameters_of(ParameterKind::Class).chain(global),
                 out,
             );
         }
@@ -216,7 +216,7 @@ fn check_subunit(program: &Program, subunit: &ast::Subunit, out: &mut Diagnostic
             call,
             &latency.header,
             "port parameter",
-            parameters(&subunit.header, ParameterKind::Port),
+            subunit.header.parameters_of(ParameterKind::Port),
             out,
         );
         for (argument, parameter) in call.arguments.iter().zip(&latency.header.parameters) {
@@ -227,7 +227,7 @@ fn check_subunit(program: &Program, subunit: &ast::Subunit, out: &mut Diagnostic
                     program,
                     *name,
                     "resource parameter",
-                    parameters(&subunit.header, ParameterKind::Resource),
+                    subunit.header.parameters_of(ParameterKind::Resource),
                     out,
                 );
             }
@@ -247,6 +247,7 @@ fn check_call(
     if !program.check_argument_count(call.name, call.arguments.len(), header, out) {
         return;
     }
+    super::constants::check_arguments(&call.arguments, header, out);
     for (argument, parameter) in call.arguments.iter().zip(&header.parameters) {
         match (argument, parameter.kind) {
             (Selector::Named(name, _), ParameterKind::Port) => {

@@ -2,17 +2,18 @@
 
 use super::behaviors::{Pick, Subject};
 use super::cpu::Cpu;
+use super::host::Word;
 use super::instruction::{Instruction, Value};
 use super::latency::Side;
 use super::outcome::{Bounds, Distance};
-use super::rows::{AccessRow, BodyRow, KindRow, optional};
+use super::rows::{AccessRow, BodyRow, KindRow, PairRow, optional};
 use super::terms::{Terms, bypass};
 
 impl Cpu<'_> {
     /// How long after `first` issues `second` may, if both write one register.
     ///
-    /// Where both phases are protected this is LLVM's distance; otherwise it keeps the writes in
-    /// order. `None` as for [`read_after_write`](Self::read_after_write).
+    /// Unless the description states it for the pair, this is LLVM's distance where both phases are
+    /// protected; otherwise it keeps the writes in order. `None` as for [`read_after_write`](Self::read_after_write).
     pub fn write_after_write<'a, 'b>(
         self,
         first: impl Into<Instruction<'a>>,
@@ -24,12 +25,14 @@ impl Cpu<'_> {
         (first.can(first_written, AccessRow::WRITES) && second.can(second_written, AccessRow::WRITES))
             .then_some(())?;
         let mut bounds = Bounds::new();
+        let stated = self.stated(PairRow::WRITE_AFTER_WRITE, &first, &second);
         let picks = (Pick::writes(first_written, true), Pick::writes(second_written, false));
         first.each_pair(&second, picks, &mut bounds, &mut |bounds, early, late| match early
             .access
             .protection
             .max(late.access.protection)
         {
+            protection if stated.is_some() => bounds.add(stated.unwrap_or(0), protection),
             0 if self.reorder_buffer() <= 1 => bounds.add(1, 0),
             0 if second.may_keep_old_value(late.case, second_written) => {
                 bounds.require(first.latency().map(drop));
@@ -43,7 +46,7 @@ impl Cpu<'_> {
 
     /// How long after `reader` issues `writer` may, if it overwrites what the reader reads.
     ///
-    /// It is 0 where both phases are protected. `None` as for [`read_after_write`](Self::read_after_write).
+    /// Unless the description states it for the pair, it is 0 where both phases are protected. `None` as for [`read_after_write`](Self::read_after_write).
     pub fn write_after_read<'a, 'b>(
         self,
         reader: impl Into<Instruction<'a>>,
@@ -54,14 +57,15 @@ impl Cpu<'_> {
         let (reader, writer) = (self.subject(reader.into())?, self.subject(writer.into())?);
         (reader.can(read, AccessRow::READS) && writer.can(written, AccessRow::WRITES)).then_some(())?;
         let mut bounds = Bounds::new();
+        let stated = self.stated(PairRow::WRITE_AFTER_READ, &reader, &writer);
         let picks = (
             Pick { operand: Some(read), flag: AccessRow::READS, latest: true },
             Pick::writes(written, false),
         );
         reader.each_pair(&writer, picks, &mut bounds, &mut |bounds, read, write| {
             let protection = read.access.protection.max(write.access.protection);
-            if protection == 0 {
-                return bounds.add(0, 0);
+            if protection == 0 || stated.is_some() {
+                return bounds.add(stated.unwrap_or(0), protection);
             }
             // Forwarding shows the new value early, so the write must wait that much longer.
             let bypass = bypass(&write, &read);
@@ -71,6 +75,20 @@ impl Cpu<'_> {
             });
         });
         bounds.finish()
+    }
+
+    fn stated(self, hazard: usize, earlier: &Subject, later: &Subject) -> Option<i64> {
+        let group = |subject: &Subject| self.tables.pair_groups.get(subject.instruction.opcode.index());
+        let wanted = (hazard, group(earlier)?, group(later)?);
+        let row = |word: &Word| self.tables.pairs.row(*word as usize);
+        let all = self.tables.pairs.words(self.row().pairs);
+        let key = |word: &Word| (row(word).hazard, row(word).earlier, row(word).later);
+        Some(row(&all[all.binary_search_by_key(&wanted, key).ok()?]).cycles as i64)
+    }
+
+    /// The longest of the distances that the description states for pairs.
+    pub(crate) fn longest_stated(self) -> u32 {
+        self.tables.pairs.list(self.row().pairs).map(|pair| pair.cycles as u32).max().unwrap_or(0)
     }
 }
 

@@ -76,6 +76,17 @@ rows! {
         renamings,
         /// Sorted by opcode, then by kind, then as in the description.
         idioms,
+        /// Sorted.
+        pairs,
+    }
+    /// A distance that the description states.
+    PairRow {
+        /// `WRITE_AFTER_WRITE` or `WRITE_AFTER_READ`.
+        hazard,
+        /// Two of `Tables::pair_groups`.
+        earlier,
+        later,
+        cycles,
     }
     RegisterFileRow {
         name,
@@ -248,6 +259,11 @@ rows! {
     NumberRow {
         number,
     }
+}
+
+impl PairRow {
+    pub const WRITE_AFTER_WRITE: usize = 0;
+    pub const WRITE_AFTER_READ: usize = 1;
 }
 
 impl IdiomRow {
@@ -461,6 +477,8 @@ macro_rules! tables {
             pub opcode_classes: Packed,
             /// For each opcode, a row of `traits`. Empty if no instruction has a clause.
             pub opcode_traits: Packed,
+            /// For each opcode, the number by which `pairs` know it. Empty if there are none.
+            pub pair_groups: Packed,
             /// For each register, where its `register_parts` end, above its `RegisterFlags`. Empty if
             /// no register has a part or a flag.
             pub registers: Packed<4>,
@@ -495,6 +513,7 @@ tables! {
     register_files: RegisterFileRow,
     renamings: RenamingRow,
     idioms: IdiomRow,
+    pairs: PairRow,
     traits: TraitsRow,
     ties: TieRow,
     classes: ClassRow,

@@ -115,7 +115,7 @@ impl<'t, 'a, 'o> Simulator<'t, 'a, 'o> {
     {
         let lines = packets.clone().flatten().copied();
         let idle = recognizer(cpu, lines.clone(), strict, out)?;
-        let mut slack = 0;
+        let mut slack = u64::from(cpu.longest_stated());
         for line in lines {
             for write in line.writes.iter() {
                 let bound = cpu.result_bound(line.instruction(), write.index);

@@ -7,12 +7,23 @@ mod rewrite;
 
 pub use names::{Ident, Name, Names};
 
-use crate::id::{IdVec, ids};
+use crate::id::{Id, IdVec};
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-ids!(FileId);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FileId(pub u16);
+
+impl Id for FileId {
+    fn new(index: usize) -> Self {
+        FileId(index as u16)
+    }
+
+    fn index(self) -> usize {
+        self.0.into()
+    }
+}
 
 /// A byte range of one file's decoded text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -20,11 +31,22 @@ pub struct Span {
     pub file: FileId,
     pub start: u32,
     pub end: u32,
+    /// In a loop, which of the file's passes made this of the text; otherwise 0.
+    pub pass: u16,
 }
 
 impl Span {
     /// Where faults of the description as a whole are placed.
-    pub const START: Span = Span { file: FileId(0), start: 0, end: 0 };
+    pub const START: Span = Span::new(FileId(0), 0, 0);
+
+    pub const fn new(file: FileId, start: u32, end: u32) -> Span {
+        Span { file, start, end, pass: 0 }
+    }
+
+    /// The same text, whichever pass of a loop it was in.
+    pub fn as_written(self) -> Span {
+        Span { pass: 0, ..self }
+    }
 
     pub fn to(self, last: Span) -> Span {
         Span { end: last.end, ..self }
@@ -63,12 +85,15 @@ pub struct SourceFile {
     #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the command line rewrites files"))]
     encoding: encoding::Encoding,
     line_starts: OnceLock<Vec<u32>>,
+    /// The values of the variables in each pass of a loop, from pass 1 on.
+    pub passes: Vec<String>,
 }
 
 impl SourceFile {
     pub fn new(path: PathBuf, bytes: Vec<u8>) -> Self {
         let (text, encoding) = encoding::decode(bytes);
-        Self { name: path.display().to_string(), path, text, encoding, line_starts: OnceLock::new() }
+        let name = path.display().to_string();
+        Self { name, path, text, encoding, line_starts: OnceLock::new(), passes: Vec::new() }
     }
 
     pub fn line_starts(&self) -> &[u32] {
@@ -100,9 +125,15 @@ impl Sources {
         &self[span.file].text[span.range()]
     }
 
-    /// `file:line`.
+    /// `lmul = 2, sew = 8`, for what a loop has made.
+    pub fn values(&self, span: Span) -> Option<&str> {
+        Some(&self[span.file].passes[usize::from(span.pass).checked_sub(1)?])
+    }
+
+    /// `file:line`, and in a loop the values.
     pub fn place(&self, span: Span) -> String {
         let file = &self[span.file];
-        format!("{}:{}", file.name, file.line_index(span.start) + 1)
+        let values = self.values(span).map_or(String::new(), |values| format!(" ({values})"));
+        format!("{}:{}{values}", file.name, file.line_index(span.start) + 1)
     }
 }

@@ -1,10 +1,11 @@
-//! Finds the CPUs to which `fus` rules attach each subunit.
+//! Finds the CPUs on which each subunit runs without a unit: by its `fus` rules, as their own `override`, or
+//! because they time its classes.
 
 use super::context::{Context, Exhausted};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::id::IdVec;
 use crate::model::{CpuId, SubunitId, TemplateId};
-use crate::resolve::Program;
+use crate::resolve::{Program, Purpose};
 use crate::syntax::ast::{Fus, Guard, Statement, StatementKind};
 
 /// A `fus` rule, and the CPUs that the guards around it let through; `None` if there is no guard.
@@ -26,6 +27,23 @@ pub(super) fn by_cpu(cx: &mut Context) -> Result<IdVec<CpuId, Vec<SubunitId>>, E
     let mut attached = program.cpus.map(|_| Vec::new());
     let (mut rules, mut candidates) = (Vec::new(), Vec::new());
     for (id, subunit) in program.subunits.entries() {
+        match &program.purposes[id] {
+            Purpose::Named | Purpose::Override { cpu: None, replaced: None } => {}
+            Purpose::Override { replaced: Some(_), .. } => continue,
+            &Purpose::Override { cpu: Some(cpu), .. } => {
+                attached[cpu].push(id);
+                continue;
+            }
+            Purpose::Listed(classes) => {
+                cx.spend(program.cpus.len() * classes.len() / 8, subunit.header.name.span)?;
+                for (cpu, timed) in program.timed.entries() {
+                    if classes.iter().all(|class| !class.writes || timed.contains_key(&class.name)) {
+                        attached[cpu].push(id);
+                    }
+                }
+                continue;
+            }
+        }
         rules.clear();
         for call in &subunit.latencies {
             let latencies =
@@ -44,7 +62,8 @@ pub(super) fn by_cpu(cx: &mut Context) -> Result<IdVec<CpuId, Vec<SubunitId>>, E
                 (None, Some(template)) => candidates.extend(&holders[template]),
                 (None, None) => candidates.extend(program.cpus.ids()),
             }
-            candidates.extend(fus.items.iter().filter_map(|item| program.cpus.find(item.name.name)));
+            candidates
+                .extend(fus.items.iter().filter_map(|item| program.heirs.get(&item.name.name)).flatten());
         }
         candidates.sort_unstable();
         candidates.dedup();
@@ -55,7 +74,7 @@ pub(super) fn by_cpu(cx: &mut Context) -> Result<IdVec<CpuId, Vec<SubunitId>>, E
             let names = applying.flat_map(|(fus, _)| &fus.items).map(|item| item.name);
             let Some(first) = names.clone().next() else { continue };
             let held = |template: TemplateId| holders[template].binary_search(&cpu).is_ok();
-            if !names.clone().any(|name| program.cpus.find(name.name) == Some(cpu))
+            if !names.clone().any(|name| program.cpus[cpu].answers_to(name.name))
                 && !names.flat_map(|name| templates(program, name.name)).all(held)
             {
                 continue;
@@ -89,7 +108,7 @@ fn narrowed(program: &Program, outer: &Option<Vec<CpuId>>, guard: &Guard) -> Opt
     if guard.is_empty() {
         return outer.clone();
     }
-    let named = guard.iter().filter_map(|name| program.cpus.find(name.name));
+    let named = guard.iter().filter_map(|name| program.heirs.get(&name.name)).flatten().copied();
     Some(named.filter(|cpu| outer.as_ref().is_none_or(|outer| outer.contains(cpu))).collect())
 }
 

@@ -2,10 +2,17 @@
 
 use super::bind::{Binder, Missed};
 use super::context::{Context, Exhausted};
-use super::instances::Instance;
+use super::instances::{Instance, Node};
+use super::overrides::Overrides;
+use super::resources::Scopes;
+use super::rules;
 use super::ties::Ties;
 use crate::id::{IdVec, Map};
-use crate::model::{Behavior, BehaviorId, Cpu, InstanceId, Machine, Model, SchedClassId};
+use crate::model::{
+    Behavior, BehaviorId, ClassTiming, Cpu, InstanceId, InstructionId, ListedClass, Machine, Model,
+    SchedClassId,
+};
+use crate::resolve::Purpose;
 use crate::source::Span;
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -14,6 +21,7 @@ use std::ops::Range;
 #[derive(Debug, Default)]
 pub struct Expanded {
     pub instances: IdVec<InstanceId, Instance>,
+    pub overrides: Overrides,
     /// Where a rule or a test finds no operand of the name that it gives, and where one misses on type.
     pub misses: Vec<(InstanceId, SchedClassId)>,
     pub type_misses: Vec<(InstanceId, SchedClassId)>,
@@ -41,15 +49,22 @@ pub(super) fn bind_all(
     let mut entries = Vec::new();
     // Classes that an instance cannot tell apart share one binding.
     let mut known = Map::default();
+    expanded.overrides = Overrides::new(program, ties, &expanded.instances);
     for (id, instance) in expanded.instances.entries() {
         let clients = match instance.site.subunit {
             Some(subunit) => &ties.clients[subunit],
             None => &untied_classes(ties),
         };
         cx.spend(clients.len() / 2, machine.name.span)?;
+        let purpose = instance.site.subunit.map(|subunit| &program.purposes[subunit]);
         known.clear();
         known.shrink_to(64);
         for &(class, place) in clients {
+            let displaced =
+                |subunit| expanded.overrides.in_place_of(program, subunit, class) != Some(subunit);
+            if instance.site.subunit.is_some_and(displaced) {
+                continue;
+            }
             let key = match instance.sees_types {
                 true if instance.conditional => {
                     (model.classes[class].shape.0, ties.classes[class].opcode_tests)
@@ -77,6 +92,7 @@ pub(super) fn bind_all(
                             subunit,
                             instance: id,
                             is_variant: instance.conditional,
+                            is_listed: matches!(purpose, Some(Purpose::Listed(_))),
                             class,
                             body,
                         })
@@ -97,7 +113,52 @@ pub(super) fn bind_all(
     }
     let (mut rows, row_items) = sort_into_rows(ties, entries);
     inherit_rows(ties, &mut rows);
-    Ok(Cpu { machine, behaviors, rows, row_items })
+    Ok(Cpu { machine, behaviors, rows, row_items, class_timings: Vec::new() })
+}
+
+/// Binds each of the target's classes alone, to the first instruction that lists it.
+pub(super) fn time_classes(
+    cx: &mut Context,
+    model: &Model,
+    machine: &mut Machine,
+    scopes: &Scopes,
+) -> Result<Vec<ClassTiming>, Exhausted> {
+    let program = cx.program;
+    let mut timings = Vec::new();
+    for (&name, timed) in &program.timed[machine.cpu] {
+        let Some(target) = program.target_classes.get(&name).filter(|_| !model.instructions.is_empty())
+        else {
+            continue;
+        };
+        let example = target.example.unwrap_or(InstructionId(0));
+        let instance = rules::class_alone(cx, machine, scopes, timed.name, target.writes)?;
+        let mut binder = Binder {
+            folder: cx.folder(example),
+            cx,
+            model,
+            machine,
+            site: instance.site,
+            disqualified: false,
+            missed: Missed::default(),
+        };
+        let is_plain = |node: &Node| match node {
+            Node::Rule(rule) => rule.class.is_some() && rule.phase.is_some(),
+            Node::Fus { bound, .. } => bound.is_some(),
+            Node::If(_) => false,
+        };
+        let behavior = Behavior {
+            unit: None,
+            subunit: Some(timed.name),
+            instance: InstanceId(0),
+            class: model.class_of(example),
+            is_variant: instance.conditional,
+            is_listed: true,
+            body: binder.body(&instance.rules, false)?,
+        };
+        let class = ListedClass { name, writes: target.writes };
+        timings.push(ClassTiming { class, behavior, is_plain: instance.rules.iter().all(is_plain) });
+    }
+    Ok(timings)
 }
 
 fn untied_classes(ties: &Ties) -> Vec<(SchedClassId, u32)> {

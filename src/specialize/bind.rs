@@ -65,7 +65,7 @@ impl Binder<'_, '_> {
         body
     }
 
-    fn body(&mut self, nodes: &[Node], in_arm: bool) -> Result<Body, Exhausted> {
+    pub fn body(&mut self, nodes: &[Node], in_arm: bool) -> Result<Body, Exhausted> {
         let mut body = Body::default();
         self.add(nodes, in_arm, &mut body)?;
         body.accesses.sort_by_key(|access| access.phase.fixed().unwrap_or(i32::MAX));
@@ -152,6 +152,9 @@ impl Binder<'_, '_> {
             }
             Err(PhaseFault::Overflow(span)) if applies => {
                 self.report(Diagnostic::limit(span, "this phase's value is too large", limits::CYCLES))
+            }
+            Err(PhaseFault::Argument(span, fault)) if applies => {
+                self.report(Diagnostic::new(Code::Phase, span, fault))
             }
             Err(_) => {}
         }

@@ -50,6 +50,7 @@ pub(super) fn build(cx: &mut Context, id: CpuId) -> Result<Machine, Exhausted> {
         kinds: IdVec::default(),
         kind_by_name: Map::default(),
         forwards: OrderedMap::default(),
+        pair_distances: Default::default(),
         repeated_units: Set::default(),
         repeated_slots: Set::default(),
     };

@@ -10,15 +10,22 @@ mod fold;
 mod forward;
 pub mod instances;
 mod machine;
+mod members;
+mod numbers;
 mod out_of_order;
+mod overrides;
+mod pairs;
 mod phases;
 mod resources;
+mod rules;
 mod selection;
 mod site;
 mod ties;
 pub mod trace;
+mod units;
 
 pub use behaviors::Expanded;
+pub use numbers::evaluate_on;
 
 use crate::diagnostic::Diagnostics;
 use crate::id::{Id, IdVec};
@@ -37,7 +44,7 @@ pub struct Options {
     pub default_behaviors: bool,
     /// Unless it is empty, only the CPUs with one of these names, or processor names, get behaviors.
     pub only_cpus: Vec<String>,
-    /// Keep the tests of an operand's kind that only llc can fail.
+    /// Keep the tests of an operand's kind that only llc can fail, and time the target's classes on their own.
     pub is_for_llc: bool,
 }
 
@@ -89,6 +96,7 @@ fn expand(cx: &mut Context, options: &Options) -> Result<(Model, Expansion), Exh
     let attached = attach::by_cpu(cx)?;
     let selection = Selection::new(cx.program, &model, &options.only_cpus, &attached);
     let ties = ties::tie(cx, &mut model, &selection)?;
+    model.pair_groups = pairs::groups(cx, &ties.members)?;
     let shared = Shared { model: &model, ties: &ties, attached: &attached, selection: &selection, options };
     // Which CPU runs out of steps first depends on the threads, so one thread then decides.
     let cpus = match shared.side_by_side(cx) {
@@ -117,16 +125,28 @@ impl Shared<'_> {
         let mut machine = machine::build(cx, id)?;
         if !self.selection.cpus[id] {
             let rows = self.model.classes.map(|_| 0..0);
-            let cpu = Cpu { machine, behaviors: IdVec::default(), rows, row_items: Vec::new() };
+            let cpu = Cpu {
+                machine,
+                behaviors: IdVec::default(),
+                rows,
+                row_items: Vec::new(),
+                class_timings: Vec::new(),
+            };
             return Ok((cpu, Expanded::default()));
         }
         let overwritten_forwards = forward::fill(cx, &mut machine)?;
         machine.out_of_order = out_of_order::build(cx, &machine)?;
+        pairs::fill(cx, &mut machine, &self.ties.members, &self.model.pair_groups)?;
         let scopes = resources::declare_cpu(cx, &mut machine)?;
         let instances =
-            instances::expand(cx, &mut machine, scopes, &self.attached[id], self.options.default_behaviors)?;
+            units::expand(cx, &mut machine, &scopes, &self.attached[id], self.options.default_behaviors)?;
+        let mut class_timings = Vec::new();
+        if self.options.is_for_llc {
+            class_timings = behaviors::time_classes(cx, self.model, &mut machine, &scopes)?;
+        }
         let mut expanded = Expanded { instances, overwritten_forwards, ..Expanded::default() };
-        let cpu = behaviors::bind_all(cx, self.model, self.ties, machine, &mut expanded)?;
+        let cpu =
+            Cpu { class_timings, ..behaviors::bind_all(cx, self.model, self.ties, machine, &mut expanded)? };
         Ok((cpu, expanded))
     }
 

@@ -7,6 +7,7 @@ use crate::model::{Machine, NamedPhase, Operator, Phase, Protection};
 use crate::resolve::Program;
 use crate::source::{Ident, Span};
 use crate::syntax::ast::{Expr, ExprKind, OperandRef, PhaseRange};
+use crate::syntax::formula::Function;
 use std::sync::Arc;
 
 pub(super) enum PhaseFault {
@@ -15,6 +16,7 @@ pub(super) enum PhaseFault {
     UnknownPhase(Ident),
     ZeroDivisor(Span),
     Overflow(Span),
+    Argument(Span, String),
 }
 
 impl Machine {
@@ -80,11 +82,16 @@ impl Machine {
         protection: &mut Option<Protection>,
     ) -> Result<Phase, PhaseFault> {
         let (operator, sides) = match &expr.kind {
-            ExprKind::Number(value) => return Ok(Phase::Fixed(*value)),
+            ExprKind::Number(value) => return fixed(Some(*value), expr.span),
+            ExprKind::Call(function, arguments) => {
+                let phases =
+                    arguments.iter().map(|argument| self.evaluate_part(argument, operand, protection));
+                return apply(*function, phases.collect::<Result<_, _>>()?, expr.span);
+            }
             ExprKind::Operand(reference) => {
                 return operand(reference).map(Phase::Operand).ok_or(PhaseFault::Operand);
             }
-            &ExprKind::Phase(name) => {
+            &ExprKind::Name(name) => {
                 let phase = self
                     .phases
                     .get(&name)
@@ -102,21 +109,34 @@ impl Machine {
                 Err(PhaseFault::ZeroDivisor(sides.1.span))
             }
             (Phase::Fixed(left), Phase::Fixed(right)) => {
-                operator.apply(left, right).map(Phase::Fixed).ok_or(PhaseFault::Overflow(expr.span))
+                fixed(operator.apply(left.into(), right.into()), expr.span)
             }
             sides => Ok(Phase::Binary(operator, Arc::new(sides))),
         }
     }
 }
 
-impl Operator {
-    fn apply(self, left: i32, right: i32) -> Option<i32> {
-        match self {
-            Operator::Add => left.checked_add(right),
-            Operator::Subtract => left.checked_sub(right),
-            Operator::Multiply => left.checked_mul(right),
-            Operator::Divide => left.checked_div(right),
-            Operator::Maximum => Some(left.max(right)),
-        }
+fn fixed(value: Option<i64>, span: Span) -> Result<Phase, PhaseFault> {
+    value.and_then(|value| i32::try_from(value).ok()).map(Phase::Fixed).ok_or(PhaseFault::Overflow(span))
+}
+
+fn apply(function: Function, phases: Vec<Phase>, span: Span) -> Result<Phase, PhaseFault> {
+    if let Some(values) = phases.iter().map(|phase| phase.fixed().map(i64::from)).collect::<Option<Vec<_>>>()
+    {
+        return fixed(
+            Some(function.apply(&values).map_err(|fault| PhaseFault::Argument(span, fault))?),
+            span,
+        );
     }
+    let binary = |operator, left, right| Phase::Binary(operator, Arc::new((left, right)));
+    let greater = |left, right| binary(Operator::Maximum, left, right);
+    let negated = |phase: Phase| binary(Operator::Subtract, Phase::Fixed(0), phase);
+    let result = match function {
+        Function::Max => phases.into_iter().reduce(greater),
+        Function::Min => phases.into_iter().map(negated).reduce(greater).map(negated),
+        _ => None,
+    };
+    result.ok_or_else(|| {
+        PhaseFault::Argument(span, format!("`{}` cannot depend on an operand", function.name()))
+    })
 }

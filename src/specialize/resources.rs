@@ -1,6 +1,7 @@
 //! Declares resources, pools and groups, and narrows what a name is bound to.
 
 use super::context::{Context, Exhausted};
+use super::numbers::Filler;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::id::Map;
 use crate::model::{Machine, Resource, ResourceId};
@@ -43,6 +44,7 @@ pub(super) struct Declarer<'a, 'b> {
     pub scope: &'a mut Scope,
     /// Where a group's members are looked up next.
     pub outer: Option<&'a Scope>,
+    pub filler: &'a Filler<'b>,
     pub owner: Arc<str>,
 }
 
@@ -50,7 +52,9 @@ pub(super) fn declare_cpu(cx: &mut Context, machine: &mut Machine) -> Result<Sco
     let program = cx.program;
     let cpu = &program.cpus[machine.cpu];
     let mut scopes = Scopes { cpu: Scope::default(), clusters: Vec::new() };
-    let mut declarer = Declarer { cx, machine, scope: &mut scopes.cpu, outer: None, owner: "".into() };
+    let filler = &Filler::of_cpu(cx, machine.cpu);
+    let mut declarer =
+        Declarer { cx, machine, scope: &mut scopes.cpu, outer: None, filler, owner: "".into() };
     declarer.declare(program.resources.iter().chain(&cpu.own.resources))?;
     cpu.own.units.iter().try_for_each(|unit| declarer.declare_inline(&unit.arguments))?;
     for (name, cluster) in &cpu.clusters {
@@ -60,6 +64,7 @@ pub(super) fn declare_cpu(cx: &mut Context, machine: &mut Machine) -> Result<Sco
             machine,
             scope: &mut scope,
             outer: Some(&scopes.cpu),
+            filler,
             owner: program.text(*name).into(),
         };
         declarer.declare(cluster.resources.iter())?;
@@ -84,6 +89,7 @@ impl Declarer<'_, '_> {
         for syntax in
             resources.clone().filter(|resource| !is_group(resource)).chain(resources.filter(is_group))
         {
+            let syntax = self.filler.resource(self.cx, syntax);
             let phases = syntax.phases.and_then(|range| self.machine.phase_range(self.cx, range));
             let model = Resource {
                 name: syntax.name,
@@ -240,6 +246,7 @@ pub(super) fn select(
 ) -> Binding {
     let (name, narrowing) = match selector {
         Selector::Inline(choice) => return group(cx, machine, choice, scopes, None),
+        Selector::Number(_) => return Binding::Nothing,
         Selector::Named(name, _) if name.name == Name::NULL => return Binding::Nothing,
         Selector::Named(name, narrowing) => (*name, *narrowing),
     };

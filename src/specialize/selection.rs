@@ -2,7 +2,7 @@
 
 use crate::id::IdVec;
 use crate::model::{CpuId, Model, SubunitId};
-use crate::resolve::Program;
+use crate::resolve::{Program, Purpose};
 use crate::source::{Ident, Name};
 
 pub(super) struct Selection {
@@ -30,6 +30,9 @@ impl Selection {
         let listed = program.templates.iter().flat_map(|template| &template.syntax.subunits);
         let mut pending: Vec<SubunitId> =
             listed.filter_map(|call| program.subunits.find(call.name.name)).collect();
+        let follows_another =
+            |id: &SubunitId| matches!(program.purposes[*id], Purpose::Override { replaced: Some(_), .. });
+        pending.extend(program.subunits.ids().filter(follows_another));
         for cpu in cpus.ids().filter(|&cpu| cpus[cpu]) {
             pending.extend(&attached[cpu]);
         }

@@ -1,7 +1,7 @@
 //! Where a subunit is instantiated.
 
 use crate::model::{CpuId, Machine, SubunitId, TemplateId, UnitId};
-use crate::resolve::Program;
+use crate::resolve::{Program, Purpose};
 use crate::source::Span;
 use crate::syntax::ast::Guard;
 
@@ -26,7 +26,7 @@ impl Site {
         guard.is_empty()
             || guard
                 .iter()
-                .any(|tested| tested.name == program.cpus[self.cpu].name.name || names_unit(tested.name))
+                .any(|tested| program.cpus[self.cpu].answers_to(tested.name) || names_unit(tested.name))
     }
 
     /// "on cpu `C`, in unit `u` (`T`), in subunit `s`".
@@ -36,7 +36,7 @@ impl Site {
             let template = program.text(program.templates[template].syntax.header.name);
             trail += &format!(", in unit `{}` (`{template}`)", machine.unit_name(&program.names, unit));
         }
-        if let Some(subunit) = self.subunit {
+        if let Some(subunit) = self.subunit.filter(|&id| matches!(program.purposes[id], Purpose::Named)) {
             trail += &format!(", in subunit `{}`", program.subunit_name(subunit));
         }
         trail

@@ -1,14 +1,12 @@
 //! Ties instructions to subunits, and sorts them into classes that need specializing only once.
 
 use super::context::{Context, Exhausted};
+use super::members::Members;
 use super::selection::Selection;
-use crate::diagnostic::{Code, Diagnostic};
 use crate::id::{IdVec, Map};
 use crate::model::{InstructionId, Model, SchedClass, SchedClassId, SubunitId};
-use crate::pattern::{Matches, NameIndex};
-use crate::resolve::{Formula, Program};
-use crate::syntax::ast::Ident;
-use rayon::prelude::*;
+use crate::resolve::{Formula, Program, Purpose};
+use smallvec::SmallVec;
 
 #[derive(Debug, Default)]
 pub struct Ties {
@@ -17,8 +15,7 @@ pub struct Ties {
     pub clients: IdVec<SubunitId, Vec<(SchedClassId, u32)>>,
     /// Each class's outline, kept apart for the binder's innermost loop.
     pub outlines: IdVec<SchedClassId, u32>,
-    /// What each of a subunit's patterns matches; names are instruction numbers.
-    pub matches: IdVec<SubunitId, Vec<Matches>>,
+    pub members: Members,
 }
 
 /// What the instructions of one class are tied to.
@@ -34,17 +31,26 @@ pub struct Tied {
 /// Gives the model its classes.
 pub(super) fn tie(cx: &mut Context, model: &mut Model, selection: &Selection) -> Result<Ties, Exhausted> {
     let program = cx.program;
-    let matches = match_patterns(cx, selection)?;
+    let selected = || program.subunits.entries().filter(|&(id, _)| selection.subunits[id]);
+    let mut patterns: Vec<_> = selected().flat_map(|(_, subunit)| subunit.selection.patterns()).collect();
+    patterns.extend(program.loose_patterns());
+    let members = Members::find(cx, &patterns)?;
     let mut direct = program.instructions.map(|instruction| {
-        instruction
-            .syntax
-            .subunits
-            .iter()
-            .filter_map(|name| program.subunits.find(name.name))
-            .collect::<smallvec::SmallVec<[_; 4]>>()
+        let named = instruction.syntax.subunits.iter().filter_map(|name| program.subunits.find(name.name));
+        named.chain(instruction.listed).collect::<SmallVec<[_; 4]>>()
     });
-    for (subunit, matches) in matches.entries() {
-        matches.iter().flat_map(|found| &found.names).for_each(|&id| direct[InstructionId(id)].push(subunit));
+    // The subunits whose `except` keeps an instruction from coming to them through a base.
+    let mut barred: Map<InstructionId, Vec<SubunitId>> = Map::default();
+    for (subunit, syntax) in selected() {
+        for id in members.of_list(cx, &syntax.selection.included)? {
+            direct[InstructionId(id)].push(subunit);
+        }
+        for id in members.of_list(cx, &syntax.selection.excluded)?.into_iter().map(InstructionId) {
+            direct[id].retain(|own| *own != subunit);
+            if !syntax.header.bases.is_empty() {
+                barred.entry(id).or_default().push(subunit);
+            }
+        }
     }
     let mut derived = program.subunits.map(|_| Vec::new());
     for (subunit, bases) in
@@ -54,18 +60,21 @@ pub(super) fn tie(cx: &mut Context, model: &mut Model, selection: &Selection) ->
     }
 
     let opcode_tests = opcode_signatures(program);
-    let mut ties = Ties { clients: program.subunits.map(|_| Vec::new()), matches, ..Ties::default() };
+    let mut ties = Ties { clients: program.subunits.map(|_| Vec::new()), members, ..Ties::default() };
     let mut known = Map::default();
     let mut subunits = Vec::new();
     for (id, instruction) in program.instructions.entries() {
         let next = SchedClassId(ties.classes.len() as u32);
+        let barred = barred.get(&id).map_or(&[][..], Vec::as_slice);
         let class = *known
-            .entry((instruction.shape, opcode_tests[id], &direct[id], &instruction.parents))
+            .entry((instruction.shape, opcode_tests[id], &direct[id], barred, &instruction.parents))
             .or_insert(next);
         if class == next {
             subunits.clear();
             let mut add = |subunits: &mut Vec<_>, subunit: SubunitId| {
-                if ties.clients[subunit].last().is_none_or(|client| client.0 != class) {
+                if ties.clients[subunit].last().is_none_or(|client| client.0 != class)
+                    && !barred.contains(&subunit)
+                {
                     ties.clients[subunit].push((class, subunits.len() as u32));
                     subunits.push(subunit);
                 }
@@ -77,7 +86,11 @@ pub(super) fn tie(cx: &mut Context, model: &mut Model, selection: &Selection) ->
                 visited += 1;
             }
             cx.spend(subunits.len() / 4, instruction.syntax.name.span)?;
-            model.classes.push(SchedClass { shape: instruction.shape, members: Vec::new() });
+            let listed = match instruction.listed.map(|subunit| &program.purposes[subunit]) {
+                Some(Purpose::Listed(classes)) => classes.clone(),
+                _ => Default::default(),
+            };
+            model.classes.push(SchedClass { shape: instruction.shape, members: Vec::new(), listed });
             ties.classes.push(Tied {
                 subunits: subunits.clone(),
                 opcode_tests: opcode_tests[id],
@@ -93,69 +106,6 @@ pub(super) fn tie(cx: &mut Context, model: &mut Model, selection: &Selection) ->
     }
     ties.outlines = model.classes.map(|class| program.shapes[class.shape].outline);
     Ok(ties)
-}
-
-fn match_patterns(
-    cx: &mut Context,
-    selection: &Selection,
-) -> Result<IdVec<SubunitId, Vec<Matches>>, Exhausted> {
-    let program = cx.program;
-    // Opcodes that only `derived` names come last, and patterns do not see them.
-    let names = || {
-        program
-            .instructions
-            .iter()
-            .take_while(|instruction| instruction.defined)
-            .map(|i| program.text(i.syntax.name))
-    };
-    let index = std::sync::LazyLock::new(|| NameIndex::new(names()));
-    let search = |pattern: &Ident| {
-        let text = program.text(*pattern);
-        let is_plain =
-            |name: &&str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_');
-        index.find(text.strip_suffix('*').filter(is_plain).unwrap_or(text))
-    };
-    // Patterns go in small batches, so that the expansion limit can stop a run of slow ones.
-    let patterns_of = |id| if selection.subunits[id] { &program.subunits[id].patterns[..] } else { &[] };
-    let patterns: Vec<Ident> = program.subunits.ids().flat_map(patterns_of).copied().collect();
-    let mut results = patterns.chunks(64).flat_map(|batch| batch.par_iter().map(search).collect::<Vec<_>>());
-    let mut find = |&pattern: &Ident| {
-        let (text, matches) = (program.text(pattern), results.next().unwrap_or(Ok(Matches::default())));
-        match &matches {
-            Err(fault) => cx.out.push(Diagnostic::new(
-                Code::Pattern,
-                pattern.span,
-                format!("this pattern is not valid: {fault}"),
-            )),
-            Ok(found)
-                if found.names.is_empty() && !program.damage.total && program.damage.names.is_empty() =>
-            {
-                let mut error = Diagnostic::new(
-                    Code::UnmatchedPattern,
-                    pattern.span,
-                    "this pattern matches no instruction",
-                );
-                let stem = text.trim_end_matches(['$', '*']);
-                if let Some(closest) = crate::diagnostic::wording::closest(
-                    stem,
-                    names().take(if cx.out.len() < 100 { usize::MAX } else { 0 }),
-                ) {
-                    error = error.note(format!("help: did you mean `{closest}`?"));
-                }
-                cx.out.push(error.note(
-                    "a pattern is a POSIX extended regular expression, matched from the start of the name",
-                ));
-            }
-            Ok(_) => {}
-        }
-        // Finding that a pattern is too complex is itself slow.
-        let refused = |fault: String| if fault.contains("too complex") { 1_500_000 } else { 10_000 };
-        let matches =
-            matches.unwrap_or_else(|fault| Matches { effort: refused(fault), ..Matches::default() });
-        cx.spend(matches.names.len() / 2 + matches.effort, pattern.span)?;
-        Ok(matches)
-    };
-    program.subunits.ids().map(|id| patterns_of(id).iter().map(&mut find).collect()).collect()
 }
 
 /// A number for each instruction, equal where every opcode list in every predicate agrees.

@@ -2,9 +2,11 @@
 
 use super::Name;
 use super::facts::{CoreStatement, RegisterLine};
+use super::formula::{Function, Numbers, Open};
+use super::generic::Generic;
 pub use super::shared_fields::SharedFields;
 pub use crate::model::{
-    Bypass, Direction, IssueFlags, Operator, Protection, Setting, SettingValue, ValueKind, ValueSet,
+    Bypass, Direction, Hazard, IssueFlags, Operator, Protection, Setting, SettingValue, ValueKind, ValueSet,
     ValueTest, Verb,
 };
 pub use crate::source::Ident;
@@ -35,6 +37,66 @@ pub enum Item {
     Predicate(Box<Predicate>),
     Settings(Vec<Setting>),
     Expectation(Box<Expectation>),
+    Set(Box<InstructionSet>),
+    Override(Box<Override>),
+    /// Until `elaborate` replaces it.
+    Generic(Box<Generic>),
+}
+
+/// `A, "B" except C`.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    pub included: Members,
+    pub excluded: Members,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Members {
+    pub names: Vec<Ident>,
+    pub patterns: Vec<Ident>,
+}
+
+impl Selection {
+    pub fn names(&self) -> impl Iterator<Item = Ident> {
+        self.included.names.iter().chain(&self.excluded.names).copied()
+    }
+
+    pub fn patterns(&self) -> impl Iterator<Item = Ident> {
+        self.included.patterns.iter().chain(&self.excluded.patterns).copied()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct InstructionSet {
+    pub name: Ident,
+    pub selection: Selection,
+}
+
+#[derive(Clone, Debug)]
+pub struct Override {
+    /// The subunit whose timing it replaces; with none, it replaces all.
+    pub replaced: Option<Ident>,
+    pub selection: Selection,
+    pub body: Vec<Statement>,
+    pub span: Span,
+}
+
+/// `class WriteIALU { ... }`.
+#[derive(Clone, Debug)]
+pub struct ClassTiming {
+    pub classes: Selection,
+    pub body: Vec<Statement>,
+    pub span: Span,
+    /// The CPU that wrote it, which may be a base.
+    pub author: Name,
+}
+
+/// `write_after_write A, B -> C(6), D(9);`.
+#[derive(Clone, Debug)]
+pub struct PairDistances {
+    pub hazard: Hazard,
+    pub earlier: Vec<Ident>,
+    pub later: Vec<(Ident, u32)>,
 }
 
 #[derive(Clone, Debug)]
@@ -64,6 +126,7 @@ pub struct Resource {
     pub phases: Option<PhaseRange>,
     pub bits: Option<u32>,
     pub shape: ResourceShape,
+    pub open: Vec<Open>,
 }
 
 #[derive(Clone, Debug)]
@@ -85,6 +148,8 @@ pub struct Choice {
 pub enum Selector {
     Named(Ident, Narrowing),
     Inline(Choice),
+    /// An argument that is arithmetic. A lone name is `Named`, whatever it turns out to be.
+    Number(Box<Expr>),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -102,6 +167,7 @@ impl Selector {
                 name.span.to(*span)
             }
             Selector::Inline(choice) => choice.names[0].span.to(choice.names[choice.names.len() - 1].span),
+            Selector::Number(formula) => formula.span,
         }
     }
 }
@@ -109,14 +175,21 @@ impl Selector {
 #[derive(Clone, Debug)]
 pub struct Cpu {
     pub name: Ident,
+    /// As written, its base. After `elaborate`, which merges them in, also the bases of that.
+    pub bases: Vec<Ident>,
+    /// Every constant as it stands on this CPU. `elaborate` fills it in.
+    pub constants: Numbers,
     pub processors: Vec<Ident>,
     pub pipelines: Vec<Pipeline>,
     pub core: Vec<CoreStatement>,
     pub reorder_buffer: Vec<(u32, Span)>,
     pub classes: Vec<RegisterClass>,
     pub settings: Vec<Setting>,
-    /// Until the resolver files them with the others.
+    /// These three, until the resolver files them with the others.
     pub expectations: Vec<Expectation>,
+    pub overrides: Vec<Override>,
+    pub timings: Vec<ClassTiming>,
+    pub distances: Vec<PairDistances>,
     pub clusters: Vec<(Ident, Cluster)>,
     /// What stands outside every cluster.
     pub own: Cluster,
@@ -158,6 +231,7 @@ pub enum ParameterKind {
     Resource,
     Port,
     Class,
+    Int,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -213,7 +287,8 @@ pub struct UnitGroup {
 #[derive(Clone, Debug)]
 pub struct Subunit {
     pub header: Header,
-    pub patterns: Vec<Ident>,
+    /// Its patterns. The resolver adds the bases that are sets.
+    pub selection: Selection,
     pub latencies: Vec<Call>,
     /// The latency that `{{ }}` defines, until the resolver files it with the others.
     pub inline: Option<Latency>,
@@ -223,7 +298,20 @@ pub struct Subunit {
 pub struct Latency {
     pub header: Header,
     pub body: Vec<Statement>,
-    pub inline: bool,
+    pub kind: LatencyKind,
+}
+
+/// What a list of rules was written as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LatencyKind {
+    Named,
+    /// `{{ }}`.
+    Inline,
+    Override,
+    /// The timing of a class.
+    Class,
+    /// The classes that an instruction lists.
+    Listed,
 }
 
 #[derive(Clone, Debug)]
@@ -267,10 +355,25 @@ pub struct Rule {
     pub tag: Option<Ident>,
     pub bypass: Option<Arc<Bypass>>,
     pub weak: bool,
+    pub open: Vec<Open>,
+    pub sibling: Sibling,
     pub span: Span,
 }
 
+/// A rule that names several operands becomes one rule for each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sibling {
+    Only,
+    First,
+    Further,
+}
+
 impl Rule {
+    /// As `def(E3)` is. Such a rule is for whichever operand has the class that it times.
+    pub fn is_for_class(&self) -> bool {
+        self.operand.is_none() && self.claims.is_empty()
+    }
+
     /// Calls `visit` on the rule's operand with its verb, then on those of its phase with none.
     pub fn references<'a>(&'a self, visit: &mut impl FnMut(&'a OperandRef, Option<Verb>)) {
         self.operand.iter().for_each(|operand| visit(operand, Some(self.verb)));
@@ -282,6 +385,8 @@ impl Rule {
 pub struct Claim {
     pub name: Ident,
     pub narrowing: Narrowing,
+    /// `a | b`, whose first member is `name`.
+    pub group: Option<Box<Choice>>,
     pub count: Count,
     pub mask: Option<Ident>,
     pub span: Span,
@@ -300,6 +405,7 @@ pub struct Fus {
     pub items: Vec<FusItem>,
     pub micro_ops: i32,
     pub flags: IssueFlags,
+    pub open: Vec<Open>,
     pub span: Span,
 }
 
@@ -319,11 +425,13 @@ pub struct Expr {
 
 #[derive(Clone, Debug)]
 pub enum ExprKind {
-    Number(i32),
-    Phase(Name),
+    Number(i64),
+    /// A phase, a class, a constant or a parameter.
+    Name(Name),
     Operand(Box<OperandRef>),
     /// `-e` is `0 - e`.
     Binary(Operator, Box<(Expr, Expr)>),
+    Call(Function, Box<[Expr]>),
 }
 
 impl Expr {
@@ -333,8 +441,42 @@ impl Expr {
             ExprKind::Binary(_, sides) => {
                 [&sides.0, &sides.1].into_iter().for_each(|side| side.leaves(visit))
             }
+            ExprKind::Call(_, arguments) => arguments.iter().for_each(|argument| argument.leaves(visit)),
             _ => visit(self),
         }
+    }
+
+    pub fn of_name(name: Ident) -> Expr {
+        Expr { kind: ExprKind::Name(name.name), span: name.span, depth: 0 }
+    }
+
+    /// The name that is all of it.
+    pub fn name(&self) -> Option<Ident> {
+        if let ExprKind::Name(name) = self.kind { Some(Ident { name, span: self.span }) } else { None }
+    }
+
+    pub fn names(&self) -> Vec<Ident> {
+        let mut names = Vec::new();
+        self.leaves(&mut |leaf| names.extend(leaf.name()));
+        names
+    }
+
+    /// A copy with each leaf as `convert` makes it.
+    pub fn map_leaves(&self, convert: &mut impl FnMut(&Expr) -> Expr) -> Expr {
+        let (kind, deepest) = match &self.kind {
+            ExprKind::Binary(operator, sides) => {
+                let sides = (sides.0.map_leaves(convert), sides.1.map_leaves(convert));
+                let deepest = sides.0.depth.max(sides.1.depth);
+                (ExprKind::Binary(*operator, Box::new(sides)), deepest)
+            }
+            ExprKind::Call(function, arguments) => {
+                let arguments: Box<[Expr]> = arguments.iter().map(|it| it.map_leaves(convert)).collect();
+                let deepest = arguments.iter().map(|it| it.depth).max().unwrap_or(0);
+                (ExprKind::Call(*function, arguments), deepest)
+            }
+            _ => return convert(self),
+        };
+        Expr { kind, span: self.span, depth: deepest + 1 }
     }
 
     pub fn operands<'a>(&'a self, visit: &mut impl FnMut(&'a OperandRef)) {
@@ -447,20 +589,43 @@ pub struct Expectation {
 
 #[derive(Clone, Debug)]
 pub enum Expected {
-    Latency(Subject, u32),
-    /// From a write to a read; without operands, from one issue to the next.
-    Distance(Subject, Subject, u32),
-    Same(Ident, Ident),
+    /// Or, if the value is the name of an instruction, that both are timed alike.
+    Latency(Subject, Expr),
+    /// From one operand to another; without operands, from one issue to the next.
+    Distance(Subject, Subject, Expr),
+    /// Instructions in a cycle. The value can be a fraction.
+    Throughput(Subject, Expr),
     Bundle {
         legal: bool,
         instructions: Vec<Issued>,
     },
 }
 
+impl Expected {
+    pub fn subjects(&self) -> Vec<&Subject> {
+        match self {
+            Expected::Latency(subject, _) | Expected::Throughput(subject, _) => vec![subject],
+            Expected::Distance(first, second, _) => vec![first, second],
+            Expected::Bundle { .. } => Vec::new(),
+        }
+    }
+
+    pub fn value(&self) -> Option<&Expr> {
+        match self {
+            Expected::Latency(_, value) | Expected::Throughput(_, value) | Expected::Distance(.., value) => {
+                Some(value)
+            }
+            Expected::Bundle { .. } => None,
+        }
+    }
+}
+
 /// `MUL`, or `MUL.rd`.
 #[derive(Clone, Debug)]
 pub struct Subject {
+    /// An instruction, a set or a pattern.
     pub instruction: Ident,
+    pub is_pattern: bool,
     pub operand: Option<Ident>,
 }
 

@@ -2,6 +2,8 @@
 //! and numbers are in files of their own.
 
 use super::ast::*;
+use super::formula::Numbers;
+use super::generic::{Expansion, Form, Generic};
 use super::interner::Interner;
 use super::parts::*;
 use crate::diagnostic::{Code, Diagnostic, Level, LintScope, wording};
@@ -17,6 +19,18 @@ pub struct Builder<'a> {
     pub range_names: usize,
     /// The state after the last complete item, from which a failed parse starts again.
     pub finished: Checkpoint,
+    /// Whether the current item needs constants. It and the next two make a `Generic`.
+    pub is_generic: bool,
+    pub forms: Vec<Form>,
+    pub keywords_as_names: Vec<u32>,
+    /// Given when such an item is parsed again.
+    pub written_out: Option<WrittenOut<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct WrittenOut<'a> {
+    pub expansion: &'a Expansion,
+    pub constants: &'a Numbers,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -37,15 +51,41 @@ impl<'a> Builder<'a> {
             lints: Vec::new(),
             range_names,
             finished: Checkpoint::default(),
+            is_generic: false,
+            forms: Vec::new(),
+            keywords_as_names: Vec::new(),
+            written_out: None,
         }
     }
 
+    #[inline]
     pub fn span(&self, start: u32, end: u32) -> Span {
-        Span { file: self.file, start, end: end.max(start) }
+        let Some(WrittenOut { expansion, .. }) = self.written_out else {
+            return Span::new(self.file, start, end.max(start));
+        };
+        let origin = |at: u32| expansion.origins.get(at as usize / 2).copied().unwrap_or(Span::START);
+        let first = origin(start);
+        if end <= start {
+            first.before()
+        } else {
+            Span { end: origin(end - 1).end.max(first.start), ..first }
+        }
     }
 
-    pub fn finish(&mut self, item: Option<Item>, offset: u32) {
-        self.items.extend(item);
+    pub fn finish(&mut self, item: Option<Item>, start: u32, offset: u32) {
+        if self.is_generic {
+            // The other faults may come from the values that stood in for constants.
+            let mut own = self.errors.split_off(self.finished.errors);
+            own.retain(|error| error.code == Code::UnknownLint);
+            self.errors.append(&mut own);
+            let forms = std::mem::take(&mut self.forms);
+            let keywords_as_names = std::mem::take(&mut self.keywords_as_names);
+            let span = self.span(start, offset);
+            self.items.push(Item::Generic(Box::new(Generic { span, forms, keywords_as_names })));
+        } else {
+            self.items.extend(item);
+        }
+        self.forget_forms();
         self.finished = Checkpoint {
             offset,
             items: self.items.len(),
@@ -59,6 +99,13 @@ impl<'a> Builder<'a> {
         self.errors.truncate(to.errors);
         self.lints.truncate(to.lints);
         self.finished = to;
+        self.forget_forms();
+    }
+
+    fn forget_forms(&mut self) {
+        self.is_generic = false;
+        self.forms.clear();
+        self.keywords_as_names.clear();
     }
 
     pub fn error(&mut self, span: Span, message: impl Into<String>) {
@@ -186,8 +233,8 @@ impl<'a> Builder<'a> {
         span: Span,
     ) -> Header {
         let (barred, kinds) = match keyword {
-            "func_unit" => (ParameterKind::Port, "`resource` and `class`"),
-            _ => (ParameterKind::Class, "`resource` and `port`"),
+            "func_unit" => (ParameterKind::Port, "`resource`, `class` and `int`"),
+            _ => (ParameterKind::Class, "`resource`, `port` and `int`"),
         };
         for parameter in parameters.iter().filter(|parameter| parameter.kind == barred) {
             self.error(parameter.name.span, format!("a `{keyword}` takes only {kinds} parameters"));
@@ -196,27 +243,12 @@ impl<'a> Builder<'a> {
     }
 
     /// Replaces `a|b` by `a` after reporting it.
-    pub fn named(&mut self, selector: &Selector, place: &str) -> (Ident, Narrowing) {
-        match selector {
-            Selector::Named(name, narrowing) => (*name, *narrowing),
-            Selector::Inline(choice) => {
-                let error = Diagnostic::new(
-                    Code::Syntax,
-                    selector.span(),
-                    format!("a group cannot be written out in {place}"),
-                );
-                self.errors.push(error.note(
-                    "pass it as an argument to a unit or a subunit, or declare it: `resource g { a | b };`",
-                ));
-                (choice.names[0], Narrowing::Whole)
-            }
-        }
-    }
-
     fn forbid_inline_groups(&mut self, selectors: &mut [Selector], place: &str) {
         for selector in selectors {
-            let (name, narrowing) = self.named(selector, place);
-            *selector = Selector::Named(name, narrowing);
+            if let Selector::Inline(choice) = &*selector {
+                self.errors.push(misplaced_group(selector.span(), place));
+                *selector = Selector::Named(choice.names[0], Narrowing::Whole);
+            }
         }
     }
 
@@ -229,18 +261,13 @@ impl<'a> Builder<'a> {
     pub fn subunit(
         &mut self,
         name: Ident,
-        ties: Vec<SubunitBase>,
+        ties: Selection,
         parameters: Vec<Parameter>,
         body: SubunitBody,
         span: Span,
     ) -> Box<Subunit> {
-        let (mut bases, mut patterns) = (Vec::new(), Vec::new());
-        for tie in ties {
-            match tie {
-                SubunitBase::Subunit(base) => bases.push(base),
-                SubunitBase::Pattern(pattern) => patterns.push(pattern),
-            }
-        }
+        let mut selection = ties;
+        let bases = std::mem::take(&mut selection.included.names);
         let header = self.header("subunit", name, bases, parameters, span);
         let (latencies, inline) = match body {
             SubunitBody::Calls(mut calls) => {
@@ -256,22 +283,20 @@ impl<'a> Builder<'a> {
                 let latency = Latency {
                     header: Header { name, bases: Vec::new(), parameters, span },
                     body,
-                    inline: true,
+                    kind: LatencyKind::Inline,
                 };
                 (vec![Call { guard: Vec::new(), name, arguments }], Some(latency))
             }
         };
-        Box::new(Subunit { header, patterns, latencies, inline })
+        Box::new(Subunit { header, selection, latencies, inline })
     }
 
-    pub fn same_timing(&mut self, first: Subject, second: Ident) -> Box<Expected> {
-        if let Some(operand) = first.operand {
-            self.error(
-                operand.span,
-                "an operand's latency is compared with a number; only whole instructions with each other",
-            );
+    pub fn throughput(&mut self, word: Ident, subject: Subject, value: Expr) -> Box<Expected> {
+        self.one_of(word, "a kind of expectation", &[("throughput", ())]);
+        if let Some(operand) = subject.operand {
+            self.error(operand.span, "a throughput is that of a whole instruction");
         }
-        Box::new(Expected::Same(first.instruction, second))
+        Box::new(Expected::Throughput(subject, value))
     }
 
     pub fn bundle(&mut self, verdict: Ident, instructions: Vec<Issued>) -> Box<Expected> {
@@ -280,4 +305,9 @@ impl<'a> Builder<'a> {
             .unwrap_or(true);
         Box::new(Expected::Bundle { legal, instructions })
     }
+}
+
+pub fn misplaced_group(span: Span, place: &str) -> Diagnostic {
+    Diagnostic::new(Code::Syntax, span, format!("a group cannot be written out in {place}"))
+        .note("pass it as an argument to a unit or a subunit, or declare it: `resource g { a | b };`")
 }

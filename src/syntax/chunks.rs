@@ -105,7 +105,7 @@ fn split<'t>(builder: &mut Builder, text: &str, tokens: &'t [Token], size: usize
     for (at, token) in tokens.iter().enumerate() {
         match token.kind {
             Kind::OpenBrace | Kind::CloseBrace => depth += token.kind.nesting(),
-            Kind::Instruction | Kind::Subunit | Kind::Latency
+            Kind::Instruction | Kind::Subunit | Kind::Latency | Kind::Cpu
                 if depth == 0
                     && at - start >= size
                     && matches!(tokens[at - 1].kind, Kind::CloseBrace | Kind::Semicolon) =>

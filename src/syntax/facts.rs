@@ -1,6 +1,6 @@
 //! The tree of what running code needs: register overlap, effects, and an out-of-order core.
 
-use super::ast::Item;
+use super::ast::{Item, OperandRef, OperandTarget, Verb};
 use super::builder::Builder;
 use crate::model::{EFFECTS, IdiomKind};
 use crate::runtime::Effects;
@@ -44,6 +44,16 @@ pub enum Clause {
     Clears(Vec<Ident>),
     /// `...(O)`.
     VariadicResults,
+    Class(ClassUse),
+}
+
+/// `def(WriteIALU, $rd);`.
+#[derive(Clone, Debug)]
+pub struct ClassUse {
+    pub verb: Verb,
+    pub class: Ident,
+    pub operands: Vec<OperandRef>,
+    pub span: Span,
 }
 
 impl Clause {
@@ -52,6 +62,12 @@ impl Clause {
         match self {
             Clause::Tied { result, source } => vec![result, source],
             Clause::Clears(results) => results,
+            Clause::Class(listed) => {
+                let targets = listed.operands.into_iter().map(|operand| operand.target);
+                targets
+                    .filter_map(|it| if let OperandTarget::Path(path, _) = it { Some(path) } else { None })
+                    .collect()
+            }
             Clause::Effects(_) | Clause::VariadicResults => Vec::new(),
         }
     }
@@ -140,6 +156,12 @@ impl Builder<'_> {
             all.0 |= self.one_of(word, "an effect", &EFFECTS).unwrap_or_default().0;
         }
         Clause::Effects(all)
+    }
+
+    pub fn class_use(&mut self, word: Ident, class: Ident, operands: Vec<OperandRef>, span: Span) -> Clause {
+        let known = [("def", Verb::Def), ("use", Verb::Use)];
+        let verb = self.one_of(word, "a statement of an instruction", &known).unwrap_or(Verb::Use);
+        Clause::Class(ClassUse { verb, class, operands, span })
     }
 
     pub fn idiom(

@@ -30,7 +30,7 @@ pub fn edits(file: FileId, text: &str) -> Result<Vec<Edit>, Vec<Diagnostic>> {
     let newline = if first_break.is_some_and(|at| text[..at].ends_with('\r')) { "\r\n" } else { "\n" };
     let (mut layout, mut edits, mut done) = (Layout::default(), Vec::new(), 0);
     let mut replace = |start: u32, end: u32, wanted: String| {
-        let span = Span { file, start, end };
+        let span = Span::new(file, start, end);
         if text[span.range()] != wanted {
             edits.push(Edit { span, text: wanted });
         }
@@ -131,13 +131,15 @@ impl Layout {
     fn start_line(&mut self, kind: Option<Kind>) -> usize {
         use Kind::*;
         let closes = kind.is_some_and(|kind| kind.nesting() < 0);
-        let is_operator = |kind| matches!(kind, Some(Colon | Equals | And | Or | Arrow));
+        let is_operator = |kind| matches!(kind, Some(Colon | Equals | And | Or | Arrow | Except));
         // The verbs of a register file are no keywords.
         let in_register_file = self.open.last().is_some_and(|open| open.outer.first == Some(RegisterFile));
         let starts_with_verb = in_register_file || self.statement.first.is_some_and(Kind::is_keyword);
         let in_list = self.previous == Some(Comma) && (self.statement.has_trailing_names || starts_with_verb);
-        self.is_continued =
-            !closes && !self.in_expression() && (is_operator(self.previous) || is_operator(kind) || in_list);
+        let follows_list = kind == Some(OpenBrace) && matches!(self.statement.first, Some(Class | Override));
+        self.is_continued = !closes
+            && !self.in_expression()
+            && (is_operator(self.previous) || is_operator(kind) || in_list || follows_list);
         if let Some(open) = self.open.last_mut() {
             open.hangs &= self.previous.is_none_or(|previous| previous.nesting() <= 0);
         }
@@ -151,11 +153,18 @@ impl Layout {
 
     /// Whether a colon here brings in a base or a body, and is no part of a guard or a count.
     fn colon_stands_apart(&self) -> bool {
-        self.open.is_empty() && !matches!(self.statement.first, Some(Kind::Resource | Kind::Expect))
+        let is_definition = self.around().next().is_none()
+            && !matches!(self.statement.first, Some(Kind::Resource | Kind::Expect));
+        is_definition || self.statement.first == Some(Kind::Override)
+    }
+
+    /// The open brackets, less those of loops.
+    fn around(&self) -> impl Iterator<Item = &Open> {
+        self.open.iter().filter(|open| !(open.is_block && open.outer.first == Some(Kind::For)))
     }
 
     fn doubles_brace(&self) -> bool {
-        matches!(self.open[..], [only] if only.outer.first == Some(Kind::Subunit))
+        matches!(self.around().collect::<Vec<_>>()[..], [only] if only.outer.first == Some(Kind::Subunit))
             && self.previous == Some(Kind::OpenBrace)
     }
 
@@ -169,6 +178,9 @@ impl Layout {
             }
             Colon => self.colon_stands_apart(),
             OpenParen if self.statement.has_trailing_names => true,
+            OpenParen | OpenBracket if matches!(previous, In | If) && self.statement.first == Some(For) => {
+                true
+            }
             OpenBracket if self.statement.first == Some(Attribute) => true,
             OpenParen | OpenBracket => !(ends_value(previous) || previous == Ellipsis),
             OpenBrace => !self.doubles_brace(),

@@ -62,7 +62,7 @@ fn run<'a>(
 
 impl Lexer<'_, '_> {
     fn span(&self) -> Span {
-        Span { file: self.file, start: self.raw.span().start as u32, end: self.raw.span().end as u32 }
+        Span::new(self.file, self.raw.span().start as u32, self.raw.span().end as u32)
     }
 
     fn report(&mut self, error: Diagnostic) {
@@ -120,10 +120,19 @@ impl Lexer<'_, '_> {
             }
             Kind::Text => self.string(slice),
             Kind::Lint => self.push_text(if slice.starts_with("#!") { Kind::FileLint } else { kind }, slice),
-            Kind::Word | Kind::Number if slice.len() > limits::NAME_BYTES => {
+            Kind::Word | Kind::Pasted | Kind::Number if slice.len() > limits::NAME_BYTES => {
                 self.give_up(Diagnostic::limit(self.span(), "this word is too long", limits::NAME_BYTES))
             }
-            Kind::Word | Kind::Number => self.push_word(kind, slice),
+            Kind::Word | Kind::Pasted | Kind::Number => self.push_word(kind, slice),
+            // `$${name}` is the operand whose name a variable holds.
+            Kind::DollarDollar if self.raw.remainder().starts_with('{') => {
+                let start = self.span().start;
+                if let Some(last) = self.out.tokens.last_mut().filter(|last| last.kind == Kind::Colon) {
+                    last.kind = Kind::TypeColon;
+                }
+                self.out.tokens.push(Token { kind: Kind::Dollar, text: Name::NULL, start, end: start + 1 });
+                self.resume_at(start as usize + 1);
+            }
             Kind::OpenBracket if self.raw.remainder().starts_with('{') && self.code_may_follow() => {
                 if self.skip_past("}]", "C++ text") {
                     let code = self.raw.slice();
@@ -184,7 +193,7 @@ impl Lexer<'_, '_> {
         let curly = slice.find(is_quote);
         let length = curly.or(slice.find([';', ')', ' '])).unwrap_or(slice.len());
         let start = self.span().start;
-        let end = Span { file: self.file, start: start + length as u32, end: start + length as u32 };
+        let end = Span::new(self.file, start + length as u32, start + length as u32);
         let closer = curly.and_then(|at| slice[at..].chars().next());
         self.resume_at(end.end as usize + closer.map_or(0, char::len_utf8));
         let error = match closer {
@@ -207,8 +216,7 @@ impl Lexer<'_, '_> {
         let rest = &self.text[start..];
         let character = rest.chars().next().unwrap_or_default();
         let file = self.file;
-        let span_of =
-            |from: usize, length: usize| Span { file, start: from as u32, end: (from + length) as u32 };
+        let span_of = |from: usize, length: usize| Span::new(file, from as u32, (from + length) as u32);
         let span = span_of(start, character.len_utf8());
         self.resume_at(span.end as usize);
         let after = self.raw.remainder();

@@ -7,6 +7,8 @@ mod chunks;
 pub mod facts;
 #[cfg(feature = "cli")]
 pub mod format;
+pub mod formula;
+pub mod generic;
 mod interner;
 pub mod lexer;
 mod numbers;
@@ -29,7 +31,9 @@ lalrpop_util::lalrpop_mod!(
 );
 
 pub use crate::source::{Name, Names};
+pub use builder::misplaced_group;
 pub use cache::Cache;
+pub use rules::for_each_operand;
 
 use crate::diagnostic::{Code, Diagnostic, LintScope};
 use crate::id::Set;
@@ -100,6 +104,26 @@ pub fn parse(file: FileId, text: &str, context: &mut Context) -> (Vec<ast::Item>
     parse_with(file, text, context, shortcuts, &mut Savings::default())
 }
 
+/// Parses tokens that were read once already. `None` if a value stands where its kind cannot.
+pub fn parse_again(
+    expansion: &generic::Expansion,
+    constants: &formula::Numbers,
+    context: &mut Context,
+    errors: &mut Vec<Diagnostic>,
+) -> Option<Vec<ast::Item>> {
+    let mut builder =
+        Builder::new(FileId(0), interner::Interner::Own(&mut context.names), context.range_names);
+    builder.written_out = Some(builder::WrittenOut { expansion, constants });
+    let outcome = recover::run(&mut builder, &expansion.tokens);
+    if let Err(failure) = &outcome {
+        errors.push(failure.in_expansion(expansion));
+    }
+    context.range_names = builder.range_names;
+    context.damage.spans.extend(builder.errors.iter().filter_map(Diagnostic::span));
+    errors.append(&mut builder.errors);
+    outcome.ok().map(|()| builder.items)
+}
+
 fn parse_with(
     file: FileId,
     text: &str,
@@ -119,7 +143,7 @@ fn parse_with(
         lexed = lexer::lex(file, text, &mut context.names);
     }
     if let Some(token) = too_deep(&lexed.tokens) {
-        let span = Span { file, start: token.start, end: token.end };
+        let span = Span::new(file, token.start, token.end);
         lexed.errors.push(Diagnostic::limit(span, "brackets are nested too deeply", limits::NESTING));
         lexed.tokens.retain(|earlier| earlier.start < span.start);
         lexed.cut_short = true;

@@ -2,6 +2,8 @@
 
 use super::ast::*;
 use super::builder::Builder;
+use super::formula::{Evaluator, Open, Place};
+use super::parts::Extent;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::limits;
 
@@ -45,8 +47,60 @@ impl Builder<'_> {
         number.value as i32
     }
 
-    pub fn integer(&mut self, number: Number) -> i32 {
-        self.at_most(number, i32::MAX as u32, "this number in a phase expression")
+    pub fn integer(&mut self, number: Number) -> i64 {
+        i64::try_from(number.value).unwrap_or_else(|_| {
+            self.errors.push(Diagnostic::limit(number.span, "this number is too large", i64::MAX));
+            1
+        })
+    }
+
+    /// The value of a formula that all uses of its definition share. 1 stands in until the constants are known.
+    pub fn value(&mut self, formula: &Expr) -> Number {
+        let constants = self.written_out.map(|it| it.constants);
+        let value = if constants.is_none() && !formula.names().is_empty() {
+            self.is_generic = true;
+            None
+        } else {
+            Evaluator { names: &self.names, scopes: constants.as_slice(), errors: &mut self.errors }
+                .evaluate(formula)
+        };
+        Number { value: value.unwrap_or(1).into(), span: formula.span }
+    }
+
+    pub fn natural(&mut self, formula: &Expr) -> Number {
+        let number = self.value(formula);
+        if number.value >= 0 {
+            return number;
+        }
+        let message = format!("this number cannot be negative, but it is {}", number.value);
+        self.errors.push(Diagnostic::new(Code::Number, number.span, message));
+        Number { value: 1, ..number }
+    }
+
+    /// The value of a formula in a template, if it has no names. Otherwise it joins `open`.
+    pub fn settle(&mut self, formula: Option<Box<Expr>>, place: Place, open: &mut Vec<Open>) -> i32 {
+        let Some(formula) = formula else { return 1 };
+        if !formula.names().is_empty() {
+            open.push(Open { place, formula: *formula });
+            return 1;
+        }
+        let value = self.value(&formula).value as i64;
+        place.admit(value, formula.span).unwrap_or_else(|error| {
+            self.errors.push(*error);
+            1
+        })
+    }
+
+    pub fn resource(&mut self, name: Ident, bits: Option<Box<Expr>>, extent: Extent) -> Resource {
+        let mut open = Vec::new();
+        let bits = bits.map(|bits| self.settle(Some(bits), Place::Bits, &mut open) as u32);
+        let shape = match extent {
+            Extent::Shape(shape) => shape,
+            Extent::Size(size) => {
+                ResourceShape::Pool(0, self.settle(Some(size), Place::PoolSize, &mut open) as u32 - 1)
+            }
+        };
+        Resource { name, phases: None, bits, shape, open }
     }
 
     pub fn cycles(&mut self, number: Number) -> i32 {
@@ -119,13 +173,6 @@ impl Builder<'_> {
     pub fn indices(&mut self, range: (Number, Number), start: u32, end: u32) -> Narrowing {
         let (first, last) = self.range(range);
         Narrowing::Range(first, last, self.span(start, end))
-    }
-
-    pub fn pool(&mut self, size: Number) -> ResourceShape {
-        if size.value == 0 {
-            self.errors.push(Diagnostic::new(Code::Resource, size.span, "a pool needs at least one element"));
-        }
-        ResourceShape::Pool(0, self.at_most(size, limits::RANGE, "this pool").max(1) as u32 - 1)
     }
 
     /// False, after an error, if ranges have made too many names.

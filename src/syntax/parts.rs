@@ -25,6 +25,9 @@ pub enum CpuPart {
     Core(Box<CoreStatement>),
     Settings(Vec<Setting>),
     Expectation(Box<Expected>, Span),
+    Override(Box<Override>),
+    Timing(Box<ClassTiming>),
+    Distances(Box<PairDistances>),
 }
 
 pub enum Part {
@@ -41,9 +44,20 @@ pub enum UnitPart {
     Connection(Port),
 }
 
-pub enum SubunitBase {
-    Subunit(Ident),
+pub enum Member {
+    Name(Ident),
     Pattern(Ident),
+}
+
+pub fn members(list: Vec<Member>) -> Members {
+    let mut members = Members::default();
+    for member in list {
+        match member {
+            Member::Name(name) => members.names.push(name),
+            Member::Pattern(pattern) => members.patterns.push(pattern),
+        }
+    }
+    members
 }
 
 pub enum SubunitBody {
@@ -56,18 +70,46 @@ pub enum OperandPart {
     Attributes(Vec<Attribute>),
 }
 
+/// What follows the phase of a rule.
 #[derive(Default)]
 pub struct Tail {
-    pub cycles: Option<Number>,
-    pub repeat: Option<(Number, Option<Number>)>,
-    pub operand: Option<OperandRef>,
-    pub claims: Vec<Claim>,
+    pub cycles: Option<Box<Expr>>,
+    pub copies: Option<Box<Expr>>,
+    pub step: Option<Box<Expr>>,
+    pub uses: Vec<Use>,
+}
+
+pub enum Use {
+    Operand(Box<OperandRef>),
+    /// With its count, if that is neither `*` nor a lone name.
+    Claim(Box<Claim>, Option<Box<Expr>>),
+}
+
+impl Use {
+    pub fn of_every_member(mut self) -> Use {
+        if let Use::Claim(claim, _) = &mut self {
+            claim.count = Count::Every;
+        }
+        self
+    }
 }
 
 pub struct Suffix {
     pub tag: Option<Ident>,
-    pub bypass: Option<(Vec<Ident>, Number)>,
+    pub bypass: Option<(Vec<Ident>, Box<Expr>)>,
     pub weak: Option<Ident>,
+}
+
+/// `K<start:cycles>`.
+pub struct Busy {
+    pub name: Ident,
+    pub start: Option<Box<Expr>>,
+    pub cycles: Option<Box<Expr>>,
+}
+
+pub enum Extent {
+    Shape(ResourceShape),
+    Size(Box<Expr>),
 }
 
 pub enum FieldOrEllipsis {
@@ -121,9 +163,11 @@ impl Cluster {
     }
 }
 
-pub fn cpu(name: Ident, processors: Vec<Ident>, parts: Vec<CpuPart>) -> Box<Cpu> {
+pub fn cpu(name: Ident, base: Option<Ident>, processors: Vec<Ident>, parts: Vec<CpuPart>) -> Box<Cpu> {
     let mut cpu = Box::new(Cpu {
         name,
+        bases: base.into_iter().collect(),
+        constants: Default::default(),
         processors,
         pipelines: Vec::new(),
         core: Vec::new(),
@@ -131,6 +175,9 @@ pub fn cpu(name: Ident, processors: Vec<Ident>, parts: Vec<CpuPart>) -> Box<Cpu>
         classes: Vec::new(),
         settings: Vec::new(),
         expectations: Vec::new(),
+        overrides: Vec::new(),
+        timings: Vec::new(),
+        distances: Vec::new(),
         clusters: Vec::new(),
         own: Cluster::default(),
     });
@@ -144,6 +191,9 @@ pub fn cpu(name: Ident, processors: Vec<Ident>, parts: Vec<CpuPart>) -> Box<Cpu>
             CpuPart::Expectation(expected, span) => {
                 cpu.expectations.push(Expectation { cpus: vec![name], expected: *expected, span })
             }
+            CpuPart::Override(replacement) => cpu.overrides.push(*replacement),
+            CpuPart::Timing(timing) => cpu.timings.push(ClassTiming { author: name.name, ..*timing }),
+            CpuPart::Distances(distances) => cpu.distances.push(*distances),
             CpuPart::Settings(settings) => cpu.settings.extend(settings),
             CpuPart::Cluster(name, parts) => {
                 let mut cluster = Cluster::default();

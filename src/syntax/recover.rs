@@ -5,6 +5,7 @@
 //! the item.
 
 use super::builder::Builder;
+use super::generic::Expansion;
 use super::grammar::FileParser;
 use super::lexer::Lexed;
 use super::parts::Lexeme;
@@ -25,6 +26,19 @@ const TRIAL_BUDGET: usize = 3_000_000;
 pub struct Failure {
     at: usize,
     expected: Vec<String>,
+}
+
+impl Failure {
+    pub fn in_expansion(&self, expansion: &Expansion) -> Diagnostic {
+        let at = self.at.min(expansion.tokens.len() - 1);
+        let found = match expansion.tokens[at].kind {
+            Kind::Text => "a string",
+            Kind::Number | Kind::Formula => "a number",
+            _ => "a name",
+        };
+        let message = format!("expected {}, but this stands for {found}", describe_expected(&self.expected));
+        Diagnostic::new(Code::Syntax, expansion.origins[at], message)
+    }
 }
 
 #[derive(Clone)]
@@ -371,7 +385,7 @@ fn starts_item(kind: Kind) -> bool {
     use Kind::*;
     only_starts_items(kind)
         || matches!(kind, Phases | Protected | Unprotected | Hard | Resource | FuncUnit | Subunit | Latency)
-        || matches!(kind, RegisterClass | Predicate | Llvm | Expect | Lint)
+        || matches!(kind, RegisterClass | Predicate | Llvm | Expect | Lint | Const | For | Set | Override)
 }
 
 /// Words the parser's list of terminals for a person.
@@ -389,7 +403,10 @@ fn describe_expected(terminals: &[String]) -> String {
         "CODE" => Some("C++ in `[{ }]`".to_owned()),
         quoted => {
             let spelling = quoted.strip_prefix('"')?.strip_suffix('"')?;
-            (!any_name || !spelling.starts_with(char::is_alphabetic)).then(|| format!("`{spelling}`"))
+            // Wherever a word can stand, so can most keywords, as names.
+            let is_only_a_name =
+                any_name || has("WORD") && !matches!(spelling, "fus" | "if" | "latency" | "subunit");
+            (!is_only_a_name || !spelling.starts_with(char::is_alphabetic)).then(|| format!("`{spelling}`"))
         }
     });
     Some(wording::join(words.collect(), "or"))

@@ -54,7 +54,7 @@ impl<'t> Repeats<'t> {
         let next = text.as_bytes()[end..].trim_ascii_start().first();
         let is_complete = next.is_none_or(|&byte| byte.is_ascii_alphabetic() || byte == b'#');
         if let Some(&original) = self.seen.get(rest).filter(|_| follows && is_complete) {
-            let span = Span { file, start: name.start as u32, end: name.end as u32 };
+            let span = Span::new(file, name.start as u32, name.end as u32);
             let name = Ident { name: names.intern(&text[name]), span };
             self.copies.push(Repeat { name, original: original as u32, follows: self.kept.len() as u32 - 1 });
             self.end = end;

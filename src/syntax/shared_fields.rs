@@ -1,17 +1,33 @@
 //! Lets instructions whose text repeats share one list of fields and clauses, each at its own place in the file.
 
-use super::ast::{Field, Ident};
-use super::facts::Clause;
+use super::ast::{Field, Ident, OperandRef, OperandTarget};
+use super::facts::{ClassUse, Clause};
 use crate::source::Span;
 use std::sync::Arc;
+
+impl Span {
+    fn shifted(self, bytes: u32) -> Span {
+        Span { start: self.start + bytes, end: self.end + bytes, ..self }
+    }
+}
 
 impl Ident {
     /// The same name, `bytes` later in the file.
     pub fn shifted(self, bytes: u32) -> Ident {
-        Ident {
-            span: Span { start: self.span.start + bytes, end: self.span.end + bytes, ..self.span },
-            ..self
-        }
+        Ident { span: self.span.shifted(bytes), ..self }
+    }
+}
+
+impl OperandRef {
+    fn shifted(&self, bytes: u32) -> OperandRef {
+        let target = match &self.target {
+            OperandTarget::Path(path, steps) => OperandTarget::Path(
+                path.shifted(bytes),
+                steps.iter().map(|step| step.shifted(bytes)).collect(),
+            ),
+            other => other.clone(),
+        };
+        OperandRef { ty: self.ty.map(|ty| ty.shifted(bytes)), target, span: self.span.shifted(bytes) }
     }
 }
 
@@ -55,6 +71,12 @@ impl SharedFields {
         self.declared.clauses.iter().map(move |clause| match clause {
             Clause::Tied { result, source } => Clause::Tied { result: shift(result), source: shift(source) },
             Clause::Clears(results) => Clause::Clears(results.iter().map(shift).collect()),
+            Clause::Class(listed) => Clause::Class(ClassUse {
+                verb: listed.verb,
+                class: shift(&listed.class),
+                operands: listed.operands.iter().map(|operand| operand.shifted(self.shift)).collect(),
+                span: listed.span.shifted(self.shift),
+            }),
             Clause::Effects(_) | Clause::VariadicResults => clause.clone(),
         })
     }

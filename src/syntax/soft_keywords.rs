@@ -6,32 +6,57 @@ use super::token::{Kind, Token};
 /// Makes each of these keywords a `Word` where it is used as a name.
 pub fn demote(tokens: &mut [Token]) {
     use Kind::*;
-    let mut depth = 0;
-    // `Cpu` or `Instruction`, within such a definition.
-    let mut definition = None;
-    let mut previous = None;
+    // The first token of each statement that is open, outermost first, and of the current one.
+    let mut outer: Vec<Option<Kind>> = Vec::new();
+    let mut first = None;
     for at in 0..tokens.len() {
-        let kind = tokens[at].kind;
-        let precedes_name = tokens.get(at + 1).is_some_and(|next| next.kind.is_name());
-        let starts_statement =
-            depth == 1 && matches!(previous, Some(Semicolon | OpenBrace | CloseBrace | Lint));
-        let is_name = match kind {
-            Constant | Clearing => !(previous == Some(Register) && precedes_name),
-            Effects | Tied | Clears => !(starts_statement && definition == Some(Instruction)),
-            Retire | LoadQueue | StoreQueue | RegisterFile | Idiom => {
-                !(starts_statement && definition == Some(Cpu))
+        let ahead = |steps: usize| tokens.get(at + steps).map(|token| token.kind);
+        let previous = at.checked_sub(1).map(|at| tokens[at].kind);
+        let precedes_name = ahead(1).is_some_and(Kind::is_name);
+        let precedes_member = precedes_name || ahead(1) == Some(Text);
+        let mut definitions = outer.iter().flatten().filter(|&&kind| kind != For);
+        let definition = definitions.next().copied();
+        let starts_statement_of =
+            |kind| first.is_none() && definition == Some(kind) && definitions.clone().count() == 0;
+        let in_fields =
+            matches!(definition, Some(Instruction | Operand)) && matches!(previous, Some(OpenParen | Comma));
+        let is_keyword = match tokens[at].kind {
+            Constant | Clearing => previous == Some(Register) && precedes_name,
+            Effects | Tied | Clears => starts_statement_of(Instruction),
+            Retire | LoadQueue | StoreQueue | RegisterFile | Idiom | WriteAfterRead | WriteAfterWrite => {
+                starts_statement_of(Cpu)
             }
-            _ => false,
+            Const => precedes_name && ahead(2) == Some(Equals),
+            For => {
+                precedes_name
+                    && matches!(ahead(2), Some(In | Comma))
+                    && !in_fields
+                    && previous != Some(FuncGroup)
+            }
+            In => {
+                first == Some(For) && previous.is_some_and(|kind| kind.is_name() && kind != For && kind != In)
+            }
+            Set => first.is_none() && precedes_name && ahead(2) == Some(Colon),
+            Override => first.is_none() && precedes_member && !in_fields,
+            Except => {
+                let follows_member =
+                    previous.is_some_and(|kind| kind == Text || kind.is_name() && Some(kind) != first);
+                matches!(first, Some(Set | Override | Class | Subunit)) && follows_member && precedes_member
+            }
+            Int => matches!(previous, Some(OpenParen | Semicolon)) && precedes_name && !in_fields,
+            _ => true,
         };
-        if is_name {
+        if !is_keyword {
             tokens[at].kind = Word;
         }
-        depth = (depth + kind.nesting()).max(0);
-        match kind {
-            Cpu | Instruction if depth == 0 && precedes_name => definition = Some(kind),
-            CloseBrace | Semicolon if depth == 0 => definition = None,
-            _ => {}
+        match tokens[at].kind {
+            // These can follow a rule that lacks its `;`.
+            kind @ (For | Const) => first = Some(kind),
+            Semicolon | Lint | FileLint => first = None,
+            CloseBrace => first = outer.pop().flatten().filter(|&kind| kind == Register),
+            kind if kind.nesting() > 0 => outer.push(first.take().or(Some(kind))),
+            kind if kind.nesting() < 0 => first = outer.pop().flatten(),
+            kind => _ = first.get_or_insert(kind),
         }
-        previous = Some(kind);
     }
 }

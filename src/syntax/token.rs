@@ -11,6 +11,9 @@ macro_rules! tokens {
         pub enum Kind {
             #[regex("[A-Za-z_][A-Za-z0-9_]*")]
             Word,
+            /// A name with the value of a variable in it: `Load${size}`.
+            #[regex(r"([A-Za-z_][A-Za-z0-9_]*)?(\$\{[A-Za-z_][A-Za-z0-9_]*\}[A-Za-z0-9_]*)+")]
+            Pasted,
             #[regex("[0-9][A-Za-z0-9_']*")]
             Number,
             #[regex(r#""[^"\r\n]*"?"#, allow_greedy = true)]
@@ -28,6 +31,8 @@ macro_rules! tokens {
             TypeColon,
             /// `#![...]`.
             FileLint,
+            /// What a variable stands for, once a loop is written out.
+            Formula,
             $(#[token($word)] $keyword,)*
             $(#[token($sign)] $mark,)*
         }
@@ -64,19 +69,20 @@ tokens! {
         Subunit "subunit", To "to", Type "type", Unprotected "unprotected", Via "via", Weak "weak",
         Clearing "clearing", Clears "clears", Constant "constant", Effects "effects", Idiom "idiom",
         LoadQueue "load_queue", RegisterFile "register_file", Retire "retire", StoreQueue "store_queue",
-        Tied "tied",
+        Tied "tied", Const "const", Except "except", For "for", In "in", Int "int", Override "override",
+        Set "set", WriteAfterRead "write_after_read", WriteAfterWrite "write_after_write",
     }
     marks {
         Semicolon ";", Comma ",", OpenParen "(", CloseParen ")", OpenBrace "{", CloseBrace "}",
         OpenBracket "[", CloseBracket "]", Less "<", Greater ">", Colon ":", Equals "=", And "&", Or "|",
         Plus "+", Minus "-", Star "*", Slash "/", Hash "#", Dot ".", DotDot "..", Ellipsis "...",
-        Arrow "->", Dollar "$", DollarDollar "$$", At "@",
+        Arrow "->", Dollar "$", DollarDollar "$$", At "@", AtMost "<=", AtLeast ">=", Same "==", Unlike "!=",
     }
 }
 
 impl Kind {
     pub fn is_name(self) -> bool {
-        self == Kind::Word || self.is_keyword()
+        matches!(self, Kind::Word | Kind::Pasted) || self.is_keyword()
     }
 
     /// 1 for an opening bracket of any shape, -1 for a closing one.

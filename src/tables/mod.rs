@@ -32,6 +32,7 @@ struct Packer {
     register_files: Pool<RegisterFileRow>,
     renamings: Pool<RenamingRow>,
     idioms: Pool<IdiomRow>,
+    pairs: Pool<PairRow>,
     traits: Pool<TraitsRow>,
     ties: Pool<TieRow>,
     classes: Pool<ClassRow>,
@@ -100,6 +101,8 @@ pub fn pack(model: &Model, cpus: &[CpuId]) -> Tables {
         register_files: packer.register_files.finish(),
         renamings: packer.renamings.finish(),
         idioms: packer.idioms.finish(),
+        pairs: packer.pairs.finish(),
+        pair_groups: model.pair_groups.iter().map(|group| group.0).collect(),
         traits: packer.traits.finish(),
         ties: packer.ties.finish(),
         classes: packer.classes.finish(),
@@ -200,7 +203,14 @@ impl Packer {
         let resources: Vec<_> =
             machine.resources.iter().map(|resource| self.name(&resource.full_name(&model.names))).collect();
         let processors: Vec<_> = machine.processors.iter().map(|&name| self.name(model.text(name))).collect();
+        let pairs = machine.pair_distances.iter().map(|(&(hazard, earlier, later), stated)| PairRow {
+            hazard: hazard as usize,
+            earlier: earlier.index(),
+            later: later.index(),
+            cycles: stated.cycles as usize,
+        });
         CpuRow {
+            pairs: self.pairs.list(pairs),
             name: self.name(model.cpu_name(machine.cpu)),
             processors: self.numbers.indices(processors),
             first_execute: machine.first_execute as usize,

@@ -32,7 +32,11 @@ pub fn descriptions(folder: impl AsRef<Path>) -> Vec<PathBuf> {
 pub fn targets() -> Vec<PathBuf> {
     let has_cpu =
         |path: &PathBuf| std::fs::read_to_string(path).unwrap().lines().any(|line| line.starts_with("cpu "));
-    descriptions("targets").into_iter().filter(has_cpu).collect()
+    // Those in `targets/llvm` need an import of LLVM's instructions.
+    descriptions("targets")
+        .into_iter()
+        .filter(|path| has_cpu(path) && !path.starts_with(repo("targets/llvm")))
+        .collect()
 }
 
 pub fn model(text: &str) -> mdlc::Model {

@@ -90,3 +90,47 @@ fn a_build_script_gives_the_same_answers_as_the_command_line() {
     fs::write(root.join("instructions.mdl"), instructions + "instruction Added(R d(O)) {}").unwrap();
     assert!(cargo_run().contains("\tAdded\t"));
 }
+
+/// The figures are from NAK's tables, which are laid out by the later instruction; the model's go by the earlier.
+#[test]
+fn the_gpu_gives_its_three_matrices() {
+    let read_after_write = [
+        [4, 5, 9, 8, 14, 22, 10, 1],
+        [5, 4, 9, 8, 14, 22, 10, 1],
+        [6, 6, 8, 8, 14, 22, 10, 1],
+        [6, 6, 9, 6, 14, 22, 10, 1],
+        [6, 6, 9, 8, 14, 22, 10, 1],
+        [6, 6, 9, 8, 14, 22, 10, 1],
+        [8, 8, 9, 8, 14, 22, 10, 1],
+        [6, 6, 9, 8, 14, 22, 10, 1],
+    ];
+    let write_after_write = [
+        [1, 1, 5, 4, 10, 18, 6, 1],
+        [1, 1, 5, 4, 10, 18, 6, 1],
+        [2, 2, 1, 2, 6, 14, 2, 1],
+        [2, 2, 2, 1, 8, 16, 4, 1],
+        [2, 2, 2, 2, 1, 16, 2, 1],
+        [2, 2, 2, 2, 6, 1, 2, 1],
+        [4, 4, 5, 4, 10, 18, 1, 1],
+        [6, 6, 6, 6, 6, 14, 2, 1],
+    ];
+    let write_after_read = [
+        [1, 1, 1, 1, 5, 13, 1, 1],
+        [1, 1, 1, 1, 5, 13, 1, 1],
+        [2, 2, 1, 2, 6, 14, 2, 1],
+        [2, 2, 2, 1, 6, 14, 2, 1],
+        [2, 2, 2, 2, 1, 14, 2, 1],
+        [2, 2, 2, 2, 6, 1, 2, 1],
+        [2, 2, 2, 2, 6, 14, 1, 1],
+        [2, 2, 2, 2, 2, 14, 2, 1],
+    ];
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("tables.rs", mdlc::Compiler::new().compile_file(repo("targets/gpu.mdl")).unwrap().to_rust());
+    let source = sandbox.write("gpu.rs", fs::read(repo("tests/generated_rust/gpu.rs")).unwrap());
+    let mut rustc = Command::new(std::env::var_os("RUSTC").unwrap_or("rustc".into()));
+    succeed(rustc.args(["--edition", "2024", "--out-dir"]).args([sandbox.path(""), source]));
+    let rows = [read_after_write, write_after_write, write_after_read].concat();
+    let expected: String = rows.iter().map(|row| format!("{row:?}\n")).collect();
+    assert_eq!(succeed(&mut Command::new(sandbox.path("gpu"))), expected);
+}

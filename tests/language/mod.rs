@@ -1,5 +1,6 @@
 //! The language, construct by construct, through the library. Expected values were worked out on paper.
 
+mod classes;
 mod facts;
 mod latency;
 mod machines;
@@ -7,6 +8,7 @@ mod operands;
 mod ordering;
 mod predicates;
 mod resources;
+mod series;
 mod soft_keywords;
 mod syntax;
 mod templates;

@@ -118,8 +118,8 @@ fn facts(wren: &Wren) {
     for expected in [
         "R0_R1 { R0, R1 }, R2_R3 { R2, R3 };",
         "register constant ZERO;",
-        "instruction LOAD(GPR value(O), address at(I)) { effects(load); }",
-        "FLAGS(O)) { subunit(alu); }",
+        "instruction LOAD(GPR value(O), address at(I)) { effects(load); def(WriteLoad, $value); }",
+        "FLAGS(O)) { subunit(alu); def(WriteAlu, $sum); }",
         "effects(side_effect); tied(total, so_far);",
         &format!("Version = {};", wren.version),
     ] {

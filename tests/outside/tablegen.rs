@@ -5,13 +5,12 @@ use crate::llvm_tables::{Class, Tables};
 use crate::{trial, trial_unless};
 use libtest_mimic::Trial;
 use mdlc::{Compiler, Model, TableGenOptions};
-use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 
-/// The only instructions whose distances may be longer in LLVM: the file, the CPU, the instruction and
-/// the warning.
-const APPROXIMATED: &[(&str, &str, &str, &str)] = &[("offsets", "Offsets", "MAC", "different advances")];
+/// LLVM 19 has one advance for a read, so these are the only distances that may be longer there: the file, and
+/// the instruction if it is only one.
+const APPROXIMATED: &[(&str, Option<&str>)] = &[("offsets", Some("MAC")), ("gpu", None)];
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = vec![trial_unless("tablegen::refusals", None, refusals)];
@@ -65,21 +64,20 @@ fn declaration(text: &str, name: &str) -> (String, [Vec<String>; 2]) {
 
 fn same_latencies(path: &Path, version: u32) {
     let model = Compiler::new().compile_file(path).unwrap();
-    let (text, warnings) = model.to_tablegen(&TableGenOptions::default().standalone(true)).unwrap();
+    let options = TableGenOptions::default().standalone(true).llvm(version);
+    let (text, warnings) = model.to_tablegen(&options).unwrap();
     let file = path.file_stem().unwrap().to_str().unwrap();
-    let excused: Vec<_> = APPROXIMATED.iter().filter(|entry| entry.0 == file).collect();
-    for (_, cpu, instruction, cause) in &excused {
-        let is_warned = warnings.iter().any(|warning| warning.message().contains(cause));
-        assert!(is_warned, "no warning of `{cause}` for {instruction} on {cpu}");
+    let longer = excesses(&model, &text, &run_llvm(&text, version));
+    let Some((_, only)) = APPROXIMATED.iter().find(|entry| version < 22 && entry.0 == file) else {
+        assert!(longer.is_empty(), "{longer:?}");
+        return;
+    };
+    assert!(warnings.iter().any(|warning| warning.message().contains("different advances")));
+    assert!(!longer.is_empty());
+    for excess in longer {
+        let is_excused = only.is_none_or(|name| excess.records[1] == name);
+        assert!(is_excused, "{:?} on {}", excess.records, excess.cpu);
     }
-    let mut needed = BTreeSet::new();
-    for excess in excesses(&model, &text, &run_llvm(&text, version)) {
-        let excuse = excused
-            .iter()
-            .find(|entry| entry.1 == excess.cpu && excess.records.iter().any(|it| it == entry.2));
-        needed.insert(excuse.unwrap_or_else(|| panic!("{excess:?}")));
-    }
-    assert_eq!(needed.len(), excused.len(), "only these are approximated: {needed:?}");
 }
 
 #[derive(Debug)]

@@ -116,7 +116,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     }
     drop(progress);
     let levels = Levels { scopes: Default::default(), ..machines[0].compilation.levels.clone() };
-    console.judge(&levels.apply(out.into_vec()), &code.sources)?;
+    console.judge(&levels.apply(out.into_vec(), &code.sources), &code.sources)?;
     if columns.iter().any(|column| column.regions.len() != columns[0].regions.len()) {
         return Err(Stop::usage(
             "the descriptions find different loops in the code; mark the regions instead",

@@ -28,6 +28,9 @@ pub struct Arguments {
     /// Write only the instruction file
     #[arg(long)]
     instructions_only: bool,
+    /// Write only this CPU, by a processor's or a model's name; may be repeated
+    #[arg(long, value_name = "NAME", conflicts_with = "instructions_only")]
+    cpu: Vec<String>,
     /// Replace files even if they have been edited since they were imported
     #[arg(long)]
     force: bool,
@@ -75,6 +78,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         let options = import::Options {
             instruction_file: &names[0],
             with_model: !arguments.instructions_only,
+            cpus: &arguments.cpu,
             version: arguments.llvm_version.or(input.version),
         };
         import::import(Box::leak(Box::new(input.records)), &options)

@@ -120,6 +120,9 @@ impl Document<'_, '_> {
             })?;
             self.value(", \"variadic\": ", &shape.variadic)?;
             self.text(&traits[instruction.traits])?;
+            if let Some(group) = model.pair_group(id) {
+                self.value(", \"pair_group\": ", &group.0)?;
+            }
             self.text("}")?;
         }
         self.text("],\n\"cpus\": [")?;
@@ -186,7 +189,14 @@ impl Document<'_, '_> {
         let forwards = machine.forwards.iter().map(
             |(&(from, to), forward)| json!({"from": unit(from), "to": unit(to), "cycles": forward.cycles}),
         );
-        self.member("forwards", &List(forwards))
+        self.member("forwards", &List(forwards))?;
+        if machine.pair_distances.is_empty() {
+            return Ok(());
+        }
+        let pairs = machine.pair_distances.iter().map(|(&(hazard, earlier, later), stated)| {
+            json!({"kind": hazard.name(), "earlier": earlier.0, "later": later.0, "cycles": stated.cycles})
+        });
+        self.member("pair_distances", &List(pairs))
     }
 
     fn out_of_order(&mut self, machine: &Machine) -> io::Result<()> {

@@ -38,6 +38,7 @@ pub fn write(tables: &Tables, out: &mut String) {
         ("opcodes_by_name", &tables.opcodes_by_name),
         ("opcode_classes", &tables.opcode_classes),
         ("opcode_traits", &tables.opcode_traits),
+        ("pair_groups", &tables.pair_groups),
         ("register_parts", &tables.register_parts),
         ("behaviors", &tables.behaviors),
         ("operand_names", &tables.operand_names),

@@ -1,6 +1,7 @@
 //! Scheduling models for unmodified LLVM.
 
 mod cases;
+mod classes;
 mod demands;
 mod itineraries;
 mod labels;
@@ -128,13 +129,20 @@ pub fn emit(input: Input, options: &Options, out: &mut Diagnostics, notes: &mut 
             processor::machine_model(&mut export, &cpu.machine, &model, &form, &mut text);
         } else {
             let late_starts;
-            (records, late_starts) = Schedule::new(&mut export, cpu, &layouts).text(&mut export, &stem);
-            let stubs = stubs.get_or_insert_with(|| overlay::stubs(&mut export, &stem, &mut text));
-            records.extend(stubs.iter().map(|stubs| format!("  defm : {stubs};\n")));
+            let schedule = Schedule::new(&mut export, cpu, &layouts);
+            (records, late_starts) = schedule.text(&mut export, &stem);
+            if !schedule.times_classes() {
+                let stubs = stubs.get_or_insert_with(|| overlay::shared_stubs(&mut export, &stem, &mut text));
+                records.extend(stubs.iter().map(|stubs| format!("  defm : {stubs};\n")));
+            }
             let form = Form::PerOperand { late_starts };
             processor::machine_model(&mut export, &cpu.machine, &model, &form, &mut text);
         }
         records += &out_of_order::records(&mut export, &cpu.machine, &stem, &layouts);
+        if let Some(stated) = cpu.machine.pair_distances.values().next() {
+            let cause = "LLVM's tables have no distances for a write after a write or a read";
+            export.approximate(stated.span, cause, "none of them; the target needs a pass of its own");
+        }
         export.notes.extend(resources::too_many(input.model.text(name), &records));
         for ((class, fields), name) in export.shared.iter().skip(known) {
             text::record(&mut text, 0, &format!("{name} : {class}"), fields);

@@ -20,27 +20,43 @@ fn owners<'a>(model: &'a Model, key: &'a str) -> impl Iterator<Item = (Name, &'a
     settings.filter_map(|setting| Some((setting.owner?.name, list(Some(setting)))))
 }
 
-/// Defines a multiclass with a stub for each of the target's writes and reads, and returns its name.
-pub fn stubs(export: &mut Export, stem: &str, text: &mut String) -> Option<String> {
+/// A model must define each of the target's writes and reads. Those that are not `timed` get a stub.
+pub fn stubs(export: &Export, timed: &Set<Name>, text: &mut String) {
     let model = export.input.model;
-    let mut body = String::new();
     for (key, class, stub) in [
         ("SchedWrites", "SchedWrite", "WriteRes<mdl_item, []> { let Unsupported = true; }"),
         ("SchedReads", "SchedRead", "ReadAdvance<mdl_item, 0>;"),
     ] {
-        let names = list(model.target_settings().get(None, key));
-        if !names.is_empty() && !export.options.standalone {
-            let names = joined(names.iter().map(|&name| reference(class, model.text(name))));
-            line(&mut body, 2, &format!("foreach mdl_item = [{names}] in"));
-            line(&mut body, 4, &format!("def : {stub}"));
+        let names = list(export.settings(model.target_settings()).get(None, key)).iter();
+        let names =
+            joined(names.filter(|it| !timed.contains(&it.name)).map(|&it| reference(class, model.text(it))));
+        if !names.is_empty() {
+            line(text, 2, &format!("foreach mdl_item = [{names}] in"));
+            line(text, 4, &format!("def : {stub}"));
         }
     }
+}
+
+/// Defines a multiclass with all the stubs, for the CPUs that time no class, and returns its name.
+pub fn shared_stubs(export: &mut Export, stem: &str, text: &mut String) -> Option<String> {
+    let mut body = String::new();
+    stubs(export, &Set::default(), &mut body);
     (!body.is_empty()).then(|| {
         let name = export.names.fresh(&format!("{stem}_Stubs"));
         *text += "// LLVM wants every model to define the writes and reads that instructions list.\n";
         *text += &format!("multiclass {name} {{\n{body}}}\n\n");
         name
     })
+}
+
+/// The writes and reads that a model can time itself. The target's others are made of these.
+pub fn plain_classes(export: &Export) -> Set<Name> {
+    let target = export.settings(export.input.model.target_settings());
+    ["SchedWrites", "SchedReads"]
+        .iter()
+        .flat_map(|key| list(target.get(None, key)))
+        .map(|it| it.name)
+        .collect()
 }
 
 /// A standalone target has LLVM's pseudo instructions, which no description covers.

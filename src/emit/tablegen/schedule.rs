@@ -1,14 +1,15 @@
 //! One CPU's writes, reads, variants and `InstRW`s. Each kind is sorted by name, and each subunit has
 //! its own `InstRW`s, so that an edit to one subunit leaves the lines of the others alone.
 
+use super::classes::Aliases;
 use super::demands::{Demands, Usage};
 use super::reads::{self, Advance, Producers};
 use super::resources::Resources;
-use super::text::{WIDTH, joined, line, record};
+use super::text::{WIDTH, joined, line, record, reference};
 use super::timing::{self, Events, Lowering};
 use super::{Export, Table, cases, labels, late_claims, operands::Layout, out_of_order, predicates};
 use crate::id::{IdVec, Map, OrderedMap, OrderedSet, Set};
-use crate::model::{Behavior, Cpu, InstructionId, Role, SchedClassId};
+use crate::model::{Behavior, Cpu, InstructionId, ListedClass, Role, SchedClassId};
 use crate::source::{Name, Span};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -41,6 +42,10 @@ pub struct Schedule<'a> {
     /// The first is no advance.
     advances: OrderedMap<Advance, Origin<'a>>,
     lists: OrderedMap<List<'a>, Vec<InstructionId>>,
+    /// The target's classes that the CPU times, each with one write or one read in each arm.
+    classes: Vec<(ListedClass, Vec<Arm>)>,
+    /// Instructions that it does not support, although their classes would.
+    refused: Vec<InstructionId>,
 }
 
 impl<'a> Schedule<'a> {
@@ -49,8 +54,13 @@ impl<'a> Schedule<'a> {
         let nameless = Origin { name: "Default", span: cpu.machine.name.span };
         let (lowering, demands) = (Lowering::new(cpu), Demands::new(cpu));
         let (mut writes, mut reads, mut rows) = (OrderedMap::default(), OrderedMap::default(), Vec::new());
-        for (class, layout) in layouts.entries() {
-            let behaviors: Vec<&Behavior> = cpu.behaviors_of(class).collect();
+        let aliases = Aliases::new(export, cpu);
+        let of_classes =
+            aliases.timings.iter().map(|it| (it.behavior.class, vec![&it.behavior], Some(it.class)));
+        let of_instructions =
+            layouts.ids().map(|class| (class, cpu.behaviors_of(class).collect::<Vec<&Behavior>>(), None));
+        for (class, behaviors, alias) in of_classes.chain(of_instructions) {
+            let layout = &layouts[class];
             let Some(first) = behaviors.first() else { continue };
             let origin =
                 first.subunit.map_or(nameless, |name| Origin { name: model.text(name), span: name.span });
@@ -59,9 +69,14 @@ impl<'a> Schedule<'a> {
                 let mut usage = demands.usage(export, &case, origin.span);
                 let member = model.instructions[classes[class].members[0]].name.name;
                 let stated = model.cpu_settings(cpu.machine.cpu).number(Some(member), "UnknownLatency");
+                let stated = stated.filter(|_| alias.is_none());
                 usage.unknown_latency = stated.filter(|latency| (i16::MIN.into()..0).contains(latency));
-                let [written, read] =
+                let [mut written, mut read] =
                     [Role::PRODUCER, Role::CONSUMER].map(|role| lowering.slots(export, layout, &case, role));
+                if let Some(alias) = alias {
+                    written.truncate(alias.writes.into());
+                    read.resize((!alias.writes).into(), Events::new());
+                }
                 if written.iter().chain(&read).any(|slot| slot.iter().any(|it| it.phase != slot[0].phase)) {
                     let cause = "the behaviors of one instruction differ in their timing";
                     export.approximate(origin.span, cause, "the latest def and the earliest use");
@@ -81,7 +96,7 @@ impl<'a> Schedule<'a> {
                     reads: read.into_iter().map(|events| intern(&mut reads, events, origin)).collect(),
                 });
             }
-            rows.push((class, origin, arms));
+            rows.push((class, origin, arms, alias));
         }
 
         let mut producers = Producers::default();
@@ -96,9 +111,23 @@ impl<'a> Schedule<'a> {
 
         let verbatim = model.cpu_settings(cpu.machine.cpu).is_on(None, "VerbatimReads");
         let mut lists: OrderedMap<List, Vec<InstructionId>> = OrderedMap::default();
-        for (class, origin, mut arms) in rows {
+        let mut timed = Vec::new();
+        for (class, origin, mut arms, alias) in rows {
+            let mut is_as_listed = alias.is_none() && aliases.give_timing(model, cpu, class);
             for arm in &mut arms {
                 arm.reads.iter_mut().for_each(|read| *read = advance_of[*read]);
+                if alias.is_some() {
+                    continue;
+                }
+                let usages = arm.writes.iter().filter_map(|&write| writes.get_index(write)).map(|it| &it.0.1);
+                let first = i64::from(cpu.machine.first_execute);
+                // LLVM adds up the late claims of several writes otherwise, and llvm-mca may need reads of its own.
+                is_as_listed &= usages.clone().all(|usage| usage.unknown_latency.is_none())
+                    && (arm.writes.len() == 1
+                        || usages.flat_map(|it| &it.demands).all(|it| it.start == first))
+                    && (verbatim
+                        || arm.reads.iter().all(|&read| read == 0)
+                        || layouts[class].mca_slots().into_iter().eq(0..layouts[class].slots(false).len()));
                 if !verbatim && !reads::fill_for_mca(&mut arm.reads, &layouts[class].mca_slots()) {
                     let cause =
                         "llc and llvm-mca number these reads differently, since an immediate comes first";
@@ -109,17 +138,35 @@ impl<'a> Schedule<'a> {
             if arms.iter().all(|arm| (&arm.writes, &arm.reads) == (&arms[0].writes, &arms[0].reads)) {
                 arms.drain(..arms.len() - 1);
             }
-            lists.entry(List { subunit: origin.name, arms }).or_default().extend(&classes[class].members);
+            match alias {
+                Some(alias) => timed.push((alias, arms)),
+                None if is_as_listed => {}
+                None => lists
+                    .entry(List { subunit: origin.name, arms })
+                    .or_default()
+                    .extend(&classes[class].members),
+            }
         }
         lists.values_mut().for_each(|members| members.sort_unstable());
         lists.sort_by(|a, of_a, b, of_b| (a.subunit, of_a).cmp(&(b.subunit, of_b)));
-        Schedule { cpu, writes, advances, lists }
+        timed.sort_by_key(|(class, _)| (!class.writes, &model.names[class.name]));
+        let refused = model
+            .instructions
+            .ids()
+            .filter(|&id| aliases.would_support(model, cpu, model.class_of(id)))
+            .collect();
+        Schedule { cpu, writes, advances, lists, classes: timed, refused }
+    }
+
+    pub fn times_classes(&self) -> bool {
+        !self.classes.is_empty()
     }
 
     /// Counts its rows in LLVM's tables, where equal lists are stored once.
     fn count_rows(&self, export: &mut Export, resources: &Resources) {
         let span = export.input.model.cpus[self.cpu.machine.cpu].machine.name.span;
-        let arms = || self.lists.keys().flat_map(|list| &list.arms);
+        let arms =
+            || self.lists.keys().flat_map(|list| &list.arms).chain(self.classes.iter().flat_map(|it| &it.1));
         let reads: OrderedSet<_> = arms().map(|arm| &arm.reads).collect();
         let advances = reads.into_iter().flatten().filter_map(|&read| self.advances.get_index(read));
         export.add_rows(span, Table::ReadAdvances, advances.map(|it| it.0.entries()).sum());
@@ -145,13 +192,14 @@ impl<'a> Schedule<'a> {
         let demands: Vec<_> = self.writes.keys().flat_map(|write| &write.1.demands).collect();
         let resources = Resources::new(export, stem, &self.cpu.machine, &demands);
         self.count_rows(export, &resources);
-        let mut sections: [String; 4] = Default::default();
+        let mut sections: [String; 5] = Default::default();
         resources.write(export.input.model, &mut sections[0]);
         let usable = Some(&resources).filter(|_| !self.writes.is_empty());
         sections[0] += &out_of_order::queues(export, &self.cpu.machine, stem, usable);
         let writes = self.write_writes(export, stem, &resources, &mut sections[1]);
         let reads = self.write_reads(export, stem, &writes, &mut sections[2]);
-        self.write_lists(export, stem, [&writes, &reads], &mut sections[3]);
+        self.write_classes(export, stem, [&writes, &reads], &mut sections[3]);
+        self.write_lists(export, stem, [&writes, &reads], &mut sections[4]);
         let late =
             demands.iter().flat_map(|demand| resources.uses(demand)).any(|(_, acquire, _)| acquire > 0);
         (sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n"), late)
@@ -255,6 +303,36 @@ impl<'a> Schedule<'a> {
         names
     }
 
+    /// An instruction that the target gains later gets its timing from these.
+    fn write_classes(&self, export: &mut Export, stem: &str, names: [&[String]; 2], text: &mut String) {
+        let model = export.input.model;
+        let mut timed = Set::default();
+        let mut variants = Map::default();
+        for (class, arms) in &self.classes {
+            let name = &model.names[class.name];
+            let (side, names) = if class.writes { ("Write", names[0]) } else { ("Read", names[1]) };
+            let own = side_of(
+                export,
+                arms,
+                (side, names),
+                &format!("{stem}_{side}Variant_{name}"),
+                &mut variants,
+                text,
+            );
+            if own != "ReadDefault" {
+                line(
+                    text,
+                    2,
+                    &format!("def : SchedAlias<{}, {own}>;", reference(&format!("Sched{side}"), name)),
+                );
+                timed.insert(class.name);
+            }
+        }
+        if self.times_classes() {
+            super::overlay::stubs(export, &timed, text);
+        }
+    }
+
     fn write_lists(&self, export: &mut Export, stem: &str, names: [&[String]; 2], text: &mut String) {
         let mut variants = Map::default();
         let mut last_subunit = None;
@@ -265,25 +343,8 @@ impl<'a> Schedule<'a> {
             }
             let mut items = Vec::new();
             for (side, names) in ["Write", "Read"].into_iter().zip(names) {
-                let list = |arm: &Arm| {
-                    let indices = if side == "Write" { &arm.writes } else { &arm.reads };
-                    joined(indices.iter().map(|&index| &names[index]))
-                };
-                if arms.iter().all(|arm| list(arm) == list(&arms[0])) {
-                    items.push(list(&arms[0]));
-                    continue;
-                }
-                let choice = |arm| match list(arm) {
-                    list if list.is_empty() => format!("SchedVar<{}, [ReadDefault]>", arm.predicate),
-                    list => format!("SchedVar<{}, [{list}]>", arm.predicate),
-                };
-                let class = format!("Sched{side}Variant<[{}]>", joined(arms.iter().map(choice)));
-                let name = variants.entry(class).or_insert_with_key(|class| {
-                    let name = export.names.fresh(&format!("{stem}_{side}Variant_{subunit}"));
-                    record(text, 2, &format!("{name} : {class}"), &["Variadic = true".to_owned()]);
-                    name
-                });
-                items.push(name.clone());
+                let wish = format!("{stem}_{side}Variant_{subunit}");
+                items.push(side_of(export, arms, (side, names), &wish, &mut variants, text));
             }
             let items = joined(items.iter().filter(|item| !item.is_empty()));
             let members = joined(members.iter().map(|&member| export.records.instruction(member)));
@@ -306,8 +367,41 @@ impl<'a> Schedule<'a> {
                 *text += "  // A complete model must list the instructions that it does not support.\n";
                 line(text, 2, &format!("def : InstRW<[], (instrs {rest})>;"));
             }
+        } else if !self.refused.is_empty() {
+            let refused = joined(self.refused.iter().map(|&id| export.records.instruction(id)));
+            *text += "  // These are not supported, whatever their classes say.\n";
+            line(text, 2, &format!("def : InstRW<[], (instrs {refused})>;"));
         }
     }
+}
+
+/// The writes, or the reads, of `arms`. If the arms differ, that is a variant, which is defined unless it is known.
+fn side_of(
+    export: &mut Export,
+    arms: &[Arm],
+    (side, names): (&str, &[String]),
+    wish: &str,
+    variants: &mut Map<String, String>,
+    text: &mut String,
+) -> String {
+    let list = |arm: &Arm| {
+        let indices = if side == "Write" { &arm.writes } else { &arm.reads };
+        joined(indices.iter().map(|&index| &names[index]))
+    };
+    if arms.iter().all(|arm| list(arm) == list(&arms[0])) {
+        return list(&arms[0]);
+    }
+    let choice = |arm| match list(arm) {
+        list if list.is_empty() => format!("SchedVar<{}, [ReadDefault]>", arm.predicate),
+        list => format!("SchedVar<{}, [{list}]>", arm.predicate),
+    };
+    let class = format!("Sched{side}Variant<[{}]>", joined(arms.iter().map(choice)));
+    let name = variants.entry(class).or_insert_with_key(|class| {
+        let name = export.names.fresh(wish);
+        record(text, 2, &format!("{name} : {class}"), &["Variadic = true".to_owned()]);
+        name
+    });
+    name.clone()
 }
 
 fn intern<'a, K: std::hash::Hash + Eq>(

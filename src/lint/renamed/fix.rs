@@ -48,6 +48,7 @@ impl<'a> Planner<'a> {
         let Linter { program, clients, model, .. } = self.linter;
         let mut certain = findings.iter().all(|finding| finding.certain);
         let (mut edits, mut copies) = (Vec::new(), OrderedMap::<Span, (&BoundRule, Vec<Edit>)>::default());
+        let mut adds_names = false;
         let references: OrderedMap<Span, &Finding> =
             findings.iter().map(|&finding| (finding.lost.path.span, finding)).collect();
         for (span, finding) in references {
@@ -67,6 +68,11 @@ impl<'a> Planner<'a> {
                     certain &= lost.rule.is_some() || renames.len() == 1;
                     edits.push(edit);
                 }
+                Some(rule) if rule.syntax.sibling != ast::Sibling::Only => {
+                    edits.push(Edit { span: lost.reference.span.after(), text: format!(", ${}", edit.text) });
+                    certain &= lost.reference.ty.is_none() && lost.verb.is_some();
+                    adds_names = true;
+                }
                 Some(rule) => {
                     certain &= self.lost_names[&(rule.syntax.span, model.classes[finding.class].shape)].len() == 1;
                     copies.entry(rule.syntax.span).or_insert((rule, Vec::new())).1.push(edit);
@@ -74,7 +80,9 @@ impl<'a> Planner<'a> {
                 None => return error.note(format!("help: other instructions still need `${old}`, so write a second test or rule for `${new}`")),
             }
         }
-        let help = if copies.is_empty() {
+        let help = if adds_names {
+            format!("name `${new}` too, since other instructions need `${old}`")
+        } else if copies.is_empty() {
             format!("write `${new}`")
         } else {
             format!("add the same rule for `${new}`, since other instructions need the one that is there")

@@ -1,0 +1,105 @@
+//! Finds the instructions of each pattern, set and selection. All lists are ascending.
+
+use super::context::{Context, Exhausted};
+use crate::diagnostic::{Code, Diagnostic, wording};
+use crate::id::{IdVec, OrderedMap};
+use crate::model::SetId;
+use crate::pattern::{Matches, NameIndex};
+use crate::resolve::{self, Program, Selected};
+use crate::source::{Ident, Name};
+use crate::syntax::ast::{self, Selection};
+use rayon::prelude::*;
+
+/// Instructions go by their numbers.
+#[derive(Debug, Default)]
+pub struct Members {
+    /// By the text of the pattern.
+    pub matches: OrderedMap<Name, Matches>,
+    sets: IdVec<SetId, Vec<u32>>,
+}
+
+impl Members {
+    pub(super) fn find(cx: &mut Context, patterns: &[Ident]) -> Result<Self, Exhausted> {
+        let program = cx.program;
+        let mut members =
+            Members { matches: match_patterns(cx, patterns)?, sets: program.sets.map(|_| Vec::new()) };
+        for &id in &program.set_order {
+            let set = &program.sets[id].syntax;
+            members.sets[id] = members.of_selection(cx, &set.selection)?;
+        }
+        Ok(members)
+    }
+
+    pub fn of_pattern(&self, pattern: Ident) -> &[u32] {
+        self.matches.get(&pattern.name).map_or(&[], |found| &found.names)
+    }
+
+    pub fn of_name(&self, program: &Program, name: Ident) -> smallvec::SmallVec<[u32; 1]> {
+        match program.selected(name) {
+            Some(Selected::One(id)) => [id.0].into(),
+            Some(Selected::Set(id)) => self.sets[id][..].into(),
+            None => Default::default(),
+        }
+    }
+
+    pub(super) fn of_list(&self, cx: &mut Context, list: &ast::Members) -> Result<Vec<u32>, Exhausted> {
+        let mut all = Vec::new();
+        for &name in &list.names {
+            let own = self.of_name(cx.program, name);
+            cx.spend(own.len() / 2, name.span)?;
+            all.extend(own);
+        }
+        for &pattern in &list.patterns {
+            all.extend(self.of_pattern(pattern));
+        }
+        if list.names.len() + list.patterns.len() > 1 {
+            all.sort_unstable();
+            all.dedup();
+        }
+        Ok(all)
+    }
+
+    fn of_selection(&self, cx: &mut Context, selection: &Selection) -> Result<Vec<u32>, Exhausted> {
+        let excluded = self.of_list(cx, &selection.excluded)?;
+        let mut all = self.of_list(cx, &selection.included)?;
+        all.retain(|id| excluded.binary_search(id).is_err());
+        Ok(all)
+    }
+}
+
+fn match_patterns(cx: &mut Context, patterns: &[Ident]) -> Result<OrderedMap<Name, Matches>, Exhausted> {
+    let program = cx.program;
+    // Opcodes that only `derived` names come last, and patterns do not see them.
+    let names =
+        || program.instructions.iter().take_while(|it| it.defined).map(|it| program.text(it.syntax.name));
+    let index = std::sync::LazyLock::new(|| NameIndex::new(names()));
+    let mut matches = OrderedMap::default();
+    // Patterns go in small batches, so that the expansion limit can stop a run of slow ones.
+    for batch in patterns.chunks(64) {
+        let outcomes: Vec<_> =
+            batch.par_iter().map(|&pattern| resolve::search(program, &index, pattern)).collect();
+        for (&pattern, outcome) in batch.iter().zip(outcomes) {
+            let effort = resolve::effort(&outcome);
+            match outcome {
+                Err(fault) => cx.out.push(resolve::invalid_pattern(pattern, &fault)),
+                Ok(found) if !found.names.is_empty() => _ = matches.insert(pattern.name, found),
+                Ok(_) if program.damage.total || !program.damage.names.is_empty() => {}
+                Ok(_) => {
+                    let searched = if cx.out.len() < 100 { usize::MAX } else { 0 };
+                    cx.out.push(unmatched(program, pattern, names().take(searched)));
+                }
+            }
+            cx.spend(effort, pattern.span)?;
+        }
+    }
+    Ok(matches)
+}
+
+fn unmatched<'a>(program: &Program, pattern: Ident, names: impl Iterator<Item = &'a str>) -> Diagnostic {
+    let mut error =
+        Diagnostic::new(Code::UnmatchedPattern, pattern.span, "this pattern matches no instruction");
+    if let Some(closest) = wording::closest(program.text(pattern).trim_end_matches(['$', '*']), names) {
+        error = error.note(format!("help: did you mean `{closest}`?"));
+    }
+    error.note("a pattern is a POSIX extended regular expression, matched from the start of the name")
+}

@@ -1,0 +1,190 @@
+//! Integer arithmetic on constants and parameters, in 64 bits.
+
+use super::ast::{Expr, ExprKind, Ident, Operator};
+use super::{Name, Names};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::id::OrderedMap;
+use crate::limits;
+use crate::source::Span;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Function {
+    Min,
+    Max,
+    Log2,
+    CeilDiv,
+    RoundUp,
+}
+
+impl Function {
+    pub const SPELLINGS: [(&str, Function); 5] = [
+        ("min", Function::Min),
+        ("max", Function::Max),
+        ("log2", Function::Log2),
+        ("ceil_div", Function::CeilDiv),
+        ("round_up", Function::RoundUp),
+    ];
+
+    pub fn name(self) -> &'static str {
+        Self::SPELLINGS[self as usize].0
+    }
+
+    /// The error says what is wrong with the last argument.
+    pub fn apply(self, values: &[i64]) -> Result<i64, String> {
+        let last = values.last().copied().unwrap_or(0);
+        match self {
+            Function::Min => return Ok(values.iter().copied().fold(last, i64::min)),
+            Function::Max => return Ok(values.iter().copied().fold(last, i64::max)),
+            _ if last < 1 => return Err(format!("`{}` needs 1 or more here, but gets {last}", self.name())),
+            Function::Log2 => return Ok(last.ilog2().into()),
+            Function::CeilDiv | Function::RoundUp => {}
+        }
+        let quotient = values[0].div_euclid(last) + i64::from(values[0].rem_euclid(last) != 0);
+        match self {
+            Function::CeilDiv => Ok(quotient),
+            _ => quotient.checked_mul(last).ok_or_else(|| OVERFLOW.to_owned()),
+        }
+    }
+}
+
+const OVERFLOW: &str = "the result does not fit in 64 bits";
+
+impl Operator {
+    /// `None` on overflow or division by zero.
+    pub fn apply(self, left: i64, right: i64) -> Option<i64> {
+        match self {
+            Operator::Add => left.checked_add(right),
+            Operator::Subtract => left.checked_sub(right),
+            Operator::Multiply => left.checked_mul(right),
+            Operator::Divide => left.checked_div(right),
+            Operator::Maximum => Some(left.max(right)),
+        }
+    }
+}
+
+/// What a constant or a parameter comes to.
+#[derive(Clone, Copy, Debug)]
+pub enum Known {
+    Number(i64),
+    /// Its fault has been reported.
+    Faulty,
+    /// A list or a string, defined here.
+    NoNumber(Span),
+    /// A CPU sets it, or what it is made of, here.
+    Varies(Span),
+}
+
+pub type Numbers = OrderedMap<Name, Known>;
+
+pub struct Evaluator<'a> {
+    pub names: &'a Names,
+    /// The first that has a name decides.
+    pub scopes: &'a [&'a Numbers],
+    pub errors: &'a mut Vec<Diagnostic>,
+}
+
+pub fn varies(names: &Names, name: Ident, setter: Span) -> Diagnostic {
+    let message = format!("`{}` differs from CPU to CPU, but all CPUs share this", names.text(name));
+    Diagnostic::new(Code::Number, name.span, message)
+        .label(setter, "a CPU sets it here")
+        .note("use it in a rule, an argument or the size of a pool, or move this into the `cpu`")
+}
+
+impl Evaluator<'_> {
+    /// `None` after an error.
+    pub fn evaluate(&mut self, expr: &Expr) -> Option<i64> {
+        match &expr.kind {
+            ExprKind::Number(value) => Some(*value),
+            &ExprKind::Name(name) => self.look_up(Ident { name, span: expr.span }),
+            ExprKind::Operand(_) => self.fail(expr.span, "only a phase can depend on an operand".into()),
+            ExprKind::Binary(operator, sides) => {
+                let left = self.evaluate(&sides.0);
+                let right = self.evaluate(&sides.1)?;
+                if right == 0 && *operator == Operator::Divide {
+                    return self.fail(sides.1.span, "this divisor is zero".into());
+                }
+                operator.apply(left?, right).or_else(|| self.fail(expr.span, OVERFLOW.into()))
+            }
+            ExprKind::Call(function, arguments) => {
+                let values: Vec<Option<i64>> = arguments.iter().map(|it| self.evaluate(it)).collect();
+                match function.apply(&values.into_iter().collect::<Option<Vec<_>>>()?) {
+                    Ok(value) => Some(value),
+                    Err(fault) => self.fail(arguments.last()?.span, fault),
+                }
+            }
+        }
+    }
+
+    fn fail(&mut self, span: Span, message: String) -> Option<i64> {
+        self.errors.push(Diagnostic::new(Code::Number, span, message));
+        None
+    }
+
+    fn look_up(&mut self, name: Ident) -> Option<i64> {
+        let written = self.names.text(name);
+        let error = match self.scopes.iter().find_map(|scope| scope.get(&name.name)) {
+            Some(&Known::Number(value)) => return Some(value),
+            Some(Known::Faulty) => return None,
+            Some(&Known::NoNumber(defined)) => {
+                Diagnostic::new(Code::Number, name.span, format!("`{written}` is not a number"))
+                    .label(defined, "defined here")
+            }
+            Some(&Known::Varies(setter)) => varies(self.names, name, setter),
+            None => {
+                let known = self.scopes.iter().flat_map(|scope| scope.keys()).take(1000);
+                Diagnostic::new(Code::Unknown, name.span, format!("there is no constant `{written}`"))
+                    .suggest(written, known.map(|&known| &self.names[known]))
+            }
+        };
+        self.errors.push(error);
+        None
+    }
+}
+
+/// A number in a template that depends on constants or parameters. Its field holds 1 until a CPU
+/// fills in a copy.
+#[derive(Clone, Debug)]
+pub struct Open {
+    pub place: Place,
+    pub formula: Expr,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Place {
+    Cycles,
+    Copies,
+    Step,
+    Bypass,
+    /// Of this claim.
+    Count(usize),
+    /// The cycles of this `fus` item.
+    Busy(usize),
+    MicroOps,
+    PoolSize,
+    Bits,
+}
+
+impl Place {
+    /// The value, if it can stand here.
+    pub fn admit(self, value: i64, span: Span) -> Result<i32, Box<Diagnostic>> {
+        let (what, least, most) = match self {
+            Place::Cycles | Place::Step | Place::Busy(_) => ("this number of cycles", 0, limits::CYCLES),
+            Place::Bypass => ("this number of cycles", i64::MIN, limits::CYCLES),
+            Place::Copies => ("this number of repeats", 1, limits::REPEATS),
+            Place::Count(_) | Place::Bits => ("this count", 0, limits::COUNT),
+            Place::MicroOps => ("this micro-op count", -1, limits::COUNT),
+            Place::PoolSize => ("this pool", 1, limits::RANGE),
+        };
+        let below = |code, message: &str| Diagnostic::new(code, span, message);
+        let error = match self {
+            _ if value >= least && value.unsigned_abs() <= most.into() => return Ok(value as i32),
+            _ if value >= least => Diagnostic::limit(span, &format!("{what} is too large"), most),
+            Place::Copies => below(Code::Number, &format!("a rule cannot be repeated {value} times")),
+            Place::PoolSize => below(Code::Resource, "a pool needs at least one element"),
+            Place::MicroOps => below(Code::Number, "a micro-op count cannot be negative")
+                .note("only -1 is allowed, for a count that the caller supplies"),
+            _ => below(Code::Number, &format!("{what} cannot be negative, but it is {value}")),
+        };
+        Err(Box::new(error))
+    }
+}
