@@ -21,6 +21,14 @@ fn white_space_takes_the_one_style() {
 }
 
 #[test]
+fn loops_and_formulas_take_it_too() {
+    let messy = "const L=[ ( a,1 ),(b ,2) ];\ncpu B:A{\nfor n,k in L if k>=2{\noverride X_${n}except Y{def(E1+max( k,2 )*3,$d);}\n}\n}";
+    let tidy = "const L = [(a, 1), (b, 2)];\ncpu B : A {\n  for n, k in L if k >= 2 {\n    \
+                override X_${n} except Y { def(E1 + max(k, 2) * 3, $d); }\n  }\n}\n";
+    assert_eq!([formatted(&messy.replace("}except", "} except")), formatted(tidy)], [tidy; 2]);
+}
+
+#[test]
 fn a_comment_of_several_lines_moves_as_a_whole() {
     let messy = "cpu A {\n      /* one\n       * two */\n    issue a;  // three\n              // four\n    // five\n}\n";
     let tidy = "cpu A {\n  /* one\n   * two */\n  issue a;  // three\n            // four\n  // five\n}\n";

@@ -195,6 +195,19 @@ fn a_rename_is_whole_or_refused() {
     assert!(client.rename(5, 31, "Late").unwrap_err().contains("range"));
 }
 
+#[test]
+fn constants_sets_and_classes_are_followed_and_renamed() {
+    let text = "phases { E[1..9] } register_class R { r0 }\nconst DEPTH = 2;\nset Both : I1, I2;\n\
+        for n in [1, 2] { instruction I${n}(R d(O)) { def(Slow, $d); } }\n\
+        cpu A { class Slow { def(E1 + DEPTH); } }\ncpu B : A { override Both { def(E2 + DEPTH, $d); } }\n";
+    let mut client = Client::open_among("toy.mdl", &[("toy.mdl", text)]);
+    assert_eq!(client.codes(), [""; 0]);
+    for (before, old) in [("E1 + DE", "DEPTH"), ("override Bo", "Both"), ("class Sl", "Slow")] {
+        assert_eq!(client.renamed(before, "New").unwrap()["toy.mdl"], text.replace(old, "New"));
+    }
+    assert_eq!(each(&client.at("definition", "toy.mdl", 5, 8), "/range"), [range(4, 4, 5)]);
+}
+
 /// Each name that starts with `Zz` means one thing only, so a rename must equal a replacement of the text.
 const EVERY_KIND: &str = "\
 family ZzFamily;

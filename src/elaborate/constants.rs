@@ -1,7 +1,7 @@
 //! The constants that hold everywhere, and as each CPU changes them.
 
 use super::Elaborator;
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, wording};
 use crate::id::{Map, OrderedMap};
 use crate::limits;
 use crate::source::{Ident, Name, Span};
@@ -106,6 +106,15 @@ impl Elaborator<'_> {
             self.names.mentioned.insert(part.name);
             if let Some(inner) = definitions.get(&part.name) {
                 self.settle(inner, definitions, numbers, waiting);
+            } else if !numbers.contains_key(&part.name) {
+                // The error can then suggest a constant that comes later.
+                let known = definitions.keys().take(1000).map(|&it| &self.context.names[it]);
+                let closest = wording::closest(self.context.names.text(part), known);
+                if let Some(meant) = closest.and_then(|it| self.context.names.find(it))
+                    && !waiting.contains(&meant)
+                {
+                    self.settle(&definitions[&meant], definitions, numbers, waiting);
+                }
             }
             if let Some(&known @ Known::Varies(_)) = numbers.get(&part.name) {
                 varying = Some(known);

@@ -171,7 +171,8 @@ pub fn opening(cpu: &Cpu, losses: &mut Losses) -> Vec<String> {
                 &fill("  resource ", cpu.resources.iter().map(|unit| identifier(unit.name())), ", ", ";\n");
         }
         if cpu.overrides.iter().any(|it| !it.alternatives.is_empty()) {
-            _ = writeln!(text, "  func_unit {}<> stages();", stages_template(cpu));
+            let head = format!("  func_unit {}<> stages(", stages_template(cpu));
+            text += &fill(&head, cpu.resources.iter().map(|unit| identifier(unit.name())), ", ", ");\n");
         }
         settings.push("Itineraries = true;".to_owned());
     } else if !cpu.times_nothing() {

@@ -148,9 +148,10 @@ impl<'a> Source<'a> {
         }
         items.push("}".to_owned().into());
         if !subunits.is_empty() {
-            items.push(
-                format!("func_unit {}() {{\n{instances}}}", identifier(&cpus::stages_template(cpu))).into(),
-            );
+            // A name in `a | b` that the template cannot see would be a new resource.
+            let head = format!("func_unit {}(resource ", identifier(&cpus::stages_template(cpu)));
+            let head = fill(&head, cpu.resources.iter().map(|unit| identifier(unit.name())), ", ", ") {\n");
+            items.push(format!("{head}{instances}}}").into());
             items.append(&mut subunits);
         }
     }

@@ -157,7 +157,7 @@ fn expectations_cover_sets_and_throughput() {
         "{LOADS} const N = 3; cpu C {{ issue s[0..3]; func_unit K<8> k[0..1](); override All {{ def(E3, $d); fus(K); }} override POP {{ def(E3, $d); fus(K<5>); }} }}"
     );
     let holds = "expect All = N; expect \"LD\".d -> All.a = 3; expect throughput Single = 2; expect throughput POP = 2 / 5; expect Single = LDM;";
-    assert_eq!(errors(&format!("{text} {holds}")), "");
+    compile(&format!("{text} {holds}"));
     for (expectation, words) in [
         ("expect All = 2;", "the latency of `LDB` is 3, not 2"),
         ("expect All = 2;", "3 more of this statement's cases fail"),

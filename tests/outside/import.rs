@@ -16,6 +16,8 @@ pub fn trials() -> Vec<Trial> {
             ("renamed", renamed),
             ("mistakes", mistakes),
             ("diff", diff),
+            ("one_cpu", one_cpu),
+            ("later_instruction", later_instruction),
         ];
         for (name, test) in tests {
             let (name, programs) =
@@ -206,4 +208,30 @@ fn mistakes(wren: &Wren) {
     let run = wren.import("Wren.td");
     assert!(run.status == 1 && run.stderr.contains("Wren.td:12") && run.stderr.contains("Absent"), "{run:?}");
     assert!(!wren.sandbox.path("Wren_instructions.mdl").exists());
+}
+
+fn one_cpu(wren: &Wren) {
+    wren.files("Wren.td", "all");
+    let [_, model] = wren.files("Wren.td --cpu swift", "one");
+    assert!(model.contains("cpu Swift") && !model.contains("Staged"), "{model}");
+    assert_eq!(wren.sandbox.mdlc("check --deny-warnings one/Wren.mdl").status, 0);
+    assert_eq!(wren.sandbox.mdlc("diff all/Wren.mdl one/Wren.mdl --cpu swift").status, 0);
+    let run = wren.import("Wren.td --cpu swfit -o none");
+    assert!(
+        run.status != 0 && run.stderr.contains("Swift") && !wren.sandbox.path("none").exists(),
+        "{run:?}"
+    );
+}
+
+/// The output times the target's classes, so TableGen times an instruction that mdlc never saw.
+fn later_instruction(wren: &Wren) {
+    wren.files("Wren.td", ".");
+    assert_eq!(wren.sandbox.mdlc("compile Wren.mdl --cpu swift --prefix x- -o x.td").status, 0);
+    let added = "def MULH : Op<(outs GPR:$high), (ins GPR:$left), [WriteMul]>;\ninclude \"x.td\"\n";
+    // `import` leaves out a file that it knows for mdlc's by its first line.
+    wren.sandbox.write("x.td", wren.sandbox.read("x.td").split_once('\n').unwrap().1);
+    wren.sandbox.write("Wren.td", wren.sandbox.read("Wren.td") + added);
+    wren.files("Wren.td", "later");
+    let run = wren.sandbox.mdlc("latency later/Wren.mdl --cpu x-swift MULH");
+    assert_eq!(run.stdout.trim(), "4", "{run:?}");
 }

@@ -113,11 +113,29 @@ impl Target {
     }
 }
 
+/// The model of `targets/llvm` equals the imported one, and a wider core is a line more.
+fn sifive7(imported: &Sandbox) {
+    let model = std::fs::read_to_string(common::repo("targets/llvm/sifive7.mdl")).unwrap();
+    assert!(model.lines().count() <= 350);
+    imported
+        .write("sifive7.mdl", model + "cpu Wide : SiFive7Model { const VLEN = 1024; const DLEN = 256; }\n");
+    let run = imported.mdlc("diff RISCV.mdl sifive7.mdl --cpu sifive-x280 --deny-warnings");
+    assert!(run.status == 0 && run.stdout.is_empty(), "{run:?}");
+    // A comparison takes 3 cycles, and one for each 256 bits.
+    for (cpu, cycles) in [("sifive-x280", "5"), ("Wide", "7")] {
+        let run = imported.mdlc(&format!("latency sifive7.mdl --cpu {cpu} PseudoVMSEQ_VV_M1"));
+        assert_eq!(run.stdout.trim(), cycles, "{run:?}");
+    }
+}
+
 fn same_tables(target: Target) {
     let sandbox = target.import();
     target.mdlc(&sandbox, "check --deny-warnings");
     target.mdlc(&sandbox, "fmt --check");
     llvm_mca::compare(target.stem, &sandbox);
+    if target.stem == "RISCV" {
+        sifive7(&sandbox);
+    }
     let seed = std::env::var("LLVM_SEED").unwrap_or("1".into());
     let judged = succeed(Command::new(&*JUDGE).args([target.triple, &PAIRS.to_string(), &seed]));
     let rows: Vec<Vec<&str>> = judged.lines().map(|line| line.split('\t').collect()).collect();

@@ -25,6 +25,9 @@ struct Event {
     subject: String,
     phase: u64,
     stalls: bool,
+    tag: Value,
+    /// The `bypass` of each rule that reads the operand.
+    bypasses: Vec<Value>,
 }
 
 struct Op {
@@ -32,6 +35,7 @@ struct Op {
     events: Vec<Event>,
     /// It has an effect other than `load`.
     keeps_its_place: bool,
+    pair_group: Value,
 }
 
 fn random_op(rng: &mut TestRng, model: &Value, cpu: &Value) -> Op {
@@ -58,7 +62,10 @@ fn random_op(rng: &mut TestRng, model: &Value, cpu: &Value) -> Op {
     let (behavior, mut events) = (&timed["behaviors"][0], Vec::new());
     let mut add = |kind: &str, subject: &str, rule: &Value| {
         let (phase, stalls) = (rule["phase"].as_u64().unwrap(), rule["protection"].is_null());
-        events.push(Event { kind: kind.into(), subject: subject.into(), phase, stalls });
+        let rules = items(&behavior["operands"]).iter().filter(|other| other["index"] == rule["index"]);
+        let bypasses = rules.map(|other| other["bypass"].clone()).collect();
+        let tag = rule["tag"].clone();
+        events.push(Event { kind: kind.into(), subject: subject.into(), phase, stalls, tag, bypasses });
     };
     let rules = items(&behavior["operands"]);
     for rule in rules {
@@ -83,6 +90,7 @@ fn random_op(rng: &mut TestRng, model: &Value, cpu: &Value) -> Op {
         text: format!("{} {}", timed["name"].as_str().unwrap(), written.join(", ")).trim().to_owned(),
         events,
         keeps_its_place: effects.iter().any(|effect| effect != "load"),
+        pair_group: declared["pair_group"].clone(),
     }
 }
 
@@ -106,7 +114,9 @@ fn random_program(rng: &mut TestRng, compiled: &mdlc::Model, model: &Value, cpu:
 }
 
 /// Returns the number of dependences checked.
-fn check(path: &Path, cpu: &str, program: &[Op]) -> usize {
+fn check(path: &Path, cpu: &Value, program: &[Op]) -> usize {
+    let pair_distances = items(&cpu["pair_distances"]);
+    let cpu = cpu["name"].as_str().unwrap();
     let sandbox = Sandbox::new();
     let listing = sandbox.write("k.s", program.iter().map(|op| op.text.clone() + "\n").collect::<String>());
     let scheduled = succeed(mdlc().args(["simulate", "--schedule", "--cpu", cpu]).arg(path).arg(listing));
@@ -136,9 +146,20 @@ fn check(path: &Path, cpu: &str, program: &[Op]) -> usize {
             let (then, now) = (places[a].1 + early.phase, places[b].1 + late.phase);
             let writes = |event: &Event| event.kind == "def" && event.subject == early.subject;
             let overwritten = program[a + 1..b].iter().any(|op| op.events.iter().any(writes));
+            let bypass = late.bypasses.iter().find(|bypass| items(&bypass["from"]).contains(&early.tag));
+            let gain = bypass.map_or(0, |bypass| bypass["cycles"].as_i64().unwrap());
+            let kind = if early.kind == "def" { "write_after_write" } else { "write_after_read" };
+            let stated = pair_distances.iter().find(|pair| {
+                pair["kind"] == kind
+                    && pair["earlier"] == first.pair_group
+                    && pair["later"] == second.pair_group
+            });
             let timely = match (&early.kind[..], &late.kind[..]) {
                 _ if early.subject != late.subject => continue,
-                ("def", "use") => overwritten || then < now,
+                ("def", "use") => overwritten || (then as i64) < now as i64 + gain,
+                ("def" | "use", "def") if stated.is_some() => {
+                    overwritten || places[a].1 + number(stated.unwrap(), "cycles") <= places[b].1
+                }
                 ("res", "hold") => then < now,
                 ("def", "def") => early.stalls && late.stalls || then < now,
                 ("use", "def") => early.stalls && late.stalls || then <= now,
@@ -160,7 +181,7 @@ fn schedules_keep_every_dependence_and_simulate_cleanly() {
         for cpu in items(&model["cpus"]) {
             let name = cpu["name"].as_str().unwrap();
             let programs = (0..PROGRAMS).map(|_| random_program(&mut rng, &compiled, &model, cpu));
-            let checked: usize = programs.map(|program| check(&path, name, &program)).sum();
+            let checked: usize = programs.map(|program| check(&path, cpu, &program)).sum();
             println!("{name}: {checked} dependences");
             assert!(checked > PROGRAMS * LENGTH, "{name}");
         }
