@@ -31,10 +31,11 @@ impl Compiler {
 
     /// Sets the level of a lint, named by its code. An unknown name makes the compilation fail.
     pub fn lint(mut self, name: &str, level: Level) -> Self {
-        match Code::lint_named(name) {
-            Some(code) => _ = self.options.levels.chosen.insert(code, level),
-            None => self.unknown_lints.push(name.to_owned()),
+        let codes = Code::lints_named(name);
+        if codes.is_empty() {
+            self.unknown_lints.push(name.to_owned());
         }
+        self.options.levels.chosen.extend(codes.into_iter().map(|code| (code, level)));
         self
     }
 

@@ -4,6 +4,7 @@ use crate::diagnostic::{Code, Diagnostic, Diagnostics, Levels, Scopes};
 use crate::emit::{Input, tablegen};
 use crate::explain::Explainer;
 use crate::id::Set;
+use crate::lint::advice;
 use crate::load::{self, Files};
 use crate::model::{Check, CpuId, Model};
 use crate::resolve::{self, Formula, Program};
@@ -22,6 +23,8 @@ pub struct Options {
     pub levels: Levels,
     pub resolve: resolve::Options,
     pub specialize: specialize::Options,
+    /// Report advice. Without this, only the advice that has been made a warning or an error is looked for.
+    pub advises: bool,
     /// The tables will be wanted, so pack them while the lints run.
     pub pack_early: bool,
     /// Empty, except in the language server.
@@ -64,6 +67,16 @@ pub fn compile(path: &Path, bytes: Vec<u8>, files: &dyn Files, options: &Options
         || lint::check(&sources, &program, &expansion, &model, &levels, is_whole, &mut out),
         || pack_early.then(|| tables.set(tables::pack(&model, &all_cpus)).is_ok()),
     );
+    let seeks_advice = |code: Code| if options.advises { levels.wants(code) } else { levels.is_raised(code) };
+    if is_whole
+        && !out.failed()
+        && renamed.is_empty()
+        && Code::lints().filter(|it| it.is_advice()).any(seeks_advice)
+    {
+        let subject =
+            advice::Subject { sources: &sources, program: &program, expansion: &expansion, model: &model };
+        advice::check(subject, &levels, &mut out);
+    }
     // A rule lost to a rename would fail expectations for a cause that has been reported.
     if !program.expectations.is_empty()
         && is_whole
@@ -85,7 +98,8 @@ pub fn compile(path: &Path, bytes: Vec<u8>, files: &dyn Files, options: &Options
         );
     }
     out.retain(|diagnostic| !program.damage.explains(diagnostic));
-    let diagnostics = levels.apply(out.into_vec(), &sources);
+    let mut diagnostics = levels.apply(out.into_vec(), &sources);
+    diagnostics.retain(|diagnostic| options.advises || !diagnostic.is_advice);
     Compilation {
         sources,
         imports,

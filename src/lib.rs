@@ -66,6 +66,9 @@ mod api;
 mod import;
 
 #[cfg(feature = "cli")]
+mod audit;
+
+#[cfg(feature = "cli")]
 mod code;
 
 #[cfg(feature = "cli")]

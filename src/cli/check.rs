@@ -2,13 +2,13 @@
 
 use super::console::{self, Console, Outcome, Stop};
 use super::description::{self, Reading};
-use crate::diagnostic::wording;
+use crate::diagnostic::{Fix, wording};
 use crate::driver::{self, Compilation, Options};
 use crate::id::{Map, OrderedMap, Set};
 use crate::load::{self, Disk, Files};
 use crate::model::coverage::Coverage;
 use crate::output;
-use crate::source::{Edit, FileId};
+use crate::source::{Edit, FileId, Sources};
 use crate::syntax::ast::LatencyKind;
 use std::path::{Path, PathBuf};
 
@@ -22,6 +22,9 @@ pub struct Arguments {
     /// Print how many instructions each CPU models, leaves to defaults, and does not support
     #[arg(long)]
     coverage: bool,
+    /// With --coverage, also list the instructions that are not fully modeled
+    #[arg(long, requires = "coverage")]
+    names: bool,
     /// Accepted so that `check` takes the same flags as `compile`; nothing is written there
     #[arg(long, alias = "output_dir", hide = true)]
     output_dir: Option<PathBuf>,
@@ -32,6 +35,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let mut options = arguments.reading.options()?;
     options.resolve.allow_instructions_alone = true;
+    options.advises = true;
     if arguments.fix && console::is_dash(&arguments.file) {
         return Err(Stop::usage("`--fix` edits files in place, so it cannot read standard input"));
     }
@@ -53,11 +57,20 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
                 .collect(),
         );
     }
-    console::print(&console::columns(&rows))
+    let mut text = console::columns(&rows);
+    for cpu in model.cpus.ids().filter(|_| arguments.names) {
+        let by_class: Vec<_> = model.classes.ids().map(|class| Coverage::of(model, cpu, class)).collect();
+        for kind in [Coverage::Defaulted, Coverage::Unsupported] {
+            for id in model.instructions.ids().filter(|&id| by_class[model.class_of(id).0 as usize] == kind) {
+                text += &format!("{} {} {}\n", model.cpu_name(cpu), kind.name(), model.instruction_name(id));
+            }
+        }
+    }
+    console::print(&text)
 }
 
 /// The edited files, held back until no more fixes apply.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Edited(OrderedMap<PathBuf, (Vec<u8>, usize)>);
 
 impl Files for Edited {
@@ -66,7 +79,21 @@ impl Files for Edited {
     }
 }
 
-/// One fix can bring the next fault to light, so fixing goes in rounds.
+impl Edited {
+    fn with(&self, fixes: &[&Fix], sources: &Sources) -> Edited {
+        let mut edits: Vec<Edit> = fixes.iter().flat_map(|fix| fix.edits.iter().cloned()).collect();
+        edits.sort_by_key(|edit| (edit.span.file, edit.span.start, edit.span.end));
+        let mut next = self.clone();
+        for edits in edits.chunk_by(|one, other| one.span.file == other.span.file) {
+            let source = &sources[edits[0].span.file];
+            let entry = next.0.entry(source.path.clone()).or_default();
+            *entry = (source.rewrite(edits), entry.1 + edits.len());
+        }
+        next
+    }
+}
+
+/// One fix can bring the next fault to light, so fixing goes in rounds. None may leave more errors than there were.
 fn fix(
     path: &Path,
     mut compilation: Compilation,
@@ -74,20 +101,26 @@ fn fix(
     console: &Console,
 ) -> Outcome<Compilation> {
     const MOST_ROUNDS: usize = 20;
+    /// When a round's fixes together do harm, this many are tried one by one.
+    const MOST_TRIED_ALONE: usize = 20;
+    let errors = |compilation: &Compilation| compilation.diagnostics.iter().filter(|it| it.is_error).count();
+    let found = errors(&compilation);
     let mut edited = Edited::default();
     for _ in 0..MOST_ROUNDS {
-        let edits = certain_edits(&compilation);
-        if edits.is_empty() {
-            break;
-        }
-        for (file, source) in compilation.sources.entries() {
-            if let Some(edits) = edits.get(&file) {
-                let entry = edited.0.entry(source.path.clone()).or_default();
-                *entry = (source.rewrite(edits), entry.1 + edits.len());
+        let fixes = certain_fixes(&compilation);
+        let mut better = None;
+        let alone = fixes.chunks(1).take(if fixes.len() > 1 { MOST_TRIED_ALONE } else { 0 });
+        for chosen in [&fixes[..]].into_iter().chain(alone).filter(|chosen| !chosen.is_empty()) {
+            let trial = edited.with(chosen, &compilation.sources);
+            let bytes = trial.read(path).map_err(|error| Stop::io("read", path, &error))?;
+            let outcome = driver::compile(path, bytes, &trial, options);
+            if errors(&outcome) <= found {
+                better = Some((trial, outcome));
+                break;
             }
         }
-        let bytes = edited.read(path).map_err(|error| Stop::io("read", path, &error))?;
-        compilation = driver::compile(path, bytes, &edited, options);
+        let Some(better) = better else { break };
+        (edited, compilation) = better;
     }
     for (path, (bytes, count)) in &edited.0 {
         output::write_if_changed(&load::identity(path), bytes)
@@ -97,8 +130,8 @@ fn fix(
     Ok(compilation)
 }
 
-/// By file and in order. A fix is taken whole or not at all.
-fn certain_edits(Compilation { program, diagnostics, .. }: &Compilation) -> Map<FileId, Vec<Edit>> {
+/// Those that do not overlap an earlier one.
+fn certain_fixes(Compilation { program, diagnostics, .. }: &Compilation) -> Vec<&Fix> {
     let mut generated: Set<FileId> =
         program.instructions.iter().map(|instruction| instruction.syntax.name.span.file).collect();
     let names =
@@ -108,6 +141,7 @@ fn certain_edits(Compilation { program, diagnostics, .. }: &Compilation) -> Map<
     names
         .chain(program.predicates.iter().skip(2).map(|predicate| predicate.name))
         .for_each(|name| _ = generated.remove(&name.span.file));
+    let mut fixes = Vec::new();
     let mut taken: Map<FileId, Vec<Edit>> = Map::default();
     for fix in diagnostics.iter().filter_map(|diagnostic| diagnostic.fix.as_ref()).filter(|fix| fix.certain) {
         let overlaps = |edit: &Edit| {
@@ -119,8 +153,8 @@ fn certain_edits(Compilation { program, diagnostics, .. }: &Compilation) -> Map<
         };
         if !fix.edits.iter().any(|edit| generated.contains(&edit.span.file) || overlaps(edit)) {
             fix.edits.iter().for_each(|edit| taken.entry(edit.span.file).or_default().push(edit.clone()));
+            fixes.push(fix);
         }
     }
-    taken.values_mut().for_each(|edits| edits.sort_by_key(|edit| edit.span));
-    taken
+    fixes
 }

@@ -160,10 +160,16 @@ impl Console {
         const MOST_SHOWN: usize = 1000;
         let mut text = String::new();
         let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error).count();
-        let mut room = [MOST_SHOWN.saturating_sub(errors), MOST_SHOWN];
+        let advice = diagnostics.iter().filter(|diagnostic| diagnostic.is_advice).count();
+        // For advice, warnings and errors.
+        let mut room =
+            [diagnostics.len() - advice, errors, 0].map(|graver| MOST_SHOWN.saturating_sub(graver));
         for diagnostic in diagnostics {
-            let Some(left) = room[usize::from(diagnostic.is_error)].checked_sub(1) else { continue };
-            room[usize::from(diagnostic.is_error)] = left;
+            let left = &mut room[usize::from(!diagnostic.is_advice) + usize::from(diagnostic.is_error)];
+            if *left == 0 {
+                continue;
+            }
+            *left -= 1;
             text += &match self.format {
                 MessageFormat::Human => render::human(diagnostic, sources, self.colour),
                 MessageFormat::Short => render::short(diagnostic, sources),
@@ -173,18 +179,16 @@ impl Console {
         // There is nowhere left to report a failure of stderr.
         _ = io::stderr().write_all(text.as_bytes());
         if diagnostics.len() > 1 {
-            let counts = [(errors, "error"), (diagnostics.len() - errors, "warning")]
-                .into_iter()
-                .filter(|count| count.0 > 0);
+            let counts = [(errors, "error"), (diagnostics.len() - errors - advice, "warning")];
+            let counts = counts.into_iter().filter(|count| count.0 > 0);
+            let mut counts: Vec<_> = counts.map(|(number, noun)| wording::count(number, noun)).collect();
+            counts.extend((advice > 0).then(|| wording::count(advice, "piece") + " of advice"));
             let cut = if diagnostics.len() > MOST_SHOWN {
                 format!("; {MOST_SHOWN} are shown")
             } else {
                 String::new()
             };
-            self.say(
-                &(wording::join(counts.map(|(number, noun)| wording::count(number, noun)).collect(), "and")
-                    + &cut),
-            );
+            self.say(&(wording::join(counts, "and") + &cut));
         }
     }
 

@@ -11,14 +11,14 @@ use std::path::{Path, PathBuf};
 pub struct Reading {
     /// Also look for imports in DIR
     #[arg(short = 'I', long = "import-dir", alias = "import_dir", value_name = "DIR")]
-    import_dirs: Vec<PathBuf>,
+    pub import_dirs: Vec<PathBuf>,
     /// Do not report LINT
     #[arg(short = 'A', long, value_name = "LINT", value_delimiter = ',')]
     allow: Vec<String>,
     /// Report LINT as a warning
     #[arg(short = 'W', long, value_name = "LINT", value_delimiter = ',')]
     warn: Vec<String>,
-    /// Report LINT as an error
+    /// Report LINT as an error; `advice` names all advice
     #[arg(short = 'D', long, value_name = "LINT", value_delimiter = ',')]
     deny: Vec<String>,
     /// Make every warning an error
@@ -57,14 +57,13 @@ impl Reading {
             [(&self.allow, Level::Allow), (&self.warn, Level::Warn), (&self.deny, Level::Deny)]
         {
             for name in names {
-                let unknown = || {
-                    Stop::unknown(
-                        format!("there is no lint `{name}`"),
-                        name,
-                        Code::ALL.iter().filter(|code| code.lint_level().is_some()).map(|code| code.name()),
-                    )
-                };
-                options.levels.chosen.insert(Code::lint_named(name).ok_or_else(unknown)?, level);
+                let codes = Code::lints_named(name);
+                if codes.is_empty() {
+                    let known = Code::ALL.iter().filter(|code| code.lint_level().is_some());
+                    let known = known.map(|code| code.name()).chain(["advice"]);
+                    return Err(Stop::unknown(format!("there is no lint `{name}`"), name, known));
+                }
+                options.levels.chosen.extend(codes.into_iter().map(|code| (code, level)));
             }
         }
         Ok(options)

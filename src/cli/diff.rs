@@ -25,7 +25,7 @@ pub struct Arguments {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+pub enum Format {
     Text,
     #[value(alias = "md")]
     Markdown,

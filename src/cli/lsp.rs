@@ -13,5 +13,6 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
-    if crate::lsp::serve(arguments.reading.options()?) { Ok(()) } else { Err(Stop::Failed) }
+    let options = crate::driver::Options { advises: true, ..arguments.reading.options()? };
+    if crate::lsp::serve(options) { Ok(()) } else { Err(Stop::Failed) }
 }

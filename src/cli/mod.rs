@@ -1,6 +1,7 @@
 //! The command line. It is no part of the library's API.
 
 mod analyze;
+mod audit;
 mod budget;
 mod check;
 mod compile;
@@ -46,6 +47,8 @@ enum Command {
     Compile(compile::Arguments),
     /// Report errors and warnings, and write nothing
     Check(check::Arguments),
+    /// List the timings that look wrong, in a description or in an LLVM target
+    Audit(audit::Arguments),
     /// Print the latency of instructions, or between two operands
     Latency(latency::Arguments),
     /// Print what changed in resolved timing between two descriptions, or two CPUs
@@ -87,6 +90,7 @@ pub fn main() -> ExitCode {
         Command::Man(arguments) => shell::man(arguments, Arguments::command()),
         Command::Lsp(arguments) => lsp::run(arguments),
         Command::Check(arguments) => check::run(arguments, &console),
+        Command::Audit(arguments) => audit::run(arguments, &console),
         Command::Diff(arguments) => diff::run(arguments, &console),
         Command::Import(arguments) => import::run(arguments, &console),
         Command::Report(arguments) => report::run(arguments, &console),

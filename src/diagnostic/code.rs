@@ -88,14 +88,32 @@ codes! {
         StaleValue "stale-value" Warn,
         DefaultTiming "default-timing" Warn,
         NotImported "not-imported" Warn,
+        // Advice, from the strongest kind to the weakest.
+        SlowAddressUpdate "slow-address-update" Advise,
+        UntimedResult "untimed-result" Advise,
+        UntimedExposed "untimed-exposed" Advise,
+        TwoTimings "two-timings" Advise,
+        FreeLoad "free-load" Advise,
+        WrongLateRead "wrong-late-read" Advise,
+        IncompleteModel "incomplete-model" Advise,
+        UnfedBypass "unfed-bypass" Advise,
+        SurplusPosition "surplus-position" Advise,
+        DeadLetter "dead-letter" Advise,
+        CoverageGap "coverage-gap" Advise,
+        NoUnit "no-unit" Advise,
+        OddTwin "odd-twin" Advise,
     }
 }
 
 impl Code {
-    /// Underscores are accepted for hyphens.
-    pub fn lint_named(name: &str) -> Option<Code> {
+    /// One lint, or the group `advice`. Underscores are accepted for hyphens.
+    pub fn lints_named(name: &str) -> Vec<Code> {
         let name = name.replace('_', "-");
-        Code::lints().find(|code| code.name() == name)
+        Code::lints().filter(|code| code.name() == name || name == "advice" && code.is_advice()).collect()
+    }
+
+    pub fn is_advice(self) -> bool {
+        self.lint_level() == Some(Level::Advise)
     }
 
     pub fn lints() -> impl Iterator<Item = Code> {

@@ -15,6 +15,8 @@ pub enum Level {
     Warn,
     /// It is reported as an error.
     Deny,
+    /// It is reported as advice, which `--deny-warnings` leaves alone.
+    Advise,
 }
 
 /// A level set in the source, for the item that `span` covers.
@@ -23,6 +25,8 @@ pub struct LintScope {
     pub span: Span,
     pub code: Code,
     pub level: Level,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only `audit` asks"))]
+    pub has_reason: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -81,11 +85,25 @@ impl Levels {
         self.general(code) != Level::Allow || self.scopes.raised.contains(&code)
     }
 
+    /// Whether it is a warning or an error anywhere.
+    pub fn is_raised(&self, code: Code) -> bool {
+        matches!(self.general(code), Level::Warn | Level::Deny) || self.scopes.raised.contains(&code)
+    }
+
+    /// Whether an `allow` that gives a reason is around one of `spans`.
+    #[cfg(feature = "cli")]
+    pub fn is_accepted(&self, code: Code, spans: &[Span]) -> bool {
+        let Some(list) = self.scopes.by_code.get(&code) else { return false };
+        let around = |&span| std::iter::successors(self.scopes.around(code, span), |&at| list[at].1);
+        spans.iter().flat_map(around).any(|at| list[at].0.level == Level::Allow && list[at].0.has_reason)
+    }
+
     /// Drops what is allowed, marks what is an error, and puts the rest in source order.
     pub fn apply(&self, mut diagnostics: Vec<Diagnostic>, sources: &Sources) -> Vec<Diagnostic> {
         diagnostics.retain_mut(|diagnostic| {
             let level = self.at(diagnostic.code, diagnostic.labels.iter().map(|label| label.span));
-            diagnostic.is_error = level == Level::Deny || self.deny_warnings;
+            diagnostic.is_advice = level == Level::Advise;
+            diagnostic.is_error = level == Level::Deny || self.deny_warnings && !diagnostic.is_advice;
             level != Level::Allow
         });
         diagnostics.sort_by_key(Diagnostic::span);

@@ -20,6 +20,7 @@ pub struct Diagnostic {
     pub code: Code,
     /// Set from the lint levels when the compilation ends.
     pub is_error: bool,
+    pub is_advice: bool,
     pub message: String,
     /// The first label is the primary one.
     pub labels: Vec<Label>,
@@ -51,7 +52,16 @@ impl Diagnostic {
 
     pub fn unplaced(code: Code, message: impl Into<String>) -> Self {
         let (labels, notes, is_error) = (Vec::new(), Vec::new(), code.lint_level().is_none());
-        Self { code, is_error, message: message.into(), labels, notes, fix: None, per_instance: false }
+        Self {
+            code,
+            is_error,
+            is_advice: false,
+            message: message.into(),
+            labels,
+            notes,
+            fix: None,
+            per_instance: false,
+        }
     }
 
     pub fn limit(span: Span, what: &str, most: impl std::fmt::Display) -> Self {

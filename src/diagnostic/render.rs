@@ -11,7 +11,11 @@ use std::ops::Range;
 const LONGEST_QUOTED_LINE: usize = 2000;
 
 pub(super) fn level(diagnostic: &Diagnostic) -> &'static str {
-    if diagnostic.is_error { "error" } else { "warning" }
+    match diagnostic {
+        Diagnostic { is_error: true, .. } => "error",
+        Diagnostic { is_advice: true, .. } => "advice",
+        _ => "warning",
+    }
 }
 
 pub(super) fn notes(diagnostic: &Diagnostic) -> impl Iterator<Item = String> {
@@ -42,6 +46,10 @@ pub fn human(diagnostic: &Diagnostic, sources: &Sources, colour: bool) -> String
             .with_notes_iter(notes(diagnostic));
     let mut buffer = if colour { Buffer::ansi() } else { Buffer::no_color() };
     match term::emit_to_write_style(&mut buffer, &term::Config::default(), sources, &report) {
+        // The renderer has no such level.
+        Ok(()) if diagnostic.is_advice => {
+            String::from_utf8_lossy(buffer.as_slice()).replacen("warning", "advice", 1)
+        }
         Ok(()) => String::from_utf8_lossy(buffer.as_slice()).into_owned(),
         Err(_) => short(diagnostic, sources),
     }

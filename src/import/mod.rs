@@ -70,7 +70,8 @@ impl Losses {
     }
 }
 
-struct InstructionFile<'a>(&'a str);
+/// Answers every `import` with one text.
+pub struct InstructionFile<'a>(pub &'a str);
 
 impl Files for InstructionFile<'_> {
     fn read(&self, _: &Path) -> std::io::Result<Vec<u8>> {
@@ -79,7 +80,7 @@ impl Files for InstructionFile<'_> {
 }
 
 fn compile(text: &str, instructions: &str) -> Compilation {
-    let mut options = driver::Options::default();
+    let mut options = driver::Options { advises: true, ..driver::Options::default() };
     options.resolve.allow_instructions_alone = true;
     driver::compile(Path::new("<imported>"), text.into(), &InstructionFile(instructions), &options)
 }
@@ -93,6 +94,32 @@ fn require_no_errors(compilation: &Compilation) -> Result<(), String> {
         )),
         None => Ok(()),
     }
+}
+
+/// An `InstRW`, as LLVM has it.
+pub struct InstRw {
+    pub record: String,
+    pub model: String,
+    pub writes_and_reads: Vec<String>,
+    pub patterns: Vec<String>,
+    pub instructions: Vec<std::rc::Rc<str>>,
+}
+
+pub fn inst_rws(records: &Records) -> Vec<InstRw> {
+    let mut sets = sets::Sets::new(records);
+    let describe = |record: records::Record| InstRw {
+        record: record.name().to_owned(),
+        model: record.record("SchedModel").map_or("", |model| model.name()).to_owned(),
+        writes_and_reads: record.records("OperandReadWrites").map(|it| it.name().to_owned()).collect(),
+        patterns: sets::patterns(record.value("Instrs")),
+        instructions: Vec::new(),
+    };
+    let mut all = Vec::new();
+    for record in records.of_class("InstRW") {
+        let instructions = sets.members(record).unwrap_or_default().into_iter().collect();
+        all.push(InstRw { instructions, ..describe(record) });
+    }
+    all
 }
 
 pub struct Options<'a> {

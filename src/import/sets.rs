@@ -293,3 +293,13 @@ mod tests {
         }
     }
 }
+
+/// The texts in a set's expression, which only `instregex` has.
+pub fn patterns(value: &Value) -> Vec<String> {
+    match value {
+        Value::Text(pattern) => vec![pattern.to_string()],
+        Value::List(items) => items.iter().flat_map(patterns).collect(),
+        Value::Dag(_, arguments) => arguments.iter().flat_map(|argument| patterns(&argument.0)).collect(),
+        _ => Vec::new(),
+    }
+}

@@ -1,5 +1,6 @@
 //! Finds what is legal but probably not meant. It reads the program and the model, and changes nothing.
 
+pub mod advice;
 pub mod clients;
 mod operands;
 mod renamed;

@@ -98,6 +98,7 @@ pub struct Diagnostic {
 pub enum Severity {
     Error = 1,
     Warning = 2,
+    Information = 3,
 }
 
 #[derive(PartialEq, Serialize)]

@@ -67,7 +67,11 @@ pub fn diagnostic(analysis: &Analysis, diagnostic: &Diagnostic) -> messages::Dia
     }
     messages::Diagnostic {
         range: range(analysis, diagnostic.span().unwrap_or(Span::START)),
-        severity: if diagnostic.is_error { Severity::Error } else { Severity::Warning },
+        severity: match diagnostic {
+            Diagnostic { is_error: true, .. } => Severity::Error,
+            Diagnostic { is_advice: true, .. } => Severity::Information,
+            _ => Severity::Warning,
+        },
         code: diagnostic.code.name(),
         source: "mdlc",
         message: lines.join("\n"),

@@ -46,9 +46,18 @@ pub struct Automaton {
     pub classes: Vec<ByteSet>,
     /// In the order in which they start, so an outer one comes before those within it.
     pub alternatives: Vec<Alternative>,
+    /// Those that brackets list one by one, in order.
+    pub letters: Vec<Letter>,
     /// Whether the pattern only spells out names, with words, groups, `|`, `?`, `$`, a leading `^`
     /// and brackets that list word characters.
     pub is_plain: bool,
+}
+
+pub struct Letter {
+    pub class: u32,
+    pub byte: u8,
+    /// Its place in the pattern.
+    pub at: usize,
 }
 
 /// Places are byte ranges of the pattern.
@@ -61,7 +70,13 @@ pub struct Alternative {
 impl Automaton {
     pub fn new(tree: &Tree) -> Result<Self, String> {
         let steps = Vec::with_capacity(2 * tree.range(tree.root.span()).len() + 1);
-        let automaton = Automaton { steps, classes: Vec::new(), alternatives: Vec::new(), is_plain: true };
+        let automaton = Automaton {
+            steps,
+            classes: Vec::new(),
+            alternatives: Vec::new(),
+            letters: Vec::new(),
+            is_plain: true,
+        };
         let mut builder =
             Builder { tree, automaton, tasks: Vec::with_capacity(16), exits: Vec::with_capacity(16) };
         builder.schedule(&tree.root);
@@ -181,6 +196,17 @@ impl<'t> Builder<'t> {
                 any_class(self.tree, node)?
             }
         };
+        if let Ast::ClassBracketed(class) = node
+            && let ClassSet::Item(ClassSetItem::Union(union)) = &class.kind
+            && !class.negated
+        {
+            for item in &union.items {
+                let ClassSetItem::Literal(literal) = item else { continue };
+                let Ok(byte) = u8::try_from(literal.c) else { continue };
+                let class = self.automaton.classes.len() as u32;
+                self.automaton.letters.push(Letter { class, byte, at: self.tree.range(&literal.span).start });
+            }
+        }
         self.automaton.steps.push(Step::Class(self.automaton.classes.len() as u32));
         self.automaton.classes.push(set);
         Ok(())

@@ -7,13 +7,14 @@
 //! 2. `automaton` turns that tree into steps, and lists the alternatives of each `|`.
 //! 3. `walk` runs the steps down the `trie` of all names. It finds the matches, and the
 //!    alternatives that they use.
-//! 4. `dead` chooses which of the other alternatives to report.
+//! 4. `dead` chooses which of the other alternatives to report, and `letters` does so within brackets.
 //!
 //! None of them recurses, so no pattern or name can exhaust the stack.
 
 mod automaton;
 mod byte_set;
 mod dead;
+mod letters;
 mod memo;
 mod posix;
 #[cfg(test)]
@@ -37,6 +38,8 @@ const MOVES_PER_EFFORT: usize = 128;
 pub struct NameIndex<'a> {
     trie: Trie<'a>,
     parser: Parser,
+    /// Empty unless dead letters are wanted.
+    names: Vec<&'a str>,
     /// The CPUs of a family repeat each other's patterns.
     found: Memo<Result<Matches, String>>,
 }
@@ -47,13 +50,22 @@ pub struct Matches {
     pub names: Vec<u32>,
     /// The byte ranges of alternatives that match nothing, outermost only.
     pub dead: Vec<Range<usize>>,
+    pub dead_letters: Vec<Range<usize>>,
     /// The work that the match took, in steps of the expansion limit.
     pub effort: usize,
 }
 
 impl<'a> NameIndex<'a> {
     pub fn new(names: impl Iterator<Item = &'a str>) -> Self {
-        NameIndex { trie: Trie::new(names.collect()), parser: Parser::default(), found: Memo::default() }
+        let trie = Trie::new(names.collect());
+        NameIndex { trie, parser: Parser::default(), names: Vec::new(), found: Memo::default() }
+    }
+
+    /// An index that also finds dead letters.
+    pub fn with_letters(names: impl Iterator<Item = &'a str>) -> Self {
+        let names: Vec<_> = names.collect();
+        let index = NameIndex::new(names.iter().copied());
+        NameIndex { names, ..index }
     }
 
     /// The error says what is wrong with the pattern.
@@ -66,7 +78,9 @@ impl<'a> NameIndex<'a> {
             let mut walk = Walk::new(&automaton, &self.trie);
             let outcome = walk.run(vec![Usage::Unused; automaton.alternatives.len()])?;
             let dead = dead::to_report(pattern, &automaton, &outcome.usage, &mut walk);
-            Ok(Matches { names: outcome.names, dead, effort: walk.moves / MOVES_PER_EFFORT })
+            let matched = outcome.names.iter().filter_map(|&at| self.names.get(at as usize).copied());
+            let dead_letters = letters::dead(&automaton, matched);
+            Ok(Matches { names: outcome.names, dead, dead_letters, effort: walk.moves / MOVES_PER_EFFORT })
         })
     }
 

@@ -30,15 +30,19 @@ pub fn invalid_pattern(pattern: Ident, fault: &str) -> Diagnostic {
 }
 
 impl Program {
+    pub fn part_of_pattern(&self, pattern: Ident, part: &Range<usize>) -> Span {
+        let start = pattern.span.start + 1;
+        // Values pasted into a pattern move its parts.
+        match pattern.span.range().len() == self.text(pattern).len() + 2 && pattern.span.pass == 0 {
+            true => Span { start: start + part.start as u32, end: start + part.end as u32, ..pattern.span },
+            false => pattern.span,
+        }
+    }
+
     /// `what` is the kind of name that it does not match.
     pub fn dead_alternative(&self, pattern: Ident, dead: &Range<usize>, what: &str) -> Diagnostic {
         let text = self.text(pattern);
-        let start = pattern.span.start + 1;
-        // Values pasted into a pattern move its parts.
-        let span = match pattern.span.range().len() == text.len() + 2 && pattern.span.pass == 0 {
-            true => Span { start: start + dead.start as u32, end: start + dead.end as u32, ..pattern.span },
-            false => pattern.span,
-        };
+        let span = self.part_of_pattern(pattern, dead);
         let subject = match &text[dead.clone()] {
             "" => "the empty alternative".to_owned(),
             alternative => format!("the alternative `{alternative}`"),

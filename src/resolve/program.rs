@@ -133,6 +133,12 @@ impl Program {
         self.text(self.cpus[id].name)
     }
 
+    /// Whether `import` wrote the CPU, by the settings that it leaves. Such a CPU keeps LLVM's habits.
+    pub fn is_from_llvm(&self, cpu: CpuId) -> bool {
+        let is_mark = |setting: &ast::Setting| matches!(self.text(setting.key), "VerbatimReads" | "Itineraries");
+        self.is_imported && self.cpus[cpu].settings.iter().any(is_mark)
+    }
+
     pub fn type_name(&self, ty: Type) -> &str {
         match ty {
             Type::Operand(id) => self.text(self.operand_types[id].name),

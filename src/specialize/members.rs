@@ -72,7 +72,10 @@ fn match_patterns(cx: &mut Context, patterns: &[Ident]) -> Result<OrderedMap<Nam
     // Opcodes that only `derived` names come last, and patterns do not see them.
     let names =
         || program.instructions.iter().take_while(|it| it.defined).map(|it| program.text(it.syntax.name));
-    let index = std::sync::LazyLock::new(|| NameIndex::new(names()));
+    let index = std::sync::LazyLock::new(|| match program.cpus.ids().all(|cpu| program.is_from_llvm(cpu)) {
+        true => NameIndex::new(names()),
+        false => NameIndex::with_letters(names()),
+    });
     let mut matches = OrderedMap::default();
     // Patterns go in small batches, so that the expansion limit can stop a run of slow ones.
     for batch in patterns.chunks(64) {

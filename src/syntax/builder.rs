@@ -147,9 +147,20 @@ impl<'a> Builder<'a> {
                     .error(lint.span, "expected `#[allow(lint)]`, `#[warn(lint)]` or `#[deny(lint)]`");
             }
         };
+        let (list, has_reason) = match list.split_once('=') {
+            None => (list, false),
+            Some((before, reason)) => {
+                let quoted = reason.trim().strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+                match (before.trim_end().strip_suffix("reason"), quoted) {
+                    (Some(list), Some(reason)) => (list, !reason.trim().is_empty()),
+                    _ => (list, false),
+                }
+            }
+        };
         for name in list.split(',').map(str::trim).filter(|name| !name.is_empty()) {
-            if let Some(code) = Code::lint_named(name) {
-                self.lints.push(LintScope { span: scope, code, level });
+            let codes = Code::lints_named(name);
+            self.lints.extend(codes.iter().map(|&code| LintScope { span: scope, code, level, has_reason }));
+            if !codes.is_empty() {
                 continue;
             }
             let mut warning =

@@ -163,6 +163,19 @@ impl Recovery<'_, '_> {
             .iter()
             .position(ends_statement)
             .map_or(LOOKAHEAD, |end| (end + 2).clamp(3, LOOKAHEAD));
+        // In `(class a, resource b)` the keyword was read as a name, and the fault is the comma before it.
+        if let [.., comma, keyword] = &self.tokens[self.start..at]
+            && comma.kind == Kind::Comma
+            && matches!(
+                keyword.kind,
+                Kind::Class | Kind::RegisterClass | Kind::Resource | Kind::Port | Kind::Int
+            )
+        {
+            let repair = Repair { remove: at - 2..at - 1, insert: Some(Kind::Semicolon) };
+            if self.progress(&repair, at) >= needed {
+                return (self.explain(&repair, failure, true), repair);
+            }
+        }
         let mut working: Vec<(usize, Repair)> = Vec::new();
         for repair in self.candidates(at) {
             working.push((self.progress(&repair, at), repair));

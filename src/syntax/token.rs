@@ -24,6 +24,7 @@ macro_rules! tokens {
             BlockComment,
             /// `#[allow(...)]`, or `#![allow(...)]` for a whole file.
             #[regex(r"#!?\[[^\[\]\r\n]*\]", allow_greedy = true)]
+            #[regex(r#"#!?\[[^\[\]\r\n"]*"[^"\r\n]*[\[\]][^"\r\n]*" *\) *\]"#, allow_greedy = true, priority = 1)]
             Lint,
             /// `[{ ... }]`, which the lexer finds by its context.
             Code,

@@ -14,11 +14,11 @@ use crate::import::{self, stamp};
 use crate::{load, output};
 use indicatif::ProgressBar;
 use std::io::{BufRead, BufReader};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 const BUFFER: usize = 1 << 18;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Arguments {
     /// A target's top .td file, or the saved output of `llvm-tblgen --print-records` or `--dump-json`
     input: PathBuf,
@@ -51,12 +51,12 @@ pub struct Arguments {
     depfile: Option<PathBuf>,
 }
 
-struct Input {
-    records: Records,
+pub struct Input {
+    pub records: &'static Records,
     /// The major version of their LLVM.
     version: Option<u32>,
     /// What they were read from.
-    files: Vec<PathBuf>,
+    pub files: Vec<PathBuf>,
 }
 
 /// Held back until the progress line is gone.
@@ -65,40 +65,57 @@ struct Note {
     message: String,
 }
 
-pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
-    let stem =
-        arguments.input.file_stem().unwrap_or_default().to_string_lossy().replace(['"', '\n', '\r'], "_");
-    let names = [format!("{stem}_instructions.mdl"), format!("{stem}.mdl")];
+impl Arguments {
+    /// For a command that imports in memory.
+    pub fn in_memory(input: &Path, include_dirs: &[PathBuf], tblgen: Option<&Path>, cpus: &[String]) -> Self {
+        Arguments {
+            input: input.to_owned(),
+            include_dirs: include_dirs.to_vec(),
+            tblgen: tblgen.map(Path::to_owned),
+            cpu: cpus.to_vec(),
+            ..Arguments::default()
+        }
+    }
+
+    /// Of the instruction file and of the model file.
+    pub fn file_names(&self) -> [String; 2] {
+        let stem =
+            self.input.file_stem().unwrap_or_default().to_string_lossy().replace(['"', '\n', '\r'], "_");
+        [format!("{stem}_instructions.mdl"), format!("{stem}.mdl")]
+    }
+}
+
+/// Reads the target and turns it into MDL, and writes nothing.
+pub fn translate(arguments: &Arguments, console: &Console) -> Outcome<(Input, import::Imported)> {
     let progress = Progress::new(console, "{spinner} {msg} ({bytes} read, {elapsed})");
     let mut notes = Vec::new();
-    let mut inputs = Vec::new();
-    let imported = read(arguments, &progress.0, &mut notes)?.and_then(|input| {
-        inputs = input.files;
+    let outcome = read(arguments, &progress.0, &mut notes)?.and_then(|input| {
         progress.0.set_message("writing MDL");
         let options = import::Options {
-            instruction_file: &names[0],
+            instruction_file: &arguments.file_names()[0],
             with_model: !arguments.instructions_only,
             cpus: &arguments.cpu,
             version: arguments.llvm_version.or(input.version),
         };
-        import::import(Box::leak(Box::new(input.records)), &options)
+        import::import(input.records, &options).map(|imported| (input, imported))
     });
     drop(progress);
     for note in notes {
         console.note(note.code, &note.message);
     }
-    let imported = match imported {
-        Ok(imported) => imported,
-        Err(cause) => {
-            let (first, rest) = cause.split_once('\n').unwrap_or((&cause, ""));
-            let error = Diagnostic::unplaced(
-                Code::Records,
-                format!("cannot import `{}`: {}", arguments.input.display(), first.trim_end_matches(':')),
-            );
-            return console
-                .judge(&[if rest.is_empty() { error } else { error.note(rest) }], &Default::default());
-        }
-    };
+    outcome.map_err(|cause| {
+        let (first, rest) = cause.split_once('\n').unwrap_or((&cause, ""));
+        let message =
+            format!("cannot import `{}`: {}", arguments.input.display(), first.trim_end_matches(':'));
+        let error = Diagnostic::unplaced(Code::Records, message);
+        console.report(&[if rest.is_empty() { error } else { error.note(rest) }], &Default::default());
+        Stop::Failed
+    })
+}
+
+pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
+    let names = arguments.file_names();
+    let (Input { files: inputs, .. }, imported) = translate(arguments, console)?;
     let files: Vec<(PathBuf, &String)> = names
         .iter()
         .map(|name| arguments.output.join(name))
@@ -176,7 +193,11 @@ fn read(
                            import the `.td` file to leave it out";
             notes.push(Note { code: "own-output", message: message.to_owned() });
         }
-        return Ok(records.map(|records| Input { records, version: None, files: vec![path.clone()] }));
+        return Ok(records.map(|records| Input {
+            records: Box::leak(Box::new(records)),
+            version: None,
+            files: vec![path.clone()],
+        }));
     }
     tblgen::read(arguments, progress, notes)
 }

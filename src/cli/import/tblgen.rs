@@ -77,7 +77,11 @@ pub fn read(
         let message = format!("{doubt}; to choose, {NAME_IT}");
         notes.push(Note { code: "llvm-version", message });
     }
-    Ok(Ok(Input { records, version: wanted.stated().or(own), files: tree.files }))
+    Ok(Ok(Input {
+        records: Box::leak(Box::new(records)),
+        version: wanted.stated().or(own),
+        files: tree.files,
+    }))
 }
 
 /// `doubt` says why the program may not suit the tree.
