@@ -2,6 +2,7 @@
 
 use crate::diagnostic::{self, Code, Diagnostics, Level, render};
 use crate::driver::{self, Compilation};
+use crate::emit::rust::RustPart;
 use crate::load::{self, Disk, Files};
 use crate::runtime::{Cpu, Family, Opcode};
 use crate::source::Sources;
@@ -15,6 +16,7 @@ use std::path::{Path, PathBuf};
 pub struct Compiler {
     options: driver::Options,
     unknown_lints: Vec<String>,
+    parts: emit::rust::Options,
 }
 
 impl Compiler {
@@ -45,14 +47,20 @@ impl Compiler {
         self
     }
 
+    /// Leaves a part out of the generated Rust.
+    pub fn omit(mut self, part: RustPart) -> Self {
+        self.parts.omit(part);
+        self
+    }
+
     /// Compiles a file and all that it imports.
     pub fn compile_file(&self, path: impl AsRef<Path>) -> Result<Model, Error> {
-        Model::new(self.run_on_file(path.as_ref())?)
+        Model::new(self.run_on_file(path.as_ref())?, self.parts)
     }
 
     /// Compiles `text` as if it were the file `path`, which need not exist.
     pub fn compile_str(&self, path: impl AsRef<Path>, text: &str) -> Result<Model, Error> {
-        Model::new(self.run(path.as_ref(), text.into())?)
+        Model::new(self.run(path.as_ref(), text.into())?, self.parts)
     }
 
     /// For a build script: compiles `path` to `$OUT_DIR/<stem>.rs`, and returns that file's path.
@@ -67,7 +75,7 @@ impl Compiler {
         for file in compilation.sources.iter() {
             println!("cargo::rerun-if-changed={}", file.name.replace(['\n', '\r'], " "));
         }
-        let model = Model::new(compilation)?;
+        let model = Model::new(compilation, self.parts)?;
         for warning in &model.0.diagnostics {
             println!(
                 "cargo::warning={}",
@@ -100,13 +108,13 @@ impl Compiler {
 }
 
 /// A compiled description.
-pub struct Model(Compilation);
+pub struct Model(Compilation, emit::rust::Options);
 
 impl Model {
-    fn new(compilation: Compilation) -> Result<Self, Error> {
+    fn new(compilation: Compilation, parts: emit::rust::Options) -> Result<Self, Error> {
         match compilation.failed() {
             true => Err(Error(Diagnostic::all(&compilation.diagnostics, &compilation.sources))),
-            false => Ok(Model(compilation)),
+            false => Ok(Model(compilation, parts)),
         }
     }
 
@@ -132,7 +140,7 @@ impl Model {
 
     /// The tables and their queries as one Rust file.
     pub fn to_rust(&self) -> String {
-        self.0.emit(&[], emit::rust::emit)
+        self.0.emit(&[], |input| emit::rust::emit(input, self.1))
     }
 
     /// Streams the model as JSON. It grows with CPUs times instructions, so it stops with the error
@@ -155,6 +163,19 @@ impl Model {
     pub fn to_tablegen(&self, options: &TableGenOptions) -> Result<(String, Vec<Diagnostic>), Error> {
         let mut out = Diagnostics::default();
         let text = self.0.tablegen(&[], &options.0, &mut out, &mut Vec::new());
+        self.judged(text, out)
+    }
+
+    /// One header for C99 and C++17, all of whose names start with `prefix`, and a warning for each thing that
+    /// it leaves out.
+    pub fn to_c(&self, prefix: &str) -> Result<(String, Vec<Diagnostic>), Error> {
+        emit::c::check_prefix(prefix).map_err(|error| Error::plain(Code::Usage, error.message))?;
+        let mut out = Diagnostics::default();
+        let text = self.0.c_header(&[], Some(prefix), &mut out);
+        self.judged(text, out)
+    }
+
+    fn judged(&self, text: String, out: Diagnostics) -> Result<(String, Vec<Diagnostic>), Error> {
         let diagnostics =
             Diagnostic::all(&self.0.levels.apply(out.into_vec(), &self.0.sources), &self.0.sources);
         if diagnostics.iter().any(Diagnostic::is_error) {

@@ -1,7 +1,7 @@
 //! Runs the passes in order.
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Levels, Scopes};
-use crate::emit::{Input, tablegen};
+use crate::emit::{Input, c, tablegen};
 use crate::explain::Explainer;
 use crate::id::Set;
 use crate::lint::advice;
@@ -169,6 +169,16 @@ impl Compilation {
             return String::new();
         }
         self.emit(cpus, |input| tablegen::emit(Input { model: &model, ..input }, options, out, notes))
+    }
+
+    /// The C header for `cpus`, or for all CPUs if it is empty. It packs tables of its own.
+    pub fn c_header(&self, cpus: &[CpuId], prefix: Option<&str>, out: &mut Diagnostics) -> String {
+        let cpus = if cpus.is_empty() { &self.all_cpus } else { cpus };
+        c::emit(
+            Input { sources: &self.sources, model: &self.model, cpus, tables: &Tables::default() },
+            prefix,
+            out,
+        )
     }
 
     /// Hands `emit` the tables of `cpus`, or of all CPUs if it is empty.

@@ -92,4 +92,5 @@ pub mod cli;
 
 pub use api::{Compiler, Diagnostic, Error, Model, TableGenOptions};
 pub use diagnostic::Level;
+pub use emit::rust::RustPart;
 pub use runtime::*;

@@ -18,7 +18,8 @@ fn codes() -> Vec<(String, Option<String>)> {
         let level = rest.trim_matches([' ', ',']).to_lowercase();
         Some((name.to_owned(), Some(level).filter(|level| !level.is_empty())))
     };
-    table.lines().filter_map(entry).collect()
+    // `audit.rs` has the advice.
+    table.lines().filter(|line| !line.ends_with("Advise,")).filter_map(entry).collect()
 }
 
 fn example(name: &str) -> String {

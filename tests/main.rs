@@ -2,6 +2,7 @@
 
 mod analyze;
 mod architecture;
+mod audit;
 mod build;
 mod cli;
 mod common;

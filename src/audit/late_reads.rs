@@ -21,7 +21,11 @@ fn late(view: View, id: InstructionId) -> Option<Late> {
         let Target::Operand(index) = access.target else { continue };
         let is_late = access.phase.fixed() > Some(view.cpu.machine.first_execute)
             || access.bypass.as_ref().is_some_and(|bypass| bypass.cycles > 0);
-        if let Some(leaf) = shape.leaves.get(index as usize).filter(|leaf| is_late && leaf.is_register() && !leaf.is_implicit()) {
+        if let Some(leaf) = shape
+            .leaves
+            .get(index as usize)
+            .filter(|leaf| is_late && leaf.is_register() && !leaf.is_implicit())
+        {
             late.get_or_insert(Late { names: SmallVec::new(), span: access.span }).names.push(leaf.path);
         }
     }

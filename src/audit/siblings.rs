@@ -56,7 +56,8 @@ fn updates(model: &Model) -> Vec<(InstructionId, u32)> {
         // A gather's mask is tied too, but its address is in another operand.
         let shape = model.shape_of(id);
         let source = model.traits_of(id).ties.iter().find(|tie| tie.result == result).map(|tie| tie.source);
-        let is_part = source.and_then(|at| shape.leaves.get(at as usize)).is_some_and(|it| it.parent.is_some());
+        let is_part =
+            source.and_then(|at| shape.leaves.get(at as usize)).is_some_and(|it| it.parent.is_some());
         if is_part || sources(shape)[1] == 0 {
             updates.push((id, result));
         }

@@ -5,7 +5,7 @@ use super::depfile::Depfile;
 use super::description::{self, Reading};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::driver::Options;
-use crate::emit;
+use crate::emit::{self, rust::RustPart};
 use crate::source::Sources;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -17,7 +17,7 @@ pub struct Arguments {
     /// What to write [default: by the extension of -o, else rust]
     #[arg(long, value_name = "FORMAT")]
     emit: Option<Format>,
-    /// Where to write it; `-` is standard output [default: FILE's stem, with .rs, .td or .json]
+    /// Where to write it; `-` is standard output [default: FILE's stem, with .rs, .td, .json or .h]
     #[arg(short, long, value_name = "PATH")]
     output: Option<PathBuf>,
     /// The folder for the default output name, instead of the current one
@@ -32,11 +32,14 @@ pub struct Arguments {
     /// Write nothing, and fail if the output is not up to date
     #[arg(long, conflicts_with = "depfile")]
     check: bool,
+    /// Leave these parts out of the Rust
+    #[arg(long, value_name = "PART", value_delimiter = ',', help_heading = "Rust")]
+    omit: Vec<Part>,
     /// Add registers, instructions and a Target, so that the file stands alone
     #[arg(long, help_heading = "TableGen")]
     standalone: bool,
-    /// Put PREFIX before every processor name
-    #[arg(long, help_heading = "TableGen", allow_hyphen_values = true)]
+    /// Put PREFIX before every processor name in TableGen, or every name in C [default for C: FILE's stem and `_`]
+    #[arg(long, allow_hyphen_values = true)]
     prefix: Option<String>,
     /// Give CPUs, units and register files the description's names, which llvm-mca prints
     #[arg(long, help_heading = "TableGen")]
@@ -53,36 +56,81 @@ enum Format {
     Rust,
     Tablegen,
     Json,
+    C,
 }
 
-const EXTENSIONS: [(Format, &str); 3] =
-    [(Format::Rust, "rs"), (Format::Tablegen, "td"), (Format::Json, "json")];
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Part {
+    Recognizer,
+    Opcodes,
+    Operands,
+    Registers,
+}
+
+/// In the order of `Part`.
+const PARTS: [RustPart; 4] =
+    [RustPart::Recognizer, RustPart::Opcodes, RustPart::Operands, RustPart::Registers];
+
+/// The first of each format is its default.
+const EXTENSIONS: [(Format, &str); 7] = [
+    (Format::Rust, "rs"),
+    (Format::Tablegen, "td"),
+    (Format::Json, "json"),
+    (Format::C, "h"),
+    (Format::C, "hpp"),
+    (Format::C, "hh"),
+    (Format::C, "hxx"),
+];
 
 pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let extension = arguments.output.as_deref().and_then(Path::extension);
     let implied =
         EXTENSIONS.into_iter().find(|entry| extension.is_some_and(|own| own.eq_ignore_ascii_case(entry.1)));
     let format = arguments.emit.or(implied.map(|entry| entry.0)).unwrap_or(Format::Rust);
-    if format != Format::Tablegen
-        && (arguments.standalone || arguments.prefix.is_some() || arguments.llvm.is_some())
-    {
-        return Err(Stop::usage("`--standalone`, `--prefix` and `--llvm` go with `--emit tablegen`"));
+    if format != Format::Tablegen && (arguments.standalone || arguments.llvm.is_some()) {
+        return Err(Stop::usage("`--standalone` and `--llvm` go with `--emit tablegen`"));
+    }
+    match (format, &arguments.prefix) {
+        (Format::C, Some(prefix)) => emit::c::check_prefix(prefix).map_err(Stop::Usage)?,
+        (Format::Rust | Format::Json, Some(_)) => {
+            return Err(Stop::usage("`--prefix` can go with `--emit tablegen` or `--emit c`"));
+        }
+        _ => {}
     }
     if format != Format::Tablegen && arguments.keep_names {
         return Err(Stop::usage("`--keep-names` goes with `--emit tablegen`"));
     }
-    let options = Options { pack_early: arguments.cpus.is_empty(), ..arguments.reading.options()? };
+    if format != Format::Rust && !arguments.omit.is_empty() {
+        return Err(Stop::usage("`--omit` goes with `--emit rust`"));
+    }
+    let options = Options {
+        pack_early: arguments.cpus.is_empty() && format != Format::C,
+        ..arguments.reading.options()?
+    };
     let compilation = description::accept(description::compile(&arguments.file, &options)?, console)?;
     let path = arguments.output.clone().map_or_else(|| default_output(arguments, format), Ok)?;
     let mut out = Diagnostics::default();
     let mut notes = Vec::new();
     let cpus = compilation.find_cpus(&arguments.cpus)?;
     let text = match format {
-        Format::Rust => compilation.emit(&cpus, emit::rust::emit),
+        Format::Rust => compilation.emit(&cpus, |input| {
+            for (&cpu, _) in
+                input.cpus.iter().zip(&input.tables.quick).filter(|(_, quick)| !quick.is_complete)
+            {
+                let name = input.model.cpu_name(cpu);
+                let message =
+                    format!("`{name}` has too many unlike operands to tabulate, so its distances are slow");
+                console.note("slow-queries", &message);
+            }
+            let mut parts = emit::rust::Options::default();
+            arguments.omit.iter().for_each(|&part| parts.omit(PARTS[part as usize]));
+            emit::rust::emit(input, parts)
+        }),
         Format::Json => compilation.emit(&cpus, emit::json::emit).unwrap_or_else(|| {
             out.push(emit::json::too_large().note("help: write fewer CPUs at a time, with `--cpu`"));
             String::new()
         }),
+        Format::C => compilation.c_header(&cpus, arguments.prefix.as_deref(), &mut out),
         Format::Tablegen => {
             let prefix = arguments.prefix.clone().unwrap_or_default();
             let options = emit::tablegen::Options {

@@ -43,7 +43,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Write scheduling tables as Rust, TableGen or JSON
+    /// Write scheduling tables as Rust, C, TableGen or JSON
     Compile(compile::Arguments),
     /// Report errors and warnings, and write nothing
     Check(check::Arguments),

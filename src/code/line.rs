@@ -2,7 +2,7 @@
 
 use super::target::TargetFacts;
 use crate::id::OrderedSet;
-use crate::model::{CpuId, Direction, InstructionId, Model, RegisterId, RegisterTraits, Target, Type};
+use crate::model::{CpuId, Direction, Directions, InstructionId, RegisterId, RegisterTraits, Type};
 use crate::runtime::{Effects, Instruction, Opcode, Operands, Question, Register, Value};
 use crate::source::Span;
 use std::sync::Arc;
@@ -159,28 +159,5 @@ impl Line {
             && self.reads.is_empty()
             && self.writes.is_empty()
             && self.labels.is_empty()
-    }
-}
-
-struct Directions {
-    reads: bool,
-    writes: bool,
-}
-
-impl Directions {
-    /// As the operand is marked, and as the rules use it.
-    fn of(model: &Model, cpu: CpuId, id: InstructionId, index: usize) -> Self {
-        let direction = model.shape_of(id).leaves.get(index).map_or(Direction::Unmarked, |it| it.direction);
-        let mut reads = direction == Direction::In;
-        let mut writes = direction == Direction::Out;
-        for behavior in model.cpus[cpu].behaviors_of(model.class_of(id)) {
-            behavior.body.walk(&mut |body| {
-                for access in body.accesses.iter().filter(|it| it.target == Target::Operand(index as u32)) {
-                    reads |= access.verb.reads();
-                    writes |= access.verb.writes();
-                }
-            });
-        }
-        Directions { reads: reads || !writes, writes }
     }
 }

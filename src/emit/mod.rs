@@ -1,5 +1,6 @@
-//! The three outputs.
+//! The outputs.
 
+pub mod c;
 pub mod json;
 pub mod rust;
 pub mod tablegen;

@@ -7,6 +7,7 @@ mod cases;
 mod condition;
 #[cfg(feature = "cli")]
 pub mod coverage;
+mod directions;
 mod display;
 mod distance;
 mod ids;
@@ -22,6 +23,7 @@ mod vocabulary;
 pub use behavior::*;
 pub use cases::*;
 pub use condition::*;
+pub use directions::Directions;
 pub use display::Spelling;
 pub use distance::*;
 pub use ids::*;
@@ -189,6 +191,13 @@ impl Model {
             Some(SettingValue::Text(other)) => other.name,
             _ => processor,
         }
+    }
+
+    /// Whether `import` wrote the CPU, by the settings that it leaves. Such a CPU keeps LLVM's habits.
+    pub fn is_from_llvm(&self, cpu: CpuId) -> bool {
+        let marks = ["VerbatimReads", "Itineraries"];
+        self.target_settings().are_imported()
+            && marks.iter().any(|key| self.cpu_settings(cpu).is_on(None, key))
     }
 
     pub fn cpu_settings(&self, cpu: CpuId) -> Settings<'_> {

@@ -30,7 +30,6 @@ impl RegisterTraits {
     }
 
     /// The register and all that it holds, less the constant ones.
-    #[cfg(feature = "cli")]
     pub fn variable_parts(&self, whole: RegisterId) -> impl Iterator<Item = RegisterId> {
         let all = std::iter::once(whole).chain(self[whole].parts.iter().copied());
         all.filter(move |&part| !self[whole].is_constant && !self[part].is_constant)

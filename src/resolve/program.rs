@@ -135,7 +135,8 @@ impl Program {
 
     /// Whether `import` wrote the CPU, by the settings that it leaves. Such a CPU keeps LLVM's habits.
     pub fn is_from_llvm(&self, cpu: CpuId) -> bool {
-        let is_mark = |setting: &ast::Setting| matches!(self.text(setting.key), "VerbatimReads" | "Itineraries");
+        let is_mark =
+            |setting: &ast::Setting| matches!(self.text(setting.key), "VerbatimReads" | "Itineraries");
         self.is_imported && self.cpus[cpu].settings.iter().any(is_mark)
     }
 

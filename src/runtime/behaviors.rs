@@ -36,7 +36,10 @@ impl<'t> Cpu<'t> {
     /// `None` for an opcode of another description, or a unit that cannot run it.
     pub(crate) fn subject<'a>(self, instruction: Instruction<'a>) -> Option<Subject<'t, 'a>> {
         let class = self.tables.opcode_classes.get(instruction.opcode.index())?;
-        let row = self.tables.behaviors.get(self.index * self.tables.classes.count() + class)?;
+        let row = match instruction.case {
+            0 => self.tables.behaviors.get(self.index * self.tables.classes.count() + class)?,
+            case => case as usize,
+        };
         let subject = Subject { cpu: self, instruction, row };
         (instruction.unit.is_none() || subject.behaviors().next().is_some()).then_some(subject)
     }
@@ -88,7 +91,7 @@ impl Subject<'_, '_> {
         }
     }
 
-    fn each_possible_case(&self, visit: &mut dyn FnMut(BodyRow)) {
+    pub fn each_possible_case(&self, visit: &mut dyn FnMut(BodyRow)) {
         let tables = self.cpu.tables;
         for body in self.behaviors_or_nothing() {
             let cases = tables.rests.row(body.rest).cases;

@@ -83,6 +83,17 @@ impl Cpu<'_> {
         bounds.finish().map(|distance| depends.then_some(distance))
     }
 
+    /// Whether the instruction has a claim of this kind.
+    pub(crate) fn has_claim(self, instruction: Instruction<'_>, kind: usize) -> bool {
+        let mut found = false;
+        for subject in self.subject(instruction).iter() {
+            subject
+                .behaviors()
+                .for_each(|body| subject.each_claim(body, &mut |claim, _| found |= claim.kind == kind));
+        }
+        found
+    }
+
     /// Bounds on the distance from a result to any read of it on this CPU, for a reader that is not
     /// known, as at the end of a block. `None` also if some read's phase depends on an immediate.
     pub fn result_bound<'a>(self, writer: impl Into<Instruction<'a>>, written: usize) -> Option<Distance> {

@@ -35,6 +35,11 @@ impl Span {
 pub(crate) struct Member {
     /// The variable that chooses its behavior.
     pub variable: u32,
+    /// Its first request.
+    pub request: u32,
+    /// In a modulo table, its row and the caller's number for it.
+    pub row: u32,
+    pub id: usize,
     /// The least that any of its behaviors takes of the cycle.
     pub least: Fill,
     /// Whether the bundle up to here is plain: see `plain`.
@@ -90,21 +95,24 @@ impl Placed {
     }
 }
 
-pub(crate) type Claims<T> = Stack<T, PerClaim<T>>;
+pub(crate) type Claims<T, const N: usize> = Stack<T, PerClaim<T, N>>;
 
+/// `N` multiplies the room that it has.
 #[derive(Clone)]
-pub(crate) struct Bundle<'t, S> {
+pub(crate) struct Bundle<'t, S, const N: usize = 1> {
     pub cpu: Cpu<'t>,
     pub board: Scoreboard<S>,
     pub width: u32,
     pub strict: bool,
+    /// In a modulo table, the row of the next member.
+    pub row: Option<u32>,
     /// The cycle with the least that the members can take of it.
     pub least: Fill,
-    pub members: Stack<Member, PerInstruction<Member>>,
-    pub variables: Claims<Variable>,
-    pub ways: Stack<Way, PerOffer<Way>>,
-    pub requests: Stack<Request, PerOffer<Request>>,
-    pub placed: Claims<Placed>,
+    pub members: Stack<Member, PerInstruction<Member, N>>,
+    pub variables: Claims<Variable, N>,
+    pub ways: Stack<Way, PerOffer<Way, N>>,
+    pub requests: Stack<Request, PerOffer<Request, N>>,
+    pub placed: Claims<Placed, N>,
 }
 
 /// What is in a request's way.
@@ -121,12 +129,14 @@ fn filter_bits(first: u32, count: u32) -> u64 {
     (u64::MAX >> (64 - count.clamp(1, 64))).rotate_left(first % 64)
 }
 
-impl<'t, S: AsRef<[u64]> + AsMut<[u64]>> Bundle<'t, S> {
+impl<'t, S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'t, S, N> {
     /// Appends the instruction's variables, none of them chosen.
     // `Word` can be `u16` in generated Rust.
     #[allow(clippy::unnecessary_cast)]
     pub fn offer(&mut self, subject: &Subject<'_, '_>) -> Result<(), Conflict> {
         let (first_way, mut refusal) = (self.ways.len(), Conflict::Unit);
+        let first_request = self.requests.len() as u32;
+        let row = self.row.unwrap_or(0);
         let protection = self.cpu.row().execute_protection as u8;
         let blank = Request {
             count: 1,
@@ -145,7 +155,10 @@ impl<'t, S: AsRef<[u64]> + AsMut<[u64]>> Bundle<'t, S> {
             if !subject.admits(body) {
                 continue;
             }
-            let fill = subject.fill(body).ok_or(Conflict::UnknownValue)?;
+            let mut fill = subject.fill(body).ok_or(Conflict::UnknownValue)?;
+            if self.board.backward {
+                fill = fill.mirrored();
+            }
             if let Some(operand) = subject.misfit(body, &mut ports) {
                 refusal = if refusal == Conflict::Unit { Conflict::Port { operand } } else { refusal };
                 continue;
@@ -161,7 +174,8 @@ impl<'t, S: AsRef<[u64]> + AsMut<[u64]>> Bundle<'t, S> {
             let (first, requests, board) = (self.requests.len(), &mut self.requests, &self.board);
             let mut repeatable = 0;
             subject.requests(body, board.layout, blank, self.strict, &mut |request: Request| {
-                let request = request.with_mask(tables);
+                let request =
+                    Request { start: request.start.saturating_add(row), ..request }.with_mask(tables);
                 // An instruction's repeats of a resource may count once, which masks cannot say.
                 let own =
                     if request.flags & (Request::FIXED | Request::UNIT) == 0 { 0 } else { request.mask };
@@ -187,6 +201,9 @@ impl<'t, S: AsRef<[u64]> + AsMut<[u64]>> Bundle<'t, S> {
         }
         let member = Member {
             variable: self.variables.len() as u32,
+            request: first_request,
+            row,
+            id: 0,
             least: least.ok_or(refusal)?,
             is_plain: is_plain && !affects_width,
         };
@@ -236,7 +253,7 @@ impl<'t, S: AsRef<[u64]> + AsMut<[u64]>> Bundle<'t, S> {
     #[inline]
     // `Word` can be `u16` in generated Rust.
     #[allow(clippy::unnecessary_cast)]
-    pub fn spots(&self, request: &Request) -> impl Iterator<Item = (u32, u32)> + Clone + use<'t, S> {
+    pub fn spots(&self, request: &Request) -> impl Iterator<Item = (u32, u32)> + Clone + use<'t, S, N> {
         let (cpu, Request { base, start, flags, count, .. }) = (self.cpu, *request);
         let members = request.members(cpu.tables);
         members[..(members.len() + 1).saturating_sub(count as usize)]
@@ -246,7 +263,10 @@ impl<'t, S: AsRef<[u64]> + AsMut<[u64]>> Bundle<'t, S> {
                 let own_phase = || {
                     cpu.tables.slots.nth(cpu.row().slots, member as usize).map_or(0, |slot| slot.phase as u32)
                 };
-                (base + member as u32, if flags & Request::SLOT_PHASES == 0 { start } else { own_phase() })
+                (
+                    base + member as u32,
+                    if flags & Request::SLOT_PHASES == 0 { start } else { start + own_phase() },
+                )
             })
     }
 
@@ -332,6 +352,10 @@ impl<'t, S: AsRef<[u64]> + AsMut<[u64]>> Bundle<'t, S> {
 
     /// The cycle with the behaviors chosen so far, or `None` if they overfill it.
     pub fn fill(&self) -> Option<Fill> {
+        if self.row.is_some() {
+            let is_settled = !self.variables.iter().any(|variable| variable.affects_width);
+            return (is_settled || self.rows_fit(true)).then(Fill::default);
+        }
         let fill = |member: &Member| {
             optional(self.variables[member.variable as usize].chosen as usize)
                 .map_or(member.least, |way| self.ways[way].fill)

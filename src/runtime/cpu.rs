@@ -1,6 +1,6 @@
 //! Handles on the tables, and look-up by name.
 
-use super::instruction::{Instruction, Opcode, Register, Resource, Unit};
+use super::instruction::{Opcode, Register, Resource, Unit};
 use super::rows::{ClassRow, CpuRow, OperandRow, Tables, UnitRow};
 use core::cmp::Ordering;
 
@@ -150,11 +150,6 @@ impl<'t> Cpu<'t> {
     /// Whether a resource is an issue slot.
     pub fn is_slot(self, resource: Resource) -> bool {
         (self.layout().first_slot..self.layout().first_resource).contains(&resource.0)
-    }
-
-    /// Whether the instruction has a behavior here, on its unit if it has been given one.
-    pub fn supports<'a>(self, instruction: impl Into<Instruction<'a>>) -> bool {
-        self.subject(instruction.into()).is_some_and(|subject| subject.behaviors().next().is_some())
     }
 
     #[inline]

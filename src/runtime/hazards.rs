@@ -6,9 +6,8 @@ use super::host::Board;
 use super::instruction::{Instruction, Resource, Unit};
 use super::outcome::Conflict;
 use super::requests::Request;
-use super::rows::optional;
 use super::scoreboard::{Fill, Scoreboard};
-use super::stack::{Room, Stack};
+use super::stack::Room;
 
 /// A resource that an instruction of the open bundle has been given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,26 +76,8 @@ impl<'t> Cpu<'t> {
         Ok(hazards)
     }
 
-    fn recognizer<S: AsRef<[u64]> + AsMut<[u64]>>(
-        self,
-        mut words: S,
-        rows: u32,
-        modulo: bool,
-    ) -> Hazards<'t, S> {
-        words.as_mut().fill(0);
-        let bundle = Bundle {
-            cpu: self,
-            board: Scoreboard { words, layout: self.layout(), rows, head: 0, modulo },
-            width: self.issue_width(),
-            strict: false,
-            least: Fill::default(),
-            members: Stack::new(),
-            variables: Stack::new(),
-            ways: Stack::new(),
-            requests: Stack::new(),
-            placed: Stack::new(),
-        };
-        Hazards { bundle, cycle: 0 }
+    fn recognizer<S: AsRef<[u64]> + AsMut<[u64]>>(self, words: S, rows: u32, modulo: bool) -> Hazards<'t, S> {
+        Hazards { bundle: Bundle::new(self, words, rows, modulo), cycle: 0 }
     }
 }
 
@@ -104,6 +85,14 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Hazards<'_, S> {
     /// Makes every `fus` item block its unit, and not only those on a `<0>` unit.
     pub fn strict(mut self) -> Self {
         self.bundle.strict = true;
+        self
+    }
+
+    /// Turns a new recognizer round, for a scheduler that starts at the end of a block. Each instruction then goes
+    /// before those already issued, and [`advance`](Self::advance) moves to the cycle before. The modulo form
+    /// has no direction, and stays as it is.
+    pub fn bottom_up(mut self) -> Self {
+        self.bundle.board.backward = !self.bundle.board.modulo;
         self
     }
 
@@ -126,39 +115,19 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Hazards<'_, S> {
     /// An instruction that the CPU does not support claims nothing, and counts as one micro-op.
     #[inline]
     pub fn issue<'a>(&mut self, instruction: impl Into<Instruction<'a>>) -> Result<(), Conflict> {
-        self.attempt(instruction.into(), true)
+        self.bundle.attempt(instruction.into(), true)
     }
 
     /// Whether [`issue`](Self::issue) would succeed.
     #[inline]
     pub fn can_issue<'a>(&mut self, instruction: impl Into<Instruction<'a>>) -> bool {
-        self.attempt(instruction.into(), false).is_ok()
+        self.bundle.attempt(instruction.into(), false).is_ok()
     }
 
-    fn attempt(&mut self, instruction: Instruction<'_>, keep: bool) -> Result<(), Conflict> {
-        let bundle = &mut self.bundle;
-        let subject = bundle.cpu.subject(instruction).ok_or(Conflict::Unit)?;
-        let (members, variables, ways, requests, least) = (
-            bundle.members.len(),
-            bundle.variables.len(),
-            bundle.ways.len(),
-            bundle.requests.len(),
-            bundle.least,
-        );
-        let outcome = bundle.offer(&subject).and_then(|()| {
-            (variables..bundle.variables.len()).try_for_each(|variable| bundle.settle(variable))
-        });
-        if outcome.is_err() || !keep {
-            if bundle.variables.len() > variables {
-                bundle.unplace(|_, variable| variable as usize >= variables);
-            }
-            bundle.members.truncate(members);
-            bundle.variables.truncate(variables);
-            bundle.ways.truncate(ways);
-            bundle.requests.truncate(requests);
-            bundle.least = least;
-        }
-        outcome
+    /// Takes the instruction at `position` out of the open bundle; the later ones move down by one. False if
+    /// there is none.
+    pub fn remove(&mut self, position: usize) -> bool {
+        self.bundle.remove(position)
     }
 
     /// How many times to [`advance`](Self::advance) before the instruction can issue; 0 if it can
@@ -169,10 +138,16 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Hazards<'_, S> {
     {
         let (instruction, mut later) = (instruction.into(), self.clone());
         let (board, fill) = (&self.bundle.board, self.bundle.fill().unwrap_or_default());
-        let last =
-            board.rows.saturating_add(if board.modulo { 0 } else { fill.micro_ops / self.bundle.width });
+        // Going backward, it is the new instruction's micro-ops that need the room.
+        let micro_ops =
+            if board.backward { self.bundle.cpu.micro_ops(instruction) } else { Some(fill.micro_ops) };
+        let last = board.rows.saturating_add(if board.modulo {
+            0
+        } else {
+            micro_ops.unwrap_or(0) / self.bundle.width
+        });
         for wait in 0.. {
-            match later.attempt(instruction, false) {
+            match later.bundle.attempt(instruction, false) {
                 Ok(()) => return Ok(wait),
                 Err(conflict @ (Conflict::Port { .. } | Conflict::Unit | Conflict::UnknownValue)) => {
                     return Err(conflict);
@@ -186,9 +161,14 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Hazards<'_, S> {
 
     /// Commits the open bundle, and moves to the next cycle.
     pub fn advance(&mut self) {
+        if self.bundle.board.backward {
+            let own = self.bundle.fill().filter(|_| !self.is_empty()).map(|fill| (0, fill));
+            let next = &mut self.bundle.board.next;
+            *next = own.or(*next).map(|(distance, fill)| (distance.saturating_add(1), fill));
+        }
         let left_over = self.commit();
         self.bundle.board.step();
-        if !self.bundle.board.modulo {
+        if !self.bundle.board.modulo && !self.bundle.board.backward {
             self.bundle.board.set_fill(0, Fill { micro_ops: left_over, flags: 0 });
         }
         self.bundle.least = self.bundle.board.fill(0);
@@ -208,6 +188,10 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Hazards<'_, S> {
         // Once every row has been cleared and no micro-op is left, all later cycles are alike.
         let busy = u64::from(self.bundle.board.rows) + u64::from(self.bundle.least.micro_ops);
         (0..cycle.saturating_sub(self.cycle).min(busy)).for_each(|_| self.advance());
+        if let Some((distance, _)) = &mut self.bundle.board.next {
+            *distance =
+                distance.saturating_add(u32::try_from(cycle.saturating_sub(self.cycle)).unwrap_or(u32::MAX));
+        }
         self.cycle = self.cycle.max(cycle);
     }
 
@@ -248,40 +232,16 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Hazards<'_, S> {
     /// The unit that the instruction at `position` in the open bundle runs on: that of its behavior,
     /// or else the first that a `fus` item blocks.
     pub fn unit(&self, position: usize) -> Option<Unit> {
-        let bundle = &self.bundle;
-        let body = optional(self.behavior(position)? as usize).map(|body| bundle.cpu.tables.bodies.row(body));
-        let blocked = || {
-            self.claims()
-                .filter(|claim| {
-                    claim.instruction == position && claim.resource.0 < bundle.board.layout.first_slot
-                })
-                .min_by_key(|claim| (claim.phase, claim.resource))
-        };
-        body.and_then(|body| (body.unit as u32).checked_sub(1))
-            .or_else(|| blocked().map(|claim| claim.resource.0))
-            .map(Unit)
+        self.bundle.unit(position)
     }
 
-    /// The optional body of the behavior that the instruction at `position` has been given.
     pub(crate) fn behavior(&self, position: usize) -> Option<u32> {
-        let bundle = &self.bundle;
-        let variable = bundle.variables.get(bundle.members.get(position)?.variable as usize)?;
-        Some(bundle.ways.get(optional(variable.chosen as usize)?)?.body)
+        self.bundle.behavior(position)
     }
 
     /// The assignment of the open bundle: every unit, slot and resource that it claims, in no order.
     pub fn claims(&self) -> impl Iterator<Item = Claim> + '_ {
-        self.bundle.placed.iter().flat_map(move |placed| {
-            let Request { instruction, cycles, flags, .. } = self.bundle.requests[placed.request as usize];
-            let (instruction, phase, weak) = (instruction as usize, placed.start, flags & Request::WEAK != 0);
-            (placed.first..placed.first + placed.count).map(move |resource| Claim {
-                instruction,
-                resource: Resource(resource),
-                phase,
-                cycles,
-                weak,
-            })
-        })
+        self.bundle.claims()
     }
 }
 

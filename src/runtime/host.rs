@@ -1,14 +1,30 @@
 //! How the compiler holds tables. Generated Rust replaces this file with statics of its own.
 
+use super::stack::Room;
+
 pub(crate) type Word = u32;
 pub(crate) type Store<T> = Vec<T>;
 pub(crate) type Text = String;
+pub(crate) type Rows = Vec<Word>;
+pub(crate) const KIND_BYTES: usize = 2;
+
+/// A type of row as it lies in `Rows`. Generated Rust gives each field only the bytes that it needs.
+pub(crate) trait Stored: super::rows::Row {
+    const SIZE: usize = Self::FIELDS.len();
+
+    #[inline]
+    fn load(words: &[Word]) -> Self {
+        Self::read(words)
+    }
+}
+
+impl<R: super::rows::Row> Stored for R {}
 
 /// Room for what an open bundle holds of each instruction, of each request of all their behaviors,
 /// and of each request of the behaviors chosen; and for the scoreboard.
-pub(crate) type PerInstruction<T> = Vec<T>;
-pub(crate) type PerOffer<T> = Vec<T>;
-pub(crate) type PerClaim<T> = Vec<T>;
+pub(crate) type PerInstruction<T, const N: usize> = Growing<T, N>;
+pub(crate) type PerOffer<T, const N: usize> = Growing<T, N>;
+pub(crate) type PerClaim<T, const N: usize> = Growing<T, N>;
 pub(crate) type Board = Vec<u64>;
 
 /// Generated Rust has only one set of tables, and names it here so that its sizes become constants.
@@ -16,12 +32,33 @@ pub(crate) fn constant<T>(tables: &T) -> &T {
     tables
 }
 
-impl<T: Copy + Default> super::stack::Room<T> for Vec<T> {
+impl Room<u64> for Board {
     fn with(count: usize) -> Self {
-        vec![T::default(); count]
+        vec![0; count]
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Growing<T, const N: usize>(Vec<T>);
+
+impl<T, const N: usize> AsRef<[T]> for Growing<T, N> {
+    fn as_ref(&self) -> &[T] {
+        &self.0
+    }
+}
+
+impl<T, const N: usize> AsMut<[T]> for Growing<T, N> {
+    fn as_mut(&mut self) -> &mut [T] {
+        &mut self.0
+    }
+}
+
+impl<T: Copy + Default, const N: usize> Room<T> for Growing<T, N> {
+    fn with(count: usize) -> Self {
+        Growing(vec![T::default(); count])
     }
 
     fn grow(&mut self) {
-        self.resize(16.max(2 * self.len()), T::default());
+        self.0.resize(16.max(2 * self.0.len()), T::default());
     }
 }

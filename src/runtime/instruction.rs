@@ -16,6 +16,18 @@ pub struct Unit(pub(crate) u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Resource(pub(crate) u32);
 
+/// A register class's number. It can change whenever the description does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RegisterClassId(pub(crate) u32);
+
+impl RegisterClassId {
+    /// Counts from 0 without gaps, for indexing the caller's own tables.
+    #[inline]
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
 impl Opcode {
     /// Counts from 0 without gaps, for indexing the caller's own tables.
     #[inline]
@@ -24,6 +36,7 @@ impl Opcode {
     }
 
     /// This opcode with facts about its operands.
+    #[inline]
     pub fn with(self, operands: &dyn Operands) -> Instruction<'_> {
         Instruction { operands, is_bare: false, ..self.into() }
     }
@@ -93,6 +106,11 @@ pub trait Operands {
     /// The flattened operand at `index`.
     fn value(&self, index: usize) -> Value;
 
+    /// The class of the virtual register at `index`. It then fits only the ports that reach all of that class.
+    fn virtual_class(&self, _index: usize) -> Option<RegisterClassId> {
+        None
+    }
+
     /// The number of flattened operands, variadic ones included.
     fn count(&self) -> Option<usize> {
         None
@@ -140,6 +158,7 @@ impl Operands for InstructionKind {
         Value::Unknown
     }
 
+    #[inline]
     fn kind(&self) -> InstructionKind {
         *self
     }
@@ -153,6 +172,8 @@ pub struct Instruction<'a> {
     pub(crate) unit: Option<Unit>,
     /// The body of the behavior that it has been given.
     pub(crate) behavior: Option<u32>,
+    /// Unless it is 0, the list of bodies that stands for one of its cases.
+    pub(crate) case: u32,
     /// Whether only the opcode is known.
     pub(crate) is_bare: bool,
 }
@@ -165,6 +186,7 @@ impl From<Opcode> for Instruction<'_> {
             operands: &InstructionKind::Ordinary,
             unit: None,
             behavior: None,
+            case: 0,
             is_bare: true,
         }
     }

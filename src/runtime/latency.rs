@@ -2,10 +2,10 @@
 
 use super::behaviors::{Pick, Subject, Timed};
 use super::cpu::Cpu;
-use super::host::{self, Word};
-use super::instruction::{Instruction, InstructionKind, Opcode};
+use super::host::Word;
+use super::instruction::{Instruction, InstructionKind};
 use super::outcome::{Bounds, Distance};
-use super::rows::{AccessRow, BodyRow, ClaimRow, OperandRow, Packed, Quick, optional, signed};
+use super::rows::{AccessRow, BodyRow, ClaimRow, OperandRow, optional, signed};
 use super::terms::{End, Pipeline, Tags};
 
 impl Cpu<'_> {
@@ -15,70 +15,6 @@ impl Cpu<'_> {
     /// [`InstructionKind`]. `None` if the answer depends on an immediate that is not known.
     pub fn latency<'a>(self, instruction: impl Into<Instruction<'a>>) -> Option<u32> {
         self.subject(instruction.into())?.latency()
-    }
-
-    /// The worst case of [`read_after_write`](Self::read_after_write).
-    #[inline(always)]
-    pub fn operand_latency<'a, 'b>(
-        self,
-        writer: impl Into<Instruction<'a>>,
-        written: usize,
-        reader: impl Into<Instruction<'b>>,
-        read: usize,
-    ) -> Option<u32> {
-        let (writer, reader) = (writer.into(), reader.into());
-        if !(writer.is_bare && reader.is_bare) {
-            return self.read_after_write(writer, written, reader, read).map(|distance| distance.max);
-        }
-        match self.quick_latency(writer.opcode, written, reader.opcode, read) {
-            Some(cycles) => Some(cycles),
-            None => self.general_latency(writer.opcode, written, reader.opcode, read),
-        }
-    }
-
-    /// The answer that the compiler worked out, if it did.
-    #[inline(always)]
-    fn quick_latency(self, writer: Opcode, written: usize, reader: Opcode, read: usize) -> Option<u32> {
-        let number = |starts: &Packed, lists: &[u8], opcode: Opcode, operand: usize| {
-            // A window of fixed size needs only one check of bounds.
-            let start = starts.get(opcode.index())?;
-            let list = lists.get(start..start + 1 + Quick::MOST_OPERANDS)?;
-            (operand < usize::from(list[0])).then(|| list[1 + operand % Quick::MOST_OPERANDS])
-        };
-        let tables = host::constant(self.tables);
-        let quick = tables.quick.get(self.index)?;
-        let row = number(&tables.quick_writers, &quick.rows, writer, written)?;
-        let column = number(&tables.quick_readers, &quick.columns, reader, read)?;
-        let cycles = quick.cells.get(usize::from(row) * usize::from(quick.stride) + usize::from(column))?;
-        (cycles != usize::from(Quick::UNKNOWN)).then_some(cycles as u32)
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn general_latency(self, writer: Opcode, written: usize, reader: Opcode, read: usize) -> Option<u32> {
-        self.read_after_write(writer, written, reader, read).map(|distance| distance.max)
-    }
-
-    /// How long after `writer` issues `reader` may, if its operand `read` takes the value of the
-    /// writer's operand `written`. Only behaviors that the known registers and units allow count.
-    ///
-    /// `None` if an operand does not exist or goes the other way, if an instruction cannot run on
-    /// the unit it was given, or if the answer depends on an immediate that is not known.
-    pub fn read_after_write<'a, 'b>(
-        self,
-        writer: impl Into<Instruction<'a>>,
-        written: usize,
-        reader: impl Into<Instruction<'b>>,
-        read: usize,
-    ) -> Option<Distance> {
-        let (writer, reader) = (self.subject(writer.into())?, self.subject(reader.into())?);
-        (writer.can(written, AccessRow::WRITES) && reader.can(read, AccessRow::READS)).then_some(())?;
-        let mut bounds = Bounds::new();
-        writer.each_write(written, &mut bounds, &mut |bounds, write| {
-            let known = reader.each_read(read, &mut |read| write.add_distance(read, bounds));
-            bounds.require(known);
-        });
-        bounds.finish()
     }
 
     /// The latency of one result when no reader is given: it is read in the first execute phase,
@@ -153,6 +89,7 @@ impl Subject<'_, '_> {
         let pipeline = self.cpu.pipeline();
         let stages_end = if pipeline.itineraries { self.stage_latency(case) } else { Some(0) };
         bounds.require(stages_end.map(drop));
+        bounds.asks = true;
         bounds.add(pipeline.default_latency(self.default_latency(), stages_end.unwrap_or(0)), 0);
     }
 
@@ -190,6 +127,15 @@ impl<'t, 'a> Subject<'t, 'a> {
             }));
         });
         known
+    }
+
+    pub(crate) fn flow_bounds(&self, written: usize, reader: &Self, read: usize) -> Bounds {
+        let mut bounds = Bounds::new();
+        self.each_write(written, &mut bounds, &mut |bounds, write| {
+            let known = reader.each_read(read, &mut |read| write.add_distance(read, bounds));
+            bounds.require(known);
+        });
+        bounds
     }
 
     /// Visits each def that could give an operand its value, and adds the cases where none does.

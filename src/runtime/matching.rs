@@ -18,9 +18,9 @@ struct Demand {
     asked: u32,
 }
 
-impl<S: AsRef<[u64]> + AsMut<[u64]>> Bundle<'_, S> {
+impl<S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'_, S, N> {
     pub fn matching_exists(&mut self) -> bool {
-        let mut demands = Claims::<Demand>::new();
+        let mut demands = Claims::<Demand, N>::new();
         for variable in 0..self.variables.len() {
             if !self.variables[variable].is_undecided() {
                 continue;

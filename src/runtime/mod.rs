@@ -5,7 +5,8 @@
 
 pub(crate) mod behaviors;
 mod bounds;
-mod bundle;
+pub(crate) mod bundle;
+mod classes;
 mod cpu;
 mod effects;
 mod evaluate;
@@ -14,24 +15,32 @@ mod host;
 mod instruction;
 pub(crate) mod latency;
 mod matching;
+mod members;
+mod modulo;
 mod occupancy;
 mod ordering;
 mod out_of_order;
 pub(crate) mod outcome;
 mod plain;
+pub(crate) mod quick;
 mod requests;
 pub(crate) mod rows;
 mod scoreboard;
 mod search;
 mod stack;
 pub(crate) mod terms;
+mod throughput;
 mod traits;
 
+pub use self::classes::OperandDirection;
 pub use self::cpu::{Cpu, Family};
 pub use self::effects::Effects;
 pub use self::hazards::{Claim, Hazards};
 pub use self::instruction::{
-    Instruction, InstructionKind, Opcode, Operands, Question, Register, Resource, Unit, Value,
+    Instruction, InstructionKind, Opcode, Operands, Question, Register, RegisterClassId, Resource, Unit,
+    Value,
 };
+pub use self::modulo::ModuloTable;
 pub use self::out_of_order::{RegisterFile, Renaming};
 pub use self::outcome::{Conflict, Distance, Protection};
+pub use self::quick::{ResultHandle, SourceHandle};

@@ -4,7 +4,7 @@ use super::behaviors::Subject;
 use super::cpu::Cpu;
 use super::instruction::Instruction;
 use super::outcome::Conflict;
-use super::rows::{BodyRow, BusyRow, KindRow, optional};
+use super::rows::{BodyRow, BusyRow, ClaimRow, KindRow, optional};
 
 impl Cpu<'_> {
     /// The most micro-ops that the instruction can take; 1 if no `fus` rule says.
@@ -19,10 +19,10 @@ impl Cpu<'_> {
         Some(most)
     }
 
-    /// The cycles that each of a long run of such instructions takes, as LLVM reckons it: the busiest
-    /// kind of unit's cycles over its instances, or else micro-ops over the issue width.
-    pub fn reciprocal_throughput<'a>(self, instruction: impl Into<Instruction<'a>>) -> Option<f64> {
-        let (subject, tables, mut worst) = (self.subject(instruction.into())?, self.tables, 0.0f64);
+    /// LLVM's reciprocal throughput: the busiest kind of unit's cycles over its instances, or an itinerary's
+    /// busiest stage, or else micro-ops over the issue width.
+    pub(crate) fn llvm_throughput(self, instruction: Instruction<'_>) -> Option<f64> {
+        let (subject, tables, mut worst) = (self.subject(instruction)?, self.tables, 0.0f64);
         let instances = |kind: KindRow| tables.numbers.words(kind.instances);
         for body in subject.behaviors_or_nothing() {
             let mut busiest = 0.0f64;
@@ -37,6 +37,12 @@ impl Cpu<'_> {
                 };
                 busiest = busiest
                     .max(f64::from(subject.busy_cycles(body, &charges)) / instances(kind).len() as f64);
+            }
+            let claims = if self.row().itineraries != 0 { tables.rests.row(body.rest).claims } else { 0 };
+            for stage in tables.claims.list(claims).filter(|_| self.row().is_from_llvm != 0) {
+                let choices =
+                    if stage.take == ClaimRow::ONE { tables.numbers.words(stage.members).len() } else { 1 };
+                busiest = busiest.max(stage.cycles as f64 / choices.max(1) as f64);
             }
             worst = worst.max(if busiest > 0.0 {
                 busiest

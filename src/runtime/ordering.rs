@@ -3,80 +3,13 @@
 use super::behaviors::{Pick, Subject};
 use super::cpu::Cpu;
 use super::host::Word;
-use super::instruction::{Instruction, Value};
+use super::instruction::Value;
 use super::latency::Side;
-use super::outcome::{Bounds, Distance};
+use super::outcome::Bounds;
 use super::rows::{AccessRow, BodyRow, KindRow, PairRow, optional};
 use super::terms::{Terms, bypass};
 
 impl Cpu<'_> {
-    /// How long after `first` issues `second` may, if both write one register.
-    ///
-    /// Unless the description states it for the pair, this is LLVM's distance where both phases are
-    /// protected; otherwise it keeps the writes in order. `None` as for [`read_after_write`](Self::read_after_write).
-    pub fn write_after_write<'a, 'b>(
-        self,
-        first: impl Into<Instruction<'a>>,
-        first_written: usize,
-        second: impl Into<Instruction<'b>>,
-        second_written: usize,
-    ) -> Option<Distance> {
-        let (first, second) = (self.subject(first.into())?, self.subject(second.into())?);
-        (first.can(first_written, AccessRow::WRITES) && second.can(second_written, AccessRow::WRITES))
-            .then_some(())?;
-        let mut bounds = Bounds::new();
-        let stated = self.stated(PairRow::WRITE_AFTER_WRITE, &first, &second);
-        let picks = (Pick::writes(first_written, true), Pick::writes(second_written, false));
-        first.each_pair(&second, picks, &mut bounds, &mut |bounds, early, late| match early
-            .access
-            .protection
-            .max(late.access.protection)
-        {
-            protection if stated.is_some() => bounds.add(stated.unwrap_or(0), protection),
-            0 if self.reorder_buffer() <= 1 => bounds.add(1, 0),
-            0 if second.may_keep_old_value(late.case, second_written) => {
-                bounds.require(first.latency().map(drop));
-                bounds.add(first.latency().unwrap_or(0).into(), 0);
-            }
-            0 => bounds.add(first.uses_unbuffered_unit(early.case).into(), 0),
-            protection => bounds.add(i64::from(early.phase) - i64::from(late.phase) + 1, protection),
-        });
-        bounds.finish()
-    }
-
-    /// How long after `reader` issues `writer` may, if it overwrites what the reader reads.
-    ///
-    /// Unless the description states it for the pair, it is 0 where both phases are protected. `None` as for [`read_after_write`](Self::read_after_write).
-    pub fn write_after_read<'a, 'b>(
-        self,
-        reader: impl Into<Instruction<'a>>,
-        read: usize,
-        writer: impl Into<Instruction<'b>>,
-        written: usize,
-    ) -> Option<Distance> {
-        let (reader, writer) = (self.subject(reader.into())?, self.subject(writer.into())?);
-        (reader.can(read, AccessRow::READS) && writer.can(written, AccessRow::WRITES)).then_some(())?;
-        let mut bounds = Bounds::new();
-        let stated = self.stated(PairRow::WRITE_AFTER_READ, &reader, &writer);
-        let picks = (
-            Pick { operand: Some(read), flag: AccessRow::READS, latest: true },
-            Pick::writes(written, false),
-        );
-        reader.each_pair(&writer, picks, &mut bounds, &mut |bounds, read, write| {
-            let protection = read.access.protection.max(write.access.protection);
-            if protection == 0 || stated.is_some() {
-                return bounds.add(stated.unwrap_or(0), protection);
-            }
-            // Forwarding shows the new value early, so the write must wait that much longer.
-            let bypass = bypass(&write, &read);
-            write.each_forward(&read, &mut |forward| {
-                let terms = Terms { write: write.phase.into(), read: read.phase.into(), forward, bypass };
-                bounds.add(terms.reversed(), protection);
-            });
-        });
-        bounds.finish()
-    }
-
     fn stated(self, hazard: usize, earlier: &Subject, later: &Subject) -> Option<i64> {
         let group = |subject: &Subject| self.tables.pair_groups.get(subject.instruction.opcode.index());
         let wanted = (hazard, group(earlier)?, group(later)?);
@@ -99,6 +32,52 @@ impl Pick {
 }
 
 impl<'t, 'a> Subject<'t, 'a> {
+    pub(crate) fn output_bounds(&self, written: usize, second: &Self, second_written: usize) -> Bounds {
+        let mut bounds = Bounds::new();
+        let stated = self.cpu.stated(PairRow::WRITE_AFTER_WRITE, self, second);
+        let picks = (Pick::writes(written, true), Pick::writes(second_written, false));
+        self.each_pair(second, picks, &mut bounds, &mut |bounds, early, late| {
+            match early.access.protection.max(late.access.protection) {
+                protection if stated.is_some() => bounds.add(stated.unwrap_or(0), protection),
+                0 if self.cpu.reorder_buffer() <= 1 => bounds.add(1, 0),
+                0 if second.may_keep_old_value(late.case, second_written) => {
+                    // Its registers could show that it reads the old value anyway.
+                    bounds.varies = true;
+                    bounds.require(self.latency().map(drop));
+                    bounds.add(self.latency().unwrap_or(0).into(), 0);
+                }
+                0 => {
+                    bounds.asks = true;
+                    bounds.add(self.uses_unbuffered_unit(early.case).into(), 0);
+                }
+                protection => bounds.add(i64::from(early.phase) - i64::from(late.phase) + 1, protection),
+            }
+        });
+        bounds
+    }
+
+    pub(crate) fn anti_bounds(&self, read: usize, writer: &Self, written: usize) -> Bounds {
+        let mut bounds = Bounds::new();
+        let stated = self.cpu.stated(PairRow::WRITE_AFTER_READ, self, writer);
+        let picks = (
+            Pick { operand: Some(read), flag: AccessRow::READS, latest: true },
+            Pick::writes(written, false),
+        );
+        self.each_pair(writer, picks, &mut bounds, &mut |bounds, read, write| {
+            let protection = read.access.protection.max(write.access.protection);
+            if protection == 0 || stated.is_some() {
+                return bounds.add(stated.unwrap_or(0), protection);
+            }
+            // Forwarding shows the new value early, so the write must wait that much longer.
+            let bypass = bypass(&write, &read);
+            write.each_forward(&read, &mut |forward| {
+                let terms = Terms { write: write.phase.into(), read: read.phase.into(), forward, bypass };
+                bounds.add(terms.reversed(), protection);
+            });
+        });
+        bounds
+    }
+
     /// Visits each pair of accesses that could be picked.
     fn each_pair(
         &self,
@@ -115,7 +94,7 @@ impl<'t, 'a> Subject<'t, 'a> {
     }
 
     /// Whether the instruction is predicated and does not read the register that it may write.
-    fn may_keep_old_value(&self, body: BodyRow, written: usize) -> bool {
+    pub(crate) fn may_keep_old_value(&self, body: BodyRow, written: usize) -> bool {
         let operands = self.instruction.operands;
         let mut predicated = operands.is_predicated();
         self.parts(body, true, &mut |part, _| {
@@ -146,7 +125,10 @@ impl<'t, 'a> Subject<'t, 'a> {
     }
 
     /// As in LLVM's tables, a `fus` also uses each `Super` of its unit, and each group around it.
-    fn uses_unbuffered_unit(&self, body: BodyRow) -> bool {
+    pub(crate) fn uses_unbuffered_unit(&self, body: BodyRow) -> bool {
+        if self.cpu.row().has_unbuffered_units == 0 {
+            return false;
+        }
         let (tables, kinds) = (self.cpu.tables, self.cpu.row().kinds);
         let is_unbuffered = |kind: &KindRow| optional(kind.buffer) == Some(0);
         let runs_on =

@@ -41,11 +41,15 @@ pub struct Distance {
 pub(crate) struct Bounds {
     found: Option<Distance>,
     unknown: bool,
+    /// The cases differ, or operands could change one.
+    pub varies: bool,
+    /// It rests on the caller's `kind` or `is_predicated`.
+    pub asks: bool,
 }
 
 impl Bounds {
     pub fn new() -> Self {
-        Bounds { found: None, unknown: false }
+        Bounds { found: None, unknown: false, varies: false, asks: false }
     }
 
     pub fn add(&mut self, cycles: i64, protection: usize) {
@@ -55,6 +59,7 @@ impl Bounds {
             0
         });
         let so_far = self.found.unwrap_or(Distance { min: cycles, max: cycles, protection });
+        self.varies |= so_far != Distance { min: cycles, max: cycles, protection };
         self.found = Some(Distance {
             min: so_far.min.min(cycles),
             max: so_far.max.max(cycles),

@@ -26,7 +26,7 @@ struct Path {
     conclusive: bool,
 }
 
-impl<S: AsRef<[u64]> + AsMut<[u64]>> Bundle<'_, S> {
+impl<S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'_, S, N> {
     #[inline]
     fn held(&self) -> u64 {
         self.placed.last().map_or(0, |top| top.filter)

@@ -183,6 +183,15 @@ impl Subject<'_, '_> {
                 class => class.binary_search_by_key(&register.index(), |&word| word as usize).is_ok(),
             },
             Value::NoRegister => true,
+            Value::Virtual(_) => match self.instruction.operands.virtual_class(constraint.operand) {
+                Some(class) => {
+                    let tables = self.cpu.tables;
+                    let reached = tables.numbers.words(constraint.registers);
+                    let own = tables.numbers.words(tables.register_classes.row(class.index()).registers);
+                    own.iter().all(|register| reached.binary_search(register).is_ok())
+                }
+                None => constraint.satisfiable != 0,
+            },
             _ => constraint.satisfiable != 0,
         }
     }

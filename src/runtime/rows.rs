@@ -4,11 +4,13 @@
 //! body to its accesses, `fus` use, claims and cases.
 //! Fields marked "optional" hold an index plus 1, or 0.
 
-use super::host::{Store, Text, Word};
+use super::host::{Rows, Store, Stored, Text, Word};
+use super::quick::Quick;
 use core::marker::PhantomData;
 
 pub(crate) trait Row: Copy {
-    const WIDTH: usize;
+    const NAME: &'static str;
+    const FIELDS: &'static [&'static str];
     fn read(words: &[Word]) -> Self;
     fn write(self, word: impl FnMut(usize));
 }
@@ -20,7 +22,8 @@ macro_rules! rows {
         pub(crate) struct $row { $($(#[$field_doc])* pub $field: usize,)* }
 
         impl Row for $row {
-            const WIDTH: usize = [$(stringify!($field)),*].len();
+            const NAME: &'static str = stringify!($row);
+            const FIELDS: &'static [&'static str] = &[$(stringify!($field)),*];
 
             #[inline]
             fn read(words: &[Word]) -> Self {
@@ -48,6 +51,7 @@ rows! {
         issue_width,
         reorder_buffer,
         itineraries,
+        is_from_llvm,
         units,
         slots,
         /// A list of names.
@@ -246,7 +250,14 @@ rows! {
         operand,
         /// A sorted list of registers.
         registers,
+        /// Optional: the register class that has just those.
+        class,
         satisfiable,
+    }
+    RegisterClassRow {
+        name,
+        /// A sorted list.
+        registers,
     }
     /// A step of a phase expression or a test. `op` says what the other fields are.
     NodeRow {
@@ -373,20 +384,20 @@ pub(crate) fn optional(field: usize) -> Option<usize> {
 /// with its length. List 0 is empty.
 #[derive(Default)]
 pub(crate) struct Table<R> {
-    pub rows: Store<Word>,
+    pub rows: Rows,
     pub lists: Store<Word>,
     pub row_type: PhantomData<R>,
 }
 
-impl<R: Row> Table<R> {
+impl<R: Stored> Table<R> {
     #[inline]
     pub fn row(&self, index: usize) -> R {
-        R::read(self.rows.get(index * R::WIDTH..(index + 1) * R::WIDTH).unwrap_or(&[]))
+        R::load(self.rows.get(index * R::SIZE..(index + 1) * R::SIZE).unwrap_or(&[]))
     }
 
     #[inline]
     pub fn count(&self) -> usize {
-        self.rows.len() / R::WIDTH
+        self.rows.len() / R::SIZE
     }
 
     #[inline]
@@ -423,11 +434,10 @@ impl<const BYTES: usize> Packed<BYTES> {
         self.0.len() / BYTES
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, index: usize) -> Option<usize> {
         let mut word = [0; 4];
-        let start = index.checked_mul(BYTES)?;
-        word[..BYTES].copy_from_slice(self.0.get(start..start.checked_add(BYTES)?)?);
+        word[..BYTES].copy_from_slice(self.0.as_chunks::<BYTES>().0.get(index)?);
         Some(u32::from_le_bytes(word) as usize)
     }
 
@@ -444,22 +454,12 @@ pub(crate) struct Room {
     pub claims: usize,
 }
 
-/// One CPU's worst-case operand latencies, which the compiler has worked out.
-#[derive(Default)]
-pub(crate) struct Quick {
-    /// Lists, each its length and then a row of `cells` for each operand.
-    pub rows: Store<u8>,
-    /// The same, with columns.
-    pub columns: Store<u8>,
-    pub stride: u16,
-    pub cells: Packed<2>,
-}
-
-impl Quick {
-    /// The lists end with this much padding.
-    pub const MOST_OPERANDS: usize = 32;
-    /// A cell that sends the query the general way.
-    pub const UNKNOWN: u16 = u16::MAX;
+pub(crate) struct AnyTable<'a> {
+    pub name: &'a str,
+    pub row_type: &'a str,
+    pub fields: &'a [&'a str],
+    pub rows: &'a Rows,
+    pub lists: &'a [Word],
 }
 
 macro_rules! tables {
@@ -486,9 +486,12 @@ macro_rules! tables {
             pub register_parts: Packed,
             /// For each CPU and then each class, a list of bodies.
             pub behaviors: Packed,
-            /// For each opcode, where its list starts in every CPU's `Quick::rows`, and `Quick::columns`.
-            pub quick_writers: Packed,
-            pub quick_readers: Packed,
+            /// For each opcode, a list of its operands' optional register classes.
+            pub operand_classes: Packed,
+            /// For each opcode, its span of `operand_ids`: see `quick`.
+            pub operand_spans: Packed<4>,
+            pub operand_ids: Packed,
+            pub first_source: usize,
             /// For each CPU.
             pub quick: Store<Quick>,
             pub constants: Store<i64>,
@@ -496,9 +499,14 @@ macro_rules! tables {
         }
 
         impl Tables {
-            /// Each table's name, rows and lists.
-            pub fn each_table(&self, mut visit: impl FnMut(&str, &[Word], &[Word])) {
-                $(visit(stringify!($table), &self.$table.rows, &self.$table.lists);)*
+            pub fn each_table<'a>(&'a self, mut visit: impl FnMut(AnyTable<'a>)) {
+                $(visit(AnyTable {
+                    name: stringify!($table),
+                    row_type: $row::NAME,
+                    fields: $row::FIELDS,
+                    rows: &self.$table.rows,
+                    lists: &self.$table.lists,
+                });)*
             }
         }
     };
@@ -528,6 +536,7 @@ tables! {
     attributes: AttributeRow,
     value_sets: ValueSetRow,
     constraints: ConstraintRow,
+    register_classes: RegisterClassRow,
     nodes: NodeRow,
     numbers: NumberRow,
     name_lists: NumberRow,

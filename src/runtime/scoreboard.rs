@@ -21,6 +21,13 @@ impl Fill {
             || next.flags & FusRow::BEGIN_GROUP as u32 != 0 && self.micro_ops != 0
     }
 
+    /// As a scheduler sees it that adds each instruction before the others.
+    pub fn mirrored(self) -> Fill {
+        let [begins, ends] = [FusRow::BEGIN_GROUP, FusRow::END_GROUP].map(|flag| flag as u32);
+        let flag = |from: u32, to: u32| if self.flags & from != 0 { to } else { 0 };
+        Fill { flags: flag(begins, ends) | flag(ends, begins), ..self }
+    }
+
     /// With one more instruction, if it may join.
     #[inline]
     pub fn join(self, next: Fill, width: u32) -> Option<Fill> {
@@ -69,6 +76,10 @@ pub(crate) struct Scoreboard<S> {
     pub head: u32,
     /// Whether cycles are taken modulo the number of rows.
     pub modulo: bool,
+    /// Whether each step goes to the cycle before.
+    pub backward: bool,
+    /// Going backward: how far ahead the nearest cycle with an instruction is, and how full.
+    pub next: Option<(u32, Fill)>,
 }
 
 impl<S: AsRef<[u64]> + AsMut<[u64]>> Scoreboard<S> {
@@ -82,14 +93,20 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Scoreboard<S> {
     #[inline]
     pub fn is_taken(&self, resource: u32, phase: u32, weak: bool) -> bool {
         let (words, at) = (self.words.as_ref(), self.row(phase) + 1 + resource as usize / 64);
-        let word = if weak { words[at] & !words[at + self.layout.words] } else { words[at] };
+        // A modulo table has no words.
+        let word = |at: usize| words.get(at).copied().unwrap_or(0);
+        let word = if weak { word(at) & !word(at + self.layout.words) } else { word(at) };
         word >> (resource % 64) & 1 != 0
     }
 
     /// A bit for each of the first 64 resources that is taken in the current cycle.
     #[inline]
     pub fn taken_now(&self) -> u64 {
-        if self.layout.words == 0 { 0 } else { self.words.as_ref()[self.row(0) + 1] }
+        if self.layout.words == 0 {
+            0
+        } else {
+            self.words.as_ref().get(self.row(0) + 1).copied().unwrap_or(0)
+        }
     }
 
     #[inline]
@@ -107,7 +124,7 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Scoreboard<S> {
 
     #[inline]
     pub fn fill(&self, phase: u32) -> Fill {
-        let word = self.words.as_ref()[self.row(phase)];
+        let word = self.words.as_ref().get(self.row(phase)).copied().unwrap_or(0);
         Fill { micro_ops: word as u32, flags: (word >> 32) as u32 }
     }
 
@@ -132,12 +149,22 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Scoreboard<S> {
                 && later.micro_ops + micro_ops <= width
                 && later.flags & FusRow::BEGIN_GROUP as u32 == 0
         };
-        !self.modulo || fill.micro_ops <= width || Self::spill(fill, width).all(fits)
+        let leaves_room = |(distance, next): (u32, Fill)| {
+            let micro_ops = fill.micro_ops.saturating_sub(distance.saturating_mul(width));
+            Fill { micro_ops, flags: 0 }.join(next.mirrored(), width).is_some()
+        };
+        fill.micro_ops <= width
+            || self.next.is_none_or(leaves_room) && (!self.modulo || Self::spill(fill, width).all(fits))
     }
 
     /// Moves on by a cycle, forgetting the current one unless it comes round again.
     #[inline]
     pub fn step(&mut self) {
+        if self.backward {
+            self.head = self.head.checked_sub(1).unwrap_or(self.rows - 1);
+            let start = self.row(0);
+            return self.words.as_mut()[start..start + self.layout.stride].fill(0);
+        }
         if !self.modulo {
             let (start, stride) = (self.row(0), self.layout.stride);
             self.words.as_mut()[start..start + stride].fill(0);

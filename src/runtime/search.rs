@@ -8,7 +8,7 @@ use super::instruction::Resource;
 use super::outcome::{Conflict, Protection};
 use super::requests::Request;
 
-impl<S: AsRef<[u64]> + AsMut<[u64]>> Bundle<'_, S> {
+impl<S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'_, S, N> {
     /// Chooses a way for a new variable. On failure the others stay as they were.
     #[inline]
     pub fn settle(&mut self, variable: usize) -> Result<(), Conflict> {
@@ -112,7 +112,7 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Bundle<'_, S> {
 
     /// Opens `seed`, and every settled variable that could want a resource that an open one could.
     fn open_rivals(&mut self, seed: usize) -> Option<()> {
-        let mut wanted = Claims::<u64>::new();
+        let mut wanted = Claims::<u64, N>::new();
         (0..self.board.layout.words).try_for_each(|_| wanted.push(0))?;
         let (mut next, mut shares_width) = (Some(seed), false);
         while let Some(at) = next {
@@ -123,13 +123,15 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Bundle<'_, S> {
             });
             shares_width |= self.variables[at].affects_width
                 || self.members.last().is_some_and(|member| member.variable as usize == at);
+            let is_rival = |other| {
+                let is_wanted = |resource: usize| wanted[resource / 64] >> (resource % 64) & 1 != 0;
+                // A modulo table's rows are mostly independent, and searching them together would multiply the work.
+                let meets = |open: usize| self.variables[open].open && self.compete(open, other);
+                self.each_resource(other, is_wanted) && (self.row.is_none() || (0..=seed).any(meets))
+            };
             next = (0..seed).find(|&other| {
                 let Variable { open, affects_width, .. } = self.variables[other];
-                !open
-                    && (shares_width && affects_width
-                        || self.each_resource(other, |resource| {
-                            wanted[resource / 64] >> (resource % 64) & 1 != 0
-                        }))
+                !open && (shares_width && affects_width || is_rival(other))
             });
         }
         Some(())

@@ -14,6 +14,32 @@ impl<T: Copy + Default, const N: usize> Room<T> for [T; N] {
     }
 }
 
+/// Room for `M * N` items.
+#[derive(Clone)]
+#[allow(dead_code)] // The compiler's own room grows.
+pub(crate) struct Fixed<T, const M: usize, const N: usize>([[T; M]; N]);
+
+impl<T, const M: usize, const N: usize> AsRef<[T]> for Fixed<T, M, N> {
+    #[inline]
+    fn as_ref(&self) -> &[T] {
+        self.0.as_flattened()
+    }
+}
+
+impl<T, const M: usize, const N: usize> AsMut<[T]> for Fixed<T, M, N> {
+    #[inline]
+    fn as_mut(&mut self) -> &mut [T] {
+        self.0.as_flattened_mut()
+    }
+}
+
+impl<T: Copy + Default, const M: usize, const N: usize> Room<T> for Fixed<T, M, N> {
+    #[inline]
+    fn with(_count: usize) -> Self {
+        Fixed([[T::default(); M]; N])
+    }
+}
+
 #[derive(Clone)]
 pub(crate) struct Stack<T, R> {
     room: R,
@@ -36,6 +62,11 @@ impl<T, R: Room<T>> Stack<T, R> {
         *self.room.as_mut().get_mut(self.length)? = item;
         self.length += 1;
         Some(())
+    }
+
+    pub fn remove(&mut self, range: core::ops::Range<usize>) {
+        self[range.start..].rotate_left(range.len());
+        self.length -= range.len();
     }
 
     #[inline]

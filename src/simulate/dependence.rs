@@ -2,6 +2,7 @@
 
 use crate::code::line::{Line, RegisterOperand};
 use crate::model::{RegisterId, RegisterTraits};
+use crate::runtime::rows::ClaimRow;
 use crate::runtime::{Cpu, Distance, Instruction, Protection, Register, Value};
 
 #[derive(Clone, Copy)]
@@ -53,7 +54,7 @@ impl Dependence<'_> {
 
 /// What an operand names, in pieces that are written whole or not at all. A physical register is a
 /// piece for each part that it holds, and one for the bits that belong to no part.
-fn pieces(registers: &RegisterTraits, operand: &RegisterOperand) -> Vec<Value> {
+pub fn pieces(registers: &RegisterTraits, operand: &RegisterOperand) -> Vec<Value> {
     match operand.register {
         Value::Register(whole) => {
             let parts = registers.variable_parts(RegisterId(whole.0));
@@ -103,6 +104,7 @@ pub fn dependences<'a>(
         second.pieces.iter().any(|&piece| holds(registers, first, piece))
     };
     let mut found = Vec::new();
+    let may_hold = cpu.has_claim(line.instruction(), ClaimRow::HOLD);
     for (on, other) in earlier.rev() {
         for first in other.writes.iter() {
             for read in &reads {
@@ -121,7 +123,7 @@ pub fn dependences<'a>(
                 found.push(Dependence { on, kind: Kind::WriteAfterRead(first, write.operand) });
             }
         }
-        if cpu.hold_distance(other.instruction(), line.instruction()).flatten().is_some() {
+        if may_hold && cpu.hold_distance(other.instruction(), line.instruction()).flatten().is_some() {
             found.push(Dependence { on, kind: Kind::Hold });
         }
         for read in &mut reads {

@@ -4,5 +4,6 @@ pub mod dependence;
 mod legality;
 pub mod packets;
 pub mod pipeline;
+mod recent;
 pub mod schedule;
 pub mod timeline;

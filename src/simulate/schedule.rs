@@ -6,8 +6,10 @@
 use super::dependence::{Dependence, dependences};
 use super::legality::Recognizer;
 use super::packets::Run;
+use super::recent::Recent;
 use crate::code::line::Line;
 use crate::code::listing::Packet;
+use crate::id::Set;
 use crate::runtime::{Cpu, Protection};
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -50,10 +52,9 @@ fn graph(cpu: Cpu, lines: &[&Line], order: Order) -> Vec<Node> {
     let mut nodes: Vec<Node> = lines.iter().map(|_| Node::default()).collect();
     // The last instruction that nothing crosses, and how far behind it the others stay.
     let mut barrier: Option<(usize, u32)> = None;
+    let mut recent = Recent::new(cpu);
     for (at, line) in lines.iter().enumerate() {
-        // Regions are scheduled one after another, so only the nearest instructions can still be in flight.
-        let nearest = at.saturating_sub(REGION.max(cpu.issue_width() as usize * 64));
-        let found = dependences(cpu, line, lines.iter().copied().enumerate().take(at).skip(nearest));
+        let found = dependences(cpu, line, recent.candidates(line).into_iter().map(|at| (at, lines[at])));
         let distance = |dependence: &Dependence| {
             dependence.distance(cpu, lines[dependence.on].instruction(), line.instruction())
         };
@@ -61,6 +62,7 @@ fn graph(cpu: Cpu, lines: &[&Line], order: Order) -> Vec<Node> {
             .iter()
             .map(|dependence| (dependence.on, distance(dependence).map_or(1, |distance| distance.max)))
             .collect();
+        recent.add(at, line, &edges);
         edges.extend(barrier);
         edges.extend((order == Order::Kept && at > 0).then(|| (at - 1, 1)));
         let (start, is_labeled) = (barrier.map_or(0, |(at, _)| at), !line.labels.is_empty());
@@ -101,8 +103,11 @@ pub fn schedule(
     let mut last_branch_lands = 0;
     while !available.is_empty() || hazards.cycle() < last_branch_lands {
         let (now, mut packet) = (hazards.cycle(), Packet::new());
+        // What did not fit cannot fit in a fuller packet.
+        let mut refused: Set<usize> = Set::default();
         while let Some(&entry) = available.iter().find(|&&(_, at): &&(_, usize)| {
-            nodes[at].ready <= now && hazards.issue(lines[at].instruction()).is_ok()
+            let fits = |hazards: &mut Recognizer| hazards.issue(lines[at].instruction()).is_ok();
+            nodes[at].ready <= now && !refused.contains(&at) && (fits(&mut hazards) || !refused.insert(at))
         }) {
             available.remove(&entry);
             packet.push(lines[entry.1].clone());

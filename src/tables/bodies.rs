@@ -1,11 +1,11 @@
 //! Packs the body of a behavior.
 
 use super::pool::Words;
-use super::{Packer, flags, optional_field, signed_field};
-use crate::id::Id;
+use super::{CaseLists, PackedCase, Packer, flags, optional_field, signed_field};
+use crate::id::{Id, Map, OrderedSet};
 use crate::model::{
-    Access, AttributeValue, Behavior, Body, Case, Claim, ClaimKind, Constraint, Fus, Model, Sharing, Take,
-    Target, UnitId, ValueKind, ValueSet, Verb,
+    Access, AttributeValue, Behavior, Body, Case, Claim, ClaimKind, Constraint, Cpu, Fus, Model, Path,
+    Registers, Sharing, Take, Target, UnitId, ValueKind, ValueSet, Verb,
 };
 use crate::runtime::rows::*;
 use std::sync::Arc;
@@ -26,6 +26,35 @@ impl Packer {
             });
         }
         self.arms.list(rows)
+    }
+
+    pub(super) fn case_lists(&mut self, model: &Model, cpu: &Cpu) -> CaseLists {
+        let predicates: Map<_, _> = model.predicates.entries().map(|(id, name)| (name.name, id)).collect();
+        let mut known = Map::default();
+        let mut lists = CaseLists::default();
+        for class in model.classes.ids() {
+            if cpu.behaviors_of(class).all(|behavior| behavior.body.choices.is_empty()) {
+                continue;
+            }
+            let mut pack = |case: &Case| {
+                let body = |path: &Path| self.body(model, path.behavior.unit, &path.flattened(), 0) as u32;
+                let bodies: OrderedSet<u32> = case.paths.iter().map(body).collect();
+                PackedCase {
+                    answers: case
+                        .answers
+                        .iter()
+                        .map(|it| (predicates[&it.condition.name.name], it.holds))
+                        .collect(),
+                    bodies: self.bodies.numbers(&bodies.into_iter().collect::<Words>()) as u32,
+                }
+            };
+            let cases = known.entry(cpu.row(class)).or_insert_with(|| {
+                let cases = Case::list(&cpu.behaviors_of(class).collect::<Vec<_>>()).ok()?;
+                Some(cases.iter().map(&mut pack).collect())
+            });
+            lists.insert(class, cases.clone());
+        }
+        lists
     }
 
     fn body(&mut self, model: &Model, unit: Option<UnitId>, body: &Body, cases: usize) -> usize {
@@ -180,6 +209,7 @@ impl Packer {
         ConstraintRow {
             operand: constraint.operand as usize,
             registers,
+            class: if let Registers::Class(class) = constraint.registers { class.index() + 1 } else { 0 },
             satisfiable: constraint.satisfiable.into(),
         }
     }

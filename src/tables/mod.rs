@@ -1,17 +1,19 @@
 //! Packs the model into the shared rows that `runtime` reads.
 
 mod bodies;
+pub mod distances;
 mod extent;
 mod facts;
 mod nodes;
 mod pool;
 mod quick;
+pub mod reservations;
 
 use crate::id::{Id, IdVec, Map, OrderedSet};
 use crate::model::{
-    Cpu, CpuId, Direction, Leaf, Machine, Model, Registers, SchedClass, SchedClassId, UnitKind,
+    Cpu, CpuId, Direction, Leaf, Machine, Model, PredicateId, Registers, SchedClass, SchedClassId, Type,
+    UnitKind,
 };
-use crate::runtime::Opcode;
 use crate::runtime::rows::*;
 use crate::source::Name;
 use pool::{Pool, Words};
@@ -47,6 +49,7 @@ struct Packer {
     attributes: Pool<AttributeRow>,
     value_sets: Pool<ValueSetRow>,
     constraints: Pool<ConstraintRow>,
+    register_classes: Pool<RegisterClassRow>,
     nodes: Pool<NodeRow>,
     numbers: Pool<NumberRow>,
     name_lists: Pool<NumberRow>,
@@ -54,6 +57,28 @@ struct Packer {
 
 /// Opcodes, registers, operands and units keep their numbers; CPUs are numbered as in `cpus`.
 pub fn pack(model: &Model, cpus: &[CpuId]) -> Tables {
+    let mut tables = pack_rows(model, cpus, None);
+    quick::add(&mut tables);
+    tables
+}
+
+/// One case of an instruction, which `Instruction::case` can stand for.
+#[derive(Clone)]
+pub struct PackedCase {
+    pub answers: Vec<(PredicateId, bool)>,
+    pub bodies: u32,
+}
+
+/// For each class that has conditions on one CPU; `None` if its cases are too many.
+pub type CaseLists = Map<SchedClassId, Option<Vec<PackedCase>>>;
+
+/// The same without the matrices, but with each CPU's cases.
+pub fn pack_with_cases(model: &Model, cpus: &[CpuId]) -> (Tables, Vec<CaseLists>) {
+    let mut cases = Vec::new();
+    (pack_rows(model, cpus, Some(&mut cases)), cases)
+}
+
+fn pack_rows(model: &Model, cpus: &[CpuId], mut cases: Option<&mut Vec<CaseLists>>) -> Tables {
     let mut packer = Packer { rests: Pool::with_blank(), fus: Pool::with_blank(), ..Packer::default() };
     model.instructions.ids().for_each(|id| _ = packer.push_name(model.instruction_name(id)));
     model.registers.iter().for_each(|&register| _ = packer.push_name(model.text(register)));
@@ -66,6 +91,15 @@ pub fn pack(model: &Model, cpus: &[CpuId]) -> Tables {
         };
         (packer.name_lists.numbers(&names) as u32, class)
     });
+    let operand_classes = model.shapes.map(|shape| {
+        let class = |leaf: &Leaf| if let Type::Class(class) = leaf.ty { class.index() + 1 } else { 0 };
+        packer.name_lists.indices(shape.leaves.iter().map(class)) as u32
+    });
+    for class in model.register_classes.iter() {
+        let name = packer.name(model.text(class.name));
+        let registers = packer.numbers.indices(class.members.iter().map(|register| register.index()));
+        packer.register_classes.push(RegisterClassRow { name, registers });
+    }
     packer.register_traits(model);
     packer.instruction_traits(model);
     let mut columns = Vec::new();
@@ -73,6 +107,9 @@ pub fn pack(model: &Model, cpus: &[CpuId]) -> Tables {
         let row = packer.machine(model, &model.cpus[cpu].machine);
         packer.cpus.push(extent::measure(model, &model.cpus[cpu], row, &mut packer.tables.room));
         columns.push(packer.behaviors(model, &model.cpus[cpu]));
+        if let Some(cases) = &mut cases {
+            cases.push(packer.case_lists(model, &model.cpus[cpu]));
+        }
     }
     // Classes that differ only in the names and types of their operands become one.
     let (mut merged, mut firsts) = (Map::default(), Vec::new());
@@ -86,10 +123,11 @@ pub fn pack(model: &Model, cpus: &[CpuId]) -> Tables {
     let classes: IdVec<SchedClassId, u32> = model.classes.entries().map(&mut merge).collect();
     let mut by_name: Vec<u32> = model.instructions.ids().map(|id| id.0).collect();
     by_name.sort_by_key(|&opcode| packer.tables.name(opcode as usize));
-    let mut tables = Tables {
+    Tables {
         register_count: model.registers.len(),
         opcodes_by_name: by_name.into_iter().collect(),
         operand_names: model.instructions.iter().map(|instruction| shapes[instruction.shape].0).collect(),
+        operand_classes: model.instructions.iter().map(|it| operand_classes[it.shape]).collect(),
         opcode_classes: model.class_of.iter().map(|&class| classes[class]).collect(),
         behaviors: columns.iter().flat_map(|column| firsts.iter().map(|&class| column[class])).collect(),
         constants: packer.constants.into_iter().collect(),
@@ -117,14 +155,12 @@ pub fn pack(model: &Model, cpus: &[CpuId]) -> Tables {
         attributes: packer.attributes.finish(),
         value_sets: packer.value_sets.finish(),
         constraints: packer.constraints.finish(),
+        register_classes: packer.register_classes.finish(),
         nodes: packer.nodes.finish(),
         numbers: packer.numbers.finish(),
         name_lists: packer.name_lists.finish(),
         ..packer.tables
-    };
-    let examples: Vec<_> = firsts.iter().map(|&class| Opcode(model.classes[class].members[0].0)).collect();
-    quick::add(&mut tables, &examples);
-    tables
+    }
 }
 
 fn signed_field(value: i32) -> usize {
@@ -219,6 +255,7 @@ impl Packer {
             issue_width: machine.issue_width as usize,
             reorder_buffer: machine.reorder_buffer as usize,
             itineraries: machine.itineraries.into(),
+            is_from_llvm: model.is_from_llvm(machine.cpu).into(),
             units: self.units.list(units),
             slots: self.slots.list(slots),
             resources: self.numbers.indices(resources),

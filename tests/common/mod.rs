@@ -2,9 +2,12 @@
 
 #![allow(unused)] // Each test program uses a part.
 
+pub mod moving;
+mod quick;
 mod random;
 mod simulation;
 
+pub use quick::compare_quick;
 pub use random::Random;
 pub use simulation::Simulation;
 use std::path::{Path, PathBuf};

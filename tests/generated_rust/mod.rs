@@ -134,3 +134,29 @@ fn the_gpu_gives_its_three_matrices() {
     let expected: String = rows.iter().map(|row| format!("{row:?}\n")).collect();
     assert_eq!(succeed(&mut Command::new(sandbox.path("gpu"))), expected);
 }
+
+#[test]
+fn the_matrices_equal_the_general_queries() {
+    for path in [RICH, "targets/c62x.mdl", "targets/gpu.mdl", "targets/out_of_order.mdl"] {
+        let tables = mdlc::Compiler::new()
+            .omit(mdlc::RustPart::Recognizer)
+            .compile_file(repo(path))
+            .unwrap()
+            .to_rust();
+        assert!(common::compare_quick(&tables, 1, false) > 30, "{path}");
+    }
+}
+
+#[test]
+fn neither_a_large_phase_nor_many_signatures_slow_the_rest() {
+    let model = common::model(
+        "phases { F, E1 } register_class R { r0 }
+        for n in [1..300] { instruction I${n}(R d(O), R a(I)) {} }
+        cpu C { for n in [1..300] { override I${n} { def(F + 3000 * n, $d); use(F + n, $a); } } }",
+    );
+    let tables = model.to_rust();
+    assert!(tables.contains("type Word = u16;") && !tables.contains("is_complete: false"));
+    let [first, last] = ["I1", "I300"].map(|name| model.opcode(name).unwrap());
+    assert_eq!(model.cpu("C").unwrap().operand_latency(last, 0, first, 1), Some(900_000));
+    assert!(common::compare_quick(&tables, 97, false) > 3000);
+}

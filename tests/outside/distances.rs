@@ -2,7 +2,7 @@
 
 #[allow(dead_code)] // The tests of the commands use the rest.
 #[path = "../distances/draw.rs"]
-mod draw;
+pub mod draw;
 #[allow(dead_code)]
 #[path = "../distances/reference.rs"]
 mod reference;

@@ -17,6 +17,7 @@ pub fn trials() -> Vec<Trial> {
             ("mistakes", mistakes),
             ("diff", diff),
             ("one_cpu", one_cpu),
+            ("audit", audit),
             ("later_instruction", later_instruction),
         ];
         for (name, test) in tests {
@@ -234,4 +235,13 @@ fn later_instruction(wren: &Wren) {
     wren.files("Wren.td", "later");
     let run = wren.sandbox.mdlc("latency later/Wren.mdl --cpu x-swift MULH");
     assert_eq!(run.stdout.trim(), "4", "{run:?}");
+}
+
+fn audit(wren: &Wren) {
+    wren.edit("(instregex \"DI.\")", "(instregex \"(DIV|LAOD)\")");
+    let run = wren.sandbox.mdlc(&format!("audit Wren.td --tblgen {} -I {}", wren.tblgen, wren.include));
+    for words in ["dead-pattern on Swift: the alternative `LAOD`", "nearly matches `LOAD`", "Wren.td:60"] {
+        assert!(run.status == 0 && run.stdout.contains(words), "{run:?}");
+    }
+    assert!(!wren.sandbox.path("Wren.mdl").exists());
 }

@@ -58,7 +58,7 @@ fn with_source(name: String, test: impl FnOnce() + Send + 'static) -> Trial {
     match std::env::var_os("LLVM_SRC") {
         Some(_) => trial(
             name,
-            &[&["llvm-tblgen-19", "llvm-config-19", "c++"], &llvm_mca::PROGRAMS[..]].concat(),
+            &[&["llvm-tblgen-19", "llvm-config-19", "c++", "gcc"], &llvm_mca::PROGRAMS[..]].concat(),
             test,
         ),
         None => trial_unless(name, Some("needs LLVM_SRC from tests/llvm/set-up".into()), test),
@@ -113,6 +113,27 @@ impl Target {
     }
 }
 
+/// Bugs that LLVM has since mended, or that its models plainly have.
+fn known_bugs(target: Target, sandbox: &Sandbox) {
+    let report: serde_json::Value = serde_json::from_str(&target.mdlc(sandbox, "audit --json")).unwrap();
+    let findings = items(&report["findings"]);
+    for (stem, processor, code, instruction) in [
+        ("AArch64", "neoverse-n2", "slow-address-update", "LDRDpost"),
+        ("AArch64", "ampere1", "untimed-result", "LDPXi"),
+        ("AArch64", "cortex-a510", "dead-pattern", "SMINv4i32"),
+        ("X86", "skylake", "free-load", "DIV32m"),
+        ("X86", "znver4", "odd-twin", "VALIGNDZrrik"),
+        ("X86", "skylake-avx512", "wrong-late-read", "VADDPDZrmk"),
+    ] {
+        let has = |list: &serde_json::Value, name: &str| items(list).iter().any(|it| it == name);
+        let names = |it: &serde_json::Value| {
+            it["code"] == code && has(&it["processors"], processor) && has(&it["instructions"], instruction)
+        };
+        assert!(stem != target.stem || findings.iter().any(names), "{instruction} on {processor}");
+    }
+    assert!(findings.iter().all(|one| findings.iter().filter(|it| it["cpu"] == one["cpu"]).count() <= 40));
+}
+
 /// The model of `targets/llvm` equals the imported one, and a wider core is a line more.
 fn sifive7(imported: &Sandbox) {
     let model = std::fs::read_to_string(common::repo("targets/llvm/sifive7.mdl")).unwrap();
@@ -133,6 +154,12 @@ fn same_tables(target: Target) {
     target.mdlc(&sandbox, "check --deny-warnings");
     target.mdlc(&sandbox, "fmt --check");
     llvm_mca::compare(target.stem, &sandbox);
+    known_bugs(target, &sandbox);
+    let step = std::env::var("QUICK_STEP").map_or(37, |step| step.parse().unwrap());
+    let pairs =
+        common::compare_quick(&target.mdlc(&sandbox, "compile --omit opcodes,operands -o -"), step, true);
+    let listings = crate::c_header::compare(&sandbox.path(&format!("{}.mdl", target.stem)), 1, 2);
+    println!("{}: the matrices agree on {pairs} pairs, and the C on {listings} listings", target.folder);
     if target.stem == "RISCV" {
         sifive7(&sandbox);
     }

@@ -1,6 +1,7 @@
 //! Tests that need a program from outside. Each shows as ignored, with the reason, when its program
 //! is absent; with `CI` set it runs regardless, and so fails.
 
+mod c_header;
 #[path = "../common/mod.rs"]
 mod common;
 mod conformance;
@@ -51,6 +52,7 @@ fn main() -> std::process::ExitCode {
     let trials = [
         llvm_targets::trials(),
         import::trials(),
+        c_header::trials(),
         rvv::trials(),
         tablegen::trials(),
         distances::trials(),

@@ -1,11 +1,11 @@
 //! Names for the numbers of CPUs, units, instructions, operands and registers.
 
-use super::{ALLOW, Input};
+use super::{ALLOW, Input, Options};
 use crate::id::{Id, Map, Set};
 use crate::model::{Direction, InstructionId, Model, Shape};
 use std::borrow::Cow;
 
-pub fn write(Input { model, cpus, .. }: Input, out: &mut String) {
+pub fn write(Input { model, cpus, .. }: Input, options: Options, out: &mut String) {
     let mut number = itoa::Buffer::new();
     let cpu_names = identifiers(cpus.iter().map(|&cpu| model.cpu_name(cpu)));
     put!(out, "\n/// The CPUs.\n", ALLOW, "pub mod cpu {\n");
@@ -29,21 +29,23 @@ pub fn write(Input { model, cpus, .. }: Input, out: &mut String) {
     }
     let opcodes = identifiers(model.instructions.ids().map(|id| model.instruction_name(id)));
     put!(out, "}\n\n/// The instructions.\n", ALLOW, "pub mod opcode {\n");
-    numbered(out, "    ", "super::Opcode", &opcodes);
+    if options.opcodes {
+        numbered(out, "    ", "super::Opcode", &opcodes);
+    }
     put!(
         out,
         "}\n\n/// The index of each flattened operand, as `operand::INSTRUCTION::name`.\n",
         ALLOW,
         "pub mod operand {\n"
     );
-    operands(model, &opcodes, out);
+    if options.operands {
+        operands(model, &opcodes, out);
+    }
     put!(out, "}\n\n/// The registers.\n", ALLOW, "pub mod register {\n");
-    numbered(
-        out,
-        "    ",
-        "super::Register",
-        &identifiers(model.registers.iter().map(|&name| model.text(name))),
-    );
+    if options.registers {
+        let names = identifiers(model.registers.iter().map(|&name| model.text(name)));
+        numbered(out, "    ", "super::Register", &names);
+    }
     put!(
         out,
         "}\n\n/// The names of the predicates, to compare with [`Question::predicate`].\n",

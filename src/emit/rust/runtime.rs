@@ -1,8 +1,8 @@
 //! The runtime's source, and the tables that it reads.
 
-use super::ALLOW;
+use super::{ALLOW, Options};
 use crate::runtime::Family;
-use crate::runtime::rows::{Packed, Room, Tables};
+use crate::runtime::rows::{AnyTable, Packed, Room, Tables};
 
 macro_rules! runtime_files {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../runtime/", $name, ".rs")))),*] };
@@ -12,6 +12,7 @@ const RUNTIME: &[(&str, &str)] = &runtime_files![
     "behaviors",
     "bounds",
     "bundle",
+    "classes",
     "cpu",
     "effects",
     "evaluate",
@@ -19,21 +20,29 @@ const RUNTIME: &[(&str, &str)] = &runtime_files![
     "instruction",
     "latency",
     "matching",
+    "members",
+    "modulo",
     "occupancy",
     "ordering",
     "out_of_order",
     "outcome",
     "plain",
+    "quick",
     "requests",
     "rows",
     "scoreboard",
     "search",
     "stack",
     "terms",
+    "throughput",
     "traits"
 ];
 
-pub fn write(tables: &Tables, out: &mut String) {
+/// What `Options::recognizer` keeps or leaves out.
+const RECOGNIZER: [&str; 9] =
+    ["bundle", "hazards", "matching", "members", "modulo", "plain", "search", "stack", "throughput"];
+
+pub fn write(tables: &Tables, options: Options, out: &mut String) {
     let arrays = [
         ("opcodes_by_name", &tables.opcodes_by_name),
         ("opcode_classes", &tables.opcode_classes),
@@ -42,24 +51,43 @@ pub fn write(tables: &Tables, out: &mut String) {
         ("register_parts", &tables.register_parts),
         ("behaviors", &tables.behaviors),
         ("operand_names", &tables.operand_names),
-        ("quick_writers", &tables.quick_writers),
-        ("quick_readers", &tables.quick_readers),
+        ("operand_classes", &tables.operand_classes),
+        ("operand_ids", &tables.operand_ids),
     ];
     let mut widest = arrays.iter().filter_map(|array| array.1.iter().max()).max().unwrap_or(0) as u32;
-    tables.each_table(|_, rows, lists| widest = rows.iter().chain(lists).fold(widest, |a, &b| a.max(b)));
+    let mut row_tables = Vec::new();
+    tables.each_table(|table| {
+        widest = table.lists.iter().fold(widest, |a, &b| a.max(b));
+        row_tables.push(RowTable::new(table));
+    });
     let word_bytes = if widest <= u16::MAX.into() { 2 } else { 4 };
+    let most_kinds = tables.quick.iter().map(|it| it.result_order.len().max(it.source_order.len())).max();
+    let kind_bytes = if most_kinds <= Some(256) { 1 } else { 2 };
 
     put!(out, "\n", ALLOW, "mod runtime {\n");
     for line in include_str!("../../runtime/mod.rs").lines().filter(|line| !line.starts_with("//!")) {
-        let module = line
-            .trim_start_matches("pub(crate) ")
-            .strip_prefix("mod ")
-            .and_then(|rest| rest.strip_suffix(';'));
+        let declared = line.trim_start_matches("pub(crate) ").strip_prefix("mod ");
+        let module = declared.and_then(|rest| rest.strip_suffix(';'));
+        let named = module.or_else(|| line.strip_prefix("pub use self::")?.split("::").next());
+        if !options.recognizer && named.is_some_and(|name| RECOGNIZER.contains(&name)) {
+            continue;
+        }
         match module.map(|name| (name, RUNTIME.iter().find(|file| file.0 == name))) {
             Some((name, Some((_, source)))) => {
                 put!(out, "mod ", name, " {\n", &source.replace("\r\n", "\n"), "}\n")
             }
-            Some((name, None)) => put!(out, "mod ", name, " {\n", &host(tables, word_bytes), "}\n"),
+            Some((name, None)) => {
+                put!(out, "mod ", name, " {\n", &host(word_bytes, kind_bytes));
+                if options.recognizer {
+                    out.push_str(&room(tables));
+                }
+                // The two tables of plain lists have one type of row.
+                row_tables
+                    .iter()
+                    .filter(|it| it.table.name != "name_lists")
+                    .for_each(|it| it.write_reader(out));
+                out.push_str("}\n");
+            }
             None => put!(out, line, "\n"),
         }
     }
@@ -74,48 +102,117 @@ pub fn write(tables: &Tables, out: &mut String) {
     out.push_str("\",\n");
     put!(out, "    register_count: ", &tables.register_count.to_string(), ",\n");
     out.push_str("    room: rows::Room { instructions: 0, offers: 0, claims: 0 },\n");
+    put!(out, "    first_source: ", &tables.first_source.to_string(), ",\n");
     arrays.into_iter().for_each(|(name, words)| packed_array(out, name, words, word_bytes));
+    packed_array(out, "operand_spans", &tables.operand_spans, 4);
     packed_array(out, "name_ends", &tables.name_ends, 4);
     packed_array(out, "registers", &tables.registers, 4);
     array(out, "constants", &tables.constants);
     out.push_str("    quick: &[\n");
     for quick in &tables.quick {
-        put!(out, "    rows::Quick { stride: ", &quick.stride.to_string(), ",\n");
-        for (name, lists) in [("rows", &quick.rows), ("columns", &quick.columns)] {
-            put!(out, "    ", name, ": ", &byte_string(lists), ",\n");
+        put!(out, "    quick::Quick { is_complete: ", &quick.is_complete.to_string(), ",\n");
+        for (name, kinds) in [
+            ("results", &quick.results),
+            ("sources", &quick.sources),
+            ("result_order", &quick.result_order),
+            ("source_order", &quick.source_order),
+        ] {
+            packed_array(out, name, kinds, kind_bytes);
         }
-        put!(out, "    cells: rows::Packed(", &byte_string(&quick.cells.0), ") },\n");
+        for (name, matrix) in [("flow", &quick.flow), ("output", &quick.output), ("anti", &quick.anti)] {
+            put!(out, "    ", name, ": quick::Matrix { stride: ", &matrix.stride.to_string(), ",\n");
+            packed_array(out, "cells", &matrix.cells, 2);
+            out.push_str("    },\n");
+        }
+        put!(out, "    others: &", &format!("{:?}", quick.others), " },\n");
     }
     out.push_str("    ],\n");
-    tables.each_table(|name, rows, lists| {
-        put!(out, "    ", name, ": rows::Table {\n");
-        array(out, "rows", rows);
-        array(out, "lists", lists);
+    for RowTable { table, widths } in &row_tables {
+        let mut bytes = Vec::new();
+        for (word, &width) in table.rows.iter().zip(widths.iter().cycle()) {
+            bytes.extend_from_slice(&word.to_le_bytes()[..width]);
+        }
+        put!(out, "    ", table.name, ": rows::Table {\n    rows: ", &byte_string(&bytes), ",\n");
+        array(out, "lists", table.lists);
         out.push_str("    row_type: ::core::marker::PhantomData },\n");
-    });
+    }
     out.push_str("};\n}\n");
 }
 
+/// A table, and the bytes that each field of its rows needs. One that is always 0 needs none, and rustc then
+/// drops the code that it would guard.
+struct RowTable<'a> {
+    table: AnyTable<'a>,
+    widths: Vec<usize>,
+}
+
+impl<'a> RowTable<'a> {
+    fn new(table: AnyTable<'a>) -> Self {
+        let width = |field: usize| match table.rows.iter().skip(field).step_by(table.fields.len()).max() {
+            Some(0x1_0000..) => 4,
+            Some(0x100..) => 2,
+            Some(1..) => 1,
+            // The rows must still be counted.
+            _ => usize::from(field == 0),
+        };
+        RowTable { widths: (0..table.fields.len()).map(width).collect(), table }
+    }
+
+    fn write_reader(&self, out: &mut String) {
+        let size = self.widths.iter().sum::<usize>().to_string();
+        put!(
+            out,
+            "    impl Stored for super::rows::",
+            self.table.row_type,
+            " { const SIZE: usize = ",
+            &size,
+            ";\n"
+        );
+        put!(out, "        #[inline(always)] fn load(b: &[u8]) -> Self { if b.len() != ", &size);
+        out.push_str(" { return Self::default() } Self {");
+        let mut at = 0;
+        for (field, &width) in self.table.fields.iter().zip(&self.widths) {
+            let bytes: Vec<_> = (at..at + width).map(|at| format!("b[{at}]")).collect();
+            let value = match width {
+                0 => "0".to_owned(),
+                1 => format!("b[{at}] as usize"),
+                _ => format!("u{}::from_le_bytes([{}]) as usize", 8 * width, bytes.join(", ")),
+            };
+            put!(out, " ", field, ": ", &value, ",");
+            at += width;
+        }
+        out.push_str(" } } }\n");
+    }
+}
+
 /// What takes the place of `runtime::host`.
-fn host(tables: &Tables, word_bytes: usize) -> String {
+fn host(word_bytes: usize, kind_bytes: usize) -> String {
+    let bits = 8 * word_bytes;
+    format!(
+        "    pub(crate) type Word = u{bits};
+    pub(crate) type Store<T> = &'static [T];
+    pub(crate) type Text = &'static str;
+    pub(crate) type Rows = &'static [u8];
+    pub(crate) const KIND_BYTES: usize = {kind_bytes};
+    pub(crate) trait Stored: Copy {{ const SIZE: usize; fn load(bytes: &[u8]) -> Self; }}
+    #[inline(always)]
+    pub(crate) fn constant(_: &super::rows::Tables) -> &super::rows::Tables {{ &super::TABLES }}
+"
+    )
+}
+
+fn room(tables: &Tables) -> String {
     // Past this, a bundle would overflow the stack; it reports `Conflict::Capacity` instead.
     const MOST_ITEMS: usize = 4096;
     let Room { instructions, offers, claims } = tables.room;
-    let [instructions, offers, claims] = [instructions, offers, claims].map(|items| items.min(MOST_ITEMS));
-    let board =
-        Family { tables }.cpus().map(|cpu| cpu.scoreboard_words(cpu.row().horizon as u32)).max().unwrap_or(0);
-    let types = [
-        format!("Word = u{}", 8 * word_bytes),
-        "Store<T> = &'static [T]".to_owned(),
-        "Text = &'static str".to_owned(),
-        format!("PerInstruction<T> = [T; {instructions}]"),
-        format!("PerOffer<T> = [T; {offers}]"),
-        format!("PerClaim<T> = [T; {claims}]"),
-        format!("Board = [u64; {board}]"),
-    ];
-    types.map(|definition| format!("    pub(crate) type {definition};\n")).concat()
-        + "    #[inline(always)]\n"
-        + "    pub(crate) fn constant(_: &super::rows::Tables) -> &super::rows::Tables { &super::TABLES }\n"
+    let mut text = String::new();
+    for (name, items) in [("PerInstruction", instructions), ("PerOffer", offers), ("PerClaim", claims)] {
+        let items = items.min(MOST_ITEMS);
+        text +=
+            &format!("    pub(crate) type {name}<T, const N: usize> = super::stack::Fixed<T, {items}, N>;\n");
+    }
+    let board = Family { tables }.cpus().map(|cpu| cpu.scoreboard_words(cpu.row().horizon as u32)).max();
+    text + &format!("    pub(crate) type Board = [u64; {}];\n", board.unwrap_or(0))
 }
 
 fn array<T: itoa::Integer>(out: &mut String, name: &str, values: &[T]) {
@@ -128,9 +225,9 @@ fn array<T: itoa::Integer>(out: &mut String, name: &str, values: &[T]) {
     out.push_str("],\n");
 }
 
-fn packed_array(out: &mut String, name: &str, words: &Packed, word_bytes: usize) {
-    let narrowed = || words.0.as_chunks::<4>().0.iter().map(|word| [word[0], word[1]]).collect::<Vec<_>>();
-    let text = if word_bytes == 2 { byte_string(narrowed().as_flattened()) } else { byte_string(&words.0) };
+fn packed_array<const BYTES: usize>(out: &mut String, name: &str, words: &Packed<BYTES>, width: usize) {
+    let narrowed: Vec<u8> = words.0.chunks_exact(BYTES).flat_map(|word| &word[..width]).copied().collect();
+    let text = byte_string(&narrowed);
     put!(out, "    ", name, ": rows::Packed(", &text, "),\n");
 }
 

@@ -94,11 +94,7 @@ pub(super) fn check_across(subject: Subject, all: &[Sightings], findings: &mut [
                 Figure::new(*span, "this never applies"),
             )
             .help(format!("`{}` writes it; add `as {tag}` to a producer on `{cpu}`", model.cpu_name(writer)));
-            findings.add(
-                0,
-                Finding { is_weak, ..finding },
-                subject.members(classes),
-            );
+            findings.add(0, Finding { is_weak, ..finding }, subject.members(classes));
         }
         for (span, (number, classes)) in &own.surplus {
             if all.iter().any(|other| other.bound.contains(span)) {

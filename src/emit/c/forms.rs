@@ -1,0 +1,131 @@
+//! Asks the runtime everything that the header will say of one CPU.
+
+use crate::emit::Input;
+use crate::id::{Id, Map, OrderedMap, OrderedSet};
+use crate::model::{Directions, InstructionId, Model, PredicateId};
+use crate::runtime::{Cpu, Instruction, Opcode};
+use crate::tables::distances::{Distances, Kinds};
+use crate::tables::reservations::{self, Way};
+use crate::tables::{CaseLists, PackedCase};
+
+/// Opcodes that no CPU tells apart.
+pub struct Classes {
+    pub examples: Vec<InstructionId>,
+    pub of_opcode: Vec<u32>,
+}
+
+impl Classes {
+    pub fn new(model: &Model) -> Self {
+        let mut examples = OrderedMap::default();
+        let mut of_opcode = Vec::new();
+        for id in model.instructions.ids() {
+            let entry = examples.entry((model.class_of(id), model.pair_group(id)));
+            of_opcode.push(entry.index() as u32);
+            entry.or_insert(id);
+        }
+        Classes { examples: examples.into_values().collect(), of_opcode }
+    }
+}
+
+/// What follows from a list of behaviors, whatever the operands' names.
+pub struct Work {
+    pub example: InstructionId,
+    pub is_supported: bool,
+    pub latency: Option<u32>,
+    pub micro_ops: Option<u32>,
+    pub throughput: Option<f64>,
+    pub choices: Option<Vec<Vec<Way>>>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Operand {
+    pub kinds: Kinds,
+    pub reads: bool,
+    pub writes: bool,
+}
+
+/// An instruction in all its cases together, or in one.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Form {
+    /// A place in `Tabulated::work`.
+    pub work: usize,
+    /// The last stands for all further operands.
+    pub operands: Vec<Operand>,
+    pub answers: Vec<(PredicateId, bool)>,
+}
+
+pub struct Tabulated {
+    pub distances: Distances,
+    pub work: Vec<Work>,
+    /// Each is a general form, and then its cases.
+    pub groups: OrderedSet<Vec<Form>>,
+    pub group_of_class: Vec<usize>,
+    /// An instruction of each class whose cases are too many to list.
+    pub unlisted: Vec<InstructionId>,
+}
+
+impl Tabulated {
+    pub fn new(input: Input, index: usize, classes: &Classes, cases: &CaseLists) -> Self {
+        let model = input.model;
+        let cpu = Cpu { tables: input.tables, index };
+        let mut unlisted = Vec::new();
+        let mut cases_of = |id: InstructionId| -> &[PackedCase] {
+            match cases.get(&model.class_of(id)) {
+                Some(Some(cases)) => cases,
+                Some(None) => {
+                    unlisted.push(id);
+                    &[]
+                }
+                None => &[],
+            }
+        };
+        let cases: Vec<&[PackedCase]> = classes.examples.iter().map(|&id| cases_of(id)).collect();
+        let mut instructions = Vec::new();
+        for (id, cases) in classes.examples.iter().zip(&cases) {
+            let general = Instruction::from(Opcode(id.0));
+            instructions.push(general);
+            instructions.extend(cases.iter().map(|case| Instruction { case: case.bodies, ..general }));
+        }
+        let distances = Distances::new(cpu, &instructions);
+
+        let mut work = Vec::new();
+        let mut work_of_row = Map::default();
+        let mut groups = OrderedSet::default();
+        let mut group_of_class = Vec::new();
+        let mut next = instructions.iter().zip(&distances.list_of);
+        for (&id, cases) in classes.examples.iter().zip(&cases) {
+            let mut group = Vec::new();
+            let answers = [&[][..]].into_iter().chain(cases.iter().map(|case| &case.answers[..]));
+            for (answers, (&instruction, &list)) in answers.zip(next.by_ref()) {
+                let row = cpu.subject(instruction).map_or(0, |subject| subject.row);
+                let place = *work_of_row.entry(row).or_insert_with(|| {
+                    work.push(Work::new(cpu, instruction));
+                    work.len() - 1
+                });
+                let operand = |(at, &kinds): (usize, &Kinds)| {
+                    let Directions { reads, writes } = Directions::of(model, input.cpus[index], id, at);
+                    Operand { kinds, reads, writes }
+                };
+                let mut operands: Vec<_> =
+                    distances.lists[list as usize].iter().enumerate().map(operand).collect();
+                operands.extend((!model.shape_of(id).variadic).then(Operand::default));
+                group.push(Form { work: place, operands, answers: answers.to_vec() });
+            }
+            group_of_class.push(groups.insert_full(group).0);
+        }
+        Tabulated { distances, work, groups, group_of_class, unlisted }
+    }
+}
+
+impl Work {
+    fn new(cpu: Cpu, instruction: Instruction) -> Self {
+        Work {
+            example: InstructionId::new(instruction.opcode.index()),
+            is_supported: cpu.supports(instruction),
+            latency: cpu.latency(instruction),
+            micro_ops: cpu.micro_ops(instruction),
+            throughput: cpu.reciprocal_throughput(instruction),
+            choices: reservations::choices(cpu, instruction),
+        }
+    }
+}

@@ -1,0 +1,305 @@
+//! Lays every CPU's figures out in the header's arrays. Equal lists are stored once.
+//!
+//! A figure that can be absent is stored plus 1, so that 0 reads as -1.
+
+use super::forms::{Classes, Form, Operand, Tabulated};
+use super::text;
+use crate::emit::Input;
+use crate::id::{Map, OrderedMap, OrderedSet};
+use crate::model::{Model, RegisterId, Type};
+use crate::runtime::{Cpu, Distance, Family};
+use crate::tables::distances::{Distances, Matrix};
+use crate::tables::reservations::Way;
+use std::fmt::Write;
+
+/// Rows of `N` numbers, in runs.
+struct Runs<const N: usize> {
+    rows: Vec<[u32; N]>,
+    starts: Map<Vec<[u32; N]>, u32>,
+}
+
+impl<const N: usize> Default for Runs<N> {
+    fn default() -> Self {
+        Runs { rows: Vec::new(), starts: Map::default() }
+    }
+}
+
+impl<const N: usize> Runs<N> {
+    fn start(&mut self, run: Vec<[u32; N]>) -> u32 {
+        *self.starts.entry(run).or_insert_with_key(|run| {
+            self.rows.extend(run);
+            (self.rows.len() - run.len()) as u32
+        })
+    }
+}
+
+impl Runs<1> {
+    /// Its length comes first.
+    fn list(&mut self, items: impl IntoIterator<Item = u32>) -> u32 {
+        let mut run: Vec<_> = [0].into_iter().chain(items).map(|item| [item]).collect();
+        run[0][0] = run.len() as u32 - 1;
+        self.start(run)
+    }
+}
+
+#[derive(Default)]
+struct Layout {
+    distances: OrderedSet<Option<Distance>>,
+    cells: Runs<1>,
+    lists: Runs<1>,
+    operands: Runs<6>,
+    forms: Runs<9>,
+    throughputs: OrderedSet<u64>,
+    choices: Runs<5>,
+    ways: Runs<5>,
+    claims: Runs<5>,
+    register_lists: Map<usize, u32>,
+    /// The sizes of the scoreboard.
+    rows: u32,
+    words: u32,
+    choices_each: usize,
+    port_operands: usize,
+    orders: usize,
+}
+
+/// Where one CPU's matrices start.
+struct Starts {
+    flow: u32,
+    output: u32,
+    anti: u32,
+}
+
+fn stored(figure: Option<u32>) -> u32 {
+    figure.filter(|&it| it < i32::MAX as u32).map_or(0, |it| it + 1)
+}
+
+impl Layout {
+    fn matrix(&mut self, own: &Distances, matrix: &Matrix) -> u32 {
+        let number = |&cell: &u32| [self.distances.insert_full(own.cells[cell as usize].distance).0 as u32];
+        let cells = matrix.iter().flatten().map(number).collect();
+        self.cells.start(cells)
+    }
+
+    fn operand(own: &Distances, starts: &Starts, operand: &Operand) -> [u32; 6] {
+        let Operand { kinds, reads, writes } = *operand;
+        let order = own.result_order[kinds.result as usize];
+        let orders = own.output.len() as u32;
+        [
+            starts.flow + kinds.result * own.flow[0].len() as u32,
+            kinds.source,
+            starts.output + order * orders,
+            starts.anti + own.source_order[kinds.source as usize] * orders,
+            order,
+            u32::from(reads) | u32::from(writes) << 1,
+        ]
+    }
+
+    /// A strong claim sets a resource's first bit, and needs both clear; a weak one sets the second, and needs the first.
+    fn way(&mut self, cpu: Cpu, way: &Way) -> [u32; 5] {
+        let mut claims: OrderedMap<[u32; 3], [u32; 2]> = OrderedMap::default();
+        for cell in &way.cells {
+            let bit = 1 << (cell.resource % 16 * 2);
+            let [sets, needs] = claims.entry([cell.start, cell.cycles, cell.resource / 16]).or_default();
+            *sets |= if cell.is_weak { bit << 1 } else { bit };
+            *needs |= if cell.is_weak { bit } else { bit | bit << 1 };
+            self.rows = self.rows.max(cell.start + cell.cycles);
+            self.words = self.words.max(cell.resource / 16 + 1);
+        }
+        let mut ports = Vec::new();
+        for port in &way.ports {
+            let registers = cpu.tables.numbers.words(port.registers).iter().copied();
+            let list =
+                *self.register_lists.entry(port.registers).or_insert_with(|| self.lists.list(registers));
+            ports.extend([port.operand as u32, list]);
+            self.port_operands = self.port_operands.max(port.operand + 1);
+        }
+        let count = claims.len() as u32;
+        let claims = claims
+            .into_iter()
+            .map(|([start, cycles, word], [sets, needs])| [start, cycles, word, sets, needs]);
+        [way.micro_ops, way.flags, self.lists.list(ports), self.claims.start(claims.collect()), count]
+    }
+
+    /// With `shares_width`, the choices of behavior all compete, since some differ in their micro-ops.
+    fn choices(&mut self, cpu: Cpu, choices: &[Vec<Way>], shares_width: bool) -> u32 {
+        let mut rows = Vec::new();
+        for (at, ways) in choices.iter().enumerate() {
+            let cells = ways.iter().flat_map(|way| &way.cells);
+            let reach =
+                cells.fold(u64::from(shares_width && at == 0) << 63, |all, it| all | 1 << (it.resource % 63));
+            let is_alike = ways.iter().all(|way| way.ports.is_empty() && way.flags == 0 && !shares_width);
+            let laid = ways.iter().map(|way| self.way(cpu, way)).collect();
+            rows.push([
+                self.ways.start(laid),
+                ways.len() as u32,
+                reach as u32,
+                (reach >> 32) as u32,
+                is_alike.into(),
+            ]);
+        }
+        self.choices_each = self.choices_each.max(rows.len());
+        self.choices.start(rows)
+    }
+
+    /// Returns the form of each class.
+    fn cpu(&mut self, cpu: Cpu, own: &Tabulated) -> Vec<u32> {
+        let distances = &own.distances;
+        let starts = Starts {
+            flow: self.matrix(distances, &distances.flow),
+            output: self.matrix(distances, &distances.output),
+            anti: self.matrix(distances, &distances.anti),
+        };
+        self.orders = self.orders.max(distances.output.len());
+        let differs = |ways: &Vec<Way>| {
+            ways.iter().any(|it| (it.micro_ops, it.flags) != (ways[0].micro_ops, ways[0].flags))
+        };
+        let shares_width = own.work.iter().flat_map(|work| &work.choices).any(|choices| differs(&choices[0]));
+        let mut work = Vec::new();
+        for each in &own.work {
+            let choices = each.choices.as_deref().unwrap_or_default();
+            work.push([
+                stored(each.latency) << 1 | u32::from(each.is_supported),
+                stored(each.micro_ops),
+                self.throughputs.insert_full(each.throughput.unwrap_or(-1.0).to_bits()).0 as u32,
+                self.choices(cpu, choices, shares_width),
+                choices.len() as u32,
+            ]);
+        }
+        let mut firsts = Vec::new();
+        for group in &own.groups {
+            let mut form = |form: &Form| {
+                let operands =
+                    form.operands.iter().map(|it| Layout::operand(distances, &starts, it)).collect();
+                let answers =
+                    form.answers.iter().map(|&(condition, holds)| condition.0 << 1 | u32::from(holds));
+                let [latency, micro_ops, throughput, choices, choice_count] = work[form.work];
+                [
+                    self.operands.start(operands),
+                    form.operands.len() as u32 - 1,
+                    latency,
+                    micro_ops,
+                    throughput,
+                    choices,
+                    choice_count,
+                    group.len() as u32 - 1,
+                    self.lists.list(answers),
+                ]
+            };
+            let forms = group.iter().map(&mut form).collect();
+            firsts.push(self.forms.start(forms));
+        }
+        own.group_of_class.iter().map(|&group| firsts[group]).collect()
+    }
+
+    /// For each opcode: its effects, and for each operand its implicit register and whether it clears.
+    fn opcodes(&mut self, model: &Model, classes: &Classes) -> Vec<[u32; 3]> {
+        let mut known = Map::default();
+        let mut rows = Vec::new();
+        for (instruction, &class) in model.instructions.iter().zip(&classes.of_opcode) {
+            let traits = &model.traits[instruction.traits];
+            let fixed = *known.entry((instruction.shape, instruction.traits)).or_insert_with(|| {
+                let entry = |(at, leaf): (u32, &crate::model::Leaf)| {
+                    let register =
+                        if let Type::Register(register) = leaf.field_type { register.0 + 1 } else { 0 };
+                    register << 1 | u32::from(traits.clears.contains(&at))
+                };
+                self.lists.list((0..).zip(&model.shapes[instruction.shape].leaves).map(entry))
+            });
+            rows.push([class, stored(traits.effects.map(|effects| effects.0.into())), fixed]);
+        }
+        rows
+    }
+
+    /// For each register: the pieces that it holds, the registers around it, and whether a write clears those.
+    fn registers(&mut self, model: &Model) -> Vec<[u32; 3]> {
+        let traits = &model.register_traits;
+        let mut around = model.registers.map(|_| Vec::new());
+        for (whole, own) in traits.entries() {
+            let parts = own.parts.iter().filter(|&&part| !traits[part].is_constant);
+            parts.for_each(|&part| around[part].push(whole.0));
+        }
+        let row = |id: RegisterId| {
+            let pieces = self.lists.list(traits.variable_parts(id).map(|part| part.0));
+            [pieces, self.lists.list(around[id].iter().copied()), traits[id].is_clearing.into()]
+        };
+        model.registers.ids().map(row).collect()
+    }
+}
+
+/// The sizes come first, and end at a blank line.
+pub fn write(input: Input, classes: &Classes, tabulated: &[Tabulated], out: &mut String) {
+    /// Of one cycle. It is far above any real issue width.
+    const MOST_MEMBERS: usize = 256;
+    let model = input.model;
+    let mut layout = Layout::default();
+    layout.distances.insert(None);
+    let mut forms = Vec::new();
+    let mut cpus = Vec::new();
+    for (cpu, own) in (Family { tables: input.tables }).cpus().zip(tabulated) {
+        forms.push(layout.cpu(cpu, own));
+        cpus.push([cpu.issue_width(), own.distances.output.len() as u32]);
+    }
+    // Classes that came out alike become one.
+    let mut merged: OrderedSet<Vec<u32>> = OrderedSet::default();
+    let merge = |class: usize| merged.insert_full(forms.iter().map(|own| own[class]).collect()).0 as u32;
+    let renumbered: Vec<u32> = (0..classes.examples.len()).map(merge).collect();
+    let forms: Vec<u32> =
+        (0..cpus.len()).flat_map(|cpu| merged.iter().map(move |class| class[cpu])).collect();
+    let mut opcodes = layout.opcodes(model, classes);
+    opcodes.iter_mut().for_each(|row| row[0] = renumbered[row[0] as usize]);
+    let registers = layout.registers(model);
+
+    for (name, size) in [
+        ("CPU_COUNT", cpus.len()),
+        ("OPCODE_COUNT", opcodes.len()),
+        ("REGISTER_COUNT", registers.len()),
+        ("CONDITION_COUNT", model.predicates.len()),
+        ("CLASSES_", merged.len()),
+        ("ROWS_", layout.rows.next_power_of_two() as usize),
+        ("WORDS_", layout.words.max(1) as usize),
+        ("MEMBERS_", input.tables.room.instructions.clamp(1, MOST_MEMBERS)),
+        ("CHOICES_EACH_", layout.choices_each.max(1)),
+        ("PORT_OPERANDS_", layout.port_operands.max(1)),
+        ("ORDERS_", layout.orders.max(1)),
+    ] {
+        _ = writeln!(out, "#define @{name} {size}");
+    }
+    out.push_str("\n\nstatic const @distance @distances_[] = {\n");
+    for distance in &layout.distances {
+        let fits = |it: &Distance| it.max <= i32::MAX as u32;
+        let figures =
+            distance.filter(fits).map_or([-1; 3], |it| [it.min as i32, it.max as i32, it.protection as i32]);
+        _ = writeln!(out, "{{{}, {}, {}}},", figures[0], figures[1], figures[2]);
+    }
+    out.push_str("};\nstatic const double @throughputs_[] = {\n");
+    layout.throughputs.iter().for_each(|&bits| _ = writeln!(out, "{:?},", f64::from_bits(bits)));
+    out.push_str("0.0};\n");
+    text::numbers(out, "cells", layout.cells.rows.as_flattened());
+    text::numbers(out, "lists", layout.lists.rows.as_flattened());
+    text::numbers(out, "forms", &forms);
+    text::columns(out, "cpu", ["width", "orders"], &cpus);
+    text::columns(out, "opcode", ["class", "effects", "fixed"], &opcodes);
+    text::columns(out, "register", ["pieces", "around", "clears"], &registers);
+    let fields = [
+        "operands",
+        "last",
+        "latency",
+        "micro_ops",
+        "throughput",
+        "choices",
+        "choice_count",
+        "cases",
+        "answers",
+    ];
+    text::columns(out, "form", fields, &layout.forms.rows);
+    let fields = ["flow", "source", "output", "anti", "order", "roles"];
+    text::columns(out, "operand", fields, &layout.operands.rows);
+    text::columns(
+        out,
+        "choice",
+        ["ways", "way_count", "reach", "high_reach", "is_alike"],
+        &layout.choices.rows,
+    );
+    text::columns(out, "way", ["micro_ops", "flags", "ports", "claims", "claim_count"], &layout.ways.rows);
+    text::columns(out, "claim", ["start", "cycles", "word", "sets", "needs"], &layout.claims.rows);
+}

@@ -1,0 +1,351 @@
+//! The three distances, from matrices that the compiler has filled. What they do not hold goes the general way.
+//!
+//! ```text
+//! opcode -> a span of operand ids -> the CPU's kind for the id -> a cell
+//! ```
+
+use super::cpu::Cpu;
+use super::host::{self, KIND_BYTES, Store};
+use super::instruction::{Instruction, InstructionKind, Opcode};
+use super::outcome::{Distance, Protection};
+use super::rows::{AccessRow, Packed};
+
+/// A span is its start, above this many bits of its length.
+pub(crate) const COUNT_BITS: usize = 11;
+/// A cell below `OTHER` is a protected distance that no operand changes. With this bit, it holds only
+/// for an ordinary writer, or a second write that is not predicated.
+pub(crate) const ASKS: usize = 1 << 14;
+/// From here, a cell is an entry of `Quick::others`.
+pub(crate) const OTHER: usize = 1 << 15;
+pub(crate) const GENERAL: usize = 0xFFFF;
+
+#[derive(Default)]
+pub(crate) struct Matrix {
+    pub stride: usize,
+    pub cells: Packed<2>,
+}
+
+impl Matrix {
+    #[inline(always)]
+    fn cell(&self, row: usize, column: usize) -> Option<usize> {
+        self.cells.get(row * self.stride + column)
+    }
+}
+
+/// One CPU's distances. Row 0 and column 0 hold only `GENERAL`.
+#[derive(Default)]
+pub(crate) struct Quick {
+    /// The kind of each id; for sources, from `Tables::first_source` on.
+    pub results: Packed<KIND_BYTES>,
+    pub sources: Packed<KIND_BYTES>,
+    /// Each kind's row and column in `output` and `anti`.
+    pub result_order: Packed<KIND_BYTES>,
+    pub source_order: Packed<KIND_BYTES>,
+    pub flow: Matrix,
+    pub output: Matrix,
+    pub anti: Matrix,
+    /// The best case, the worst, and flags: two bits of protection, whether it is fixed, and whether it asks.
+    pub others: Store<[u32; 3]>,
+    pub is_complete: bool,
+}
+
+/// A result of an opcode on one CPU, resolved by [`Cpu::result`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ResultHandle(Handle);
+
+/// A source of an opcode on one CPU, resolved by [`Cpu::source`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SourceHandle(Handle);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Handle {
+    opcode: Opcode,
+    operand: u16,
+    kind: u16,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Dependence {
+    Flow,
+    Output,
+    Anti,
+}
+
+impl Dependence {
+    /// Whether the two are as the compiler took them, where a cell asks.
+    #[inline(always)]
+    fn is_usual(self, first: Instruction<'_>, second: Instruction<'_>) -> bool {
+        match self {
+            Dependence::Flow => first.operands.kind() == InstructionKind::Ordinary,
+            _ => !second.operands.is_predicated(),
+        }
+    }
+}
+
+#[inline(always)]
+fn plain(cell: usize) -> Distance {
+    let cycles = (cell & (ASKS - 1)) as u32;
+    Distance { min: cycles, max: cycles, protection: Protection::Protected }
+}
+
+impl<'t> Cpu<'t> {
+    /// The worst case of [`read_after_write`](Self::read_after_write).
+    #[inline(always)]
+    pub fn operand_latency<'a, 'b>(
+        self,
+        writer: impl Into<Instruction<'a>>,
+        written: usize,
+        reader: impl Into<Instruction<'b>>,
+        read: usize,
+    ) -> Option<u32> {
+        self.read_after_write(writer, written, reader, read).map(|distance| distance.max)
+    }
+
+    /// How long after `writer` issues `reader` may, if its operand `read` takes the value of the
+    /// writer's operand `written`. Only behaviors that the known registers and units allow count.
+    ///
+    /// `None` if an operand does not exist or goes the other way, if an instruction cannot run on
+    /// the unit it was given, or if the answer depends on an immediate that is not known.
+    #[inline(always)]
+    pub fn read_after_write<'a, 'b>(
+        self,
+        writer: impl Into<Instruction<'a>>,
+        written: usize,
+        reader: impl Into<Instruction<'b>>,
+        read: usize,
+    ) -> Option<Distance> {
+        self.between(Dependence::Flow, writer.into(), written, reader.into(), read)
+    }
+
+    /// How long after `first` issues `second` may, if both write one register.
+    ///
+    /// Unless the description states it for the pair, this is LLVM's distance where both phases are
+    /// protected; otherwise it keeps the writes in order. `None` as for [`read_after_write`](Self::read_after_write).
+    #[inline(always)]
+    pub fn write_after_write<'a, 'b>(
+        self,
+        first: impl Into<Instruction<'a>>,
+        first_written: usize,
+        second: impl Into<Instruction<'b>>,
+        second_written: usize,
+    ) -> Option<Distance> {
+        self.between(Dependence::Output, first.into(), first_written, second.into(), second_written)
+    }
+
+    /// How long after `reader` issues `writer` may, if it overwrites what the reader reads.
+    ///
+    /// Unless the description states it for the pair, it is 0 where both phases are protected. `None` as for
+    /// [`read_after_write`](Self::read_after_write).
+    #[inline(always)]
+    pub fn write_after_read<'a, 'b>(
+        self,
+        reader: impl Into<Instruction<'a>>,
+        read: usize,
+        writer: impl Into<Instruction<'b>>,
+        written: usize,
+    ) -> Option<Distance> {
+        self.between(Dependence::Anti, reader.into(), read, writer.into(), written)
+    }
+
+    /// Resolves a result once, for many queries on this CPU. `None` if the opcode cannot write that operand.
+    pub fn result(self, opcode: Opcode, operand: usize) -> Option<ResultHandle> {
+        self.handle(opcode, operand, self.result_kind(opcode, operand), AccessRow::WRITES).map(ResultHandle)
+    }
+
+    /// The same for a source. `None` if the opcode cannot read that operand.
+    pub fn source(self, opcode: Opcode, operand: usize) -> Option<SourceHandle> {
+        self.handle(opcode, operand, self.source_kind(opcode, operand), AccessRow::READS).map(SourceHandle)
+    }
+
+    /// [`read_after_write`](Self::read_after_write), for handles that this CPU gave.
+    #[inline(always)]
+    pub fn flow_distance(self, written: ResultHandle, read: SourceHandle) -> Option<Distance> {
+        self.between_handles(Dependence::Flow, written.0, read.0)
+    }
+
+    /// [`write_after_write`](Self::write_after_write), for handles that this CPU gave.
+    #[inline(always)]
+    pub fn output_distance(self, first: ResultHandle, second: ResultHandle) -> Option<Distance> {
+        self.between_handles(Dependence::Output, first.0, second.0)
+    }
+
+    /// [`write_after_read`](Self::write_after_read), for handles that this CPU gave.
+    #[inline(always)]
+    pub fn anti_distance(self, read: SourceHandle, written: ResultHandle) -> Option<Distance> {
+        self.between_handles(Dependence::Anti, read.0, written.0)
+    }
+
+    fn handle(self, opcode: Opcode, operand: usize, kind: Option<usize>, flag: usize) -> Option<Handle> {
+        let kind = kind.unwrap_or(0) as u16;
+        let is_possible = kind != 0 || self.subject(opcode.into())?.can(operand, flag);
+        is_possible.then_some(Handle { opcode, operand: u16::try_from(operand).ok()?, kind })
+    }
+
+    #[inline(always)]
+    fn quick(self) -> Option<&'t Quick> {
+        host::constant(self.tables).quick.get(self.index)
+    }
+
+    #[inline(always)]
+    fn operand_id(self, opcode: Opcode, operand: usize) -> Option<usize> {
+        let tables = host::constant(self.tables);
+        let span = tables.operand_spans.get(opcode.index())?;
+        if operand < span & ((1 << COUNT_BITS) - 1) {
+            tables.operand_ids.get((span >> COUNT_BITS) + operand)
+        } else {
+            None
+        }
+    }
+
+    #[inline(always)]
+    fn result_kind(self, opcode: Opcode, operand: usize) -> Option<usize> {
+        self.quick()?.results.get(self.operand_id(opcode, operand)?)
+    }
+
+    #[inline(always)]
+    fn source_kind(self, opcode: Opcode, operand: usize) -> Option<usize> {
+        let first = host::constant(self.tables).first_source as u32;
+        self.quick()?.sources.get((self.operand_id(opcode, operand)? as u32).wrapping_sub(first) as usize)
+    }
+
+    #[inline(always)]
+    fn cell(self, dependence: Dependence, first: usize, second: usize) -> Option<usize> {
+        let quick = self.quick()?;
+        let order = &quick.result_order;
+        match dependence {
+            Dependence::Flow => quick.flow.cell(first, second),
+            Dependence::Output => quick.output.cell(order.get(first)?, order.get(second)?),
+            Dependence::Anti => quick.anti.cell(quick.source_order.get(first)?, order.get(second)?),
+        }
+    }
+
+    #[inline(always)]
+    fn cell_of(
+        self,
+        dependence: Dependence,
+        first: Opcode,
+        i: usize,
+        second: Opcode,
+        j: usize,
+    ) -> Option<usize> {
+        match dependence {
+            Dependence::Flow => {
+                self.cell(dependence, self.result_kind(first, i)?, self.source_kind(second, j)?)
+            }
+            Dependence::Output => {
+                self.cell(dependence, self.result_kind(first, i)?, self.result_kind(second, j)?)
+            }
+            Dependence::Anti => {
+                self.cell(dependence, self.source_kind(first, i)?, self.result_kind(second, j)?)
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn between_handles(self, dependence: Dependence, first: Handle, second: Handle) -> Option<Distance> {
+        match self.cell(dependence, first.kind.into(), second.kind.into()) {
+            Some(cell) if cell < OTHER => Some(plain(cell)),
+            _ => self.bare(
+                dependence,
+                first.opcode,
+                first.operand.into(),
+                second.opcode,
+                second.operand.into(),
+            ),
+        }
+    }
+
+    #[inline(always)]
+    fn between(
+        self,
+        dependence: Dependence,
+        first: Instruction<'_>,
+        i: usize,
+        second: Instruction<'_>,
+        j: usize,
+    ) -> Option<Distance> {
+        let is_placed = first.unit.is_some() || second.unit.is_some();
+        match self.cell_of(dependence, first.opcode, i, second.opcode, j) {
+            Some(cell)
+                if cell < OTHER && !is_placed && (cell < ASKS || dependence.is_usual(first, second)) =>
+            {
+                Some(plain(cell))
+            }
+            // Opcodes go in registers, so the caller need not build the instructions.
+            _ if first.is_bare && second.is_bare => self.bare(dependence, first.opcode, i, second.opcode, j),
+            _ => self.uncommon(dependence, Instruction { ..first }, i, Instruction { ..second }, j),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn bare(
+        self,
+        dependence: Dependence,
+        first: Opcode,
+        i: usize,
+        second: Opcode,
+        j: usize,
+    ) -> Option<Distance> {
+        self.uncommon(dependence, first.into(), i, second.into(), j)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn uncommon(
+        self,
+        dependence: Dependence,
+        first: Instruction<'_>,
+        i: usize,
+        second: Instruction<'_>,
+        j: usize,
+    ) -> Option<Distance> {
+        let cell = self.cell_of(dependence, first.opcode, i, second.opcode, j).unwrap_or(GENERAL);
+        let (distance, is_fixed, asks) = match cell.checked_sub(OTHER) {
+            None => (plain(cell), true, cell >= ASKS),
+            Some(at) => match self.quick()?.others.get(at).filter(|_| cell != GENERAL) {
+                None => return self.derived(dependence, first, i, second, j),
+                Some(&[min, max, flags]) => {
+                    let protection = Protection::from_field(flags as usize & 3);
+                    (Distance { min, max, protection }, flags & 4 != 0, flags & 8 != 0)
+                }
+            },
+        };
+        if first.is_bare && second.is_bare {
+            return Some(distance);
+        }
+        if !is_fixed || asks && !dependence.is_usual(first, second) {
+            return self.derived(dependence, first, i, second, j);
+        }
+        // A unit changes nothing, if the instruction can run on it.
+        self.subject(first).and(self.subject(second)).map(|_| distance)
+    }
+
+    /// The general way, by which the compiler has filled the matrices.
+    pub(crate) fn derived(
+        self,
+        dependence: Dependence,
+        first: Instruction<'_>,
+        i: usize,
+        second: Instruction<'_>,
+        j: usize,
+    ) -> Option<Distance> {
+        const READS: usize = AccessRow::READS;
+        const WRITES: usize = AccessRow::WRITES;
+        let first = self.subject(first)?;
+        let second = self.subject(second)?;
+        match dependence {
+            Dependence::Flow if first.can(i, WRITES) && second.can(j, READS) => {
+                first.flow_bounds(i, &second, j)
+            }
+            Dependence::Output if first.can(i, WRITES) && second.can(j, WRITES) => {
+                first.output_bounds(i, &second, j)
+            }
+            Dependence::Anti if first.can(i, READS) && second.can(j, WRITES) => {
+                first.anti_bounds(i, &second, j)
+            }
+            _ => return None,
+        }
+        .finish()
+    }
+}

@@ -1,0 +1,126 @@
+//! Lists every way in which the recognizer could place one instruction, in the order that it tries them.
+
+use crate::runtime::bundle::Bundle;
+use crate::runtime::rows::optional;
+use crate::runtime::{Conflict, Cpu, Instruction};
+use std::ops::Range;
+
+/// Of one choice.
+pub const MOST_WAYS: usize = 4096;
+/// No claim may end later.
+pub const MOST_CYCLES: u32 = 1 << 16;
+
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Way {
+    pub micro_ops: u32,
+    pub flags: u32,
+    pub ports: Vec<Port>,
+    pub cells: Vec<Reserved>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Port {
+    pub operand: usize,
+    /// A list of `Tables::numbers`.
+    pub registers: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Reserved {
+    pub start: u32,
+    pub cycles: u32,
+    pub resource: u32,
+    pub is_weak: bool,
+}
+
+/// The instruction takes one way of each choice, and the ways of two choices never meet. The first choice has
+/// the micro-ops. `None` if they depend on an operand, or are too many.
+pub fn choices(cpu: Cpu, instruction: Instruction) -> Option<Vec<Vec<Way>>> {
+    let subject = cpu.subject(instruction)?;
+    let mut bundle: Bundle<[u64; 0]> = Bundle::new(cpu, [], MOST_CYCLES, false);
+    match bundle.offer(&subject) {
+        Ok(()) => {}
+        Err(Conflict::Port { .. }) => return Some(vec![Vec::new()]),
+        Err(_) => return None,
+    }
+    let mut groups: Vec<Vec<usize>> = Vec::new();
+    for variable in 0..bundle.variables.len() {
+        let meets = |group: &Vec<usize>| group.iter().any(|&other| bundle.compete(other, variable));
+        let (met, apart): (Vec<_>, Vec<_>) = groups.into_iter().partition(meets);
+        let mut joined = [met.concat(), vec![variable]].concat();
+        joined.sort_unstable();
+        groups = apart;
+        groups.push(joined);
+    }
+    groups.sort();
+    let mut search = Search { bundle, found: Vec::new(), steps_left: 64 * MOST_WAYS };
+    let mut choices = Vec::new();
+    for group in groups {
+        search.variables(&group)?;
+        let mut ways = crate::id::OrderedSet::default();
+        for (behavior, cells) in std::mem::take(&mut search.found) {
+            let mut way = Way { cells, ..Way::default() };
+            if group[0] == 0 {
+                let chosen = search.bundle.ways[behavior];
+                way.micro_ops = chosen.fill.micro_ops;
+                way.flags = chosen.fill.flags;
+                let body = optional(chosen.body as usize).map(|body| cpu.tables.bodies.row(body));
+                subject.parts(body.unwrap_or_default(), true, &mut |part, _| {
+                    let ports = cpu.tables.constraints.list(cpu.tables.rests.row(part.rest).constraints);
+                    way.ports
+                        .extend(ports.map(|port| Port { operand: port.operand, registers: port.registers }));
+                });
+            }
+            ways.insert(way);
+        }
+        (ways.len() <= MOST_WAYS).then_some(())?;
+        choices.push(ways.into_iter().collect());
+    }
+    Some(choices)
+}
+
+struct Search<'t> {
+    bundle: Bundle<'t, [u64; 0]>,
+    /// Each with the way of the behavior.
+    found: Vec<(usize, Vec<Reserved>)>,
+    steps_left: usize,
+}
+
+impl Search<'_> {
+    fn variables(&mut self, left: &[usize]) -> Option<()> {
+        let Some((&variable, rest)) = left.split_first() else {
+            let reserved = |claim: crate::runtime::Claim| Reserved {
+                start: claim.phase,
+                cycles: claim.cycles,
+                resource: claim.resource.0,
+                is_weak: claim.weak,
+            };
+            let mut cells: Vec<_> = self.bundle.claims().map(reserved).collect();
+            cells.sort_unstable();
+            self.found.push(((self.bundle.variables[0].chosen as usize).saturating_sub(1), cells));
+            return Some(());
+        };
+        for way in self.bundle.variables[variable].ways.range() {
+            self.bundle.variables[variable].chosen = way as u32 + 1;
+            self.requests(variable, self.bundle.ways[way].requests.range(), rest)?;
+        }
+        Some(())
+    }
+
+    fn requests(&mut self, variable: usize, requests: Range<usize>, rest: &[usize]) -> Option<()> {
+        self.steps_left = self.steps_left.checked_sub(1)?;
+        if requests.is_empty() {
+            return self.variables(rest);
+        }
+        let request = self.bundle.requests[requests.start];
+        let height = self.bundle.placed.len();
+        for spot in self.bundle.spots(&request) {
+            if self.bundle.obstacle(&request, spot).is_none() {
+                self.bundle.place_at(variable, requests.start, spot)?;
+                self.requests(variable, requests.start + 1..requests.end, rest)?;
+                self.bundle.placed.truncate(height);
+            }
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,129 @@
+//! Advice and `mdlc audit`. Each file in `mistakes/` says in its first line what is wrong with it.
+
+use crate::common::{Sandbox, repo, targets};
+use serde_json::Value;
+
+/// The file, the code, the instruction that is named first, and whether `check` sees it too.
+const MISTAKES: [(&str, &str, &str, bool); 14] = [
+    ("bypass_on_multiplicand", "wrong-late-read", "MACX", false),
+    ("complete_model_gap", "incomplete-model", "NEWDIV", true),
+    ("dead_letter", "dead-letter", "EXTB", true),
+    ("exposed_and_untimed", "untimed-exposed", "MULU", true),
+    ("free_load", "free-load", "DOTrm", false),
+    ("gap_on_one_cpu", "coverage-gap", "VADDv4", true),
+    ("if_without_else", "untimed-result", "LD", true),
+    ("no_unit", "no-unit", "CRC", true),
+    ("odd_twin", "odd-twin", "ALIGNk", false),
+    ("position_past_end", "surplus-position", "VWADD_TIED", true),
+    ("results_swapped", "slow-address-update", "LDpost", false),
+    ("second_result_untimed", "untimed-result", "LDPAIR", true),
+    ("tag_on_other_cpu", "unfed-bypass", "MAC", true),
+    ("two_defs", "two-timings", "MUL", true),
+];
+
+fn with(name: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.mdl", std::fs::read(repo(&format!("tests/mistakes/{name}.mdl"))).unwrap());
+    sandbox
+}
+
+fn findings(sandbox: &Sandbox, options: &str) -> Vec<Value> {
+    let run = sandbox.mdlc(&format!("audit a.mdl --json {options}"));
+    assert_eq!(run.status, 0, "{run:?}");
+    serde_json::from_str::<Value>(&run.stdout).unwrap()["findings"].as_array().unwrap().clone()
+}
+
+#[test]
+fn each_mistake_gets_one_finding_and_fails_only_if_denied() {
+    let manual = std::fs::read_to_string(repo("docs/audit.md")).unwrap();
+    for (name, code, instruction, is_advice) in MISTAKES {
+        let sandbox = with(name);
+        let found = findings(&sandbox, "");
+        assert!(found.len() == 1 && found[0]["code"] == code, "{name}: {found:?}");
+        assert_eq!(found[0]["instructions"][0], instruction);
+        assert!(manual.contains(&format!("| `{code}` |")), "{code}");
+
+        let checked = sandbox.mdlc("check a.mdl --deny-warnings");
+        assert_eq!(
+            (checked.status, checked.stderr.starts_with(&format!("advice[{code}]"))),
+            (0, is_advice),
+            "{name}"
+        );
+        assert_eq!(sandbox.mdlc("compile a.mdl --deny-warnings").stderr, "");
+        for denied in [code, "advice"] {
+            assert_eq!(
+                sandbox.mdlc(&format!("check a.mdl -D {denied}")).status,
+                i32::from(is_advice),
+                "{name}"
+            );
+            assert_eq!(sandbox.mdlc(&format!("audit a.mdl -D {denied}")).status, 1, "{name}");
+        }
+        assert_eq!(sandbox.mdlc("check a.mdl -A advice").stderr, "");
+    }
+}
+
+#[test]
+fn the_targets_get_none() {
+    for path in targets() {
+        let run = Sandbox::new().mdlc(&format!("audit {}", path.display()));
+        assert_eq!(run.stdout, "0 findings\n", "{}", path.display());
+    }
+}
+
+#[test]
+fn only_a_reason_hides_a_finding_from_the_audit() {
+    let sandbox = with("second_result_untimed");
+    let text = sandbox.read("a.mdl");
+    for (attribute, left) in [("untimed-result", 1), ("untimed-result, reason = \"measured [1], twice\"", 0)]
+    {
+        for item in ["subunit load", "instruction LDPAIR"] {
+            sandbox.write("a.mdl", text.replace(item, &format!("#[allow({attribute})]\n{item}")));
+            assert_eq!(sandbox.mdlc("check a.mdl").stderr, "");
+            assert_eq!(findings(&sandbox, "").len(), left, "{attribute} on {item}");
+        }
+    }
+    sandbox.write("a.mdl", &text);
+    sandbox.write("ok.txt", "# Known.\r\nuntimed-result Core LDPAIR: it is a flag\r\n");
+    assert_eq!(sandbox.mdlc("audit a.mdl --accept ok.txt -D advice").stdout, "0 findings; 1 accepted\n");
+    sandbox.write("ok.txt", "untimed-result Core LDPAIR\n");
+    assert!(sandbox.mdlc("audit a.mdl --accept ok.txt").stderr.contains("ok.txt:1: expected"));
+}
+
+#[test]
+fn a_narrower_pattern_is_offered_an_exclusion() {
+    let sandbox = with("two_timings");
+    let text = sandbox.read("a.mdl").replacen("\"MUL$\"", "\"MUL\"", 1)
+        + "instruction MULH(GPR d(O), GPR a(I)) {}\n";
+    sandbox.write("a.mdl", &text);
+    let advice: Value =
+        serde_json::from_str(&sandbox.mdlc("check a.mdl --message-format json").stderr).unwrap();
+    assert_eq!((&advice["level"], &advice["code"]), (&"advice".into(), &"two-timings".into()));
+    assert_eq!(advice["fix"]["edits"][0]["text"], " except \"MUL$\"");
+    sandbox.write("a.mdl", text.replacen("\"MUL\"", "\"MUL\" except \"MUL$\"", 1));
+    assert_eq!(sandbox.mdlc("check a.mdl").stderr, "");
+
+    let overrides = "cpu Two : Core {} cpu C { func_unit Mul m(); override MULH { def(E2, $d); fus(Mul); } override \"M\" { def(E3, $d); fus(Mul); } }";
+    sandbox.write("a.mdl", sandbox.read("a.mdl") + overrides);
+    assert!(sandbox.mdlc("check a.mdl").stderr.contains("`MULH` has an override that never counts"));
+}
+
+#[test]
+fn coverage_lists_names() {
+    let listed = with("gap_on_one_cpu").mdlc("check a.mdl --coverage --names").stdout;
+    assert!(listed.ends_with("1\nSmall unsupported VADDv4\n"), "{listed}");
+}
+
+#[test]
+fn a_fix_leaves_no_more_errors_than_it_found() {
+    let sandbox = with("comma_between_kinds");
+    let before = sandbox.read("a.mdl");
+    assert_eq!(sandbox.mdlc("check a.mdl --fix --deny-warnings").status, 0);
+    assert_eq!(sandbox.read("a.mdl"), before.replace("class regs, resource", "class regs; resource"));
+    // Here the only repair would give the template a third parameter, which both instances lack.
+    let text = before
+        .replace("class regs, resource w", "class regs; resource v w")
+        .replace("u(R, bus);", "u(R, bus); func_unit U t(R, bus);");
+    sandbox.write("a.mdl", &text);
+    let errors = |command| sandbox.mdlc(command).stderr.matches("error[").count();
+    assert!(errors("check a.mdl") >= errors("check a.mdl --fix"));
+}

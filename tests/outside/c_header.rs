@@ -1,0 +1,279 @@
+//! The C header against the library and `simulate`, under the sanitizers.
+//!
+//! Random listings have no immediates that a condition could test; `resolve` is compared on its own.
+
+use crate::common::{self, Random, Sandbox, Simulation, succeed};
+use crate::distances::draw;
+use crate::trial;
+use libtest_mimic::Trial;
+use mdlc::{Compiler, Cpu, Distance, Instruction, Model, Opcode, Operands, Question, Value};
+use std::path::Path;
+use std::process::Command;
+
+pub const PROGRAMS: [&str; 4] = ["gcc", "g++", "clang-19", "clang++-19"];
+
+pub fn trials() -> Vec<Trial> {
+    let mut trials = vec![
+        trial("c_header::hostile_names", &PROGRAMS, hostile_names),
+        trial("c_header::random", &PROGRAMS, random_models),
+        trial("c_header::manual", &PROGRAMS, manual),
+    ];
+    let fixtures = ["tests/generated_rust/rich.mdl", "tests/c/conditions.mdl"].map(common::repo);
+    for path in common::targets().into_iter().chain(fixtures) {
+        let name = format!("c_header::{}", path.file_stem().unwrap().display());
+        trials.push(trial(name, &PROGRAMS, move || println!("{} listings agree", compare(&path, 4, 6))));
+    }
+    trials
+}
+
+fn compiler(program: &str) -> Command {
+    let mut command = Command::new(program);
+    command.args(if program.contains("++") { ["-xc++", "-std=c++17"] } else { ["-xc", "-std=c99"] });
+    command.args(["-Wall", "-Wextra", "-pedantic", "-Werror"]);
+    command
+}
+
+struct Driver(Sandbox);
+
+impl Driver {
+    /// The first `compilers` of the four must accept the header.
+    fn new(header: &str, compilers: usize) -> Self {
+        let sandbox = Sandbox::new();
+        sandbox.write("t.h", header);
+        sandbox.write(
+            "other.h",
+            common::model("phases { E1 } cpu C { func_unit U u(); } subunit s() {{ fus(U); }}")
+                .to_c("other_")
+                .unwrap()
+                .0,
+        );
+        sandbox.write("driver.c", include_str!("../c/driver.c"));
+        sandbox.write("second.c", "#include \"t.h\"\nint second(void) { return t_issue_width(0); }\n");
+        for program in &PROGRAMS[1..compilers] {
+            succeed(
+                compiler(program).args(["-fsyntax-only", "-ffreestanding"]).arg(sandbox.path("second.c")),
+            );
+        }
+        let mut gcc = compiler("gcc");
+        gcc.current_dir(sandbox.path("")).args(["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]);
+        succeed(gcc.args(["driver.c", "second.c", "-o", "driver"]));
+        Driver(sandbox)
+    }
+
+    fn ask(&self, commands: &str) -> Vec<String> {
+        let input = std::fs::File::open(self.0.write("commands", commands)).unwrap();
+        let printed =
+            succeed(Command::new(self.0.path("driver")).env("ASAN_OPTIONS", "detect_leaks=0").stdin(input));
+        printed.lines().map(str::to_owned).collect()
+    }
+}
+
+/// Answers C++ conditions by a bit for each.
+struct Answers<'a>(i64, &'a [&'a str]);
+
+impl Operands for Answers<'_> {
+    fn value(&self, _: usize) -> Value {
+        Value::Unknown
+    }
+
+    fn answer(&self, question: Question<'_>) -> Option<bool> {
+        Some(self.0 >> (self.1.iter().position(|&name| name == question.predicate)? % 16) & 1 == 1)
+    }
+}
+
+fn expected(cpu: Cpu, a: Instruction, i: usize, b: Instruction, j: usize) -> String {
+    let number = |figure: Option<u32>| figure.map_or(-1, i64::from);
+    let distance = |it: Option<Distance>| {
+        it.map_or("-1 -1 -1".into(), |it| format!("{} {} {}", it.min, it.max, it.protection as u8))
+    };
+    use mdlc::Effects as E;
+    let flags = [
+        E::LOAD,
+        E::STORE,
+        E::BRANCH,
+        E::JUMP,
+        E::CALL,
+        E::RETURN,
+        E::LOAD_FENCE,
+        E::STORE_FENCE,
+        E::SIDE_EFFECT,
+    ];
+    let bits = |own: E| (0..9).filter(|&bit| own.contains(flags[bit])).map(|bit| 1 << bit).sum();
+    format!(
+        "{} {} {} {:.6} {} {} {} {} {}",
+        u8::from(cpu.supports(a.opcode())),
+        number(cpu.latency(a)),
+        number(cpu.micro_ops(a)),
+        cpu.reciprocal_throughput(a).unwrap_or(-1.0),
+        number(cpu.family().effects(a.opcode()).map(bits)),
+        number(cpu.operand_latency(a, i, b, j)),
+        distance(cpu.read_after_write(a, i, b, j)),
+        distance(cpu.write_after_write(a, i, b, j)),
+        distance(cpu.write_after_read(a, i, b, j)),
+    )
+}
+
+fn queries(model: &Model, header: &str, driver: &Driver, has_opaque_conditions: bool) {
+    let family = model.family();
+    let opcodes: Vec<Opcode> = family.opcodes().collect();
+    let cpus: Vec<Cpu> = family.cpus().collect();
+    let names = header.split("t_condition_names_[] = {").nth(1).unwrap().split('}').next().unwrap();
+    let conditions: Vec<&str> = names.split('"').skip(1).step_by(2).collect();
+    let mut random = Random(1);
+    let mut lines = Vec::new();
+    for _ in 0..1500 {
+        let [a, b] = [(); 2].map(|()| random.pick(&opcodes));
+        let [i, j] = [a, b].map(|opcode| random.below(family.operand_names(opcode).len() + 2));
+        let cpu = random.below(cpus.len());
+        let answers =
+            Answers(if has_opaque_conditions { random.below(1 << 16) as i64 } else { -1 }, &conditions);
+        let [first, second] =
+            [a, b].map(|it| if has_opaque_conditions { it.with(&answers) } else { it.into() });
+        let command = format!("q {cpu} {} {i} {} {j} {}", a.index(), b.index(), answers.0);
+        lines.push((command, expected(cpus[cpu], first, i, second, j)));
+    }
+    for opcode in random.some(opcodes.iter().copied(), 50, 50) {
+        let name = family.opcode_name(opcode).unwrap();
+        let cpu = family.cpu(name).map_or(-1, |cpu| cpus.iter().position(|&it| it == cpu).unwrap() as i64);
+        let register = family.register(name).map_or(-1, |it| it.index() as i64);
+        lines.push((format!("n {name}"), format!("{cpu} {} {register}", opcode.index())));
+    }
+    let nothing = "-1 -1 -1 -1.000000 -1 -1 -1 -1 -1 -1 -1 -1 -1 -1 -1";
+    for id in [-1, i32::MIN, i32::MAX, opcodes.len() as i32, 100 << 24] {
+        lines.push((format!("q 0 {id} 0 {id} 0 -1"), nothing.into()));
+        lines.push((format!("q {id} {id} {id} 0 {id} 1"), nothing.into()));
+        lines.push((format!("r 0 t {id} 1 {id}"), "-1".into()));
+        lines.push((format!("r {} a t 0 1 {id}", id | 1 << 20), "-1".into()));
+    }
+    let answers = driver.ask(&lines.iter().map(|line| line.0.clone() + "\n").collect::<String>());
+    assert_eq!(answers.len(), lines.len());
+    for ((command, expected), answer) in lines.iter().zip(answers) {
+        assert_eq!(answer, *expected, "{command}");
+    }
+}
+
+/// An instruction with operands, as a listing and the driver spell it.
+struct Drawn {
+    opcode: Opcode,
+    values: [Value; 40],
+    text: String,
+    command: String,
+}
+
+fn draw_line(cpu: Cpu, json: &serde_json::Value, random: &mut Random) -> Drawn {
+    let family = cpu.family();
+    let opcode = family.opcodes().nth(random.below(family.opcodes().len())).unwrap();
+    let mut values = [Value::Unknown; 40];
+    let mut words = Vec::new();
+    let mut numbers = Vec::new();
+    for (at, operand) in
+        json["instructions"][opcode.index()]["operands"].as_array().unwrap().iter().enumerate()
+    {
+        let class: Vec<_> =
+            family.operand_class(opcode, at).into_iter().flat_map(|it| family.class_registers(it)).collect();
+        let near_ends = [0, 1, 2, class.len().saturating_sub(1)].map(|at| class.get(at).copied());
+        let register = random.pick(&near_ends).or(class.first().copied());
+        values[at] = register.map_or(Value::Immediate(1), Value::Register);
+        numbers.push(register.map_or("-1".into(), |it| it.index().to_string()));
+        if operand["implicit"] != true {
+            words.push(register.map_or("1", |it| family.register_name(it).unwrap()));
+        }
+    }
+    let text = format!("{} {}\n", family.opcode_name(opcode).unwrap(), words.join(", "));
+    Drawn {
+        opcode,
+        values,
+        text,
+        command: format!("{} {} {}", opcode.index(), numbers.len(), numbers.join(" ")),
+    }
+}
+
+/// Returns the listings on which the scoreboard was held to `simulate`.
+pub fn compare(path: &Path, compilers: usize, listings: usize) -> usize {
+    let model = Compiler::new().compile_file(path).unwrap();
+    let (header, warnings) = model.to_c("t_").unwrap();
+    let driver = Driver::new(&header, compilers);
+    queries(&model, &header, &driver, path.ends_with("conditions.mdl"));
+    let json = model.to_json();
+    let json = serde_json::from_str(&(json[..json.find(",\n\"cpus\": ").unwrap()].to_owned() + "}")).unwrap();
+    let mut random = Random(2);
+    let mut compared = 0;
+    let cpus: Vec<_> = model.family().cpus().enumerate().collect();
+    for _ in (0..listings).filter(|_| warnings.is_empty()) {
+        let (number, cpu) = random.pick(&cpus);
+        // Those whose figures the operands cannot change need no answers.
+        let drawn: Vec<_> = (0..60).map(|_| draw_line(cpu, &json, &mut random)).collect();
+        let cases = driver
+            .ask(&drawn.iter().map(|it| format!("c {number} {}\n", it.opcode.index())).collect::<String>());
+        let is_settled =
+            |(line, cases): &(Drawn, String)| cases == "0" && cpu.supports(line.opcode.with(&line.values));
+        let lines: Vec<_> = drawn.into_iter().zip(cases).filter(is_settled).map(|it| it.0).take(30).collect();
+        let listing: String = lines.iter().map(|line| &line.text[..]).collect();
+        let run = Simulation::of(path, cpu.name(), &listing);
+        if run.json.is_null() {
+            continue;
+        }
+        let commands: String = lines.iter().map(|line| format!("i {} a\n", line.command)).collect();
+        let cycles: Vec<u64> =
+            driver.ask(&format!("r {number} {commands}")).iter().map(|it| it.parse().unwrap()).collect();
+        assert_eq!(cycles, run.cycles(), "on {}:\n{listing}", cpu.name());
+        compared += 1;
+
+        // Packets are held to the recognizer, on an idle machine.
+        let mut commands = String::new();
+        let mut verdicts = Vec::new();
+        for packet in lines.chunks(10) {
+            let mut hazards = cpu.hazards();
+            commands += &format!("r {number}\n");
+            for line in packet {
+                commands += &format!("t {}\n", line.command);
+                verdicts.push(u8::from(hazards.issue(line.opcode.with(&line.values)).is_ok()).to_string());
+            }
+        }
+        assert_eq!(driver.ask(&commands), verdicts, "on {}:\n{listing}", cpu.name());
+    }
+    compared
+}
+
+fn random_models() {
+    let sandbox = Sandbox::new();
+    let mut compared = 0;
+    for seed in draw::seeds(6) {
+        let text = format!("{}{}", draw::PREAMBLE, draw::Machine::draw(&mut Random(seed)).text("C", "T"));
+        compared += compare(&sandbox.write("a.mdl", text), 1, 2);
+        compared +=
+            compare(&sandbox.write("a.mdl", common::moving::Machine::draw(&mut Random(seed)).text()), 1, 2);
+    }
+    assert!(compared >= 6, "{compared}");
+}
+
+fn hostile_names() {
+    let text = r#"phases { E1 } register int, NULL, __x, _x, errno; register_class class { int, NULL }
+        cpu COUNT("*/ '??/ \ @ é") { func_unit U u(); } cpu true { func_unit U u(); } predicate EOF : [{ "*/" }];
+        subunit s : "." () {{ if EOF { def(E1, $this); } fus(U); }}
+        instruction while(class this(O), class b_c(I)) {} instruction while_b(class c(I), errno(I), errno(O)) {} instruction __LINE__() {}"#;
+    let (header, _) = Compiler::new().compile_str("??/*/a??/", text).unwrap().to_c("t_").unwrap();
+    assert_eq!(Driver::new(&header, 4).ask("n while n NULL n true"), ["-1 0 -1", "-1 -1 1", "1 -1 -1"]);
+    assert!(header.contains("t_OPERAND_while_b_c = 1,") && header.contains("t_OPERAND_while_b_c_2 = 0,"));
+    assert!(!header.lines().any(|line| line.trim_start().starts_with("t_") && line.contains("__")));
+    assert!(common::model(text).to_c("a b").is_err());
+}
+
+/// The emulator of `docs/c.md` prints what the page says.
+fn manual() {
+    let page = std::fs::read_to_string(common::repo("docs/c.md")).unwrap();
+    let block = |tag: &str| page.split(&format!("```{tag}\n")).nth(1).unwrap().split("```").next().unwrap();
+    let sandbox = Sandbox::new();
+    succeed(
+        common::mdlc()
+            .arg("compile")
+            .arg(common::repo("targets/riscv.mdl"))
+            .arg("-o")
+            .arg(sandbox.path("riscv.h")),
+    );
+    let source = sandbox.write("emulator.c", block("c"));
+    for program in PROGRAMS {
+        succeed(compiler(program).arg(&source).arg("-o").arg(sandbox.path("emulator")));
+        assert_eq!(succeed(&mut Command::new(sandbox.path("emulator"))), block("text"));
+    }
+}
