@@ -4,7 +4,7 @@ use crate::common::{Sandbox, mdlc};
 use lsp_server::{Message, Notification, Request};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
-use std::io::{BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdout, Stdio};
 
 const MODEL: &str = "\
@@ -36,7 +36,9 @@ impl Client {
         let mut server = mdlc().arg("lsp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let output = BufReader::new(server.stdout.take().unwrap());
         let mut client = Client { folder, server, output, shown: json!({}) };
-        client.ask("initialize", name, json!({})).unwrap();
+        assert!(client.ask("textDocument/hover", name, json!({})).unwrap_err().contains("comes first"));
+        let nesting = json!({"documentSymbol": {"hierarchicalDocumentSymbolSupport": true}});
+        client.ask("initialize", name, json!({"capabilities": {"textDocument": nesting}})).unwrap();
         let document = json!({"uri": client.uri(name), "version": 0, "text": client.folder.read(name)});
         client
             .send(Notification::new("textDocument/didOpen".into(), json!({"textDocument": document})).into());
@@ -357,7 +359,20 @@ fn completion_fits_the_place() {
 #[test]
 fn a_malformed_message_does_not_stop_the_server() {
     let mut client = Client::open("toy.mdl");
-    client.server.stdin.as_mut().unwrap().write_all(b"Content-Length: 2\r\n\r\n{]").unwrap();
+    client.codes();
+    for (bad, code) in
+        [("2\r\n\r\n{]", -32700), ("2\r\n\r\n[]", -32600), ("99999999999999999\r\n\r\n{}", -32700)]
+    {
+        write!(client.server.stdin.as_mut().unwrap(), "Content-Length: {bad}").unwrap();
+        let mut header = String::new();
+        while !header.ends_with("\r\n\r\n") {
+            client.output.read_line(&mut header).unwrap();
+        }
+        let mut body = vec![0; header["Content-Length:".len()..].trim().parse().unwrap()];
+        client.output.read_exact(&mut body).unwrap();
+        let answer: Value = serde_json::from_slice(&body).unwrap();
+        assert_eq!((&answer["id"], &answer["error"]["code"]), (&Value::Null, &json!(code)));
+    }
     assert!(client.ask("textDocument/hover", "toy.mdl", json!({})).unwrap_err().contains("position"));
     assert_eq!(each(&client.at("definition", "toy.mdl", 0, 9), "/uri"), [client.uri("ops.mdl")]);
 }
@@ -431,4 +446,41 @@ fn broken_text_never_stops_the_server() {
     }
     client.change("toy.mdl", json!({"text": MODEL}));
     assert_eq!(client.codes(), [""; 0]);
+}
+
+#[test]
+fn a_closed_file_that_changes_is_never_edited_at_its_old_places() {
+    let mut client = Client::open("toy.mdl");
+    client.codes();
+    client.folder.write("ops.mdl", format!("// Pulled.\n{OPS}"));
+    let changes = client.rename(5, 36, "out").unwrap()["changes"].take();
+    assert_eq!(each(&changes[client.uri("ops.mdl")], "/range"), [range(2, 18, 21)]);
+
+    client.folder.write("ops.mdl", OPS.replace("dst", "out"));
+    let changed = json!({"changes": [{"uri": client.uri("ops.mdl"), "type": 2}]});
+    client.send(Notification::new("workspace/didChangeWatchedFiles".into(), changed).into());
+    assert_eq!(client.codes(), ["renamed-operand"]);
+    client.request("shutdown", Value::Null).unwrap();
+    assert!(client.rename(5, 36, "x").unwrap_err().contains("shut down"));
+}
+
+#[test]
+fn a_byte_order_mark_takes_a_column_only_where_the_client_sent_it() {
+    let model = format!("\u{FEFF}{}", MODEL.replacen('\n', " ", 1));
+    let mut client = Client::open_among(
+        "toy.mdl",
+        &[("toy.mdl", &model), ("ops.mdl", &format!("\u{FEFF}{}", OPS.replace('\n', " ")))],
+    );
+    // The mark, then `import "ops.mdl"; phases { E[1..` before the 4.
+    client.change("toy.mdl", json!({"range": range(0, 33, 34), "text": "2"}));
+    assert_eq!(client.codes(), ["unknown-name"]);
+    client.change("toy.mdl", json!({"range": range(0, 33, 34), "text": "3"}));
+    assert_eq!(each(&client.at("definition", "toy.mdl", 4, 36), "/range"), [range(0, 47, 50)]);
+}
+
+#[test]
+fn the_outline_nests() {
+    let outline = Client::open("toy.mdl").at("documentSymbol", "toy.mdl", 0, 0);
+    assert_eq!((&outline[0]["range"], &outline[0]["selectionRange"]), (&range(2, 0, 32), &range(2, 4, 7)));
+    assert_eq!(each(&outline[0]["children"], "/name"), ["alu"]);
 }

@@ -41,6 +41,8 @@ fn tiles_are_counted() {
         &budget("--lmul m8 --tile 3x64 --bias none --broadcast vf --widen"),
         json!({"registers": 28, "fits": true}),
     );
+    // So is a splat, since it is a source: 3 * 8 + 4 + 4.
+    assert_has(&budget("--lmul m8 --tile 3x64 --bias none --widen"), json!({"registers": 32}));
     // Two masks take three registers.
     assert_has(&budget("--lmul m1 --tile 1x8 --masks 2 --bias none --broadcast vf"), json!({"max_mr": 28}));
 }
@@ -108,7 +110,7 @@ fn spills(listing: &str) -> (i32, Value) {
 }
 
 #[test]
-fn only_whole_registers_through_stack_pointers_count() {
+fn only_accesses_through_stack_pointers_count() {
     let (status, function) = spills(
         "f: vsetvli t0, zero, e32, m2, ta, ma
             addi s1, sp, 16
@@ -116,7 +118,7 @@ fn only_whole_registers_through_stack_pointers_count() {
             mv s0, a0
          1: sh2add t1, t0, s1
             vl2r.v v10, (t1)        # a reload
-            vl2re32.v v12, (t1)     # data on the stack
+            vl2re32.v v12, (t1)     # a reload, as GCC spells it
             vs2r.v v12, (s0)        # Folded Spill, says a comment
             ld t1, 0(a1)
             vl2r.v v14, (t1)
@@ -130,7 +132,7 @@ fn only_whole_registers_through_stack_pointers_count() {
     assert_eq!(status, 1);
     assert_has(
         &function,
-        json!({"name": "f", "inner": {"spills": 0, "reloads": 1}, "outside": {"spills": 1, "reloads": 1}}),
+        json!({"name": "f", "inner": {"spills": 0, "reloads": 2}, "outside": {"spills": 1, "reloads": 1}}),
     );
     // v0, v8, v10, and one of v12 and v14.
     assert_has(

@@ -7,7 +7,6 @@ use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::driver::Options;
 use crate::emit::{self, rust::RustPart};
 use crate::source::Sources;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -108,7 +107,16 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         ..arguments.reading.options()?
     };
     let compilation = description::accept(description::compile(&arguments.file, &options)?, console)?;
-    let path = arguments.output.clone().map_or_else(|| default_output(arguments, format), Ok)?;
+    let path = arguments.output.clone().map_or_else(
+        || {
+            console::default_output(
+                &arguments.file,
+                EXTENSIONS[format as usize].1,
+                arguments.output_dir.as_deref(),
+            )
+        },
+        Ok,
+    )?;
     let mut out = Diagnostics::default();
     let mut notes = Vec::new();
     let cpus = compilation.find_cpus(&arguments.cpus)?;
@@ -192,25 +200,4 @@ fn check(path: &Path, text: &str, console: &Console) -> Outcome {
     };
     let error = Diagnostic::unplaced(Code::StaleOutput, format!("`{}` {fault}", path.display()));
     console.judge(&[error.note("help: run the same command without `--check`")], &Sources::default())
-}
-
-/// The user did not choose this name, so it may replace only an earlier output.
-fn default_output(arguments: &Arguments, format: Format) -> Outcome<PathBuf> {
-    if console::is_dash(&arguments.file) {
-        return Ok("-".into());
-    }
-    let name = arguments.file.with_extension(EXTENSIONS[format as usize].1);
-    let path = arguments.output_dir.clone().unwrap_or_default().join(name.file_name().unwrap_or_default());
-    let mut start = Vec::new();
-    let is_ours = path.is_file()
-        && std::fs::File::open(&path).and_then(|file| file.take(100).read_to_end(&mut start)).is_ok()
-        && emit::is_generated(&start);
-    if path.symlink_metadata().is_ok() && !is_ours {
-        let error = Diagnostic::unplaced(
-            Code::Io,
-            format!("`{}` exists, and mdlc did not generate it", path.display()),
-        );
-        return Err(error.note("name the output with `-o`").into());
-    }
-    Ok(path)
 }

@@ -5,7 +5,7 @@ use crate::load::{self, Disk, Files};
 use crate::output;
 use crate::source::Sources;
 use std::io::{self, IsTerminal, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum MessageFormat {
@@ -120,10 +120,39 @@ pub fn write(path: &Path, text: &str, inputs: &Sources) -> Outcome {
     if inputs.iter().any(|input| load::identity(&input.path) == target) {
         return Err(Stop::usage(format!("`{}` is an input, so it cannot be the output", path.display())));
     }
+    if path.is_file()
+        && [path, &target].iter().any(|it| it.extension().is_some_and(|own| own.eq_ignore_ascii_case("mdl")))
+    {
+        return Err(Stop::usage(format!(
+            "`{}` is a description, so it cannot be the output",
+            path.display()
+        )));
+    }
     output::write_if_changed(path, text.as_bytes()).map_err(|error| match error.kind() {
         io::ErrorKind::BrokenPipe => Stop::PipeClosed,
         _ => Stop::io("write", path, &error),
     })
+}
+
+/// The user did not choose this name, so it may replace only an earlier output.
+pub fn default_output(input: &Path, extension: &str, folder: Option<&Path>) -> Outcome<PathBuf> {
+    if is_dash(input) {
+        return Ok("-".into());
+    }
+    let name = input.with_extension(extension);
+    let path = folder.unwrap_or(Path::new("")).join(name.file_name().unwrap_or_default());
+    let mut start = Vec::new();
+    let is_ours = path.is_file()
+        && std::fs::File::open(&path).and_then(|file| file.take(200).read_to_end(&mut start)).is_ok()
+        && (crate::emit::is_generated(&start) || crate::report::is_page(&start));
+    if path.symlink_metadata().is_ok() && !is_ours {
+        let error = Diagnostic::unplaced(
+            Code::Io,
+            format!("`{}` exists, and mdlc did not generate it", path.display()),
+        );
+        return Err(error.note("name the output with `-o`").into());
+    }
+    Ok(path)
 }
 
 /// Lines up cells in columns, the first to the left and the others to the right.

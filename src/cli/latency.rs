@@ -32,7 +32,7 @@ pub struct Arguments {
     #[arg(long)]
     best: bool,
     /// Answer each line `cpu A op B op` of PATH (`-` is standard input) with a number or `?`
-    #[arg(long, value_name = "PATH", conflicts_with_all = ["first", "cpus"])]
+    #[arg(long, value_name = "PATH", conflicts_with = "first")]
     batch: Option<PathBuf>,
     #[command(flatten)]
     reading: Reading,
@@ -92,7 +92,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     }
     let compilation = arguments.reading.load_for_queries(&arguments.file, console)?;
     if let Some(path) = &arguments.batch {
-        return batch(arguments, compilation, path);
+        return batch(arguments, compilation, path, console);
     }
     let mut cpus = compilation.find_cpus(&arguments.cpus)?;
     if cpus.is_empty() {
@@ -178,26 +178,56 @@ fn table(
     console::print(&console::columns(&rows))
 }
 
-fn batch(arguments: &Arguments, compilation: &Compilation, path: &Path) -> Outcome {
-    let model = &compilation.model;
-    let verbs = arguments.kind.verbs();
-    let answer = |line: &str| {
-        let mut words = line
-            .split(if line.contains('\t') { '\t' } else { ' ' })
-            .map(str::trim)
-            .filter(|word| !word.is_empty());
-        let cpu = compilation.model.cpu_named(words.next()?)?;
-        let [first, second] = verbs.map(|verb| {
-            let instruction = model.instruction_named(words.next()?)?;
-            Some((instruction, model.operand_named(instruction, words.next()?, verb)?))
-        });
-        arguments.distance(compilation, cpu, first?, second?)
+/// A line is `cpu A op B op`, or `cpu A.op B.op`, or either without its CPU.
+fn batch_line(arguments: &Arguments, compilation: &Compilation, line: &str) -> Outcome<u32> {
+    // Only where spaces alone separate can no name hold one.
+    let is_separated = line.contains(['\t', ',', ';']);
+    let split = |separators: &'static [char]| -> Vec<&str> {
+        line.split(separators)
+            .map(|word| word.trim().trim_matches('"'))
+            .filter(|word| !word.is_empty())
+            .collect()
     };
-    let lines = console::read_text(path)?.text;
-    console::print(
-        &lines
-            .lines()
-            .map(|line| answer(line).map_or("?\n".to_owned(), |cycles| format!("{cycles}\n")))
-            .collect::<String>(),
-    )
+    let mut words = split(if is_separated { &['\t', ',', ';'] } else { &[' '] });
+    if words.iter().skip(1).any(|word| word.contains(' ')) || words.len() < 3 {
+        words = split(&['\t', ',', ';', ' ']);
+    }
+    let (cpu, operands) = match words[..] {
+        [first, second] => (None, [first.to_owned(), second.to_owned()]),
+        [cpu, first, second] => (Some(cpu), [first.to_owned(), second.to_owned()]),
+        [a, i, b, j] => (None, [format!("{a}.{i}"), format!("{b}.{j}")]),
+        [cpu, a, i, b, j, ..] => (Some(cpu), [format!("{a}.{i}"), format!("{b}.{j}")]),
+        _ => return Err(Stop::usage("expected `cpu A op B op`, or `cpu A.op B.op`")),
+    };
+    let cpu = compilation.one_cpu(cpu.or(arguments.cpus.first().map(String::as_str)))?;
+    let verbs = arguments.kind.verbs();
+    let first = compilation.find_operand(cpu, &operands[0], verbs[0])?;
+    let second = compilation.find_operand(cpu, &operands[1], verbs[1])?;
+    arguments
+        .distance(compilation, cpu, first, second)
+        .ok_or_else(|| Stop::usage("it depends on an immediate"))
+}
+
+fn batch(arguments: &Arguments, compilation: &Compilation, path: &Path, console: &Console) -> Outcome {
+    if arguments.cpus.len() > 1 {
+        return Err(Stop::usage("`--batch` takes one `--cpu`, for the lines that name none"));
+    }
+    let file = console::read_text(path)?;
+    let mut answers = String::new();
+    for (number, line) in (1..).zip(file.text.replace("\r\n", "\n").split_terminator(['\n', '\r'])) {
+        match batch_line(arguments, compilation, line) {
+            Ok(cycles) => answers += &format!("{cycles}\n"),
+            Err(Stop::Usage(cause)) => {
+                answers += "?\n";
+                let help =
+                    cause.notes.iter().find_map(|note| note.strip_prefix("help:")).map(|it| format!(";{it}"));
+                console.note(
+                    "no-answer",
+                    &format!("{}:{number}: {}{}", file.name, cause.message, help.unwrap_or_default()),
+                );
+            }
+            Err(other) => return Err(other),
+        }
+    }
+    console::print(&answers)
 }

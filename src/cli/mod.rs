@@ -80,6 +80,8 @@ enum Command {
 /// Runs the program on the process's arguments.
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
+    #[cfg(unix)]
+    crate::output::interruption::allow_deferring();
     let console = Console::new(arguments.message_format);
     let outcome = match &arguments.command {
         Command::Compile(arguments) => compile::run(arguments, &console),

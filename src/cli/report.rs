@@ -9,9 +9,9 @@ use std::path::PathBuf;
 pub struct Arguments {
     /// The description
     file: PathBuf,
-    /// Where to write the page; `-` is standard output
+    /// Where to write the page; `-` is standard output [default: FILE's stem, with .html]
     #[arg(short, long, value_name = "PAGE.html")]
-    output: PathBuf,
+    output: Option<PathBuf>,
     /// Only this CPU, by its name or an LLVM processor name; may be repeated
     #[arg(long = "cpu", value_name = "NAME")]
     cpus: Vec<String>,
@@ -24,5 +24,6 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let stem = arguments.file.file_stem().filter(|_| !console::is_dash(&arguments.file));
     let title = stem.map_or("Model".into(), |stem| stem.to_string_lossy());
     let page = report::page(compilation, &compilation.find_cpus(&arguments.cpus)?, &title);
-    console::write(&arguments.output, &page, &compilation.sources)
+    let default = || console::default_output(&arguments.file, "html", None);
+    console::write(&arguments.output.clone().map_or_else(default, Ok)?, &page, &compilation.sources)
 }

@@ -64,11 +64,50 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let run = packets::simulate(queries, &listing.packets, arguments.strict, &mut out);
     judge(out)?;
     let run = run.ok_or(Stop::Failed)?;
+    if !arguments.strict
+        && let Some(line) = first_overlap(compilation, cpu, &listing, &run)
+    {
+        let message = format!(
+            "line {line} starts while its unit is still busy, since only a `<0>` unit stalls issue; `--strict` makes it wait"
+        );
+        console.note("overlap", &message);
+    }
     console::print(&if arguments.json {
         format!("{}\n", timeline::json(queries, &run))
     } else {
         timeline::text(queries, &run)
     })
+}
+
+/// On an in-order CPU, the first line that would issue later if a unit that is busy for several cycles blocked.
+fn first_overlap(
+    compilation: &Compilation,
+    id: CpuId,
+    listing: &Listing,
+    run: &packets::Run,
+) -> Option<usize> {
+    let model = &compilation.model;
+    let cpu = &model.cpus[id];
+    let holds_a_unit = |line: &Line| {
+        let mut holds = false;
+        for behavior in cpu.behaviors_of(model.class_of(line.timed_as)) {
+            behavior.body.walk(&mut |body| {
+                let mut items = body.fus.iter().flat_map(|fus| &fus.items).filter(|item| item.cycles > 1);
+                holds |=
+                    items.any(|item| item.kind.is_some_and(|kind| cpu.machine.kinds[kind].buffer != Some(0)));
+            });
+        }
+        holds
+    };
+    if cpu.machine.reorder_buffer > 1 || !listing.packets.iter().flatten().any(holds_a_unit) {
+        return None;
+    }
+    let strict = packets::simulate(compilation.cpu(id), &listing.packets, true, &mut Diagnostics::default())?;
+    run.issued
+        .iter()
+        .zip(&strict.issued)
+        .find(|(loose, strict)| loose.cycle != strict.cycle)
+        .map(|it| it.0.line.number)
 }
 
 fn reorder(

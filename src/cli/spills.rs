@@ -1,13 +1,15 @@
 //! `mdlc spills`.
 
 use super::console::{self, Console, Outcome, Stop};
+use crate::code::llvm::{self, Assembler};
+use crate::code::object;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::rvv::spills;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The output of `llvm-objdump -d` or GNU objdump, or assembly; `-` is standard input
+    /// An object file, the output of `llvm-objdump -d` or GNU objdump, or assembly; `-` is standard input
     listing: PathBuf,
     /// Print the result as JSON
     #[arg(long)]
@@ -18,7 +20,21 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
-    let file = console::read_text(&arguments.listing)?;
+    let path = &arguments.listing;
+    let bytes = console::read(path)?;
+    let file = if object::is_object(&bytes) && !console::is_dash(path) {
+        let assembler = Assembler {
+            executable: llvm::numbered("llvm-mc", None).unwrap_or("llvm-mc".into()),
+            triple: String::new(),
+            processor: String::new(),
+            features: String::new(),
+            version: None,
+            is_like_mca: false,
+        };
+        object::disassemble(&assembler, path).map_err(Stop::Usage)?
+    } else {
+        console::decode(path, bytes)?
+    };
     let reports = match spills::analyze(&file.text) {
         Ok(reports) => reports,
         Err(cause) => {

@@ -49,7 +49,9 @@ pub fn read(model: &Model, cpu: CpuId, file: &SourceFile, out: &mut Diagnostics)
             &file.text[start as usize..starts.get(index + 1).map_or(file.text.len(), |&end| end as usize)];
         // A `#` before a digit marks an immediate.
         let is_comment = |&(at, _): &(usize, &str)| {
-            !line[at + 1..].starts_with(|next: char| next.is_ascii_digit() || next == '-')
+            !line[at + 1..].starts_with(|next: char| {
+                next.is_ascii_digit() || matches!(next, '-' | '\u{2212}' | '\u{2013}')
+            })
         };
         let comments =
             [line.find(';'), line.find("//"), line.match_indices('#').find(is_comment).map(|found| found.0)];
@@ -111,7 +113,9 @@ impl<'a> Reader<'a> {
             .filter(|word| !word.is_empty())
             .collect();
         let (name, rest) = words.split_first().unwrap_or((&code, &[]));
-        let id = model.instruction_named(name).or_else(|| {
+        let in_any_case =
+            || only_alike(name, model.instructions.ids().map(|id| (model.instruction_name(id), id)));
+        let id = model.instruction_named(name).or_else(in_any_case).or_else(|| {
             self.unknown(name, "instruction", model.instructions.ids().map(|id| model.instruction_name(id)))
         })?;
         let (written, conditions) =
@@ -172,6 +176,11 @@ impl<'a> Reader<'a> {
         let class = leaf.and_then(|leaf| {
             if let Type::Class(class) = leaf.ty { Some(&model.register_classes[class]) } else { None }
         });
+        // Where no register is due, a word in another case is a label.
+        let members = class.into_iter().flat_map(|class| &class.members);
+        let register =
+            register.or_else(|| only_alike(word, members.map(|&it| (model.text(model.registers[it]), it))));
+        let word_as_typed = word.replace(['\u{2212}', '\u{2013}', '\u{2012}', '\u{FF0D}'], "-");
         match (register, class) {
             _ if word == "_" => Some(Value::NoRegister),
             _ if word.starts_with('%') => Some(Value::Virtual(self.virtuals.insert_full(word).0 as u32)),
@@ -192,17 +201,23 @@ impl<'a> Reader<'a> {
             ),
             (None, None) if word.starts_with('&') => Some(Value::Address),
             (None, None)
-                if word.starts_with(|first: char| {
+                if word_as_typed.starts_with(|first: char| {
                     first.is_ascii_digit() || matches!(first, '-' | '+' | '#')
                 }) =>
             {
-                let value = integer(word.trim_start_matches('#'));
+                let value = integer(word_as_typed.trim_start_matches('#'));
                 value.is_none().then(|| self.error(word, format!("`{word}` is not a 64-bit integer")));
                 value.map(Value::Immediate)
             }
             (None, None) => Some(Value::Label),
         }
     }
+}
+
+/// What `word` names in another letter case, if only one thing can be meant.
+fn only_alike<'n, T>(word: &str, known: impl Iterator<Item = (&'n str, T)>) -> Option<T> {
+    let mut alike = known.filter(|(name, _)| name.eq_ignore_ascii_case(word));
+    alike.next().filter(|_| alike.next().is_none()).map(|(_, item)| item)
 }
 
 fn integer(text: &str) -> Option<i64> {

@@ -154,11 +154,22 @@ pub struct SymbolInformation {
     pub location: Location,
 }
 
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DocumentSymbol {
+    pub name: String,
+    pub kind: SymbolKind,
+    pub range: Range,
+    pub selection_range: Range,
+    pub children: Vec<DocumentSymbol>,
+}
+
 #[derive(Clone, Copy)]
 pub enum SymbolKind {
     Module = 2,
     Class = 5,
     Method = 6,
+    Field = 8,
     Function = 12,
     Constant = 14,
     Boolean = 17,

@@ -5,10 +5,12 @@ mod completion;
 mod importers;
 mod messages;
 mod navigate;
+mod outline;
 mod protocol;
 mod reach;
 mod rename;
 mod symbols;
+mod transport;
 mod uri;
 mod workspace;
 
@@ -16,10 +18,10 @@ use crate::driver::Options;
 use lsp_server::{ErrorCode, Message, Notification, Request, RequestId, Response};
 use messages::{Params, TokenType};
 use serde_json::{Value, json};
-use std::io::{self, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::Receiver;
 use std::time::Duration;
+use transport::send;
 use workspace::{Cursor, Workspace};
 
 /// Long enough for the reading thread to hand over the next edit of a burst.
@@ -28,36 +30,79 @@ const PAUSE: Duration = Duration::from_millis(2);
 /// A result, or why there is none, in words for the user.
 type Answer<T> = Result<T, String>;
 
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Uninitialized,
+    Serving,
+    ShutDown,
+}
+
 /// Serves standard input and output until the client leaves. True if it said `shutdown` first.
 pub fn serve(options: Options) -> bool {
-    let messages = listen();
+    let messages = transport::listen();
     let mut workspace = Workspace::new(options);
-    let mut shut_down = false;
+    let mut stage = Stage::Uninitialized;
+    let mut client = Value::Null;
     while let Some(message) = next_message(&messages, &mut workspace) {
         match message {
             Message::Notification(note) if note.method == "exit" => break,
-            Message::Notification(note) => {
-                if let Ok(params) = serde_json::from_value(note.params) {
-                    survive(|| workspace.notice(&note.method, params));
-                }
+            Message::Notification(note) if stage == Stage::Serving => notice(&mut workspace, &client, note),
+            Message::Request(Request { id, method, mut params }) => {
+                let refuse =
+                    |code: ErrorCode, reason: &str| Response::new_err(id.clone(), code as i32, reason.into());
+                send(match (stage, method.as_str()) {
+                    (Stage::Uninitialized, "initialize") => {
+                        stage = Stage::Serving;
+                        client = params.get_mut("capabilities").map(Value::take).unwrap_or_default();
+                        Response::new_ok(id, capabilities())
+                    }
+                    (Stage::Uninitialized, _) => {
+                        refuse(ErrorCode::ServerNotInitialized, "`initialize` comes first")
+                    }
+                    (Stage::ShutDown, _) => {
+                        refuse(ErrorCode::InvalidRequest, "the server has been shut down")
+                    }
+                    (_, "initialize") => {
+                        refuse(ErrorCode::InvalidRequest, "the server is already initialized")
+                    }
+                    (_, "shutdown") => {
+                        stage = Stage::ShutDown;
+                        refresh(&mut workspace);
+                        Response::new_ok(id, ())
+                    }
+                    _ => {
+                        // Not every client watches files, and none reports a change at once.
+                        if Query::named(&method).is_some_and(Query::speaks_of_other_files) {
+                            workspace.notice_disk();
+                        }
+                        refresh(&mut workspace);
+                        let request = Request { id: id.clone(), method, params };
+                        survive(|| respond(&workspace, &client, request)).unwrap_or_else(|| {
+                            refuse(ErrorCode::InternalError, "a fault in mdlc; see its log")
+                        })
+                    }
+                });
             }
-            Message::Request(request) => {
-                shut_down |= request.method == "shutdown";
-                refresh(&mut workspace);
-                let id = request.id.clone();
-                let fault = || {
-                    Response::new_err(
-                        id,
-                        ErrorCode::InternalError as i32,
-                        "a fault in mdlc; see its log".into(),
-                    )
-                };
-                send(survive(|| respond(&workspace, request)).unwrap_or_else(fault));
-            }
-            Message::Response(_) => {}
+            Message::Notification(_) | Message::Response(_) => {}
         }
     }
-    shut_down
+    stage == Stage::ShutDown
+}
+
+fn notice(workspace: &mut Workspace, client: &Value, Notification { method, params }: Notification) {
+    const WATCHED: &str = "workspace/didChangeWatchedFiles";
+    if method == "initialized" && client["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true
+    {
+        let options = json!({"watchers": [{"globPattern": "**/*.mdl"}]});
+        let params =
+            json!({"registrations": [{"id": "files", "method": WATCHED, "registerOptions": options}]});
+        send(Request::new("files".to_owned().into(), "client/registerCapability".into(), params));
+    } else if method == WATCHED {
+        let changes = params["changes"].as_array().into_iter().flatten();
+        workspace.notice_files(changes.filter_map(|change| change["uri"].as_str()));
+    } else if let Ok(params) = serde_json::from_value(params) {
+        survive(|| workspace.notice(&method, params));
+    }
 }
 
 /// Compiles once the client pauses. `None` when it has left.
@@ -69,28 +114,6 @@ fn next_message(messages: &Receiver<Message>, workspace: &mut Workspace) -> Opti
     }
     refresh(workspace);
     messages.recv().ok()
-}
-
-/// Reads on a thread of its own, so that edits gather during a compilation.
-fn listen() -> Receiver<Message> {
-    let (sender, receiver) = mpsc::channel();
-    std::thread::spawn(move || {
-        loop {
-            match Message::read(&mut io::stdin().lock()) {
-                Ok(Some(message)) => _ = sender.send(message),
-                Err(error) if error.kind() == io::ErrorKind::InvalidData => {
-                    _ = writeln!(io::stderr(), "warning: skipped a message: {:.200}", error.to_string())
-                }
-                Ok(None) | Err(_) => return,
-            }
-        }
-    });
-    receiver
-}
-
-/// A client that has stopped reading will also close our input.
-fn send(message: impl Into<Message>) {
-    _ = message.into().write(&mut io::stdout().lock());
 }
 
 /// A panic costs one answer and not the session, since the next edit compiles afresh.
@@ -139,12 +162,24 @@ impl Query {
         !matches!(self, Query::CodeAction | Query::DocumentSymbol | Query::Formatting | Query::SemanticTokens)
     }
 
-    fn answer(self, id: RequestId, cursor: Cursor, params: Params) -> Answer<Response> {
+    fn speaks_of_other_files(self) -> bool {
+        matches!(
+            self,
+            Query::CodeAction | Query::Definition | Query::PrepareRename | Query::References | Query::Rename
+        )
+    }
+
+    fn answer(self, id: RequestId, cursor: Cursor, client: &Value, params: Params) -> Answer<Response> {
         Ok(match self {
             Query::CodeAction => Response::new_ok(id, assist::quick_fixes(cursor)),
             Query::Completion => Response::new_ok(id, completion::complete(cursor)),
             Query::Definition => Response::new_ok(id, navigate::definition(cursor)),
-            Query::DocumentSymbol => Response::new_ok(id, navigate::outline(cursor)),
+            Query::DocumentSymbol
+                if client["textDocument"]["documentSymbol"]["hierarchicalDocumentSymbolSupport"] == true =>
+            {
+                Response::new_ok(id, outline::nested(cursor))
+            }
+            Query::DocumentSymbol => Response::new_ok(id, outline::flat(cursor)),
             Query::Formatting => Response::new_ok(id, assist::format(cursor)),
             Query::Hover => Response::new_ok(id, assist::hover(cursor)),
             Query::PrepareRename => Response::new_ok(id, rename::prepare(cursor)?),
@@ -161,12 +196,7 @@ impl Query {
     }
 }
 
-fn respond(workspace: &Workspace, Request { id, method, params }: Request) -> Response {
-    match method.as_str() {
-        "initialize" => return Response::new_ok(id, capabilities()),
-        "shutdown" => return Response::new_ok(id, ()),
-        _ => {}
-    }
+fn respond(workspace: &Workspace, client: &Value, Request { id, method, params }: Request) -> Response {
     let refuse = |code: ErrorCode, reason| Response::new_err(id.clone(), code as i32, reason);
     let Some(query) = Query::named(&method) else {
         return refuse(ErrorCode::MethodNotFound, format!("no method `{method}`"));
@@ -176,7 +206,9 @@ fn respond(workspace: &Workspace, Request { id, method, params }: Request) -> Re
         _ => return refuse(ErrorCode::InvalidParams, format!("`{method}` lacks its document or position")),
     };
     let Some(cursor) = workspace.cursor(&params) else { return Response::new_ok(id, ()) };
-    query.answer(id.clone(), cursor, params).unwrap_or_else(|reason| refuse(ErrorCode::RequestFailed, reason))
+    query
+        .answer(id.clone(), cursor, client, params)
+        .unwrap_or_else(|reason| refuse(ErrorCode::RequestFailed, reason))
 }
 
 /// A constant, so it is written as the client will read it.

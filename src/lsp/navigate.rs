@@ -1,6 +1,6 @@
-//! The requests that follow names: definitions, references, the outline and highlighting.
+//! The requests that follow names: definitions, references and highlighting.
 
-use super::messages::{Location, Position, SemanticTokens, SymbolInformation, SymbolKind, TokenType};
+use super::messages::{Location, Position, SemanticTokens, TokenType};
 use super::reach::Reach;
 use super::symbols::Space;
 use super::workspace::{Analysis, Cursor};
@@ -91,45 +91,6 @@ pub fn references(cursor: Cursor, with_definitions: bool) -> Vec<Location> {
         }
     }
     locations
-}
-
-pub fn outline(Cursor { analysis, at, .. }: Cursor) -> Vec<SymbolInformation> {
-    let program = &analysis.compilation.program;
-    let mut symbols = Vec::new();
-    for meanings in
-        analysis.occurrences().chunk_by(|one, next| one.span == next.span && one.name == next.name)
-    {
-        let found = &meanings[0];
-        if !found.defines || found.span.file != at.file {
-            continue;
-        }
-        let is_register = found.space == Space::Value && program.registers.find(found.name).is_some();
-        if !is_register && let Some(kind) = symbol_kind(found.space) {
-            let name = program.names[found.name].to_owned();
-            symbols.push(SymbolInformation {
-                name,
-                kind,
-                location: protocol::location(analysis, found.span),
-            });
-        }
-    }
-    symbols
-}
-
-/// `None` for what an outline leaves out.
-fn symbol_kind(space: Space) -> Option<SymbolKind> {
-    match space {
-        Space::Cpu => Some(SymbolKind::Module),
-        Space::Unit => Some(SymbolKind::Class),
-        Space::Subunit => Some(SymbolKind::Method),
-        Space::Latency => Some(SymbolKind::Function),
-        Space::Instruction => Some(SymbolKind::Constant),
-        Space::Predicate => Some(SymbolKind::Boolean),
-        Space::Value | Space::Set => Some(SymbolKind::Struct),
-        Space::Constant => Some(SymbolKind::Constant),
-        Space::Class => Some(SymbolKind::Function),
-        _ => None,
-    }
 }
 
 pub fn highlight(Cursor { analysis, at, .. }: Cursor) -> SemanticTokens {

@@ -11,7 +11,7 @@ use crate::source::{Edit, SourceFile, Span};
 pub fn offset(source: &SourceFile, position: Position) -> u32 {
     let Some(&start) = source.line_starts().get(position.line) else { return source.text.len() as u32 };
     let mut offset = start;
-    let mut column = 0;
+    let mut column = mark_columns(source, position.line);
     for character in source.text[start as usize..].chars() {
         if column >= position.character || matches!(character, '\r' | '\n') {
             break;
@@ -26,7 +26,11 @@ pub fn position(source: &SourceFile, offset: u32) -> Position {
     let line = source.line_index(offset);
     let before = source.text.get(source.line_starts()[line] as usize..offset as usize).unwrap_or_default();
     let character = if before.is_ascii() { before.len() } else { before.encode_utf16().count() };
-    Position { line, character }
+    Position { line, character: character + mark_columns(source, line) }
+}
+
+fn mark_columns(source: &SourceFile, line: usize) -> usize {
+    usize::from(line == 0 && !source.mark().is_empty())
 }
 
 pub fn range(analysis: &Analysis, span: Span) -> Range {

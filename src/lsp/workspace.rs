@@ -60,14 +60,22 @@ impl Document {
             }
             None => change.text,
         };
-        self.source = SourceFile::new(old.path.clone(), text.into_bytes());
+        // An edit from the first column replaces the byte order mark too.
+        let keeps_mark = change.range.is_some_and(|range| {
+            range.start.line > 0 || range.start.character > 0 || range.end == range.start
+        });
+        let mark = if keeps_mark { old.mark() } else { &[] };
+        self.source = SourceFile::new(old.path.clone(), [mark, text.as_bytes()].concat());
     }
 }
 
 impl Files for Workspace {
+    /// A byte order mark takes a column only if the client has sent it, so that of a closed file is dropped.
     fn read(&self, path: &Path) -> std::io::Result<Vec<u8>> {
-        let open = self.documents.get(&identity(path));
-        open.map_or_else(|| Disk.read(path), |document| Ok(document.source.text.clone().into_bytes()))
+        match self.documents.get(&identity(path)) {
+            Some(Document { source, .. }) => Ok([source.mark(), source.text.as_bytes()].concat()),
+            None => Ok(SourceFile::new(PathBuf::new(), Disk.read(path)?).text.into_bytes()),
+        }
     }
 }
 
@@ -107,11 +115,7 @@ impl Workspace {
                 }
             }
             // A saved `import` line may give any open file another root.
-            "didSave" => {
-                for index in 0..self.documents.len() {
-                    self.documents[index].root = self.root_of(&self.documents[index].source.path);
-                }
-            }
+            "didSave" => self.find_roots(),
             "didClose" => _ = self.documents.shift_remove(&path)?,
             _ => return None,
         }
@@ -119,6 +123,33 @@ impl Workspace {
             self.changed.push(path);
         }
         Some(())
+    }
+
+    fn find_roots(&mut self) {
+        for index in 0..self.documents.len() {
+            self.documents[index].root = self.root_of(&self.documents[index].source.path);
+        }
+    }
+
+    /// The client has seen these files change, appear or go.
+    pub fn notice_files<'a>(&mut self, uris: impl Iterator<Item = &'a str>) {
+        self.changed.extend(uris.map(|uri| identity(&uri::to_path(uri))));
+        self.find_roots();
+    }
+
+    /// Compares each closed file with the text that was compiled.
+    pub fn notice_disk(&mut self) {
+        let mut changed = Vec::new();
+        for analysis in self.analyses.values() {
+            for (path, source) in analysis.paths.iter().zip(analysis.sources().iter()) {
+                if !self.documents.contains_key(path)
+                    && !self.read(path).is_ok_and(|now| now == source.text.as_bytes())
+                {
+                    changed.push(path.clone());
+                }
+            }
+        }
+        self.changed.append(&mut changed);
     }
 
     pub fn importers(&self) -> Importers<'_> {

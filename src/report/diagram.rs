@@ -1,5 +1,6 @@
 //! The lines of a behavior's pipeline diagram.
 
+use crate::diagnostic::wording;
 use crate::id::{OrderedSet, Set};
 use crate::model::{Access, Body, Claim, ClaimKind, Condition, Machine, Model, Phase, Shape, Spelling, Take};
 use crate::source::Name;
@@ -49,7 +50,13 @@ pub fn events(model: &Model, machine: &Machine, shape: &Shape, body: &Body) -> V
                 model.registers_name(own.registers).to_owned(),
             )
         });
-        let own = accesses.chain(claims).chain(busy).chain(ports);
+        let unitless = body.fus.iter().filter(|fus| fus.items.iter().all(|item| item.kind.is_none()));
+        let micro_ops = unitless.map(|fus| {
+            let count = usize::try_from(fus.micro_ops)
+                .map_or("the caller's micro-ops".into(), |it| wording::count(it, "micro-op"));
+            Event { verb: "fus", cycles: 1, ..Event::untimed("busy", "no unit".into(), count) }
+        });
+        let own = accesses.chain(claims).chain(busy).chain(micro_ops).chain(ports);
         events.extend(own.map(|event| Event { when: when.map(|when| when.to_string()), ..event }));
         let arms = body.choices.iter().flatten().filter_map(|arm| arm.condition.as_ref());
         tests.extend(arms.map(|Condition { name, test }| {

@@ -1,7 +1,7 @@
 //! What the drawing of one CPU shows: slots, units, and the wires that join units.
 
 use crate::id::{OrderedMap, OrderedSet, Set};
-use crate::model::{Behavior, Case, Cpu, Machine, Model};
+use crate::model::{Behavior, Case, Cpu, Machine, Model, Path};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -68,9 +68,9 @@ pub fn describe<'a>(model: &'a Model, cpu: &Cpu) -> Drawing<'a> {
 /// The resources that units claim. A pool is one wire.
 fn resources(model: &Model, cpu: &Cpu) -> Vec<Wire> {
     let mut claimants = cpu.machine.resources.map(|_| Units::new());
-    for behavior in cpu.behaviors.iter() {
-        let units = units_of(cpu, behavior);
-        behavior.body.walk(&mut |body| {
+    for path in cpu.behaviors.iter().flat_map(paths) {
+        let units: Units = path.units(&cpu.machine).iter().map(|unit| unit.0).collect();
+        path.parts.iter().map(|part| part.body).for_each(|body| {
             let members = body.claims.iter().flat_map(|claim| claim.members.iter());
             members.for_each(|&member| claimants[member].extend(&units));
         });
@@ -127,9 +127,9 @@ fn forwards(machine: &Machine) -> Vec<Wire> {
 /// Tags that join the same units in the same time share a wire.
 fn bypasses(model: &Model, cpu: &Cpu) -> Vec<Wire> {
     let (mut writers, mut readers) = (BTreeMap::<_, Units>::new(), BTreeMap::<_, Units>::new());
-    for behavior in cpu.behaviors.iter() {
-        let units = units_of(cpu, behavior);
-        behavior.body.walk(&mut |body| {
+    for path in cpu.behaviors.iter().flat_map(paths) {
+        let units: Units = path.units(&cpu.machine).iter().map(|unit| unit.0).collect();
+        path.parts.iter().map(|part| part.body).for_each(|body| {
             for access in &body.accesses {
                 if let Some(tag) = access.tag {
                     writers.entry(&model.names[tag]).or_default().extend(&units);
@@ -147,17 +147,24 @@ fn bypasses(model: &Model, cpu: &Cpu) -> Vec<Wire> {
             tags.entry((cycles, from.clone(), to)).or_default().insert(tag);
         }
     }
-    let wires = tags.into_iter().map(|((cycles, from, to), tags)| Wire {
-        kind: "bypass",
-        name: Vec::from_iter(tags).join(", "),
-        cycles,
-        from,
-        to,
-    });
-    wires.collect()
+    // A long label would be taller than the drawing, so its tags go on several wires.
+    const MOST_TAGS: usize = 2;
+    let mut wires = Vec::new();
+    for ((cycles, from, to), tags) in tags {
+        let wire = |tags: &[&str]| Wire {
+            kind: "bypass",
+            name: tags.join(", "),
+            cycles,
+            from: from.clone(),
+            to: to.clone(),
+        };
+        wires.extend(Vec::from_iter(tags).chunks(MOST_TAGS).map(wire));
+    }
+    wires
 }
 
-/// Those that the behavior may run on, in any of its cases.
-fn units_of(cpu: &Cpu, behavior: &Behavior) -> Units {
-    Case::any_arm(&[behavior]).paths[0].units(&cpu.machine).iter().map(|unit| unit.0).collect()
+/// One for each case, so that the arms of an `if` are not pooled.
+pub fn paths(behavior: &Behavior) -> Vec<Path<'_>> {
+    let cases = Case::list(&[behavior]).unwrap_or_else(|_| vec![Case::any_arm(&[behavior])]);
+    cases.into_iter().flat_map(|case| case.paths).collect()
 }

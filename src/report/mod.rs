@@ -77,6 +77,11 @@ pub fn page(compilation: &Compilation, cpus: &[CpuId], title: &str) -> String {
         .replacen("{data}", &data, 1)
 }
 
+/// Whether a file that starts with these bytes is such a page.
+pub fn is_page(start: &[u8]) -> bool {
+    String::from_utf8_lossy(start).contains(r#"<meta name="generator" content="mdlc">"#)
+}
+
 /// `out GPR d, GPR a, ...`.
 fn signature(model: &Model, shape: &Shape) -> String {
     let operands = shape.leaves.iter().map(|leaf| {

@@ -5,7 +5,7 @@ use crate::driver::Compilation;
 use crate::explain::throughput::Meter;
 use crate::id::{Map, OrderedMap, OrderedSet};
 use crate::model::coverage::Coverage;
-use crate::model::{BehaviorId, Cpu, CpuId, Model};
+use crate::model::{Behavior, BehaviorId, Cpu, CpuId, Direction, Leaf, Model, SchedClassId};
 use crate::runtime::Opcode;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -20,9 +20,9 @@ pub struct Timings<'a> {
     phases: BTreeMap<i32, &'a str>,
 }
 
-/// Coverage, latency, and a place in `schedules`.
+/// Coverage, latency, a place in `schedules`, and the results that are defaulted.
 #[derive(Serialize, PartialEq, Eq, Hash)]
-struct Timing(u8, Option<u32>, usize);
+struct Timing(u8, Option<u32>, usize, String);
 
 /// What follows from a class's behaviors alone.
 #[derive(Serialize)]
@@ -65,7 +65,16 @@ pub fn gather(compilation: &Compilation, id: CpuId) -> Timings<'_> {
             schedules.len() - 1
         });
         let coverage = Coverage::of(model, id, class) as u8;
-        rows.push(timings.insert_full(Timing(coverage, queries.latency(opcode), schedule)).0);
+        rows.push(
+            timings
+                .insert_full(Timing(
+                    coverage,
+                    queries.latency(opcode),
+                    schedule,
+                    defaulted(model, cpu, class),
+                ))
+                .0,
+        );
     }
     let events: Vec<_> = events.into_iter().collect();
     Timings {
@@ -94,17 +103,27 @@ fn ways<'a>(model: &Model, cpu: &Cpu, row: impl Iterator<Item = (BehaviorId, &'a
     ways.collect()
 }
 
-/// `L1 | L2` for alternatives, and `Port0 + Port23` for the kinds that one behavior's `fus` rules name.
+/// `L1 | L2` for alternatives and cases, and `Port0 + Port23` for the kinds that one case's `fus` rules name.
 fn units(model: &Model, cpu: &Cpu, row: &[BehaviorId]) -> String {
-    let alternatives = row.iter().map(|&id| {
-        let behavior = &cpu.behaviors[id];
+    let mut alternatives = OrderedSet::default();
+    for behavior in row.iter().map(|&id| &cpu.behaviors[id]) {
         let unit = behavior.unit.map(|unit| cpu.machine.unit_name(&model.names, unit));
-        let mut names: OrderedSet<&str> = unit.as_deref().into_iter().collect();
-        behavior.body.walk(&mut |body| {
-            let items = body.fus.iter().flat_map(|fus| &fus.items).filter(|item| item.kind.is_some());
-            names.extend(items.map(|item| &model.names[item.name]));
-        });
-        Vec::from_iter(names).join(" + ")
-    });
-    Vec::from_iter(alternatives.filter(|text| !text.is_empty()).collect::<OrderedSet<_>>()).join(" | ")
+        for path in super::machine::paths(behavior) {
+            let items = path.parts.iter().flat_map(|part| &part.body.fus).flat_map(|fus| &fus.items);
+            let kinds = items.filter(|item| item.kind.is_some()).map(|item| &model.names[item.name]);
+            let names: OrderedSet<&str> = unit.as_deref().into_iter().chain(kinds).collect();
+            alternatives.insert(Vec::from_iter(names).join(" + "));
+        }
+    }
+    Vec::from_iter(alternatives.into_iter().filter(|text| !text.is_empty())).join(" | ")
+}
+
+/// The results that some behavior leaves to the default latency.
+fn defaulted(model: &Model, cpu: &Cpu, class: SchedClassId) -> String {
+    let is_untimed = |&(index, leaf): &(u32, &Leaf)| {
+        let times = |behavior: &Behavior| behavior.subunit.is_some() && behavior.body.times(index, leaf);
+        leaf.direction == Direction::Out && leaf.is_register() && !cpu.behaviors_of(class).all(times)
+    };
+    let results = (0..).zip(&model.class_shape(class).leaves).filter(is_untimed);
+    results.map(|(_, leaf)| &model.names[leaf.path]).collect::<Vec<_>>().join(", ")
 }

@@ -135,6 +135,7 @@ impl<'t, S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'t, S, N> {
     #[allow(clippy::unnecessary_cast)]
     pub fn offer(&mut self, subject: &Subject<'_, '_>) -> Result<(), Conflict> {
         let (first_way, mut refusal) = (self.ways.len(), Conflict::Unit);
+        let mut has_room = false;
         let first_request = self.requests.len() as u32;
         let row = self.row.unwrap_or(0);
         let protection = self.cpu.row().execute_protection as u8;
@@ -163,13 +164,15 @@ impl<'t, S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'t, S, N> {
                 refusal = if refusal == Conflict::Unit { Conflict::Port { operand } } else { refusal };
                 continue;
             }
-            if !self
-                .least
-                .join(fill, self.width)
-                .is_some_and(|joined| self.board.has_room_for_spill(joined, self.width))
-            {
+            let joined = self.least.join(fill, self.width);
+            if joined.is_some_and(|joined| self.board.has_room_for_spill(joined, self.width)) {
+                has_room = true;
+            } else {
                 refusal = if self.least.is_grouped_against(fill) { Conflict::Group } else { Conflict::Width };
-                continue;
+                // Beside other behaviors it is kept, since a removal may make room for it.
+                if bodies.len() <= 1 {
+                    continue;
+                }
             }
             let (first, requests, board) = (self.requests.len(), &mut self.requests, &self.board);
             let mut repeatable = 0;
@@ -204,7 +207,7 @@ impl<'t, S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'t, S, N> {
             request: first_request,
             row,
             id: 0,
-            least: least.ok_or(refusal)?,
+            least: least.filter(|_| has_room).ok_or(refusal)?,
             is_plain: is_plain && !affects_width,
         };
         let ways = Span::of(first_way..self.ways.len());

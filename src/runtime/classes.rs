@@ -59,14 +59,14 @@ impl<'t> Family<'t> {
     }
 }
 
-impl Cpu<'_> {
+impl<'t> Cpu<'t> {
     /// The classes in which an operand can lie, on the instruction's unit if it has been given one: that of
     /// its port in each behavior, or else its own.
-    pub fn reachable_classes<'a>(
-        &self,
-        instruction: impl Into<Instruction<'a>>,
+    pub fn reachable_classes<'a, I: Into<Instruction<'a>>>(
+        self,
+        instruction: I,
         operand: usize,
-    ) -> impl Iterator<Item = RegisterClassId> {
+    ) -> impl Iterator<Item = RegisterClassId> + use<'t, 'a, I> {
         let tables = self.tables;
         let subject = self.subject(instruction.into());
         let own = subject.and_then(|it| self.family().operand_class(it.instruction.opcode, operand));

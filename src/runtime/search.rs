@@ -25,7 +25,11 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'_, S, N> {
         for way in self.variables[variable].ways.range() {
             match self.first_fit(variable, way) {
                 Ok(()) => return Ok(()),
-                Err(miss) if nearest.is_none_or(|nearest| miss.0 > nearest.0) => nearest = Some(miss),
+                Err(miss)
+                    if nearest.is_none_or(|nearest| miss.0 > nearest.0 || nearest.1 == Conflict::Width) =>
+                {
+                    nearest = Some(miss)
+                }
                 Err(_) => {}
             }
         }

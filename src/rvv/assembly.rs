@@ -1,5 +1,7 @@
-//! Reads functions from the output of `llvm-objdump -d` or GNU objdump, or from assembly.
+//! Functions of RISC-V code, and how they are read from assembly.
 
+use super::disassembly;
+use super::flow::Transfer;
 use crate::id::Set;
 
 pub struct Function<'a> {
@@ -8,6 +10,14 @@ pub struct Function<'a> {
     pub code: Vec<Instruction<'a>>,
     /// Each label, and the instruction that follows it.
     pub labels: Vec<(&'a str, usize)>,
+    /// It is disassembly with no heading, so it may start and end anywhere.
+    pub is_excerpt: bool,
+}
+
+impl<'a> Function<'a> {
+    pub fn new(name: &'a str, line: usize) -> Self {
+        Function { name, line, code: Vec::new(), labels: Vec::new(), is_excerpt: false }
+    }
 }
 
 pub struct Instruction<'a> {
@@ -21,6 +31,9 @@ pub struct Instruction<'a> {
     /// The kind and the symbol, from `objdump -r`.
     pub relocation: Option<(&'a str, &'a str)>,
 }
+
+/// Directives that make code which the text does not show.
+const HIDING: [&str; 6] = [".insn", ".macro", ".rept", ".irp", ".include", ".incbin"];
 
 const REGISTERS: [&str; 32] = [
     "zero", "ra", "sp", "gp", "tp", "t0", "t1", "t2", "s0", "s1", "a0", "a1", "a2", "a3", "a4", "a5", "a6",
@@ -42,7 +55,7 @@ pub fn hexadecimal(text: &str) -> Option<u64> {
 }
 
 impl<'a> Instruction<'a> {
-    fn parse(text: &'a str, line: usize, address: Option<u64>) -> Self {
+    pub fn parse(text: &'a str, line: usize, address: Option<u64>) -> Self {
         let (mnemonic, operands) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
         let operands = operands.split(',').map(str::trim).filter(|operand| !operand.is_empty()).collect();
         Self {
@@ -55,9 +68,27 @@ impl<'a> Instruction<'a> {
         }
     }
 
-    /// The disassembler did not know it, as happens when it is not told of the vector extension.
+    /// The disassembler did not know it, as happens when it is not told of the vector extension; or it is a
+    /// macro, raw data, or text that is no instruction.
     pub fn is_undecoded(&self) -> bool {
-        matches!(self.mnemonic, "<unknown>" | ".insn" | ".4byte" | ".word")
+        let is_plain = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"._".contains(&byte);
+        !self.mnemonic.starts_with(|first: char| first.is_ascii_lowercase())
+            || !self.mnemonic.bytes().all(is_plain)
+    }
+
+    /// The integer register that it writes, calls aside.
+    pub fn integer_result(&self) -> Option<u32> {
+        let is_store = matches!(self.mnemonic, "sb" | "sh" | "sw" | "sd" | "swsp" | "sdsp");
+        let first = self.operands.first().filter(|first| !first.contains('(') && !is_store);
+        first.filter(|_| self.transfer() == Transfer::Next).and_then(|first| register(first))
+    }
+
+    pub fn integer_sources(&self) -> impl Iterator<Item = u32> {
+        // In `c.add a6, sp` the result is a source too.
+        let updates = self.compressed
+            && self.operands.len() <= 2
+            && !matches!(self.mnemonic, "mv" | "li" | "lui" | "ldsp" | "lwsp");
+        self.operands.iter().skip(usize::from(!updates)).filter_map(|source| register(source))
     }
 
     /// Other architectures share mnemonics such as `add`, but not their way of writing operands.
@@ -92,7 +123,7 @@ impl<'a> Instruction<'a> {
         );
         let is_arm =
             matches!(self.mnemonic, "mov" | "ldr" | "str" | "ldp" | "stp" | "cmp" | "cbz" | "cbnz" | "madd");
-        self.is_undecoded()
+        self.mnemonic.starts_with(['<', '.'])
             || !is_arm
                 && !self.operands.iter().any(is_foreign)
                 && (needs_none || self.operands.iter().any(is_register))
@@ -107,14 +138,12 @@ pub fn read(text: &str) -> Result<Vec<Function<'_>>, String> {
         return Err(format!("it is a listing of `{}` code", format.escape_debug()));
     }
     let mut functions =
-        if text.lines().any(|line| symbol(line).is_some()) { disassembly(text) } else { assembly(text) };
+        if disassembly::is_disassembly(text) { disassembly::read(text) } else { assembly(text) };
     functions.retain(|function| !function.code.is_empty());
     let code = || functions.iter().flat_map(|function| &function.code);
     let is_vouched_for = text.contains("file format elf");
     match code().find(|instruction| !instruction.is_riscv()) {
-        _ if text.contains('\0') => {
-            Err("it is a binary file; disassemble it with `llvm-objdump -d` first".into())
-        }
+        _ if text.contains('\0') => Err("it is a binary file, and no object file".into()),
         _ if functions.is_empty() => Err("it holds no instructions".into()),
         Some(first)
             if !is_vouched_for
@@ -124,60 +153,6 @@ pub fn read(text: &str) -> Result<Vec<Function<'_>>, String> {
         }
         _ => Ok(functions),
     }
-}
-
-/// The name in `0000000000000048 <name>:`.
-fn symbol(line: &str) -> Option<&str> {
-    let (address, name) = line.trim().strip_suffix(">:")?.split_once('<')?;
-    address.trim().chars().all(|digit| digit.is_ascii_hexdigit()).then_some(name)
-}
-
-fn disassembly(text: &str) -> Vec<Function<'_>> {
-    let mut functions: Vec<Function> = Vec::new();
-    for (number, line) in (1..).zip(text.lines()) {
-        let is_local = |name: &str| {
-            name.starts_with(".L")
-                || name.starts_with('$')
-                || name.strip_prefix('L').is_some_and(|rest| rest.parse::<u32>().is_ok())
-        };
-        match (symbol(line), functions.last_mut()) {
-            (Some(name), Some(function)) if is_local(name) => {
-                function.labels.push((name.trim(), function.code.len()))
-            }
-            (Some(name), _) => {
-                functions.push(Function { name, line: number, code: Vec::new(), labels: Vec::new() })
-            }
-            (None, None) => {}
-            (None, Some(function)) => {
-                let Some((address, rest)) = line
-                    .split_once(':')
-                    .and_then(|(address, rest)| Some((hexadecimal(address.trim())?, rest)))
-                else {
-                    continue;
-                };
-                let mut rest = rest.split('#').next().unwrap_or_default().trim();
-                // The encoding is one word, or a word for each byte.
-                while let Some((_, after)) = rest
-                    .split_once(char::is_whitespace)
-                    .filter(|(word, _)| word.len() % 2 == 0 && hexadecimal(word).is_some())
-                {
-                    rest = after.trim_start();
-                }
-                match (rest.strip_prefix("R_RISCV_"), function.code.last_mut()) {
-                    (Some(relocation), Some(last)) if last.address == Some(address) => {
-                        last.relocation = last.relocation.or(relocation
-                            .split_once(char::is_whitespace)
-                            .map(|(kind, symbol)| (kind, symbol.trim())));
-                    }
-                    (None, _) if !rest.is_empty() => {
-                        function.code.push(Instruction::parse(rest, number, Some(address)))
-                    }
-                    _ => {}
-                }
-            }
-        }
-    }
-    functions
 }
 
 fn assembly(text: &str) -> Vec<Function<'_>> {
@@ -203,7 +178,7 @@ fn assembly(text: &str) -> Vec<Function<'_>> {
             _ => {}
         }
     }
-    let mut functions = vec![Function { name: "(unnamed)", line: 1, code: Vec::new(), labels: Vec::new() }];
+    let mut functions = vec![Function::new("(unnamed)", 1)];
     for (number, mut statement) in statements {
         while let Some((label, rest)) = statement
             .split_once(':')
@@ -212,7 +187,7 @@ fn assembly(text: &str) -> Vec<Function<'_>> {
             let is_local = label.starts_with(|first: char| first == '.' || first.is_ascii_digit())
                 || branched_to.contains(label) && !exported.contains(label);
             if !is_local {
-                functions.push(Function { name: label, line: number, code: Vec::new(), labels: Vec::new() });
+                functions.push(Function::new(label, number));
             }
             functions
                 .last_mut()
@@ -221,7 +196,8 @@ fn assembly(text: &str) -> Vec<Function<'_>> {
             statement = rest.trim();
         }
         if let Some(function) = functions.last_mut().filter(|_| {
-            !statement.is_empty() && (!statement.starts_with('.') || statement.starts_with(".insn"))
+            !statement.is_empty()
+                && (!statement.starts_with('.') || HIDING.iter().any(|it| statement.starts_with(it)))
         }) {
             function.code.push(Instruction::parse(statement, number, None));
         }

@@ -133,7 +133,12 @@ impl Tile {
             Item { name: "accumulators", letter: 'A', count: self.rows * vectors, size },
             Item { name: "B", letter: 'B', count: vectors, size: source_size },
             Item { name: "bias", letter: 'b', count: if holds_bias { vectors } else { 0 }, size },
-            Item { name: "splat", letter: 's', count: u64::from(self.broadcast == Broadcast::Splat), size },
+            Item {
+                name: "splat",
+                letter: 's',
+                count: u64::from(self.broadcast == Broadcast::Splat),
+                size: source_size,
+            },
         ];
         items.into_iter().filter(|item| item.count > 0).collect()
     }

@@ -29,8 +29,7 @@ impl Instruction<'_> {
             self.operands.iter().filter_map(|operand| register(operand.split(' ').next()?)).collect();
         match (self.mnemonic, &registers[..]) {
             ("ret" | "tail" | "mret" | "sret" | "unimp" | "cm.popret" | "cm.popretz", _) => Transfer::Leave,
-            // `ra` and `t0` hold return addresses, and `t1` the target of a tail call.
-            ("jr", [1 | 5 | 6]) | ("jalr", [0, 1 | 5 | 6]) => Transfer::Leave,
+            ("jr", [1]) | ("jalr", [0, 1]) => Transfer::Leave,
             ("jr", _) | ("jalr", [0, ..]) => Transfer::Indirect,
             ("j", _) | ("jal", [0, ..]) => Transfer::Jump,
             ("jal" | "jalr" | "call", _) => Transfer::Call,
@@ -79,7 +78,7 @@ fn target(function: &Function, labels: &Map<&str, Vec<usize>>, at: usize) -> Tar
         (Some(address), _) if address != own => function
             .code
             .binary_search_by_key(&Some(address), |other| other.address)
-            .map_or(Target::Outside, Target::Inside),
+            .map_or(if function.is_excerpt { Target::Unknown } else { Target::Outside }, Target::Inside),
         (_, Some((_, symbol))) if !symbol.contains('+') => by_label(symbol),
         _ => Target::Unknown,
     }
@@ -119,6 +118,18 @@ impl Flow {
                 flow.successors[at].push(to);
                 flow.predecessors[to].push(at);
             }
+        }
+        // `t0` can hold a return address, and `t1` the target of a tail call. So they do, unless some code has no way in.
+        let is_reached = |at: usize| {
+            !flow.predecessors[at].is_empty() || matches!(function.code[at].mnemonic, "nop" | "unimp")
+        };
+        if (1..count).all(is_reached) {
+            let may_leave = |at: usize| {
+                let jump = &function.code[at];
+                jump.transfer() == Transfer::Indirect
+                    && jump.operands.iter().any(|it| matches!(register(it), Some(5 | 6)))
+            };
+            flow.unresolved.retain(|&at| !may_leave(at));
         }
         flow.loops = loops::find(&flow.successors, &flow.predecessors);
         flow

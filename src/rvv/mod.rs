@@ -3,7 +3,9 @@
 mod assembly;
 pub mod budget;
 pub mod budget_text;
+mod disassembly;
 mod flow;
 mod liveness;
 pub mod register_file;
 pub mod spills;
+mod strides;

@@ -1,8 +1,9 @@
-//! Finds vector spills and reloads: whole-register stores and loads through a pointer that derives from `sp`.
+//! Finds vector spills and reloads: stores and loads of a fixed slot, through a pointer that derives from `sp`.
 
 use super::assembly::{self, Function, Instruction, register};
 use super::flow::{Flow, Transfer};
 use super::liveness::live_registers;
+use super::strides;
 use crate::diagnostic::wording::{count, list};
 use serde::Serialize;
 use std::fmt::Write;
@@ -57,8 +58,9 @@ pub struct Report {
     /// Traffic of unknown place counts here, so that it is never mistaken for harmless.
     pub inner: Counts,
     outside: Counts,
-    /// False if a branch is unresolved or an instruction was not decoded.
+    /// False if a branch is unresolved or an instruction was not decoded, or if an excerpt shows nothing.
     pub loops_known: bool,
+    excerpt: bool,
     unresolved_lines: Vec<usize>,
     undecoded_lines: Vec<usize>,
     loops: Vec<Loop>,
@@ -87,14 +89,10 @@ impl std::fmt::Display for Counts {
 impl Instruction<'_> {
     /// The registers that derive from `sp` after this instruction, as bits.
     fn stack_pointers(&self, before: u32) -> u32 {
-        let is_store = matches!(self.mnemonic, "sb" | "sh" | "sw" | "sd" | "swsp" | "sdsp");
-        let result =
-            self.operands.first().filter(|first| !first.contains('(')).and_then(|first| register(first));
-        let result = match (self.transfer(), result) {
-            (Transfer::Call, _) => return before & KEPT_BY_CALLS,
-            (Transfer::Next, Some(result)) if !is_store => result,
-            _ => return before,
-        };
+        if self.transfer() == Transfer::Call {
+            return before & KEPT_BY_CALLS;
+        }
+        let Some(result) = self.integer_result() else { return before };
         let carries = matches!(
             self.mnemonic.trim_end_matches(".uw"),
             "mv" | "add"
@@ -110,21 +108,19 @@ impl Instruction<'_> {
                 | "sh3add"
                 | "th.addsl"
         );
-        // In `c.add a6, sp` the result is a source too.
-        let sources = &self.operands
-            [usize::from(self.operands.len() > 2 || self.mnemonic == "mv" || !self.compressed)..];
-        let derived = carries
-            && sources.iter().filter_map(|source| register(source)).any(|source| before >> source & 1 == 1);
+        let derived = carries && self.integer_sources().any(|source| before >> source & 1 == 1);
         before & !(1 << result) | u32::from(derived && result != 0) << result | STACK_POINTER
     }
 
-    /// Compilers spill whole registers, and reload them as bytes; other element widths are data.
-    fn spill_kind(&self) -> Option<(&'static str, u32)> {
-        let reload = self
-            .whole_registers("vl")
-            .filter(|(_, width)| matches!(*width, "" | "e8"))
-            .map(|(count, _)| ("reload", count));
-        reload.or(self.whole_registers("vs").map(|(count, _)| ("spill", count)))
+    /// Compilers spill whole registers, and GCC spills parts of one by elements. Outside a loop, an access by
+    /// elements is far more often one of a local array.
+    fn spill_kind(&self, is_in_loop: bool) -> Option<(&'static str, u32)> {
+        let by_elements = |prefix: &str| {
+            let width = self.mnemonic.strip_prefix(prefix)?.strip_suffix(".v")?;
+            (is_in_loop && matches!(width, "e8" | "e16" | "e32" | "e64" | "m")).then_some(1)
+        };
+        let registers = |prefix| self.whole_registers(prefix).map(|(count, _)| count).or(by_elements(prefix));
+        registers("vl").map(|count| ("reload", count)).or(registers("vs").map(|count| ("spill", count)))
     }
 }
 
@@ -158,15 +154,26 @@ fn report(function: &Function) -> Report {
                 .or(Some(index));
         }
     }
+    // A pointer that steps through the stack is streaming a buffer.
+    let mut streams = vec![false; code.len()];
+    for (index, found) in flow.loops.iter().enumerate() {
+        if found.members.iter().any(|&at| home[at] == Some(index) && code[at].spill_kind(true).is_some()) {
+            let body: Vec<_> = found.members.iter().map(|&at| &code[at]).collect();
+            for (&at, moves) in found.members.iter().zip(strides::moving(&body)) {
+                streams[at] |= moves && home[at] == Some(index);
+            }
+        }
+    }
     let looped: Vec<usize> = (0..code.len()).filter(|&at| home[at].is_some()).collect();
     let next_of = |places: &[usize], at| places.get(places.partition_point(|&place| place < at)).copied();
     let access = |(at, instruction): (usize, &Instruction)| {
-        let (kind, registers) = instruction.spill_kind().filter(|_| {
-            instruction
-                .operands
-                .get(1)
-                .and_then(|address| register(address))
-                .is_some_and(|base| stack[at] >> base & 1 == 1)
+        let (kind, registers) = instruction.spill_kind(home[at].is_some()).filter(|_| {
+            !streams[at]
+                && instruction
+                    .operands
+                    .get(1)
+                    .and_then(|address| register(address))
+                    .is_some_and(|base| stack[at] >> base & 1 == 1)
         })?;
         let place = match (home[at].map(|index| flow.loops[index].innermost), next_of(&flow.unresolved, at)) {
             (Some(true), _) => Place::Inner,
@@ -209,7 +216,10 @@ fn report(function: &Function) -> Report {
         line: function.line,
         inner: Counts::of(accesses.iter().filter(is_inner)),
         outside: Counts::of(accesses.iter().filter(|access| !is_inner(access))),
-        loops_known: flow.unresolved.is_empty() && undecoded_lines.is_empty(),
+        loops_known: flow.unresolved.is_empty()
+            && undecoded_lines.is_empty()
+            && (!function.is_excerpt || accesses.iter().any(|access| is_inner(&access))),
+        excerpt: function.is_excerpt,
         unresolved_lines: flow.unresolved.iter().map(|&at| code[at].line).collect(),
         undecoded_lines,
         loops: loops.collect(),
@@ -265,6 +275,9 @@ pub fn text(reports: &[Report]) -> String {
                 if others { "; the unmasked one does not spill, so only ragged shapes pay" } else { "" }
             );
         }
+        if report.excerpt {
+            text += "  this has no heading, so earlier code may have set pointers or opened loops: pass the whole function\n";
+        }
         let advice = [
             (
                 &report.unresolved_lines,
@@ -273,8 +286,8 @@ pub fn text(reports: &[Report]) -> String {
             ),
             (
                 &report.undecoded_lines,
-                "an instruction was not decoded",
-                "disassemble with `llvm-objdump -d --mattr=+v`",
+                "an instruction was not decoded or understood",
+                "pass the object file, or disassemble it with `llvm-objdump -d --mattr=+v`",
             ),
         ];
         for (lines, what, remedy) in advice.into_iter().filter(|entry| !entry.0.is_empty()) {

@@ -96,6 +96,12 @@ impl SourceFile {
         Self { name, path, text, encoding, line_starts: OnceLock::new(), passes: Vec::new() }
     }
 
+    /// Its byte order mark, or nothing.
+    #[cfg(feature = "cli")]
+    pub fn mark(&self) -> &[u8] {
+        &self.encoding.mark
+    }
+
     pub fn line_starts(&self) -> &[u32] {
         self.line_starts.get_or_init(|| {
             let bytes = self.text.as_bytes();

@@ -3,6 +3,7 @@
 
 use super::ast::*;
 use super::formula::Numbers;
+use super::generic::FormKind;
 use super::generic::{Expansion, Form, Generic};
 use super::interner::Interner;
 use super::parts::*;
@@ -76,7 +77,8 @@ impl<'a> Builder<'a> {
         if self.is_generic {
             // The other faults may come from the values that stood in for constants.
             let mut own = self.errors.split_off(self.finished.errors);
-            own.retain(|error| error.code == Code::UnknownLint);
+            let is_final = |span| is_parsed_once(&self.forms, span);
+            own.retain(|error| error.code == Code::UnknownLint || error.span().is_some_and(is_final));
             self.errors.append(&mut own);
             let forms = std::mem::take(&mut self.forms);
             let keywords_as_names = std::mem::take(&mut self.keywords_as_names);
@@ -321,4 +323,13 @@ impl<'a> Builder<'a> {
 pub fn misplaced_group(span: Span, place: &str) -> Diagnostic {
     Diagnostic::new(Code::Syntax, span, format!("a group cannot be written out in {place}"))
         .note("pass it as an argument to a unit or a subunit, or declare it: `resource g { a | b };`")
+}
+
+/// Constants and the heads of loops are not parsed again when a definition is written out.
+fn is_parsed_once(forms: &[Form], span: Span) -> bool {
+    forms.iter().filter(|form| form.span.contains(span)).any(|form| match &form.kind {
+        FormKind::Constant(..) => true,
+        FormKind::Loop(_, body) if span.end <= body.start => true,
+        _ => is_parsed_once(&form.inner, span),
+    })
 }

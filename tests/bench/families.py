@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import median
 from typing import Iterator, NamedTuple
 
-from session import HERE, RUSTC, Cost, Failure, Row, Session, size_row, speed_row
+from session import HERE, RUSTC, Cost, Failure, Row, Session, duration, size_row, speed_row
 
 
 class Family(NamedTuple):
@@ -22,7 +22,12 @@ FAMILIES = [
 ]
 PAIRS = 20_000
 NAME_FIELDS = {"text", "name_ends", "opcodes_by_name", "operand_names", "name_lists"}
-INNER_FIELDS = {"rows", "lists", "row_type", "columns", "cells"}
+INNER_FIELDS = {"rows", "lists", "row_type", "cells"}
+# LLVM's scheduling tables do not answer what these do.
+OTHER_FIELDS = {
+    "opcode_traits", "traits", "ties", "registers", "register_parts", "register_classes", "operand_classes",
+    "register_files", "renamings", "idioms", "result_order", "source_order", "output", "anti",
+}
 # The bytes of a row of each of LLVM's scheduling tables, in a release build.
 LLVM_ROW_BYTES = {"MCSchedClassDesc": 14, "MCWriteProcResEntry": 6, "MCWriteLatencyEntry": 4, "MCReadAdvanceEntry": 12}
 
@@ -56,15 +61,26 @@ def query(session: Session) -> Iterator[Row]:
     session.run("c++", "-O2", HERE / "query.cpp", *flags, "-o", "query-llvm")
     for name, triple, processor in FAMILIES:
         driver = session.driver("query", session.imported(name))
-        ours, peer = [], []
+        c_header(session, name)
+        ours: dict[str, list[float]] = {}
+        peer = []
         for _ in range(session.runs):
             peer_time, peer_sum = session.run("./query-llvm", triple, processor, str(PAIRS), "pairs").stdout.split()
-            our_time, our_sum = session.run(driver, processor, "pairs").stdout.split()
-            if our_sum != peer_sum:
-                raise Failure(f"on {processor}, the latencies add up to {our_sum}, but LLVM's to {peer_sum}")
-            ours.append(float(our_time))
             peer.append(float(peer_time))
-        yield speed_row("Operand latency query", processor, median(ours), median(peer))
+            printed = "".join(session.run(own, processor, "pairs").stdout for own in (driver, f"./query-c-{name}"))
+            for our_time, our_sum, measure in (line.split(" ", 2) for line in printed.splitlines()):
+                if our_sum != peer_sum and not measure.startswith("`write"):
+                    raise Failure(f"on {processor}, {measure} adds up to {our_sum}, but LLVM's to {peer_sum}")
+                ours.setdefault(measure, []).append(float(our_time))
+        for measure, times in ours.items():
+            yield speed_row(measure, processor, median(times), median(peer))
+
+
+@cache
+def c_header(session: Session, name: str) -> Cost:
+    """Builds `query.c` around a family's header."""
+    session.run(session.mdlc, "compile", session.imported(name), "--prefix", "t_", "-o", "t.h")
+    return session.cost("gcc", "-O2", "-I.", HERE / "query.c", "-o", f"query-c-{name}")
 
 
 def table_bytes(generated: Path) -> dict[str, int]:
@@ -100,17 +116,30 @@ def llvm_table_bytes(generated: Path) -> int:
 def size(session: Session) -> Iterator[Row]:
     for name, _, _ in FAMILIES:
         sizes = table_bytes(session.generated(session.imported(name)))
-        ours = sum(count for field, count in sizes.items() if field not in NAME_FIELDS)
+        ours = sum(count for field, count in sizes.items() if field not in NAME_FIELDS | OTHER_FIELDS)
+        ours -= sizes["opcode_classes"] + sizes["operand_spans"]
         gen_subtarget(session, name)
         peer = llvm_table_bytes(session.folder / f"{name}.inc") / 1000
-        yield size_row("Tables", name, (ours - sizes["opcode_classes"]) / 1000, peer, "kB")
-        yield size_row("Tables, with each opcode's class", name, ours / 1000, peer, "kB")
+        yield size_row("Tables", name, ours / 1000, peer, "kB")
+        by_opcode = sizes["opcode_classes"] + sizes["operand_spans"]
+        yield size_row("Tables, with each opcode's two indices", name, (ours + by_opcode) / 1000, peer, "kB")
 
 
 def rustc(session: Session) -> Iterator[Row]:
     for name, _, _ in FAMILIES:
         ours = session.cost(*RUSTC, "--crate-type", "lib", session.generated(session.imported(name)))
         yield speed_row("`rustc -O` on the output", name, ours.seconds, gen_subtarget(session, name).seconds)
+        yield speed_row("`gcc -O2` on the header, against that", name, c_header(session, name).seconds, ours.seconds)
+
+
+def audit(session: Session) -> Iterator[Row]:
+    for name, _, _ in FAMILIES:
+        path = session.imported(name)
+        check = session.quick_cost(session.mdlc, "check", path).seconds
+        quiet = session.quick_cost(session.mdlc, "check", "-A", "advice", path).seconds
+        audited = session.quick_cost(session.mdlc, "audit", path).seconds
+        for measure, ours, peer in ("`check`, against `-A advice`", check, quiet), ("`audit`, against `check`", audited, check):
+            yield Row(measure, name, duration(ours), duration(peer), f"{ours / peer:.2f}x the time")
 
 
 def import_time(session: Session) -> Iterator[Row]:

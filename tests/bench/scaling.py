@@ -1,5 +1,6 @@
 """How compile time and memory grow with a description."""
 
+import random
 from typing import Iterator
 
 from session import Cost, Row, Session, duration
@@ -41,3 +42,26 @@ def tenfold(session: Session) -> Iterator[Row]:
             ("memory", large.megabytes / base.megabytes, [f"{one.megabytes:.0f} MB" for one in (large, base)]),
         ):
             yield Row(f"Ten times the {what}", "synthetic", figures[0], figures[1], f"{ratio:.1f}x the {quantity}")
+
+
+def vliw(units: int, clusters: int, alternatives: int) -> str:
+    """An exposed pipeline, each of whose units runs every instruction in several ways."""
+    cluster = " ".join(f"cluster C{nth} {{ func_unit U u[0..{units - 1}](); }}" for nth in range(clusters))
+    ways = " ".join(f"subunit s(p[{nth}]);" for nth in range(alternatives))
+    return f"""unprotected phases {{ E[1..4] }} register_class R {{ r[0..31] }} cpu C {{ {cluster} }}
+        func_unit U() {{ resource p[{alternatives}]; {ways} }}
+        subunit s(resource p) {{{{ use(E1, $a, $b); def(E2, $d); use(E1, p); }}}}
+        instruction OP(R d(O), R a(I), R b(I)) {{ subunit(s); effects(); }}"""
+
+
+def schedules(session: Session) -> Iterator[Row]:
+    def cost(lines: int = 1000, units: int = 2, clusters: int = 2, alternatives: int = 2) -> float:
+        draw = random.Random(1).randrange
+        (session.folder / "vliw.mdl").write_text(vliw(units, clusters, alternatives))
+        (session.folder / "vliw.s").write_text("".join(f"OP r{draw(32)}, r{draw(32)}, r{draw(32)}\n" for _ in range(lines)))
+        return session.cost(session.mdlc, "simulate", "--schedule", "vliw.mdl", "vliw.s").seconds
+
+    base = cost()
+    for what, size in ("lines", 10_000), ("units", 20), ("clusters", 20), ("alternatives", 20):
+        large = cost(**{what: size})
+        yield Row(f"`--schedule`, ten times the {what}", "synthetic", duration(large), duration(base), f"{large / base:.1f}x the time")

@@ -45,6 +45,7 @@ fn a_fault_in_a_formula_is_named() {
         ("const N = [1];", "invalid-number", "is not a number"),
         ("const N = 1; const N = 2;", "duplicate-name", "twice"),
         ("const N = sqrt(4);", "syntax", "not a function"),
+        ("const N = 1; for n in [sqrt(4)] { register x${n}; }", "syntax", "not a function"),
         ("const N = min(4);", "argument-count", "2 or more"),
         ("const N = 1; const E1 = 2;", "duplicate-name invalid-phase", "name of a phase"),
         ("const N = -1;", "invalid-number", "with N = -1"),

@@ -31,7 +31,9 @@ instruction PAIR(Reg d(O), Reg e(O), Reg a(I)) { subunit(add); }
 "#;
 
 pub fn trials() -> Vec<Trial> {
-    let tests: [(&str, fn()); 3] = [
+    let tests: [(&str, fn()); 5] = [
+        ("report keeps each step in its address", address),
+        ("report follows the keyboard through a long list", keyboard),
         ("report searches, sorts and opens instructions", instructions),
         ("report draws CPUs and coverage, and names stay text", drawings),
         ("report holds only the rows in view", many_instructions),
@@ -46,11 +48,16 @@ fn drive(description: &str, options: &[&str], steps: &str) -> Value {
         mdlc().arg("report").arg(sandbox.write("model.mdl", description)).args(["-o", "-"]).args(options),
     );
     let driver = include_str!("report_driver.js");
-    let page =
-        sandbox.write("page.html", format!("{page}<script>{driver}drive(() => {{ {steps} }});</script>"));
+    let page = sandbox
+        .write("page.html", format!("{page}<script>{driver}drive(async () => {{ {steps} }});</script>"));
     let mut chromium = Command::new("chromium");
     chromium.args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]);
-    chromium.args(["--disable-background-networking", "--disable-component-update", "--dump-dom"]);
+    chromium.args([
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--dump-dom",
+        "--virtual-time-budget=20000",
+    ]);
     // Chromium's sandbox refuses to run as root.
     if cfg!(unix) && succeed(Command::new("id").arg("-u")).trim() == "0" {
         chromium.arg("--no-sandbox");
@@ -141,4 +148,60 @@ fn many_instructions() {
     // I499, and I4990 to I4999.
     let expected = json!({"few": true, "last": "I4999", "count": "11 of 5,003 instructions"});
     assert_eq!(drive(&(TWO_CPUS.to_owned() + &more.collect::<String>()), &[], steps), expected);
+}
+
+fn address() {
+    let steps = r##"
+        press("#chooser button", "Big");
+        press("th button", "throughput");
+        press("th button", "throughput");
+        all("#units")[0].click();
+        press(".row button", "PAIR");
+        const seen = { address: location.hash, named: texts("#detail .defaulted") };
+        const look = () => [texts(".row .name").join(), all("#units")[0].checked, all("#detail")[0].hidden];
+        await travel(-3);
+        seen.back = look();
+        await travel(3);
+        seen.forward = look();
+        search("divide");
+        seen.bySubunit = look();
+        await travel(`#cpu=${encodeURIComponent("</script><img src=x>{data}")}`);
+        return { ...seen, byProcessor: texts("th.cpu") };"##;
+    let expected = json!({
+        "address": "#view=instructions&open=PAIR&cpu=Big&sort=throughput&of=Big&order=descending&units=off",
+        "named": ["No rule times e, so the default latency applies."],
+        "back": ["ADD,PAIR,DIV", true, true],
+        "forward": ["DIV,ADD,PAIR", false, false],
+        "bySubunit": ["DIV", false, true],
+        "byProcessor": ["Big"],
+    });
+    assert_eq!(drive(TWO_CPUS, &[], steps), expected);
+}
+
+fn keyboard() {
+    let steps = r##"
+        const focused = () => document.activeElement.textContent;
+        await travel("#open=I700");
+        const stops = () => all(".row button[tabindex='0']");
+        const seen = { stops: stops().map((stop) => stop.textContent) };
+        stops()[0].focus();
+        for (let step = 0; step < 100; step++) key("ArrowDown");
+        seen.below = focused();
+        key("Escape");
+        seen.closed = focused();
+        const top = all("#scroller")[0].scrollTop;
+        press("#chooser button", "Big");
+        press("nav button", "CPUs");
+        press("nav button", "Instructions");
+        seen.staysInPlace = top > 0 && Math.abs(all("#scroller")[0].scrollTop - top) < 1;
+        stops()[0].focus();
+        key("End");
+        seen.end = focused();
+        press("th button", "latency");
+        return { ...seen, sorted: focused() };"##;
+    let more = "for n in [0..1999] { instruction I${n}(Reg d(O), Reg a(I)) { subunit(add); } }";
+    let expected = json!({
+        "stops": ["I700"], "below": "I800", "closed": "I700", "staysInPlace": true, "end": "I1999", "sorted": "latency",
+    });
+    assert_eq!(drive(&(TWO_CPUS.to_owned() + more), &[], steps), expected);
 }

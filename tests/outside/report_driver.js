@@ -15,12 +15,24 @@ function search(text) {
   all("#search")[0].dispatchEvent(new Event("input"));
 }
 
+/** @type {(name: string) => void} */
+const key = (name) => document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key: name, bubbles: true }));
+
+/** Goes some steps through the history, or follows a link. @type {(to: number | string) => Promise<void>} */
+const travel = (to) => new Promise((arrive) => {
+  addEventListener("popstate", arrive, { once: true });
+  if (typeof to === "number") history.go(to);
+  else location.hash = to;
+});
+
 /** Replaces the page with what `steps` gives, percent-encoded so that it needs no unescaping.
  * @type {(steps: () => unknown) => void} */
-function drive(steps) {
+async function drive(steps) {
   let result;
   try {
-    result = steps();
+    // Until the page has loaded, a step replaces its entry in the history.
+    await new Promise((start) => addEventListener("load", () => setTimeout(start)));
+    result = await steps();
   } catch (error) {
     result = { error: error.stack };
   }

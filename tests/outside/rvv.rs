@@ -20,6 +20,23 @@ const KERNELS: [Kernel; 8] = [
     (7, 4, false, "used", "spills in the loop"),
 ];
 
+const GNU: &str = "riscv64-linux-gnu-objdump";
+const FORMS: [(&str, &str); 13] = [
+    ("llvm-objdump-19", "-d"),
+    ("llvm-objdump-19", "-dCr --no-show-raw-insn"),
+    ("llvm-objdump-19", "-dC --no-leading-addr"),
+    ("llvm-objdump-19", "-dSl -M no-aliases"),
+    ("llvm-objdump-19", "-dC -M numeric --no-print-imm-hex"),
+    (GNU, "-d"),
+    (GNU, "-dCF"),
+    (GNU, "-dCrw"),
+    (GNU, "-dC --visualize-jumps=extended-color --disassembler-color=on"),
+    (GNU, "-dC --prefix-addresses"),
+    (GNU, "-dC --no-addresses"),
+    (GNU, "-dCSl"),
+    (GNU, "-dx -M no-aliases,numeric --insn-width=2"),
+];
+
 pub fn trials() -> Vec<Trial> {
     let trial = |kernel: Kernel| {
         let name = format!(
@@ -29,7 +46,7 @@ pub fn trials() -> Vec<Trial> {
             if kernel.2 { "masked" } else { "unmasked" },
             kernel.3
         );
-        crate::trial(name, &["clang-19", "llvm-objdump-19"], move || check(kernel))
+        crate::trial(name, &["clang-19", "llvm-objdump-19", GNU], move || check(kernel))
     };
     KERNELS.map(trial).into()
 }
@@ -61,11 +78,25 @@ fn check(kernel: Kernel) {
     let ((rows, lmul, masked, bias, verdict), sandbox) = (kernel, Sandbox::new());
     let input = sandbox.write("k.c", source(kernel));
     for (stage, output) in [("-S", "k.s"), ("-c", "k.o")] {
-        let flags =
-            ["--target=riscv64", "-march=rv64gcv", "-O2", "-mno-relax", "-ffreestanding", stage, "-o"];
+        let flags = [
+            "--target=riscv64",
+            "-march=rv64gcv",
+            "-O2",
+            "-mno-relax",
+            "-ffreestanding",
+            "-xc++",
+            "-g1",
+            stage,
+            "-o",
+        ];
         succeed(Command::new("clang-19").args(flags).arg(sandbox.path(output)).arg(&input));
     }
-    sandbox.write("k.txt", succeed(Command::new("llvm-objdump-19").arg("-d").arg(sandbox.path("k.o"))));
+    let mut listings = vec!["k.s".to_owned(), "k.o".to_owned()];
+    for (program, options) in FORMS {
+        listings.push(format!("{program}{}", options.replace(' ', "")));
+        let listing = succeed(Command::new(program).args(options.split(' ')).arg(sandbox.path("k.o")));
+        sandbox.write(&listings[listings.len() - 1], listing);
+    }
     let json = |command: &str| serde_json::from_str::<Value>(&sandbox.mdlc(command).stdout).unwrap();
     let settings = format!(
         "--lmul m{lmul} --tile {rows}x{} --masks {} --bias {bias} --broadcast vf",
@@ -90,13 +121,15 @@ fn check(kernel: Kernel) {
         "fits"
     };
     assert_eq!(compiled, verdict, "{assembly}");
-    for listing in ["k.s", "k.txt"] {
+    for listing in listings {
         let function = json(&format!("spills --json {listing}"))["functions"][0].take();
         let counts =
             |place: &str| ["spills", "reloads"].map(|kind| function[place][kind].as_u64().unwrap() as usize);
         assert_eq!(
             (counts("inner"), counts("outside"), &function["loops"][0]["masked"]),
-            (inner, outside, &Value::Bool(masked))
+            (inner, outside, &Value::Bool(masked)),
+            "{listing}"
         );
+        assert_eq!(function["loops_known"], true, "{listing}");
     }
 }

@@ -183,7 +183,8 @@ fn read(
     let mut input = BufReader::with_capacity(BUFFER, progress.wrap_read(file));
     let (start, ..) =
         encoding_rs::UTF_8.decode(input.fill_buf().map_err(|error| Stop::io("read", path, &error))?);
-    let is_dump = ["{", "---"].iter().any(|mark| start.trim_start().starts_with(mark));
+    let is_dump = ["{", "---"].iter().any(|mark| start.trim_start().starts_with(mark))
+        || start.contains("\n------------- Classes");
     if is_dump || path.extension().is_none_or(|extension| extension != "td") && !start.contains("include \"")
     {
         progress.set_message("reading records");

@@ -61,11 +61,21 @@ pub(super) fn read(input: impl BufRead, records: &mut Records) -> Result<(), Str
     let is_heading = |line: &[u8], title: &str| {
         line.ends_with(b"---") && line.split(|&byte| byte == b' ').nth(1) == Some(title.as_bytes())
     };
-    lines.next()?;
+    while lines.next()? && lines.text.trim_ascii().is_empty() {}
     if !is_heading(&lines.text, "Classes") && !is_heading(&lines.text, "Defs") {
+        let first = String::from_utf8_lossy(&lines.text).chars().take(80).collect::<String>();
+        let what = "the output of `llvm-tblgen --print-records` or `--dump-json`";
         return Err(
-            "it is neither a `.td` file nor the output of `llvm-tblgen --print-records` or `--dump-json`"
-                .into(),
+            match ["warning:", "note:", "error:"]
+                .iter()
+                .any(|word| lines.text.windows(word.len()).any(|it| it == word.as_bytes()))
+            {
+                true => format!(
+                    "line 1 is a message, `{}`, and no part of {what}; save it without standard error",
+                    first.escape_debug()
+                ),
+                false => format!("it is neither a `.td` file nor {what}"),
+            },
         );
     }
     let mut has_target_td = false;

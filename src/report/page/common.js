@@ -9,9 +9,9 @@
  * @typedef {{kind: string, name: string, cycles: number, from: number[], to: number[]}} Wire
  * @typedef {{name: string, processors: string[], issueWidth: number, reorderBuffer: number, firstExecute: number,
  *   slots: string[], units: Unit[], wires: Wire[], rows: number[],
- *   timings: [number, ?number, number][], schedules: Schedule[], events: Line[], phases: Record<number, string>,
+ *   timings: [number, ?number, number, string][], schedules: Schedule[], events: Line[], phases: Record<number, string>,
  *   coverage: number[]}} Cpu
- * @typedef {Schedule & {coverage: number, latency: ?number}} Timing
+ * @typedef {Schedule & {coverage: number, latency: ?number, defaulted: string}} Timing
  * @typedef {"latency" | "throughput" | "units"} Field
  * @typedef {Node | string | false | null | undefined} Child
  */
@@ -25,7 +25,8 @@ const data = JSON.parse(byId("data").textContent);
 const COVERAGE = ["modeled", "defaulted", "unsupported"];
 const UNSUPPORTED = 2;
 
-/** @type {{view: string, chosen: Set<Cpu>, open: ?number, sort: ?{cpu?: Cpu, field?: Field, sign: number}}} */
+/** Until the reader sets `units`, they are shown if there is room.
+ * @type {{view: string, chosen: Set<Cpu>, open: ?number, sort: ?{cpu?: Cpu, field?: Field, sign: number}, units?: string}} */
 const state = { view: "instructions", chosen: new Set(), open: null, sort: null };
 
 /** With none chosen, all are shown. @type {() => Cpu[]} */
@@ -34,7 +35,7 @@ const shownCpus = () => data.cpus.filter((cpu) => !state.chosen.size || state.ch
 /** @type {Map<Cpu, Timing[]>} */
 const timings = new Map(data.cpus.map((cpu) => [
   cpu,
-  cpu.timings.map(([coverage, latency, schedule]) => ({ coverage, latency, ...cpu.schedules[schedule] })),
+  cpu.timings.map(([coverage, latency, schedule, defaulted]) => ({ coverage, latency, defaulted, ...cpu.schedules[schedule] })),
 ]));
 
 /** @type {(cpu: Cpu, instruction: number) => Timing} */

@@ -7,6 +7,7 @@ function coverageRow(cpu) {
     Object.assign(state, { view: "instructions", chosen: new Set([cpu]) });
     [byId("status").value, byId("search").value] = [String(status), ""];
     drawPage();
+    byId("status").focus();
   };
   return html("tr", {}, html("th", {}, cpu.name),
     cpu.coverage.map((number, status) =>

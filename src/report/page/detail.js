@@ -2,12 +2,12 @@
 
 /** @type {(instruction: ?number) => void} */
 function openInstruction(instruction) {
+  const closed = instruction === null ? state.open : null;
   state.open = instruction;
-  const rows = byId("table").querySelectorAll(".row");
-  const name = data.instructions[instruction]?.[0];
-  // The rows stay, and so does the keyboard's focus.
-  for (const row of rows) row.classList.toggle("open", row.cells[0].textContent === name);
   drawDetail();
+  drawTable();
+  // The panel takes room from the list, and a closed one gives the focus back to its row.
+  if ((instruction ?? closed) !== null) focusRow(instruction ?? closed);
   saveAddress();
 }
 
@@ -19,12 +19,17 @@ function detailOnCpu(cpu, timing) {
     : `latency ${figure(timing.latency)} · throughput ${figure(timing.throughput)} · ${uops}`;
   return html("section", {},
     html("h3", {}, cpu.name, " ", html("span", { class: "dim" }, figures)),
-    COVERAGE[timing.coverage] === "defaulted" && html("p", { class: "defaulted" }, "A result that no rule times has the default latency."),
+    COVERAGE[timing.coverage] === "defaulted" && html("p", { class: "defaulted" }, `No rule times ${timing.defaulted || "it"}, so the default latency applies.`),
     timing.ways.map((way) => drawWay(cpu, way)));
 }
 
+/** The instruction that the panel last showed. @type {?number} */
+let detailed = null;
+
 /** @type {() => void} */
 function drawDetail() {
+  const scroll = state.open === detailed ? byId("detail").scrollTop : 0;
+  detailed = state.open;
   byId("detail").hidden = state.open === null;
   if (state.open === null) return;
   const [name, own] = data.instructions[state.open];
@@ -34,4 +39,5 @@ function drawDetail() {
     html("p", { class: "dim" }, html("code", {}, data.signatures[data.classes[own]])),
     ...shownCpus().map((cpu) => detailOnCpu(cpu, timingOf(cpu, state.open))),
   );
+  byId("detail").scrollTop = scroll;
 }

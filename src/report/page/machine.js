@@ -47,7 +47,7 @@ function slotBoxes(cpu, boxes) {
 
 /** @type {(wire: Wire) => string} */
 const wireLabel = (wire) =>
-  clip(wire.name, 22) + (wire.cycles ? ` ${wire.cycles < 0 ? "+" : "−"}${Math.abs(wire.cycles)}` : "");
+  wire.name + (wire.cycles ? ` ${wire.cycles < 0 ? "+" : "−"}${Math.abs(wire.cycles)}` : "");
 
 /** @type {(wire: Wire, x: number, top: number, boxes: Box[]) => Element} */
 function drawWire(wire, x, top, boxes) {
@@ -100,7 +100,7 @@ function drawMachine(cpu) {
   const drawnClusters = clusters.map(({ name, top, bottom }) => svg("g", {},
     svg("rect", { class: "cluster", x: left - 7, y: top, width: width + 14, height: bottom - top, rx: 7 }),
     svg("text", { class: "dim", x: left + 2, y: top + 11 }, clip(name, width / CHARACTER))));
-  return svg("svg", { width: right + slant + 12, height: slant + span + 8, role: "img", "aria-label": `The units of ${cpu.name}` },
+  return svg("svg", { width: right + slant + 12, viewBox: `0 0 ${right + slant + 12} ${slant + span + 8}`, role: "img", "aria-label": `The units of ${cpu.name}` },
     drawnClusters, drawnSlots, drawnUnits, cpu.wires.map((wire, index) => drawWire(wire, xs[index], slant, boxes)));
 }
 

@@ -3,10 +3,14 @@
 /** As in the style sheet. */
 const ROW_HEIGHT = 28;
 const lowerNames = data.instructions.map(([name]) => name.toLowerCase());
-const nameWidth = 24 + 8 * Math.min(30, Math.max(11, longest(lowerNames)));
+const nameWidth = 24 + 8 * Math.min(48, Math.max(11, longest(lowerNames)));
 
 /** The instructions that pass the filters, in order. @type {number[]} */
 let listed = [];
+/** How far the list is scrolled, which a hidden one forgets; and the filters and order for which that holds. */
+const place = { top: 0, listing: "" };
+/** The instruction at which Tab enters the list. @type {?number} */
+let current = null;
 
 /** @type {() => Field[]} */
 const shownFields = () => (byId("units").checked ? ["latency", "throughput", "units"] : ["latency", "throughput"]);
@@ -24,7 +28,8 @@ function filterInstructions() {
   let found = [...lowerNames.keys()];
   if (status) found = found.filter(onSomeCpu((timing) => timing.coverage === Number(status)));
   for (const word of words) {
-    const usesUnit = onSomeCpu((timing) => timing.units.toLowerCase().includes(word));
+    const usesUnit = onSomeCpu((timing) =>
+      [timing.units, ...timing.ways.map((way) => way.subunit)].some((name) => name.toLowerCase().includes(word)));
     found = found.filter((index) => lowerNames[index].includes(word) || usesUnit(index));
   }
   // Names that start with the first word come first, then those that hold it.
@@ -51,7 +56,8 @@ function sortingHeader(label, cpu, field) {
   const sign = state.sort && state.sort.cpu === cpu && state.sort.field === field ? state.sort.sign : 0;
   const click = () => {
     state.sort = { cpu, field, sign: -sign || 1 };
-    drawTable();
+    drawPage();
+    byId("table").querySelector("[aria-sort] button").focus();
   };
   const order = ["descending", undefined, "ascending"][sign + 1];
   return html("th", { class: field ?? "name", "aria-sort": order }, html("button", { click }, label));
@@ -59,11 +65,21 @@ function sortingHeader(label, cpu, field) {
 
 /** @type {() => void} */
 function drawTable() {
+  const topmost = listed[Math.floor(place.top / ROW_HEIGHT)];
+  const listing = JSON.stringify([byId("search").value, byId("status").value, state.sort?.cpu?.name, state.sort?.field, state.sort?.sign]);
   listed = sortInstructions(filterInstructions());
-  const [cpus, fields] = [shownCpus(), shownFields()];
-  /** @type {(cpu: Cpu) => number} */
-  const unitsWidth = (cpu) => 24 + 7 * Math.min(44, Math.max(6, longest(cpu.schedules.map((own) => own.units))));
+  place.top = listing === place.listing ? Math.max(0, listed.indexOf(topmost)) * ROW_HEIGHT + (place.top % ROW_HEIGHT) : 0;
+  place.listing = listing;
+  if (!listed.includes(state.open)) state.open = null;
+  byId("detail").hidden = state.open === null;
+  const cpus = shownCpus();
   const own = { latency: 72, throughput: 94 };
+  // What the figures leave is shared among the CPUs' units.
+  const room = Math.floor((byId("list").clientWidth - 20 - nameWidth) / cpus.length) - own.latency - own.throughput;
+  byId("units").checked = state.units ? state.units === "on" : room >= 70;
+  const fields = shownFields();
+  /** @type {(cpu: Cpu) => number} */
+  const unitsWidth = (cpu) => Math.min(Math.max(room, 70), 24 + 7 * Math.max(6, longest(cpu.schedules.map((own) => own.units))));
   const widths = [nameWidth, ...cpus.flatMap((cpu) => fields.map((field) => own[field] ?? unitsWidth(cpu)))];
   byId("table").style.width = `${widths.reduce((sum, width) => sum + width)}px`;
   byId("table").replaceChildren(
@@ -77,8 +93,39 @@ function drawTable() {
   );
   const all = count(data.instructions.length, "instruction");
   byId("count").textContent = listed.length === data.instructions.length ? all : `${listed.length.toLocaleString("en")} of ${all}`;
-  byId("scroller").scrollTop = 0;
+  scrollList(place.top);
+}
+
+/** The rows must have their height before the list can scroll to one. @type {(top: number) => void} */
+function scrollList(top) {
   drawRows();
+  byId("scroller").scrollTop = top;
+  drawRows();
+}
+
+/** Scrolls as little as brings an instruction below the heading. @type {(instruction: number) => void} */
+function reveal(instruction) {
+  const top = listed.indexOf(instruction) * ROW_HEIGHT;
+  const height = byId("scroller").clientHeight - byId("table").tHead.offsetHeight;
+  current = instruction;
+  if (top >= 0) scrollList(Math.min(top, Math.max(byId("scroller").scrollTop, top + ROW_HEIGHT - height)));
+}
+
+/** @type {(instruction: number) => void} */
+function focusRow(instruction) {
+  reveal(instruction);
+  byId("table").querySelector(".row [tabindex='0']")?.focus({ preventScroll: true });
+}
+
+/** The list is one stop for Tab, and these keys move within it. @type {(event: KeyboardEvent) => void} */
+function moveByKey(event) {
+  const page = Math.max(1, Math.floor(byId("scroller").clientHeight / ROW_HEIGHT) - 3);
+  const step = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, End: Infinity, Home: -Infinity }[event.key];
+  const row = event.target.closest(".row");
+  if (!step || !row) return;
+  event.preventDefault();
+  const next = listed[Math.min(listed.length - 1, Math.max(0, listed.indexOf(Number(row.dataset.index)) + step))];
+  focusRow(next);
 }
 
 /** @type {(timing: Timing, field: Field) => Element} */
@@ -91,16 +138,20 @@ function tableCell(timing, field) {
 /** @type {() => void} */
 function drawRows() {
   const [cpus, fields] = [shownCpus(), shownFields()];
-  const first = Math.max(0, Math.floor(byId("scroller").scrollTop / ROW_HEIGHT) - 4);
+  place.top = byId("scroller").scrollTop;
+  const first = Math.max(0, Math.floor(place.top / ROW_HEIGHT) - 4);
+  const hadFocus = byId("table").tBodies[0].contains(document.activeElement);
   const rows = listed.slice(first, first + Math.ceil(innerHeight / ROW_HEIGHT) + 4);
+  const stop = rows.includes(current) ? current : listed[Math.ceil(place.top / ROW_HEIGHT)];
   /** @type {(length: number) => Element} */
   const spacer = (length) => html("tr", { style: `height: ${Math.max(0, length) * ROW_HEIGHT}px` });
   /** @type {(index: number) => Element} */
   const row = (index) => {
     const [name] = data.instructions[index];
-    return html("tr", { class: index === state.open ? "row open" : "row", click: () => openInstruction(index) },
-      html("td", { class: "name", title: name }, html("button", {}, name)),
+    return html("tr", { class: index === state.open ? "row open" : "row", "data-index": index, click: () => openInstruction(index) },
+      html("td", { class: "name", title: name }, html("button", { tabindex: index === stop ? 0 : -1 }, name)),
       cpus.flatMap((cpu) => fields.map((field) => tableCell(timingOf(cpu, index), field))));
   };
   byId("table").tBodies[0].replaceChildren(spacer(first), ...rows.map(row), spacer(listed.length - first - rows.length));
+  if (hadFocus) byId("table").querySelector(".row [tabindex='0']")?.focus({ preventScroll: true });
 }
