@@ -212,7 +212,8 @@ fn a_batch_gets_one_answer_for_each_line() {
     let lines = "Foo MUL dst ADD src1\nBar LD 0 ST at.index\r\nBaz LD dst LD addr\nFoo LD dst ADD 9\n\nFoo LD\nBar MUL dst ST 2";
     let batch = sandbox.write("pairs.tsv", lines.replace(' ', "\t"));
     let answers = "2\n4\n?\n?\n?\n?\n3\n";
-    assert_eq!(quiet(&sandbox, "latency rfc.mdl --batch pairs.tsv"), answers);
+    let run = sandbox.mdlc("latency rfc.mdl --batch pairs.tsv");
+    assert_eq!((run.status, &*run.stdout, run.stderr.lines().count()), (0, answers, 4));
     let stdin = File::open(batch).unwrap();
     assert_eq!(
         succeed(mdlc().arg("latency").arg(sandbox.path("rfc.mdl")).args(["--batch", "-"]).stdin(stdin)),

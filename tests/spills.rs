@@ -20,7 +20,8 @@ fn each_case_is_denied_with_its_count() {
     for (name, counts) in [
         ("gcc_reload.s", [0, 1]),
         ("element_spill.s", [1, 1]),
-        ("jump_table.s", [0, 1]),
+        // The jump may lead back to the store too, so its place is unknown and it counts.
+        ("jump_table.s", [1, 1]),
         ("whole.txt", [3, 3]),
         ("excerpt.txt", [3, 3]),
         ("visualize_jumps.txt", [3, 3]),

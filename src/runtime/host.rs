@@ -1,5 +1,6 @@
 //! How the compiler holds tables. Generated Rust replaces this file with statics of its own.
 
+use super::fields::Row;
 use super::stack::Room;
 
 pub(crate) type Word = u32;
@@ -9,7 +10,7 @@ pub(crate) type Rows = Vec<Word>;
 pub(crate) const KIND_BYTES: usize = 2;
 
 /// A type of row as it lies in `Rows`. Generated Rust gives each field only the bytes that it needs.
-pub(crate) trait Stored: super::rows::Row {
+pub(crate) trait Stored: Row {
     const SIZE: usize = Self::FIELDS.len();
 
     #[inline]
@@ -18,7 +19,7 @@ pub(crate) trait Stored: super::rows::Row {
     }
 }
 
-impl<R: super::rows::Row> Stored for R {}
+impl<R: Row> Stored for R {}
 
 /// Room for what an open bundle holds of each instruction, of each request of all their behaviors,
 /// and of each request of the behaviors chosen; and for the scoreboard.

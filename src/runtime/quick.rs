@@ -5,10 +5,11 @@
 //! ```
 
 use super::cpu::Cpu;
-use super::host::{self, KIND_BYTES, Store};
+use super::host;
 use super::instruction::{Instruction, InstructionKind, Opcode};
 use super::outcome::{Distance, Protection};
-use super::rows::{AccessRow, Packed};
+use super::rows::AccessRow;
+use super::storage::Quick;
 
 /// A span is its start, above this many bits of its length.
 pub(crate) const COUNT_BITS: usize = 11;
@@ -18,36 +19,6 @@ pub(crate) const ASKS: usize = 1 << 14;
 /// From here, a cell is an entry of `Quick::others`.
 pub(crate) const OTHER: usize = 1 << 15;
 pub(crate) const GENERAL: usize = 0xFFFF;
-
-#[derive(Default)]
-pub(crate) struct Matrix {
-    pub stride: usize,
-    pub cells: Packed<2>,
-}
-
-impl Matrix {
-    #[inline(always)]
-    fn cell(&self, row: usize, column: usize) -> Option<usize> {
-        self.cells.get(row * self.stride + column)
-    }
-}
-
-/// One CPU's distances. Row 0 and column 0 hold only `GENERAL`.
-#[derive(Default)]
-pub(crate) struct Quick {
-    /// The kind of each id; for sources, from `Tables::first_source` on.
-    pub results: Packed<KIND_BYTES>,
-    pub sources: Packed<KIND_BYTES>,
-    /// Each kind's row and column in `output` and `anti`.
-    pub result_order: Packed<KIND_BYTES>,
-    pub source_order: Packed<KIND_BYTES>,
-    pub flow: Matrix,
-    pub output: Matrix,
-    pub anti: Matrix,
-    /// The best case, the worst, and flags: two bits of protection, whether it is fixed, and whether it asks.
-    pub others: Store<[u32; 3]>,
-    pub is_complete: bool,
-}
 
 /// A result of an opcode on one CPU, resolved by [`Cpu::result`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -4,16 +4,9 @@
 //! body to its accesses, `fus` use, claims and cases.
 //! Fields marked "optional" hold an index plus 1, or 0.
 
-use super::host::{Rows, Store, Stored, Text, Word};
-use super::quick::Quick;
-use core::marker::PhantomData;
-
-pub(crate) trait Row: Copy {
-    const NAME: &'static str;
-    const FIELDS: &'static [&'static str];
-    fn read(words: &[Word]) -> Self;
-    fn write(self, word: impl FnMut(usize));
-}
+use super::fields::Row;
+use super::host::{Rows, Store, Text, Word};
+use super::storage::{Packed, Quick, Table};
 
 macro_rules! rows {
     ($($(#[$doc:meta])* $row:ident { $($(#[$field_doc:meta])* $field:ident,)* })*) => {$(
@@ -26,7 +19,7 @@ macro_rules! rows {
             const FIELDS: &'static [&'static str] = &[$(stringify!($field)),*];
 
             #[inline]
-            fn read(words: &[Word]) -> Self {
+            fn read(words: &[u32]) -> Self {
                 match *words {
                     [$($field),*] => Self { $($field: $field as usize),* },
                     _ => Self::default(),
@@ -378,72 +371,6 @@ pub(crate) fn signed(field: usize) -> i32 {
 #[inline]
 pub(crate) fn optional(field: usize) -> Option<usize> {
     field.checked_sub(1)
-}
-
-/// Rows of one type, and lists of them. A list is named by where it starts in `lists`, and starts
-/// with its length. List 0 is empty.
-#[derive(Default)]
-pub(crate) struct Table<R> {
-    pub rows: Rows,
-    pub lists: Store<Word>,
-    pub row_type: PhantomData<R>,
-}
-
-impl<R: Stored> Table<R> {
-    #[inline]
-    pub fn row(&self, index: usize) -> R {
-        R::load(self.rows.get(index * R::SIZE..(index + 1) * R::SIZE).unwrap_or(&[]))
-    }
-
-    #[inline]
-    pub fn count(&self) -> usize {
-        self.rows.len() / R::SIZE
-    }
-
-    #[inline]
-    pub fn words(&self, list: usize) -> &[Word] {
-        match self.lists.get(list..) {
-            Some([length, rest @ ..]) => rest.get(..*length as usize).unwrap_or(&[]),
-            _ => &[],
-        }
-    }
-
-    #[inline]
-    pub fn indices(&self, list: usize) -> impl ExactSizeIterator<Item = usize> + Clone + '_ {
-        self.words(list).iter().map(|&word| word as usize)
-    }
-
-    #[inline]
-    pub fn list(&self, list: usize) -> impl ExactSizeIterator<Item = R> + Clone + '_ {
-        self.indices(list).map(move |index| self.row(index))
-    }
-
-    #[inline]
-    pub fn nth(&self, list: usize, position: usize) -> Option<R> {
-        self.words(list).get(position).map(|&index| self.row(index as usize))
-    }
-}
-
-/// An array as little-endian bytes, since rustc reads a byte string far faster than a list of numbers.
-#[derive(Default)]
-pub(crate) struct Packed<const BYTES: usize = { core::mem::size_of::<Word>() }>(pub Store<u8>);
-
-impl<const BYTES: usize> Packed<BYTES> {
-    #[inline]
-    pub fn len(&self) -> usize {
-        self.0.len() / BYTES
-    }
-
-    #[inline(always)]
-    pub fn get(&self, index: usize) -> Option<usize> {
-        let mut word = [0; 4];
-        word[..BYTES].copy_from_slice(self.0.as_chunks::<BYTES>().0.get(index)?);
-        Some(u32::from_le_bytes(word) as usize)
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = usize> + '_ {
-        (0..self.len()).filter_map(move |index| self.get(index))
-    }
 }
 
 /// The sizes of the arrays in which generated Rust holds a bundle: see `host`.

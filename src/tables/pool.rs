@@ -1,7 +1,8 @@
 //! Builds one table, storing each distinct row and list once.
 
 use crate::id::Map;
-use crate::runtime::rows::{Packed, Row, Table};
+use crate::runtime::fields::Row;
+use crate::runtime::storage::{Packed, Table};
 use std::hash::Hash;
 
 #[derive(Default)]

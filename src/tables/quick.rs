@@ -6,8 +6,9 @@
 use super::distances::{Cell, Distances, Kinds, Matrix};
 use super::pool::Words;
 use crate::id::{Map, OrderedMap, OrderedSet};
-use crate::runtime::quick::{self, Quick};
-use crate::runtime::rows::{Packed, Tables};
+use crate::runtime::quick;
+use crate::runtime::rows::Tables;
+use crate::runtime::storage::{self, Packed, Quick};
 use crate::runtime::{Cpu, Family, Opcode, Protection};
 use rayon::prelude::*;
 
@@ -91,7 +92,7 @@ fn matrices(distances: &Distances) -> Quick {
         (quick::OTHER + others.len() - 1).min(quick::GENERAL)
     };
     let encoded: Vec<usize> = distances.cells.iter().map(&mut encode).collect();
-    let matrix = |cells: &Matrix| quick::Matrix {
+    let matrix = |cells: &Matrix| storage::Matrix {
         stride: cells[0].len(),
         cells: halves(cells.iter().flatten().map(|&cell| encoded[cell as usize] as u32)),
     };

@@ -2,7 +2,8 @@
 
 use super::{ALLOW, Options};
 use crate::runtime::Family;
-use crate::runtime::rows::{AnyTable, Packed, Room, Tables};
+use crate::runtime::rows::{AnyTable, Room, Tables};
+use crate::runtime::storage::Packed;
 
 macro_rules! runtime_files {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../runtime/", $name, ".rs")))),*] };
@@ -16,6 +17,7 @@ const RUNTIME: &[(&str, &str)] = &runtime_files![
     "cpu",
     "effects",
     "evaluate",
+    "fields",
     "hazards",
     "instruction",
     "latency",
@@ -33,6 +35,7 @@ const RUNTIME: &[(&str, &str)] = &runtime_files![
     "scoreboard",
     "search",
     "stack",
+    "storage",
     "terms",
     "throughput",
     "traits"
@@ -110,7 +113,7 @@ pub fn write(tables: &Tables, options: Options, out: &mut String) {
     array(out, "constants", &tables.constants);
     out.push_str("    quick: &[\n");
     for quick in &tables.quick {
-        put!(out, "    quick::Quick { is_complete: ", &quick.is_complete.to_string(), ",\n");
+        put!(out, "    storage::Quick { is_complete: ", &quick.is_complete.to_string(), ",\n");
         for (name, kinds) in [
             ("results", &quick.results),
             ("sources", &quick.sources),
@@ -120,7 +123,7 @@ pub fn write(tables: &Tables, options: Options, out: &mut String) {
             packed_array(out, name, kinds, kind_bytes);
         }
         for (name, matrix) in [("flow", &quick.flow), ("output", &quick.output), ("anti", &quick.anti)] {
-            put!(out, "    ", name, ": quick::Matrix { stride: ", &matrix.stride.to_string(), ",\n");
+            put!(out, "    ", name, ": storage::Matrix { stride: ", &matrix.stride.to_string(), ",\n");
             packed_array(out, "cells", &matrix.cells, 2);
             out.push_str("    },\n");
         }
@@ -132,7 +135,7 @@ pub fn write(tables: &Tables, options: Options, out: &mut String) {
         for (word, &width) in table.rows.iter().zip(widths.iter().cycle()) {
             bytes.extend_from_slice(&word.to_le_bytes()[..width]);
         }
-        put!(out, "    ", table.name, ": rows::Table {\n    rows: ", &byte_string(&bytes), ",\n");
+        put!(out, "    ", table.name, ": storage::Table {\n    rows: ", &byte_string(&bytes), ",\n");
         array(out, "lists", table.lists);
         out.push_str("    row_type: ::core::marker::PhantomData },\n");
     }
@@ -228,7 +231,7 @@ fn array<T: itoa::Integer>(out: &mut String, name: &str, values: &[T]) {
 fn packed_array<const BYTES: usize>(out: &mut String, name: &str, words: &Packed<BYTES>, width: usize) {
     let narrowed: Vec<u8> = words.0.chunks_exact(BYTES).flat_map(|word| &word[..width]).copied().collect();
     let text = byte_string(&narrowed);
-    put!(out, "    ", name, ": rows::Packed(", &text, "),\n");
+    put!(out, "    ", name, ": storage::Packed(", &text, "),\n");
 }
 
 fn byte_string(bytes: &[u8]) -> String {
