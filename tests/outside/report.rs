@@ -165,7 +165,7 @@ fn address() {
         seen.forward = look();
         search("divide");
         seen.bySubunit = look();
-        await travel(`#cpu=${encodeURIComponent("</script><img src=x>{data}")}`);
+        await travel(`#cpu=${encodeURIComponent("<\/script><img src=x>{data}")}`);
         return { ...seen, byProcessor: texts("th.cpu") };"##;
     let expected = json!({
         "address": "#view=instructions&open=PAIR&cpu=Big&sort=throughput&of=Big&order=descending&units=off",
