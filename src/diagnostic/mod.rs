@@ -39,7 +39,6 @@ pub struct Label {
 #[derive(Clone, Debug)]
 pub struct Fix {
     pub message: String,
-    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the command line rewrites files"))]
     pub edits: Vec<Edit>,
     /// Whether `check --fix` may apply it unseen.
     pub certain: bool,

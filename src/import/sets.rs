@@ -276,6 +276,16 @@ fn convert(format: &str, number: i64) -> Option<(String, &str)> {
     Some((padded, rest))
 }
 
+/// The texts in a set's expression, which only `instregex` has.
+pub fn patterns(value: &Value) -> Vec<String> {
+    match value {
+        Value::Text(pattern) => vec![pattern.to_string()],
+        Value::List(items) => items.iter().flat_map(patterns).collect(),
+        Value::Dag(_, arguments) => arguments.iter().flat_map(|argument| patterns(&argument.0)).collect(),
+        _ => Vec::new(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     #[test]
@@ -291,15 +301,5 @@ mod tests {
         for (format, printed) in cases {
             assert_eq!(super::printf(format, 26), printed);
         }
-    }
-}
-
-/// The texts in a set's expression, which only `instregex` has.
-pub fn patterns(value: &Value) -> Vec<String> {
-    match value {
-        Value::Text(pattern) => vec![pattern.to_string()],
-        Value::List(items) => items.iter().flat_map(patterns).collect(),
-        Value::Dag(_, arguments) => arguments.iter().flat_map(|argument| patterns(&argument.0)).collect(),
-        _ => Vec::new(),
     }
 }

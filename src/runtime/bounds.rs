@@ -84,6 +84,7 @@ impl Cpu<'_> {
     }
 
     /// Whether the instruction has a claim of this kind.
+    #[allow(dead_code)] // Only the simulator asks.
     pub(crate) fn has_claim(self, instruction: Instruction<'_>, kind: usize) -> bool {
         let mut found = false;
         for subject in self.subject(instruction).iter() {

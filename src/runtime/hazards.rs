@@ -235,6 +235,7 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Hazards<'_, S> {
         self.bundle.unit(position)
     }
 
+    #[allow(dead_code)] // Only the simulator asks.
     pub(crate) fn behavior(&self, position: usize) -> Option<u32> {
         self.bundle.behavior(position)
     }

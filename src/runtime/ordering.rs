@@ -20,6 +20,7 @@ impl Cpu<'_> {
     }
 
     /// The longest of the distances that the description states for pairs.
+    #[allow(dead_code)] // Only the simulator asks.
     pub(crate) fn longest_stated(self) -> u32 {
         self.tables.pairs.list(self.row().pairs).map(|pair| pair.cycles as u32).max().unwrap_or(0)
     }

@@ -184,7 +184,8 @@ fn formula(random: &mut Random, depth: usize) -> Formula {
     }
     let left = formula(random, depth - 1);
     let right = formula(random, depth - 1);
-    let forms: [(&str, fn(i64, i64) -> i64); 8] = [
+    type Operation = fn(i64, i64) -> i64;
+    let forms: [(&str, Operation); 8] = [
         ("(# + @)", |a, b| a + b),
         ("min(# * @, 9)", |a, b| (a * b).min(9)),
         ("max(# - @, 1)", |a, b| (a - b).max(1)),
