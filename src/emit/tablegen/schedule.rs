@@ -282,8 +282,17 @@ impl<'a> Schedule<'a> {
     ) -> Vec<String> {
         let mut names = vec!["ReadDefault".to_owned()];
         let mut records = BTreeMap::new();
+        // An instruction that its classes time leaves its own writes unused, and TableGen refuses a read of those.
+        let arms =
+            self.lists.keys().flat_map(|list| &list.arms).chain(self.classes.iter().flat_map(|it| &it.1));
+        let used: Set<usize> = arms.flat_map(|arm| &arm.writes).copied().collect();
         for advance in self.advances.keys().skip(1) {
             let mut producers = advance.writes.clone();
+            producers.retain(|(write, _)| used.contains(write));
+            if producers.is_empty() && !advance.writes.is_empty() {
+                names.push("ReadDefault".to_owned());
+                continue;
+            }
             producers.sort_by_key(|&(write, _)| &writes[write]);
             let tags = self.tags(export, producers.iter().map(|it| it.0));
             let label = labels::read(advance.cycles, Some(&tags).filter(|_| !producers.is_empty()));
