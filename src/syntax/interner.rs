@@ -1,6 +1,7 @@
-//! Lets the pieces of one file be parsed against the same names.
+//! The names, as the lexer and the parsers of one file's pieces hold them.
 
 use crate::source::{Name, Names};
+use std::ops::Range;
 
 /// The names as a parser has them: its own to add to, or shared with other parsers.
 pub enum Interner<'a> {
@@ -31,5 +32,33 @@ impl std::ops::Deref for Interner<'_> {
             Interner::Own(names) => names,
             Interner::Shared { names, .. } => names,
         }
+    }
+}
+
+const RECENT_WORDS: usize = 1024;
+
+/// The names, behind the short words seen lately. Packed into a number, those spare most look-ups.
+pub struct Words<'a> {
+    pub names: &'a mut Names,
+    recent: Vec<(u128, Name)>,
+}
+
+impl<'a> Words<'a> {
+    pub fn new(names: &'a mut Names) -> Self {
+        Words { names, recent: vec![(0, Name::NULL); RECENT_WORDS] }
+    }
+
+    /// `word` must not be empty.
+    #[inline]
+    pub fn intern(&mut self, text: &str, word: Range<usize>) -> Name {
+        let ahead = text.as_bytes()[word.start..].first_chunk::<16>();
+        let Some(&bytes) = ahead.filter(|_| word.len() <= 16) else { return self.names.intern(&text[word]) };
+        let packed = u128::from_le_bytes(bytes) & u128::MAX >> (128 - 8 * word.len());
+        let digest = (packed as u64 ^ (packed >> 64) as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        let entry = &mut self.recent[(digest >> (64 - RECENT_WORDS.ilog2())) as usize];
+        if entry.0 != packed {
+            *entry = (packed, self.names.intern(&text[word]));
+        }
+        entry.1
     }
 }

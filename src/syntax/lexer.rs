@@ -1,5 +1,6 @@
 //! Turns text into tokens. Bad characters are reported and skipped, so that parsing can go on.
 
+use super::interner::Words;
 use super::repeats::Repeats;
 use super::token::{Kind, Token};
 use super::{Name, Names};
@@ -19,15 +20,11 @@ pub struct Lexed {
     pub cut_short: bool,
 }
 
-const RECENT_WORDS: usize = 512;
-
 struct Lexer<'a, 'n> {
     file: FileId,
     text: &'a str,
     raw: logos::Lexer<'a, Kind>,
-    names: &'n mut Names,
-    /// Short words seen lately, packed into a number, which spares most look-ups in the interner.
-    recent: Vec<(u128, Name)>,
+    words: Words<'n>,
     repeats: Option<Repeats<'a>>,
     out: Lexed,
 }
@@ -48,8 +45,7 @@ fn run<'a>(
     repeats: Option<Repeats<'a>>,
 ) -> (Lexed, Repeats<'a>) {
     let out = Lexed { tokens: Vec::with_capacity((text.len() / 4).min(limits::TOKENS)), ..Lexed::default() };
-    let recent = vec![(0, Name::NULL); RECENT_WORDS];
-    let mut lexer = Lexer { file, text, raw: Kind::lexer(text), names, recent, repeats, out };
+    let mut lexer = Lexer { file, text, raw: Kind::lexer(text), words: Words::new(names), repeats, out };
     while !lexer.out.cut_short {
         match lexer.raw.next() {
             Some(Ok(kind)) => lexer.token(kind),
@@ -92,20 +88,12 @@ impl Lexer<'_, '_> {
     }
 
     fn push_text(&mut self, kind: Kind, text: &str) {
-        let text = self.names.intern(text);
+        let text = self.words.names.intern(text);
         self.push(kind, text);
     }
 
-    fn push_word(&mut self, kind: Kind, word: &str) {
-        let ahead = self.text.as_bytes()[self.raw.span().start..].first_chunk::<16>();
-        let Some(&bytes) = ahead.filter(|_| word.len() <= 16) else { return self.push_text(kind, word) };
-        let packed = u128::from_le_bytes(bytes) & u128::MAX >> (128 - 8 * word.len());
-        let digest = (packed as u64 ^ (packed >> 64) as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        let entry = &mut self.recent[(digest >> (64 - RECENT_WORDS.ilog2())) as usize];
-        if entry.0 != packed {
-            *entry = (packed, self.names.intern(word));
-        }
-        let name = entry.1;
+    fn push_word(&mut self, kind: Kind) {
+        let name = self.words.intern(self.text, self.raw.span());
         self.push(kind, name);
     }
 
@@ -123,7 +111,7 @@ impl Lexer<'_, '_> {
             Kind::Word | Kind::Pasted | Kind::Number if slice.len() > limits::NAME_BYTES => {
                 self.give_up(Diagnostic::limit(self.span(), "this word is too long", limits::NAME_BYTES))
             }
-            Kind::Word | Kind::Pasted | Kind::Number => self.push_word(kind, slice),
+            Kind::Word | Kind::Pasted | Kind::Number => self.push_word(kind),
             // `$${name}` is the operand whose name a variable holds.
             Kind::DollarDollar if self.raw.remainder().starts_with('{') => {
                 let start = self.span().start;
@@ -144,13 +132,13 @@ impl Lexer<'_, '_> {
                 match self
                     .repeats
                     .as_mut()
-                    .and_then(|repeats| repeats.skip(self.file, self.text, start, self.names))
+                    .and_then(|repeats| repeats.skip(self.file, self.text, start, &mut self.words))
                 {
                     Some(end) => self.resume_at(end),
-                    None => self.push_word(kind, slice),
+                    None => self.push_word(kind),
                 }
             }
-            _ if kind.is_keyword() => self.push_word(kind, slice),
+            _ if kind.is_keyword() => self.push_word(kind),
             _ => {
                 // No keyword stands before `:` or `,`, so any name can start a guard.
                 match (self.out.tokens.last_mut(), kind) {
@@ -202,7 +190,7 @@ impl Lexer<'_, '_> {
                 .here("a string ends with `\"` on the line where it starts"),
         };
         self.report(error);
-        let (text, end) = (self.names.intern(&slice[1..length]), self.span().end);
+        let (text, end) = (self.words.names.intern(&slice[1..length]), self.span().end);
         self.out.tokens.push(Token { kind: Kind::Text, text, start, end });
     }
 
@@ -228,7 +216,7 @@ impl Lexer<'_, '_> {
             let edits = [span, closing].map(|span| Edit { span, text: "\"".into() }).to_vec();
             self.report(lookalike(span, character, "\"").fix("use plain double quotes", edits, true));
             self.raw.bump(length + closer.len_utf8());
-            let text = self.names.intern(&after[..length]);
+            let text = self.words.names.intern(&after[..length]);
             return self.out.tokens.push(Token {
                 kind: Kind::Text,
                 text,
@@ -279,7 +267,7 @@ impl Lexer<'_, '_> {
             self.raw.bump(length);
             let first = self.out.tokens.pop_if(|last| last.kind.is_name() && last.end == span.start);
             let word = Span { start: first.map_or(span.start, |token| token.start), ..self.span() };
-            let text = self.names.intern(&self.text[word.range()]);
+            let text = self.words.names.intern(&self.text[word.range()]);
             self.out.tokens.push(Token { kind: Kind::Word, text, start: word.start, end: word.end });
             error = error.note("a name is made of ASCII letters, digits and `_`");
         } else {

@@ -11,6 +11,7 @@ pub mod formula;
 pub mod generic;
 mod interner;
 pub mod lexer;
+mod listed;
 mod numbers;
 mod operands;
 mod parts;

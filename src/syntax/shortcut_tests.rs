@@ -1,4 +1,4 @@
-//! Holds `chunks`, `repeats` and `shared_fields` to what the parser gives without them, on files that
+//! Holds `chunks`, `repeats`, `listed` and `shared_fields` to what the parser gives without them, on files that
 //! are drawn at random and then, one time in three, damaged.
 
 use super::ast::Item;
@@ -22,6 +22,10 @@ const INSTRUCTION_RESTS: &[&str] = &[
     "(R d(O), sp(I), ...) { subunit(s, t); }",
     "(R d(O), R a) {}",
     "(R d(O), M m, ...(O)) { effects(load); tied(d, m.base); clears(d); }",
+    "(R d(O), M in(I), to) { subunit(s); def(W, $d, @1); use(Rd, $in.base.x, $ to); effects(); }",
+    "( R  d ,\r\n a_name_of_more_than_16_bytes(I) , ... ){def ( W , @0 ) ;clears(d, m.a);effects(load, store);}",
+    "(R d (O), R e( I )) { def(W, $$1, @10, R:$d, $d.0, $d . e); }",
+    "(R d(O)) { derived(D); def(W${x}, $d); }",
     "() {}",
     "(R d(O)) { /* } */ }",
 ];
@@ -50,6 +54,7 @@ const OTHER_ITEMS: &[&str] = &[
 const FAULTY_ITEMS: &[&str] = &[
     "instruction F(R d(X)) {} instruction G(R d(X)) {}",
     "#[allow(no-such-lint)] instruction L() {}",
+    "instruction H() {} instruction I(..., R d) {} instruction J() { effects(lod); } instruction K() { res(W, $d); }",
     "register z[9..1];",
     "register y[0..99999];",
     "register a0..b3;",
@@ -74,6 +79,8 @@ const DAMAGE: &[&str] = &[
     "/*",
     "//",
     "9",
+    "@",
+    " ",
     "é",
     "\0",
     "instruction ",
