@@ -148,7 +148,7 @@ impl Explainer<'_> {
                     // A rule stands for one for each operand that it, or its caller, names.
                     let naming = self.quote(caller.filter(|_| rule.is_for_class()).unwrap_or(rule).span);
                     let is_own = |bound: &BoundRule| {
-                        let operand = bound.syntax.operand.as_ref();
+                        let operand = bound.operand();
                         bound.syntax.span == rule.span
                             && operand.is_none_or(|it| naming.contains(&self.quote(it.span)))
                     };
@@ -204,7 +204,7 @@ impl Explainer<'_> {
             return format!("dropped, `{}` decides for another arm on `{name}`", program.text(predicate));
         }
         let mut missed = None;
-        rule.syntax.references(&mut |reference, verb| {
+        rule.references(&mut |reference, verb| {
             missed = missed.or(shape.find(program, reference, verb).err().map(|miss| (reference, miss)))
         });
         match missed {

@@ -136,11 +136,8 @@ impl Explainer<'_> {
         for (rule, _) in
             trace(program, instance, instruction).rules.into_iter().filter(|(_, excluded)| excluded.is_none())
         {
-            let Some(Ok(Target::Operand(index))) = rule
-                .syntax
-                .operand
-                .as_ref()
-                .map(|operand| shape.find(program, operand, Some(rule.syntax.verb)))
+            let Some(Ok(Target::Operand(index))) =
+                rule.operand().map(|operand| shape.find(program, operand, Some(rule.syntax.verb)))
             else {
                 continue;
             };

@@ -139,7 +139,7 @@ fn mistyped(linter: &Linter, cpu: &Expanded, causes: &mut Causes) {
             (program.shape_of(instruction), trace(program, &cpu.instances[instance], instruction));
         let outcomes = || {
             traced.rules.iter().filter(|(_, excluded)| excluded.is_none()).filter_map(|(rule, _)| {
-                let reference = rule.syntax.operand.as_ref()?;
+                let reference = rule.operand()?;
                 Some((reference, rule.syntax.verb, shape.find(program, reference, Some(rule.syntax.verb))))
             })
         };

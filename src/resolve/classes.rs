@@ -197,6 +197,8 @@ fn add_parts(listed: &ClassUse, key: &mut Vec<Part>) {
 fn add_lists(program: &mut Program) {
     let mut by_text: Map<usize, Option<SubunitId>> = Map::default();
     let mut by_parts: Map<Vec<Part>, SubunitId> = Map::default();
+    by_text.reserve(program.instructions.len());
+    by_parts.reserve(program.instructions.len() / 4);
     for id in program.instructions.ids() {
         let identity = program.instructions[id].syntax.fields.identity();
         program.instructions.items[id].listed = *by_text.entry(identity).or_insert_with(|| {

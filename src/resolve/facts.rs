@@ -72,6 +72,7 @@ pub(super) fn resolve_registers(program: &mut Program, out: &mut Diagnostics) {
 pub(super) fn resolve_instructions(program: &mut Program, out: &mut Diagnostics) {
     let mut all = OrderedSet::from_iter([Traits::default()]);
     let mut shared = Map::default();
+    shared.reserve(program.instructions.len());
     for id in program.instructions.ids() {
         let instruction = &program.instructions[id];
         let traits = match instruction.parents.first() {

@@ -78,6 +78,7 @@ pub(super) fn resolve(program: &mut Program, unusable: &IdVec<OperandTypeId, boo
     type Key = Vec<(Name, Option<Name>, Direction)>;
     let mut known: [Map<Key, ShapeId>; 3] = Default::default();
     let (mut key, mut leaves, mut shared) = (Key::new(), 0, Map::default());
+    shared.reserve(program.instructions.len());
     for id in program.instructions.ids() {
         let syntax = &program.instructions[id].syntax;
         let (name, variadic) = (syntax.name, syntax.variadic);

@@ -49,6 +49,10 @@ impl Names {
         self.find(text).unwrap_or_else(|| Name(self.0.insert_full(text.into()).0 as u32))
     }
 
+    pub fn reserve(&mut self, more: usize) {
+        self.0.reserve(more);
+    }
+
     pub fn text(&self, ident: Ident) -> &str {
         &self[ident.name]
     }

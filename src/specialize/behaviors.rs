@@ -46,7 +46,8 @@ pub(super) fn bind_all(
     let program = cx.program;
     cx.spend(ties.classes.len() / 4, machine.name.span)?;
     let mut behaviors = IdVec::default();
-    let mut entries = Vec::new();
+    behaviors.reserve(expanded.instances.len());
+    let mut entries = Vec::with_capacity(ties.classes.len());
     // Classes that an instance cannot tell apart share one binding.
     let mut known = Map::default();
     expanded.overrides = Overrides::new(program, ties, &expanded.instances);
@@ -142,7 +143,7 @@ pub(super) fn time_classes(
             missed: Missed::default(),
         };
         let is_plain = |node: &Node| match node {
-            Node::Rule(rule) => rule.class.is_some() && rule.phase.is_some(),
+            Node::Rule(rule) => rule.caller.is_some() && rule.phase.is_some(),
             Node::Fus { bound, .. } => bound.is_some(),
             Node::If(_) => false,
         };

@@ -174,11 +174,7 @@ impl Binder<'_, '_> {
 
     fn rule(&mut self, rule: &BoundRule, in_arm: bool, body: &mut Body) -> Result<(), Exhausted> {
         let (Folder { program, shape, .. }, syntax) = (self.folder, &rule.syntax);
-        let found = syntax
-            .operand
-            .as_ref()
-            .map(|operand| shape.find(program, operand, Some(syntax.verb)))
-            .transpose();
+        let found = rule.operand().map(|operand| shape.find(program, operand, Some(syntax.verb))).transpose();
         self.missed.name |= found == Err(Miss::Absent);
         self.missed.ty |= matches!(found, Err(Miss::Type(_)));
         let Ok(target) = found else { return Ok(()) };

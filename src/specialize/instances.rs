@@ -7,8 +7,7 @@ use super::resources::{self, Binding};
 use super::site::Site;
 use crate::model::{Fus, LatencyId, Machine, PredicateId, Registers, UnitId};
 use crate::source::Span;
-use crate::syntax::Name;
-use crate::syntax::ast::{self, Ident, Narrowing, Protection, Selector};
+use crate::syntax::ast::{self, Ident, Narrowing, OperandRef, Protection, Selector, Verb};
 use std::sync::Arc;
 
 #[derive(Debug)]
@@ -44,15 +43,32 @@ pub struct BoundArm {
 #[derive(Debug)]
 pub struct BoundRule {
     pub syntax: Arc<ast::Rule>,
+    /// The rule that calls its class, if it gets its operand from that.
+    pub caller: Option<Arc<ast::Rule>>,
     /// The one that names its operand.
     pub latency: LatencyId,
-    /// The class whose rule it is, if it got its operand from the rule that calls the class.
-    pub class: Option<Name>,
     /// Given if it is a valid constant; otherwise it is worked out, or reported, once the rule applies.
     pub phase: Option<(i32, Protection)>,
     pub requests: Vec<Request>,
     /// The classes of the ports that it names.
     pub classes: Vec<(Registers, Span)>,
+}
+
+impl BoundRule {
+    pub fn operand(&self) -> Option<&OperandRef> {
+        self.caller.as_ref().unwrap_or(&self.syntax).operand.as_ref()
+    }
+
+    /// Whether its statement can take further operands.
+    pub fn has_siblings(&self) -> bool {
+        self.caller.is_some() || self.syntax.sibling != ast::Sibling::Only
+    }
+
+    /// As [`ast::Rule::references`], with the caller's operand.
+    pub fn references<'a>(&'a self, visit: &mut impl FnMut(&'a OperandRef, Option<Verb>)) {
+        self.operand().into_iter().for_each(|operand| visit(operand, Some(self.syntax.verb)));
+        self.syntax.phase.operands(&mut |operand| visit(operand, None));
+    }
 }
 
 /// Calls `visit` on every node, in all arms.
@@ -71,7 +87,7 @@ impl Instance {
         walk(&rules, &mut |node| match node {
             Node::Rule(rule) => {
                 sees_types |= !rule.syntax.claims.is_empty() && rule.syntax.operand.is_some();
-                rule.syntax.references(&mut |reference, _| sees_types |= reference.ty.is_some());
+                rule.references(&mut |reference, _| sees_types |= reference.ty.is_some());
             }
             Node::Fus { bound, .. } => sees_types |= bound.is_none(),
             Node::If(_) => sees_types = true,

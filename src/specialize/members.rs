@@ -2,13 +2,14 @@
 
 use super::context::{Context, Exhausted};
 use crate::diagnostic::{Code, Diagnostic, wording};
-use crate::id::{IdVec, OrderedMap};
+use crate::id::{IdVec, Map, OrderedMap};
 use crate::model::SetId;
 use crate::pattern::{Matches, NameIndex};
 use crate::resolve::{self, Program, Selected};
 use crate::source::{Ident, Name};
 use crate::syntax::ast::{self, Selection};
 use rayon::prelude::*;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// Instructions go by their numbers.
 #[derive(Debug, Default)]
@@ -76,24 +77,34 @@ fn match_patterns(cx: &mut Context, patterns: &[Ident]) -> Result<OrderedMap<Nam
         true => NameIndex::new(names()),
         false => NameIndex::with_letters(names()),
     });
+    let texts: OrderedMap<Name, Ident> = patterns.iter().map(|&pattern| (pattern.name, pattern)).collect();
+    let texts: Vec<Ident> = texts.into_values().collect();
+    // The threads stop at the expansion limit. What they leave is matched in its turn, if the steps last.
+    let spent = AtomicUsize::new(0);
+    let search = |&pattern: &Ident| {
+        (spent.load(Ordering::Relaxed) <= cx.budget).then_some(())?;
+        let outcome = resolve::search(program, &index, pattern);
+        spent.fetch_add(resolve::effort(&outcome), Ordering::Relaxed);
+        Some((pattern.name, outcome))
+    };
+    let mut outcomes: Map<Name, _> = texts.par_iter().filter_map(search).collect();
     let mut matches = OrderedMap::default();
-    // Patterns go in small batches, so that the expansion limit can stop a run of slow ones.
-    for batch in patterns.chunks(64) {
-        let outcomes: Vec<_> =
-            batch.par_iter().map(|&pattern| resolve::search(program, &index, pattern)).collect();
-        for (&pattern, outcome) in batch.iter().zip(outcomes) {
-            let effort = resolve::effort(&outcome);
-            match outcome {
-                Err(fault) => cx.out.push(resolve::invalid_pattern(pattern, &fault)),
-                Ok(found) if !found.names.is_empty() => _ = matches.insert(pattern.name, found),
-                Ok(_) if program.damage.total || !program.damage.names.is_empty() => {}
-                Ok(_) => {
-                    let searched = if cx.out.len() < 100 { usize::MAX } else { 0 };
-                    cx.out.push(unmatched(program, pattern, names().take(searched)));
-                }
+    for &pattern in patterns {
+        let outcome =
+            outcomes.entry(pattern.name).or_insert_with(|| resolve::search(program, &index, pattern));
+        let effort = resolve::effort(outcome);
+        match outcome {
+            Err(fault) => cx.out.push(resolve::invalid_pattern(pattern, fault)),
+            Ok(found) if !found.names.is_empty() => {
+                matches.entry(pattern.name).or_insert_with(|| found.clone());
             }
-            cx.spend(effort, pattern.span)?;
+            Ok(_) if program.damage.total || !program.damage.names.is_empty() => {}
+            Ok(_) => {
+                let searched = if cx.out.len() < 100 { usize::MAX } else { 0 };
+                cx.out.push(unmatched(program, pattern, names().take(searched)));
+            }
         }
+        cx.spend(effort, pattern.span)?;
     }
     Ok(matches)
 }

@@ -8,6 +8,7 @@ use super::numbers::Filler;
 use super::resources::{self, Binding, Scopes};
 use super::site::Site;
 use crate::diagnostic::{Code, Diagnostic};
+use crate::id::Map;
 use crate::limits;
 use crate::model::{Fus, FusItem, LatencyId, Machine, Phase, PredicateId};
 use crate::resolve::Purpose;
@@ -30,7 +31,7 @@ pub(super) struct Frame<'a> {
 struct ClassCall<'a> {
     class: Ident,
     /// The rule that named the operand, through any number of classes, and the latency that has it.
-    caller: &'a ast::Rule,
+    caller: &'a Arc<ast::Rule>,
     latency: LatencyId,
     depth: usize,
 }
@@ -55,7 +56,13 @@ pub(super) struct Expander<'a, 'b> {
     pub site: Site,
     /// Gets the timing of each class that is called.
     pub classes: &'a mut Vec<LatencyId>,
+    pub class_fus: &'a mut ClassFus,
 }
+
+/// The `fus` rules of one CPU's classes, by their address. Thousands of instances can call a class, and they
+/// all get the same.
+#[derive(Default)]
+pub(super) struct ClassFus(Map<usize, (Arc<ast::Fus>, Option<Arc<Fus>>)>);
 
 /// An instance that has only `def(class, @0)`, or `use(class, @0)`.
 pub(super) fn class_alone(
@@ -71,11 +78,8 @@ pub(super) fn class_alone(
     let listed = crate::syntax::facts::ClassUse { verb, class, operands: vec![first], span: class.span };
     let frame = Frame::of_latency(cx, site, cx.program.timed[site.cpu][&class.name].latency, &[]);
     let mut nodes = Vec::new();
-    Expander { cx, machine, scopes, site, classes: &mut Vec::new() }.statements(
-        &frame,
-        &[listed.statement()],
-        &mut nodes,
-    )?;
+    Expander { cx, machine, scopes, site, classes: &mut Vec::new(), class_fus: &mut ClassFus::default() }
+        .statements(&frame, &[listed.statement()], &mut nodes)?;
     Ok(Instance::new(site, nodes, Vec::new()))
 }
 
@@ -126,6 +130,10 @@ impl Expander<'_, '_> {
     fn fus(&mut self, frame: &Frame, written: &Arc<ast::Fus>) -> Result<Node, Exhausted> {
         let program = self.cx.program;
         self.cx.spend(written.items.len(), written.span)?;
+        let key = frame.call.map(|_| Arc::as_ptr(written).addr());
+        if let Some((syntax, bound)) = key.and_then(|key| self.class_fus.0.get(&key)).cloned() {
+            return Ok(Node::Fus { syntax, latency: frame.latency, bound });
+        }
         let syntax = frame.filler.fus(self.cx, written);
         // Elsewhere a unit that the CPU lacks keeps the subunit off it.
         let is_own = |id| matches!(program.purposes[id], Purpose::Override { cpu: Some(_), .. });
@@ -146,6 +154,7 @@ impl Expander<'_, '_> {
             self.machine.constant(start).filter(|phase| phase.0 >= 0).map(|phase| Phase::Fixed(phase.0))
         };
         let bound = self.machine.fus(&syntax, constant).map(Arc::new);
+        self.class_fus.0.extend(key.map(|key| (key, (syntax.clone(), bound.clone()))));
         Ok(Node::Fus { syntax, latency: frame.latency, bound })
     }
 
@@ -163,8 +172,7 @@ impl Expander<'_, '_> {
         if let Some(timed) = program.class_called(self.site.cpu, written) {
             let class = Ident { span: written.phase.span, ..timed.name };
             let depth = frame.call.map_or(0, |call| call.depth + 1);
-            let (caller, latency) =
-                call.map_or((&**written, frame.latency), |call| (call.caller, call.latency));
+            let (caller, latency) = call.map_or((written, frame.latency), |call| (call.caller, call.latency));
             return self.call(written, timed.latency, ClassCall { class, caller, latency, depth }, nodes);
         }
         let untimed = written.phase.name().filter(|name| !self.machine.phases.contains_key(&name.name));
@@ -176,7 +184,7 @@ impl Expander<'_, '_> {
             }
             return Ok(());
         }
-        let mut syntax = frame.filler.rule(self.cx, written);
+        let syntax = frame.filler.rule(self.cx, written);
         if let Some(ClassCall { class, caller, .. }) = call {
             if !(caller.verb.writes() && written.verb.writes() || caller.verb.reads() && written.verb.reads())
             {
@@ -190,14 +198,11 @@ impl Expander<'_, '_> {
                     Diagnostic::new(Code::Field, written.span, message).label(caller.span, "named here"),
                 );
             }
-            let rule = Arc::make_mut(&mut syntax);
-            rule.operand.clone_from(&caller.operand);
-            rule.sibling = if caller.sibling == Sibling::Further { Sibling::Further } else { Sibling::First };
         }
         let mut rule = BoundRule {
             phase: self.machine.constant(&syntax.phase),
             latency: call.map_or(frame.latency, |call| call.latency),
-            class: call.map(|call| call.class.name),
+            caller: call.map(|call| call.caller.clone()),
             syntax,
             requests: Vec::new(),
             classes: Vec::new(),

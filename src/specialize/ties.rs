@@ -62,6 +62,7 @@ pub(super) fn tie(cx: &mut Context, model: &mut Model, selection: &Selection) ->
     let opcode_tests = opcode_signatures(program);
     let mut ties = Ties { clients: program.subunits.map(|_| Vec::new()), members, ..Ties::default() };
     let mut known = Map::default();
+    known.reserve(program.instructions.len() / 2);
     let mut subunits = Vec::new();
     for (id, instruction) in program.instructions.entries() {
         let next = SchedClassId(ties.classes.len() as u32);

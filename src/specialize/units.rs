@@ -4,7 +4,7 @@ use super::context::{Context, Exhausted};
 use super::instances::{Argument, Instance, argument_named, narrow};
 use super::numbers::Filler;
 use super::resources::{self, Binding, Declarer, Scope, Scopes};
-use super::rules::{self, Frame};
+use super::rules::{self, ClassFus, Frame};
 use super::site::Site;
 use crate::id::{IdVec, Map};
 use crate::model::{InstanceId, Machine, Registers, SubunitId, TemplateId, UnitId};
@@ -26,6 +26,7 @@ struct Expander<'a, 'b> {
     /// For each subunit, the overrides that run where it does.
     followers: Map<SubunitId, Vec<SubunitId>>,
     instances: IdVec<InstanceId, Instance>,
+    class_fus: ClassFus,
 }
 
 pub(super) fn expand(
@@ -44,7 +45,15 @@ pub(super) fn expand(
             followers.entry(target).or_default().push(id);
         }
     }
-    let mut expander = Expander { cx, machine, scopes, followers, instances: IdVec::default() };
+    let mut expander = Expander {
+        cx,
+        machine,
+        scopes,
+        followers,
+        instances: IdVec::default(),
+        class_fus: ClassFus::default(),
+    };
+    expander.instances.reserve(attached.len());
     let units = syntax
         .all_clusters()
         .enumerate()
@@ -244,6 +253,7 @@ impl Expander<'_, '_> {
                     scopes: self.scopes,
                     site,
                     classes: &mut classes,
+                    class_fus: &mut self.class_fus,
                 };
                 expander.statements(&frame, &program.latencies[latency].body, &mut nodes)?;
             }

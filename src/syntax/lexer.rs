@@ -35,7 +35,7 @@ pub fn lex(file: FileId, text: &str, names: &mut Names) -> Lexed {
 
 pub(super) fn lex_less_repeats<'a>(file: FileId, text: &'a str, names: &mut Names) -> (Lexed, Repeats<'a>) {
     // Where the limit on tokens could be reached, all must be counted.
-    run(file, text, names, (text.len() <= limits::TOKENS).then(Repeats::default))
+    run(file, text, names, (text.len() <= limits::TOKENS).then(|| Repeats::for_text(text)))
 }
 
 fn run<'a>(
@@ -45,6 +45,8 @@ fn run<'a>(
     repeats: Option<Repeats<'a>>,
 ) -> (Lexed, Repeats<'a>) {
     let out = Lexed { tokens: Vec::with_capacity((text.len() / 4).min(limits::TOKENS)), ..Lexed::default() };
+    // About what an imported list needs. Growing the table costs more than filling it.
+    names.reserve(text.len().min(limits::TOKENS) / 100);
     let mut lexer = Lexer { file, text, raw: Kind::lexer(text), words: Words::new(names), repeats, out };
     while !lexer.out.cut_short {
         match lexer.raw.next() {

@@ -41,6 +41,12 @@ fn split(text: &[u8], start: usize) -> Option<(Range<usize>, &[u8])> {
 }
 
 impl<'t> Repeats<'t> {
+    pub fn for_text(text: &str) -> Self {
+        let mut repeats = Repeats { taken: Vec::with_capacity(text.len() / 128), ..Repeats::default() };
+        repeats.seen.reserve(text.len() / 256);
+        repeats
+    }
+
     /// How many instructions the lexer has passed over.
     pub fn count(&self) -> usize {
         self.taken.len()
@@ -93,9 +99,7 @@ impl<'t> Repeats<'t> {
         let mut leaders = self.leaders.into_iter().peekable();
         let mut taken = self.taken.into_iter().map(Item::Instruction);
         for item in parsed {
-            let is_it = |leader: &Leader| {
-                matches!(&item, Item::Instruction(parsed) if parsed.name.span.start == leader.name_start)
-            };
+            let is_it = |leader: &Leader| matches!(&item, Item::Instruction(parsed) if parsed.name.span.start == leader.name_start);
             let followers = leaders.next_if(is_it).map_or(0, |leader| leader.followers);
             items.push(item);
             items.extend(taken.by_ref().take(followers));

@@ -229,6 +229,7 @@ impl Distances {
         let mut results = Axis::default();
         let mut sources = Axis::default();
         let mut known = Map::default();
+        known.reserve(instructions.len() / 2);
         for subject in instructions.iter().filter_map(|&instruction| cpu.subject(instruction)) {
             let opcode = subject.instruction.opcode;
             let rules = match (tables.bodies.words(subject.row), tables.bodies.nth(subject.row, 0)) {

@@ -12,7 +12,7 @@ const LONG_HORIZON: u64 = 8192;
 /// Instructions with no micro-ops take no room in the cycle, so a bundle can outgrow the issue width.
 const SPARE_INSTRUCTIONS: usize = 16;
 
-struct Extent<'a> {
+pub struct Extent<'a> {
     machine: &'a Machine,
     /// For each kind of unit, how many a claim on it takes, and whether one of them blocks.
     lineages: IdVec<KindId, (usize, bool)>,
@@ -23,66 +23,82 @@ struct Extent<'a> {
     horizon: u64,
     has_weak_claims: bool,
     has_free_instructions: bool,
+    execute_protection: Protection,
+    room: Room,
 }
 
-/// Fills in the CPU's row, and widens `room` to serve it.
-pub fn measure(model: &Model, cpu: &Cpu, row: CpuRow, room: &mut Room) -> CpuRow {
-    let machine = &cpu.machine;
-    let lineage = |kind| std::iter::successors(Some(kind), |&kind: &KindId| machine.kinds[kind].parent);
-    let lineages = machine
-        .kinds
-        .ids()
-        .map(|kind| (lineage(kind).count(), lineage(kind).any(|kind| machine.kinds[kind].buffer == Some(0))))
-        .collect();
-    let execute = machine
-        .phases
-        .values()
-        .find(|phase| phase.value == machine.first_execute)
-        .map_or(Protection::Protected, |phase| phase.protection);
-    let mut extent = Extent {
-        machine,
-        lineages,
-        reads: Some((machine.first_execute, machine.first_execute)),
-        read_protection: Protection::Protected,
-        protection: execute,
-        horizon: machine.slots.iter().map(|slot| slot.phase as u64 + 1).max().unwrap_or(1),
-        has_weak_claims: false,
-        has_free_instructions: false,
-    };
-    let sizes = cpu.behaviors.map(|behavior| extent.behavior(behavior));
-    let offers = model
-        .classes
-        .ids()
-        .map(|class| cpu.row(class).iter().map(|&behavior| sizes[behavior].0).sum::<usize>())
-        .max()
-        .unwrap_or(0);
-    let instructions =
-        machine.issue_width as usize + if extent.has_free_instructions { SPARE_INSTRUCTIONS } else { 0 } + 1;
-    let resource_words = (machine.units.len() + machine.slots.len() + machine.resources.len()).div_ceil(64);
-    room.instructions = room.instructions.max(instructions);
-    room.offers = room.offers.max(instructions.saturating_mul(offers.max(1)));
-    room.claims = room
-        .claims
-        .max(instructions.saturating_mul(sizes.iter().map(|size| size.1).max().unwrap_or(1)))
-        .max(resource_words);
-    let common_slot_phase = machine.slots.first().map_or(Some(0), |first| {
-        machine.slots.iter().all(|slot| slot.phase == first.phase).then_some(first.phase as usize)
-    });
-    CpuRow {
-        earliest_read: optional_field(extent.reads.map(|reads| signed_field(reads.0))),
-        latest_read: optional_field(extent.reads.map(|reads| signed_field(reads.1))),
-        read_protection: extent.read_protection as usize,
-        execute_protection: execute as usize,
-        protection: extent.protection as usize,
-        slot_phase: optional_field(common_slot_phase),
-        horizon: extent.horizon.min(LONG_HORIZON) as usize,
-        has_weak_claims: extent.has_weak_claims.into(),
-        has_unbuffered_units: extent.lineages.iter().any(|lineage| lineage.1).into(),
-        ..row
+impl<'a> Extent<'a> {
+    pub fn of(model: &Model, cpu: &'a Cpu) -> Self {
+        let machine = &cpu.machine;
+        let lineage = |kind| std::iter::successors(Some(kind), |&kind: &KindId| machine.kinds[kind].parent);
+        let lineages = machine
+            .kinds
+            .ids()
+            .map(|kind| {
+                (lineage(kind).count(), lineage(kind).any(|kind| machine.kinds[kind].buffer == Some(0)))
+            })
+            .collect();
+        let execute = machine
+            .phases
+            .values()
+            .find(|phase| phase.value == machine.first_execute)
+            .map_or(Protection::Protected, |phase| phase.protection);
+        let mut extent = Extent {
+            machine,
+            lineages,
+            reads: Some((machine.first_execute, machine.first_execute)),
+            read_protection: Protection::Protected,
+            protection: execute,
+            horizon: machine.slots.iter().map(|slot| slot.phase as u64 + 1).max().unwrap_or(1),
+            has_weak_claims: false,
+            has_free_instructions: false,
+            execute_protection: execute,
+            room: Room::default(),
+        };
+        let sizes = cpu.behaviors.map(|behavior| extent.behavior(behavior));
+        let offers = model
+            .classes
+            .ids()
+            .map(|class| cpu.row(class).iter().map(|&behavior| sizes[behavior].0).sum::<usize>())
+            .max()
+            .unwrap_or(0);
+        let instructions = machine.issue_width as usize
+            + if extent.has_free_instructions { SPARE_INSTRUCTIONS } else { 0 }
+            + 1;
+        let resource_words =
+            (machine.units.len() + machine.slots.len() + machine.resources.len()).div_ceil(64);
+        let claims = sizes.iter().map(|size| size.1).max().unwrap_or(1);
+        extent.room = Room {
+            instructions,
+            offers: instructions.saturating_mul(offers.max(1)),
+            claims: instructions.saturating_mul(claims).max(resource_words),
+        };
+        extent
     }
-}
 
-impl Extent<'_> {
+    /// Fills in the CPU's row, and widens `room` to serve it.
+    pub fn complete(self, row: CpuRow, room: &mut Room) -> CpuRow {
+        room.instructions = room.instructions.max(self.room.instructions);
+        room.offers = room.offers.max(self.room.offers);
+        room.claims = room.claims.max(self.room.claims);
+        let machine = self.machine;
+        let common_slot_phase = machine.slots.first().map_or(Some(0), |first| {
+            machine.slots.iter().all(|slot| slot.phase == first.phase).then_some(first.phase as usize)
+        });
+        CpuRow {
+            earliest_read: optional_field(self.reads.map(|reads| signed_field(reads.0))),
+            latest_read: optional_field(self.reads.map(|reads| signed_field(reads.1))),
+            read_protection: self.read_protection as usize,
+            execute_protection: self.execute_protection as usize,
+            protection: self.protection as usize,
+            slot_phase: optional_field(common_slot_phase),
+            horizon: self.horizon.min(LONG_HORIZON) as usize,
+            has_weak_claims: self.has_weak_claims.into(),
+            has_unbuffered_units: self.lineages.iter().any(|lineage| lineage.1).into(),
+            ..row
+        }
+    }
+
     /// Returns the most requests that the behavior can make, and the most members that they can
     /// take; each plus 1 for the behavior itself.
     fn behavior(&mut self, behavior: &Behavior) -> (usize, usize) {

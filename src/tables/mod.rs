@@ -11,11 +11,12 @@ pub mod reservations;
 
 use crate::id::{Id, IdVec, Map, OrderedSet};
 use crate::model::{
-    Cpu, CpuId, Direction, Leaf, Machine, Model, PredicateId, Registers, SchedClass, SchedClassId, Type,
-    UnitKind,
+    Cpu, CpuId, Direction, InstructionId, Leaf, Machine, Model, PredicateId, Registers, SchedClass,
+    SchedClassId, Type, UnitKind,
 };
 use crate::runtime::rows::*;
 use crate::source::Name;
+use extent::Extent;
 use pool::{Pool, Words};
 
 #[derive(Default)]
@@ -102,17 +103,31 @@ fn pack_rows(model: &Model, cpus: &[CpuId], mut cases: Option<&mut Vec<CaseLists
     }
     packer.register_traits(model);
     packer.instruction_traits(model);
+    let mut rows = Vec::new();
     let mut columns = Vec::new();
-    for &cpu in cpus {
-        let row = packer.machine(model, &model.cpus[cpu].machine);
-        packer.cpus.push(extent::measure(model, &model.cpus[cpu], row, &mut packer.tables.room));
-        columns.push(packer.behaviors(model, &model.cpus[cpu]));
-        if let Some(cases) = &mut cases {
-            cases.push(packer.case_lists(model, &model.cpus[cpu]));
+    let pack_cpus = || {
+        for &cpu in cpus {
+            rows.push(packer.machine(model, &model.cpus[cpu].machine));
+            columns.push(packer.behaviors(model, &model.cpus[cpu]));
+            if let Some(cases) = &mut cases {
+                cases.push(packer.case_lists(model, &model.cpus[cpu]));
+            }
         }
+    };
+    // The pools are shared, so packing takes one thread. These need none of them.
+    let mut by_name: Vec<u32> = model.instructions.ids().map(|id| id.0).collect();
+    let measure = || {
+        by_name.sort_by_cached_key(|&opcode| model.instruction_name(InstructionId(opcode)));
+        cpus.iter().map(|&cpu| Extent::of(model, &model.cpus[cpu])).collect::<Vec<_>>()
+    };
+    let ((), extents) = rayon::join(pack_cpus, measure);
+    for (row, extent) in rows.into_iter().zip(extents) {
+        packer.cpus.push(extent.complete(row, &mut packer.tables.room));
     }
     // Classes that differ only in the names and types of their operands become one.
-    let (mut merged, mut firsts) = (Map::default(), Vec::new());
+    let mut merged = Map::default();
+    merged.reserve(model.classes.len());
+    let mut firsts = Vec::new();
     let mut merge = |(id, class): (SchedClassId, &SchedClass)| {
         let rows: Box<[u32]> = columns.iter().map(|column| column[id]).collect();
         *merged.entry((shapes[class.shape].1, rows)).or_insert_with(|| {
@@ -121,8 +136,6 @@ fn pack_rows(model: &Model, cpus: &[CpuId], mut cases: Option<&mut Vec<CaseLists
         })
     };
     let classes: IdVec<SchedClassId, u32> = model.classes.entries().map(&mut merge).collect();
-    let mut by_name: Vec<u32> = model.instructions.ids().map(|id| id.0).collect();
-    by_name.sort_by_key(|&opcode| packer.tables.name(opcode as usize));
     Tables {
         register_count: model.registers.len(),
         opcodes_by_name: by_name.into_iter().collect(),

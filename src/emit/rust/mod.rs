@@ -58,7 +58,10 @@ impl Default for Options {
 pub fn emit(input: Input, options: Options) -> String {
     let mut out = input.banner();
     out.push_str(include_str!("preamble.txt"));
-    let mut tables = String::new();
+    // Room that is not used costs nothing, while growing copies megabytes.
+    let room = (1 << 18) + 200 * input.model.instructions.len();
+    out.reserve(2 * room);
+    let mut tables = String::with_capacity(room);
     rayon::join(
         || constants::write(input, options, &mut out),
         || runtime::write(input.tables, options, &mut tables),

@@ -68,7 +68,7 @@ impl<'a> Planner<'a> {
                     certain &= lost.rule.is_some() || renames.len() == 1;
                     edits.push(edit);
                 }
-                Some(rule) if rule.syntax.sibling != ast::Sibling::Only => {
+                Some(rule) if rule.has_siblings() => {
                     edits.push(Edit { span: lost.reference.span.after(), text: format!(", ${}", edit.text) });
                     certain &= lost.reference.ty.is_none() && lost.verb.is_some();
                     adds_names = true;

@@ -50,7 +50,7 @@ impl<'a> Mentions<'a> {
         let operands = SmallVec::from_elem(Cover::default(), shape.leaves.len());
         let mut mentions = Mentions { operands, lost: Vec::new(), register_tests: Vec::new() };
         for &(rule, excluded_by) in &trace.rules {
-            rule.syntax.references(&mut |reference, verb| {
+            rule.references(&mut |reference, verb| {
                 // A rule that a predicate rules out still covers its operands, but loses nothing.
                 if let Some(path) = mentions.follow(program, shape, reference, verb)
                     && excluded_by.is_none()
