@@ -198,6 +198,12 @@ impl Instruction<'_> {
         Instruction { unit: Some(unit), is_bare: false, ..self }
     }
 
+    /// Whether all that is known of it is its opcode and its operands.
+    #[inline]
+    pub(crate) fn is_unplaced(self) -> bool {
+        self.unit.is_none() && self.behavior.is_none() && self.case == 0
+    }
+
     /// Its opcode.
     pub fn opcode(self) -> Opcode {
         self.opcode

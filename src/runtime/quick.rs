@@ -6,13 +6,11 @@
 
 use super::cpu::Cpu;
 use super::host;
-use super::instruction::{Instruction, InstructionKind, Opcode};
+use super::instruction::{Instruction, InstructionKind, Opcode, Operands};
 use super::outcome::{Distance, Protection};
 use super::rows::AccessRow;
 use super::storage::Quick;
 
-/// A span is its start, above this many bits of its length.
-pub(crate) const COUNT_BITS: usize = 11;
 /// A cell below `OTHER` is a protected distance that no operand changes. With this bit, it holds only
 /// for an ordinary writer, or a second write that is not predicated.
 pub(crate) const ASKS: usize = 1 << 14;
@@ -160,12 +158,8 @@ impl<'t> Cpu<'t> {
     #[inline(always)]
     fn operand_id(self, opcode: Opcode, operand: usize) -> Option<usize> {
         let tables = host::constant(self.tables);
-        let span = tables.operand_spans.get(opcode.index())?;
-        if operand < span & ((1 << COUNT_BITS) - 1) {
-            tables.operand_ids.get((span >> COUNT_BITS) + operand)
-        } else {
-            None
-        }
+        let [start, count] = tables.operand_spans.pair(opcode.index())?;
+        if operand < count { tables.operand_ids.get(start + operand) } else { None }
     }
 
     #[inline(always)]
@@ -242,9 +236,13 @@ impl<'t> Cpu<'t> {
             {
                 Some(plain(cell))
             }
-            // Opcodes go in registers, so the caller need not build the instructions.
+            // These two take the parts, so that the caller need not build the instructions on the common path.
             _ if first.is_bare && second.is_bare => self.bare(dependence, first.opcode, i, second.opcode, j),
-            _ => self.uncommon(dependence, Instruction { ..first }, i, Instruction { ..second }, j),
+            _ if first.is_unplaced() && second.is_unplaced() => {
+                let opcodes = [first.opcode, second.opcode];
+                self.with_operands(dependence, opcodes, first.operands, i, second.operands, j)
+            }
+            _ => self.uncommon(dependence, first, i, second, j),
         }
     }
 
@@ -259,6 +257,20 @@ impl<'t> Cpu<'t> {
         j: usize,
     ) -> Option<Distance> {
         self.uncommon(dependence, first.into(), i, second.into(), j)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn with_operands(
+        self,
+        dependence: Dependence,
+        opcodes: [Opcode; 2],
+        first: &dyn Operands,
+        i: usize,
+        second: &dyn Operands,
+        j: usize,
+    ) -> Option<Distance> {
+        self.uncommon(dependence, opcodes[0].with(first), i, opcodes[1].with(second), j)
     }
 
     #[cold]

@@ -415,8 +415,8 @@ macro_rules! tables {
             pub behaviors: Packed,
             /// For each opcode, a list of its operands' optional register classes.
             pub operand_classes: Packed,
-            /// For each opcode, its span of `operand_ids`: see `quick`.
-            pub operand_spans: Packed<4>,
+            /// For each opcode, the start and the length of its `operand_ids`: see `quick`.
+            pub operand_spans: Packed,
             pub operand_ids: Packed,
             pub first_source: usize,
             /// For each CPU.

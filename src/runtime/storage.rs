@@ -59,9 +59,21 @@ impl<const BYTES: usize> Packed<BYTES> {
 
     #[inline(always)]
     pub fn get(&self, index: usize) -> Option<usize> {
+        self.0.as_chunks().0.get(index).map(Self::number)
+    }
+
+    /// The numbers at `2 * index` and after it.
+    #[inline(always)]
+    pub fn pair(&self, index: usize) -> Option<[usize; 2]> {
+        let [first, second] = self.0.as_chunks().0.as_chunks().0.get(index)?;
+        Some([Self::number(first), Self::number(second)])
+    }
+
+    #[inline(always)]
+    fn number(bytes: &[u8; BYTES]) -> usize {
         let mut word = [0; 4];
-        word[..BYTES].copy_from_slice(self.0.as_chunks::<BYTES>().0.get(index)?);
-        Some(u32::from_le_bytes(word) as usize)
+        word[..BYTES].copy_from_slice(bytes);
+        u32::from_le_bytes(word) as usize
     }
 
     pub fn iter(&self) -> impl Iterator<Item = usize> + '_ {

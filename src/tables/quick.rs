@@ -62,11 +62,10 @@ pub fn add(tables: &mut Tables) {
     let mut ids: Vec<u32> = Vec::new();
     let mut spans = Vec::new();
     for list in &lists {
-        let span = u32::try_from(ids.len() << quick::COUNT_BITS | list.len());
-        spans.push(span.unwrap_or(0));
+        spans.push([ids.len() as u32, list.len() as u32]);
         ids.extend(list.iter().map(|&id| renumbered[id as usize]));
     }
-    tables.operand_spans = places.iter().map(|&place| spans[list_of[place]]).collect();
+    tables.operand_spans = places.iter().flat_map(|&place| spans[list_of[place]]).collect();
     tables.operand_ids = ids.into_iter().collect();
     tables.first_source = first_source;
     for (cpu, distances) in all.iter().enumerate() {

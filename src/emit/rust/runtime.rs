@@ -55,6 +55,7 @@ pub fn write(tables: &Tables, options: Options, out: &mut String) {
         ("behaviors", &tables.behaviors),
         ("operand_names", &tables.operand_names),
         ("operand_classes", &tables.operand_classes),
+        ("operand_spans", &tables.operand_spans),
         ("operand_ids", &tables.operand_ids),
     ];
     let mut widest = arrays.iter().filter_map(|array| array.1.iter().max()).max().unwrap_or(0) as u32;
@@ -107,7 +108,6 @@ pub fn write(tables: &Tables, options: Options, out: &mut String) {
     out.push_str("    room: rows::Room { instructions: 0, offers: 0, claims: 0 },\n");
     put!(out, "    first_source: ", &tables.first_source.to_string(), ",\n");
     arrays.into_iter().for_each(|(name, words)| packed_array(out, name, words, word_bytes));
-    packed_array(out, "operand_spans", &tables.operand_spans, 4);
     packed_array(out, "name_ends", &tables.name_ends, 4);
     packed_array(out, "registers", &tables.registers, 4);
     array(out, "constants", &tables.constants);
@@ -135,7 +135,9 @@ pub fn write(tables: &Tables, options: Options, out: &mut String) {
         for (word, &width) in table.rows.iter().zip(widths.iter().cycle()) {
             bytes.extend_from_slice(&word.to_le_bytes()[..width]);
         }
-        put!(out, "    ", table.name, ": storage::Table {\n    rows: ", &byte_string(&bytes), ",\n");
+        put!(out, "    ", table.name, ": storage::Table {\n    rows: ");
+        byte_string(out, &bytes);
+        out.push_str(",\n");
         array(out, "lists", table.lists);
         out.push_str("    row_type: ::core::marker::PhantomData },\n");
     }
@@ -229,22 +231,29 @@ fn array<T: itoa::Integer>(out: &mut String, name: &str, values: &[T]) {
 }
 
 fn packed_array<const BYTES: usize>(out: &mut String, name: &str, words: &Packed<BYTES>, width: usize) {
-    let narrowed: Vec<u8> = words.0.chunks_exact(BYTES).flat_map(|word| &word[..width]).copied().collect();
-    let text = byte_string(&narrowed);
-    put!(out, "    ", name, ": storage::Packed(", &text, "),\n");
+    let mut narrowed = Vec::with_capacity(words.len() * width);
+    for word in words.0.as_chunks::<BYTES>().0 {
+        narrowed.extend(word.iter().take(width));
+    }
+    put!(out, "    ", name, ": storage::Packed(");
+    byte_string(out, &narrowed);
+    out.push_str("),\n");
 }
 
-fn byte_string(bytes: &[u8]) -> String {
+fn byte_string(out: &mut String, bytes: &[u8]) {
+    const LINE: usize = 32;
     let hex = |digit: u8| b"0123456789abcdef"[usize::from(digit)];
-    let mut text = Vec::with_capacity(5 * bytes.len());
-    for line in bytes.chunks(32) {
-        text.extend_from_slice(b"\\\n");
+    out.push_str("b\"");
+    for line in bytes.chunks(LINE) {
+        let mut text = [0; 4 * LINE];
+        let mut length = 0;
+        // Zeros come at random, so a branch on them would be slow.
         for &byte in line {
-            match byte {
-                0 => text.extend_from_slice(b"\\0"),
-                _ => text.extend_from_slice(&[b'\\', b'x', hex(byte >> 4), hex(byte & 15)]),
-            }
+            let kind = if byte == 0 { b'0' } else { b'x' };
+            text[length..length + 4].copy_from_slice(&[b'\\', kind, hex(byte >> 4), hex(byte & 15)]);
+            length += if byte == 0 { 2 } else { 4 };
         }
+        put!(out, "\\\n", std::str::from_utf8(&text[..length]).unwrap_or_default());
     }
-    ["b\"", std::str::from_utf8(&text).unwrap_or_default(), "\""].concat()
+    out.push('"');
 }
