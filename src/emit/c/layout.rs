@@ -12,6 +12,12 @@ use crate::tables::distances::{Distances, Matrix};
 use crate::tables::reservations::Way;
 use std::fmt::Write;
 
+/// Each form has at least this many rows of operands, so that a query about one of them needs no count.
+const PADDED_OPERANDS: usize = 8;
+
+/// Up to this many CPUs times opcodes, each pair lists its first operand, which spares a query one load.
+const MOST_PAIRS_BY_OPCODE: usize = 1 << 19;
+
 /// Rows of `N` numbers, in runs.
 struct Runs<const N: usize> {
     rows: Vec<[u32; N]>,
@@ -168,14 +174,16 @@ impl Layout {
         let mut firsts = Vec::new();
         for group in &own.groups {
             let mut form = |form: &Form| {
-                let operands =
+                let mut operands: Vec<_> =
                     form.operands.iter().map(|it| Layout::operand(distances, &starts, it)).collect();
+                let last = operands.len() - 1;
+                operands.resize(operands.len().max(PADDED_OPERANDS), operands[last]);
                 let answers =
                     form.answers.iter().map(|&(condition, holds)| condition.0 << 1 | u32::from(holds));
                 let [latency, micro_ops, throughput, choices, choice_count] = work[form.work];
                 [
                     self.operands.start(operands),
-                    form.operands.len() as u32 - 1,
+                    last as u32,
                     latency,
                     micro_ops,
                     throughput,
@@ -248,6 +256,13 @@ pub fn write(input: Input, classes: &Classes, tabulated: &[Tabulated], out: &mut
     let mut opcodes = layout.opcodes(model, classes);
     opcodes.iter_mut().for_each(|row| row[0] = renumbered[row[0] as usize]);
     let registers = layout.registers(model);
+    let is_by_opcode = cpus.len() * opcodes.len() <= MOST_PAIRS_BY_OPCODE;
+    let mut first_operands: Vec<u32> =
+        forms.iter().map(|&form| layout.forms.rows[form as usize][0]).collect();
+    if is_by_opcode {
+        let of_cpus = first_operands.chunks(merged.len().max(1));
+        first_operands = of_cpus.flat_map(|own| opcodes.iter().map(|row| own[row[0] as usize])).collect();
+    }
 
     for (name, size) in [
         ("CPU_COUNT", cpus.len()),
@@ -255,6 +270,8 @@ pub fn write(input: Input, classes: &Classes, tabulated: &[Tabulated], out: &mut
         ("REGISTER_COUNT", registers.len()),
         ("CONDITION_COUNT", model.predicates.len()),
         ("CLASSES_", merged.len()),
+        ("BY_OPCODE_", is_by_opcode.into()),
+        ("PADDED_", PADDED_OPERANDS),
         ("ROWS_", layout.rows.next_power_of_two() as usize),
         ("WORDS_", layout.words.max(1) as usize),
         ("MEMBERS_", input.tables.room.instructions.clamp(1, MOST_MEMBERS)),
@@ -266,7 +283,7 @@ pub fn write(input: Input, classes: &Classes, tabulated: &[Tabulated], out: &mut
     }
     out.push_str("\n\nstatic const @distance @distances_[] = {\n");
     for distance in &layout.distances {
-        let fits = |it: &Distance| it.max <= i32::MAX as u32;
+        let fits = |it: &Distance| stored(Some(it.max)) != 0;
         let figures =
             distance.filter(fits).map_or([-1; 3], |it| [it.min as i32, it.max as i32, it.protection as i32]);
         _ = writeln!(out, "{{{}, {}, {}}},", figures[0], figures[1], figures[2]);
@@ -275,6 +292,9 @@ pub fn write(input: Input, classes: &Classes, tabulated: &[Tabulated], out: &mut
     layout.throughputs.iter().for_each(|&bits| _ = writeln!(out, "{:?},", f64::from_bits(bits)));
     out.push_str("0.0};\n");
     text::numbers(out, "cells", layout.cells.rows.as_flattened());
+    let latency = |&[cell]: &[u32; 1]| stored(layout.distances[cell as usize].map(|it| it.max));
+    text::numbers(out, "latencies", &layout.cells.rows.iter().map(latency).collect::<Vec<_>>());
+    text::numbers(out, "first_operands", &first_operands);
     text::numbers(out, "lists", layout.lists.rows.as_flattened());
     text::numbers(out, "forms", &forms);
     text::columns(out, "cpu", ["width", "orders"], &cpus);
