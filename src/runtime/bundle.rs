@@ -3,12 +3,10 @@
 //! Each instruction is one variable for the choice of its behavior, and one more for each request
 //! that all its behaviors share, so that the search can move those on their own.
 
-use super::behaviors::Subject;
 use super::cpu::Cpu;
 use super::host::{PerClaim, PerInstruction, PerOffer};
-use super::outcome::Conflict;
-use super::requests::{Ports, Request};
-use super::rows::{BodyRow, optional};
+use super::requests::Request;
+use super::rows::optional;
 use super::scoreboard::{Fill, Scoreboard};
 use super::stack::Stack;
 use core::ops::Range;
@@ -130,128 +128,6 @@ fn filter_bits(first: u32, count: u32) -> u64 {
 }
 
 impl<'t, S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'t, S, N> {
-    /// Appends the instruction's variables, none of them chosen.
-    // `Word` can be `u16` in generated Rust.
-    #[allow(clippy::unnecessary_cast)]
-    pub fn offer(&mut self, subject: &Subject<'_, '_>) -> Result<(), Conflict> {
-        let (first_way, mut refusal) = (self.ways.len(), Conflict::Unit);
-        let mut has_room = false;
-        let first_request = self.requests.len() as u32;
-        let row = self.row.unwrap_or(0);
-        let protection = self.cpu.row().execute_protection as u8;
-        let blank = Request {
-            count: 1,
-            cycles: 1,
-            instruction: self.members.len() as u32,
-            protection,
-            ..Request::default()
-        };
-        let (mut least, mut affects_width) = (None::<Fill>, false);
-        let (tables, mut ports) = (self.cpu.tables, Ports::default());
-        let mut is_plain = self.members.last().is_none_or(|member| member.is_plain);
-        // Plain indexing, since this loop is most of the cost of adding an instruction.
-        let bodies = tables.bodies.words(subject.row);
-        for nth in 0..bodies.len().max(1) {
-            let body = bodies.get(nth).map_or(BodyRow::default(), |&body| tables.bodies.row(body as usize));
-            if !subject.admits(body) {
-                continue;
-            }
-            let mut fill = subject.fill(body).ok_or(Conflict::UnknownValue)?;
-            if self.board.backward {
-                fill = fill.mirrored();
-            }
-            if let Some(operand) = subject.misfit(body, &mut ports) {
-                refusal = if refusal == Conflict::Unit { Conflict::Port { operand } } else { refusal };
-                continue;
-            }
-            let joined = self.least.join(fill, self.width);
-            if joined.is_some_and(|joined| self.board.has_room_for_spill(joined, self.width)) {
-                has_room = true;
-            } else {
-                refusal = if self.least.is_grouped_against(fill) { Conflict::Group } else { Conflict::Width };
-                // Beside other behaviors it is kept, since a removal may make room for it.
-                if bodies.len() <= 1 {
-                    continue;
-                }
-            }
-            let (first, requests, board) = (self.requests.len(), &mut self.requests, &self.board);
-            let mut repeatable = 0;
-            subject.requests(body, board.layout, blank, self.strict, &mut |request: Request| {
-                let request =
-                    Request { start: request.start.saturating_add(row), ..request }.with_mask(tables);
-                // An instruction's repeats of a resource may count once, which masks cannot say.
-                let own =
-                    if request.flags & (Request::FIXED | Request::UNIT) == 0 { 0 } else { request.mask };
-                is_plain &= request.mask != 0 && own & repeatable == 0;
-                repeatable |= own;
-                let in_sight =
-                    board.modulo || u64::from(request.start) + u64::from(request.cycles) <= board.rows.into();
-                in_sight.then(|| requests.push(request)).flatten().ok_or(Conflict::Capacity)
-            })?;
-            self.ways
-                .push(Way {
-                    requests: Span::of(first..self.requests.len()),
-                    body: bodies.get(nth).map_or(0, |&body| body as u32 + 1),
-                    fill,
-                    possible: true,
-                })
-                .ok_or(Conflict::Capacity)?;
-            affects_width |= least.is_some_and(|least| least != fill);
-            least = Some(least.map_or(fill, |least| Fill {
-                micro_ops: least.micro_ops.min(fill.micro_ops),
-                flags: least.flags & fill.flags,
-            }));
-        }
-        let member = Member {
-            variable: self.variables.len() as u32,
-            request: first_request,
-            row,
-            id: 0,
-            least: least.filter(|_| has_room).ok_or(refusal)?,
-            is_plain: is_plain && !affects_width,
-        };
-        let ways = Span::of(first_way..self.ways.len());
-        self.members
-            .push(member)
-            .and(self.variables.push(Variable { ways, affects_width, ..Variable::default() }))
-            .ok_or(Conflict::Capacity)?;
-        self.least = self.least.join(member.least, self.width).unwrap_or(self.least);
-        self.split_off_shared(ways).ok_or(Conflict::Capacity)
-    }
-
-    /// Gives each request that every way has a variable of its own.
-    fn split_off_shared(&mut self, ways: Span) -> Option<()> {
-        if let [only] = &mut self.ways[ways.range()] {
-            // The behavior's own variable can keep one request.
-            let shared = only.requests.start..only.requests.end.saturating_sub(1);
-            only.requests.start = shared.start.max(shared.end);
-            return shared.rev().try_for_each(|at| self.push_shared(at as usize));
-        }
-        for at in self.ways[ways.start as usize].requests.range().rev() {
-            let request = self.requests[at];
-            if !self.ways[ways.range()][1..]
-                .iter()
-                .all(|way| self.requests[way.requests.range()].contains(&request))
-            {
-                continue;
-            }
-            for way in &mut self.ways[ways.range()] {
-                let own = &mut self.requests[way.requests.range()];
-                own.swap(own.iter().rposition(|other| *other == request)?, own.len() - 1);
-                way.requests.end -= 1;
-            }
-            self.push_shared(self.ways[ways.start as usize].requests.end as usize)?;
-        }
-        Some(())
-    }
-
-    #[inline]
-    fn push_shared(&mut self, request: usize) -> Option<()> {
-        let ways = Span::of(self.ways.len()..self.ways.len() + 1);
-        self.variables.push(Variable { ways, ..Variable::default() })?;
-        self.ways.push(Way { requests: Span::of(request..request + 1), ..Way::default() })
-    }
-
     /// The first resource and the start of each way to meet a request.
     #[inline]
     // `Word` can be `u16` in generated Rust.

@@ -19,6 +19,7 @@ mod matching;
 mod members;
 mod modulo;
 mod occupancy;
+mod offer;
 mod ordering;
 mod out_of_order;
 pub(crate) mod outcome;

@@ -4,12 +4,13 @@
 //! What it cannot decide quickly, it leaves to the general search.
 
 use super::bundle::{Bundle, Span};
+use super::requests::Request;
 
 /// Backtracking has no pruning here, so it gives up before like units can make it slow.
 const STEPS: u32 = 256;
 
 #[inline]
-fn bits(mut mask: u64) -> impl Iterator<Item = u32> {
+pub(crate) fn bits(mut mask: u64) -> impl Iterator<Item = u32> {
     core::iter::from_fn(move || {
         let lowest = (mask != 0).then(|| mask.trailing_zeros())?;
         mask &= mask - 1;
@@ -50,6 +51,22 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'_, S, N> {
             self.placed.truncate(height);
         }
         false
+    }
+
+    /// The first of the ways that get furthest beside the others.
+    pub fn nearest_plainly(&self, variable: usize) -> Option<usize> {
+        let before = self.board.taken_now() | self.held();
+        let met = |way: usize| {
+            let mut taken = before;
+            let requests = self.requests[self.ways[way].requests.range()].iter();
+            let is_met = |request: &&Request| {
+                let free = request.mask & !taken;
+                taken |= free & free.wrapping_neg();
+                free != 0
+            };
+            requests.take_while(is_met).count()
+        };
+        self.variables[variable].ways.range().rev().max_by_key(|&way| met(way))
     }
 
     /// Whether moving others makes room for `variable`, which is then settled. `None` if undecided.

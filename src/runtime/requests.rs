@@ -140,6 +140,25 @@ impl Subject<'_, '_> {
         Some(Fill { micro_ops, flags: (flags & (FusRow::BEGIN_GROUP | FusRow::END_GROUP)) as u32 })
     }
 
+    /// A bit for each of its `count` behaviors whose ports reach the operands, with one test of each constraint.
+    /// 0 also where the list has no gates, or the caller has narrowed it.
+    #[inline(always)]
+    pub(crate) fn past_the_gates(&self, count: usize) -> u64 {
+        let tables = self.cpu.tables;
+        let is_narrowed = self.instruction.unit.is_some() || self.instruction.behavior.is_some();
+        let gates = tables.gates_of.get(self.row).unwrap_or(0);
+        if gates == 0 || is_narrowed {
+            return 0;
+        }
+        let mut passed = (1 << count) - 1;
+        for gate in tables.gates.list(gates) {
+            // No branch, since registers are hard to predict.
+            let is_shut = !self.satisfies(tables.constraints.row(gate.constraint));
+            passed &= !(gate.bodies as u64 * u64::from(is_shut));
+        }
+        passed
+    }
+
     /// The first operand that lies outside its port's class.
     #[inline]
     pub(crate) fn misfit(&self, body: BodyRow, ports: &mut Ports) -> Option<usize> {

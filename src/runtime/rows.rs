@@ -247,6 +247,12 @@ rows! {
         class,
         satisfiable,
     }
+    /// A constraint that some of a list of bodies have.
+    GateRow {
+        constraint,
+        /// A bit for each, by its position.
+        bodies,
+    }
     RegisterClassRow {
         name,
         /// A sorted list.
@@ -268,6 +274,11 @@ rows! {
 impl PairRow {
     pub const WRITE_AFTER_WRITE: usize = 0;
     pub const WRITE_AFTER_READ: usize = 1;
+}
+
+impl GateRow {
+    /// More would widen the tables' words.
+    pub const MOST_BODIES: usize = 16;
 }
 
 impl IdiomRow {
@@ -413,6 +424,8 @@ macro_rules! tables {
             pub register_parts: Packed,
             /// For each CPU and then each class, a list of bodies.
             pub behaviors: Packed,
+            /// For each list of bodies, by where it starts, a list of gates. Empty if there are no ports.
+            pub gates_of: Packed,
             /// For each opcode, a list of its operands' optional register classes.
             pub operand_classes: Packed,
             /// For each opcode, the start and the length of its `operand_ids`: see `quick`.
@@ -463,6 +476,7 @@ tables! {
     attributes: AttributeRow,
     value_sets: ValueSetRow,
     constraints: ConstraintRow,
+    gates: GateRow,
     register_classes: RegisterClassRow,
     nodes: NodeRow,
     numbers: NumberRow,

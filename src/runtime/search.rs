@@ -21,8 +21,13 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'_, S, N> {
         if verdict == Some(true) {
             return Ok(());
         }
+        let mut ways = self.variables[variable].ways.range();
+        if verdict == Some(false) {
+            // Only the reason is still wanted.
+            ways = self.nearest_plainly(variable).map_or(ways, |way| way..way + 1);
+        }
         let mut nearest: Option<(usize, Conflict)> = None;
-        for way in self.variables[variable].ways.range() {
+        for way in ways {
             match self.first_fit(variable, way) {
                 Ok(()) => return Ok(()),
                 Err(miss)

@@ -4,6 +4,7 @@ mod bodies;
 pub mod distances;
 mod extent;
 mod facts;
+mod gates;
 mod nodes;
 mod pool;
 mod quick;
@@ -59,6 +60,7 @@ struct Packer {
 /// Opcodes, registers, operands and units keep their numbers; CPUs are numbered as in `cpus`.
 pub fn pack(model: &Model, cpus: &[CpuId]) -> Tables {
     let mut tables = pack_rows(model, cpus, None);
+    gates::add(&mut tables);
     quick::add(&mut tables);
     tables
 }

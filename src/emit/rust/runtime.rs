@@ -25,6 +25,7 @@ const RUNTIME: &[(&str, &str)] = &runtime_files![
     "members",
     "modulo",
     "occupancy",
+    "offer",
     "ordering",
     "out_of_order",
     "outcome",
@@ -42,8 +43,8 @@ const RUNTIME: &[(&str, &str)] = &runtime_files![
 ];
 
 /// What `Options::recognizer` keeps or leaves out.
-const RECOGNIZER: [&str; 9] =
-    ["bundle", "hazards", "matching", "members", "modulo", "plain", "search", "stack", "throughput"];
+const RECOGNIZER: [&str; 10] =
+    ["bundle", "hazards", "matching", "members", "modulo", "offer", "plain", "search", "stack", "throughput"];
 
 pub fn write(tables: &Tables, options: Options, out: &mut String) {
     let arrays = [
@@ -53,6 +54,7 @@ pub fn write(tables: &Tables, options: Options, out: &mut String) {
         ("pair_groups", &tables.pair_groups),
         ("register_parts", &tables.register_parts),
         ("behaviors", &tables.behaviors),
+        ("gates_of", &tables.gates_of),
         ("operand_names", &tables.operand_names),
         ("operand_classes", &tables.operand_classes),
         ("operand_spans", &tables.operand_spans),
