@@ -81,7 +81,7 @@ impl Damage {
 /// Ways to parse faster. `shortcut_tests` holds each to the result that the parser gives without it.
 #[derive(Clone, Copy, Debug)]
 struct Shortcuts {
-    copy_repeats: bool,
+    take_runs: bool,
     /// The least size of a piece, if a long file is to be parsed in pieces.
     chunk_tokens: Option<usize>,
 }
@@ -96,12 +96,12 @@ impl Shortcuts {
 /// How much of a result is owed to shortcuts. The tests make sure that it is not always nothing.
 #[derive(Debug, Default)]
 struct Savings {
-    copied_instructions: usize,
+    unparsed_instructions: usize,
     parallel_chunks: usize,
 }
 
 pub fn parse(file: FileId, text: &str, context: &mut Context) -> (Vec<ast::Item>, Vec<Diagnostic>) {
-    let shortcuts = Shortcuts { copy_repeats: true, chunk_tokens: Some(chunks::TOKENS) };
+    let shortcuts = Shortcuts { take_runs: true, chunk_tokens: Some(chunks::TOKENS) };
     parse_with(file, text, context, shortcuts, &mut Savings::default())
 }
 
@@ -132,7 +132,7 @@ fn parse_with(
     shortcuts: Shortcuts,
     savings: &mut Savings,
 ) -> (Vec<ast::Item>, Vec<Diagnostic>) {
-    let (mut lexed, repeats) = if shortcuts.copy_repeats {
+    let (mut lexed, repeats) = if shortcuts.take_runs {
         lexer::lex_less_repeats(file, text, &mut context.names)
     } else {
         (lexer::lex(file, text, &mut context.names), repeats::Repeats::default())
@@ -191,11 +191,11 @@ fn parse_flawless(
     if !builder.errors.is_empty() {
         return None;
     }
-    let copied_instructions = repeats.count();
+    let unparsed_instructions = repeats.count();
     let items = repeats.restore(builder.items)?;
     context.lints.append(&mut builder.lints);
     context.range_names = builder.range_names;
-    savings.copied_instructions += copied_instructions;
+    savings.unparsed_instructions += unparsed_instructions;
     savings.parallel_chunks += parallel_chunks;
     Some(items)
 }

@@ -12,7 +12,7 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use std::cell::Cell;
 
 const CASES: u32 = 600;
-const PLAIN: Shortcuts = Shortcuts { copy_repeats: false, chunk_tokens: None };
+const PLAIN: Shortcuts = Shortcuts { take_runs: false, chunk_tokens: None };
 
 const INSTRUCTION_NAMES: &[&str] = &["A", "B1", "_long_name", "cpu", "instruction"];
 
@@ -225,11 +225,11 @@ fn shortcuts_give_what_the_plain_parser_gives() {
     let past_range_limit = Tally::default();
     let check = |case: Case| {
         let plain = outcome(&case, PLAIN);
-        prop_assert_eq!(plain.savings.copied_instructions + plain.savings.parallel_chunks, 0);
+        prop_assert_eq!(plain.savings.unparsed_instructions + plain.savings.parallel_chunks, 0);
         let chunk_tokens = Some(case.chunk_tokens);
-        let with_repeats = outcome(&case, Shortcuts { copy_repeats: true, ..PLAIN });
+        let with_repeats = outcome(&case, Shortcuts { take_runs: true, ..PLAIN });
         let with_chunks = outcome(&case, Shortcuts { chunk_tokens, ..PLAIN });
-        let with_both = outcome(&case, Shortcuts { copy_repeats: true, chunk_tokens });
+        let with_both = outcome(&case, Shortcuts { take_runs: true, chunk_tokens });
         for fast in [&with_repeats, &with_chunks, &with_both] {
             for (fast, plain) in fast.lines.iter().zip(&plain.lines) {
                 prop_assert_eq!(fast, plain);
@@ -237,9 +237,9 @@ fn shortcuts_give_what_the_plain_parser_gives() {
             prop_assert_eq!(fast.lines.len(), plain.lines.len());
         }
         let is_chunked = with_chunks.savings.parallel_chunks > 1;
-        copied.count(with_repeats.savings.copied_instructions > 0);
+        copied.count(with_repeats.savings.unparsed_instructions > 0);
         chunked.count(is_chunked);
-        both.count(with_both.savings.copied_instructions > 0 && with_both.savings.parallel_chunks > 1);
+        both.count(with_both.savings.unparsed_instructions > 0 && with_both.savings.parallel_chunks > 1);
         faulty.count(plain.has_errors);
         chunked_despite_faults.count(is_chunked && plain.has_errors);
         past_range_limit.count(plain.lines.iter().any(|line| line.contains("too many names")));

@@ -162,12 +162,14 @@ impl<'a> Schedule<'a> {
         !self.classes.is_empty()
     }
 
+    fn arms(&self) -> impl Iterator<Item = &Arm> {
+        self.lists.keys().flat_map(|list| &list.arms).chain(self.classes.iter().flat_map(|it| &it.1))
+    }
+
     /// Counts its rows in LLVM's tables, where equal lists are stored once.
     fn count_rows(&self, export: &mut Export, resources: &Resources) {
         let span = export.input.model.cpus[self.cpu.machine.cpu].machine.name.span;
-        let arms =
-            || self.lists.keys().flat_map(|list| &list.arms).chain(self.classes.iter().flat_map(|it| &it.1));
-        let reads: OrderedSet<_> = arms().map(|arm| &arm.reads).collect();
+        let reads: OrderedSet<_> = self.arms().map(|arm| &arm.reads).collect();
         let advances = reads.into_iter().flatten().filter_map(|&read| self.advances.get_index(read));
         export.add_rows(span, Table::ReadAdvances, advances.map(|it| it.0.entries()).sum());
 
@@ -176,7 +178,7 @@ impl<'a> Schedule<'a> {
         let latencies: Vec<_> =
             self.writes.keys().map(|write| timing::latency(&self.cpu.machine, &write.0)).collect();
         let row = |write: &usize| (latencies[*write], named.get(write));
-        let lists: OrderedSet<Vec<_>> = arms().map(|arm| arm.writes.iter().map(row).collect()).collect();
+        let lists: OrderedSet<Vec<_>> = self.arms().map(|arm| arm.writes.iter().map(row).collect()).collect();
         export.add_rows(span, Table::Latencies, lists.iter().map(Vec::len).sum());
 
         let uses: OrderedSet<_> = self.writes.keys().map(|write| &write.1.demands).collect();
@@ -283,9 +285,7 @@ impl<'a> Schedule<'a> {
         let mut names = vec!["ReadDefault".to_owned()];
         let mut records = BTreeMap::new();
         // An instruction that its classes time leaves its own writes unused, and TableGen refuses a read of those.
-        let arms =
-            self.lists.keys().flat_map(|list| &list.arms).chain(self.classes.iter().flat_map(|it| &it.1));
-        let used: Set<usize> = arms.flat_map(|arm| &arm.writes).copied().collect();
+        let used: Set<usize> = self.arms().flat_map(|arm| &arm.writes).copied().collect();
         for advance in self.advances.keys().skip(1) {
             let mut producers = advance.writes.clone();
             producers.retain(|(write, _)| used.contains(write));
