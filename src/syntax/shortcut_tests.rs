@@ -25,7 +25,6 @@ const INSTRUCTION_RESTS: &[&str] = &[
     "(R d(O), M in(I), to) { subunit(s); def(W, $d, @1); use(Rd, $in.base.x, $ to); effects(); }",
     "( R  d ,\r\n a_name_of_more_than_16_bytes(I) , ... ){def ( W , @0 ) ;clears(d, m.a);effects(load, store);}",
     "(R d (O), R e( I )) { def(W, $$1, @10, R:$d, $d.0, $d . e); }",
-    "(R d(O)) { derived(D); def(W${x}, $d); }",
     "() {}",
     "(R d(O)) { /* } */ }",
 ];
@@ -35,6 +34,7 @@ const OTHER_ITEMS: &[&str] = &[
     "subunit t() { latency l(); };",
     "latency l() { if p { use(E1, $a . b); } else { def(E1 + 1, R:$x.y); } }",
     "latency instruction() { }",
+    "instruction E() {} instruction X(R d(O)) { derived(D); def(W${x}, $d); }",
     "register r[0..7], q0..q3;",
     "register x[0..3] { constant[0..3] }; register clearing w[0..1];",
     "register_class R { r[0..3] }",
@@ -100,8 +100,12 @@ fn items() -> impl Strategy<Value = String> {
     let end = prop_oneof![4 => Just(String::new()), 1 => select(GAPS).prop_map(|gap| format!("{gap};"))];
     let instruction = (lint, select(INSTRUCTION_NAMES), select(INSTRUCTION_RESTS), end)
         .prop_map(|(lint, name, rest, end)| format!("{lint}instruction {name}{rest}{end}"));
+    let plain = (select(INSTRUCTION_NAMES), select(INSTRUCTION_RESTS))
+        .prop_map(|(name, rest)| format!("instruction {name}{rest}"));
+    let run = prop::collection::vec(plain, 3..6).prop_map(|run| run.join("\n"));
     let item = prop_oneof![
-        70 => instruction,
+        60 => instruction,
+        10 => run,
         29 => select(OTHER_ITEMS).prop_map(|item| format!("{item} ")),
         1 => select(FAULTY_ITEMS).prop_map(String::from),
     ];
@@ -217,7 +221,7 @@ impl Tally {
 
 #[test]
 fn shortcuts_give_what_the_plain_parser_gives() {
-    let copied = Tally::default();
+    let taken = Tally::default();
     let chunked = Tally::default();
     let both = Tally::default();
     let faulty = Tally::default();
@@ -227,17 +231,17 @@ fn shortcuts_give_what_the_plain_parser_gives() {
         let plain = outcome(&case, PLAIN);
         prop_assert_eq!(plain.savings.unparsed_instructions + plain.savings.parallel_chunks, 0);
         let chunk_tokens = Some(case.chunk_tokens);
-        let with_repeats = outcome(&case, Shortcuts { take_runs: true, ..PLAIN });
+        let with_runs = outcome(&case, Shortcuts { take_runs: true, ..PLAIN });
         let with_chunks = outcome(&case, Shortcuts { chunk_tokens, ..PLAIN });
         let with_both = outcome(&case, Shortcuts { take_runs: true, chunk_tokens });
-        for fast in [&with_repeats, &with_chunks, &with_both] {
+        for fast in [&with_runs, &with_chunks, &with_both] {
             for (fast, plain) in fast.lines.iter().zip(&plain.lines) {
                 prop_assert_eq!(fast, plain);
             }
             prop_assert_eq!(fast.lines.len(), plain.lines.len());
         }
         let is_chunked = with_chunks.savings.parallel_chunks > 1;
-        copied.count(with_repeats.savings.unparsed_instructions > 0);
+        taken.count(with_runs.savings.unparsed_instructions > 0);
         chunked.count(is_chunked);
         both.count(with_both.savings.unparsed_instructions > 0 && with_both.savings.parallel_chunks > 1);
         faulty.count(plain.has_errors);
@@ -252,7 +256,7 @@ fn shortcuts_give_what_the_plain_parser_gives() {
     if let Err(failure) = TestRunner::new(config).run(&cases(), check) {
         panic!("{failure}");
     }
-    copied.assert_percent(20);
+    taken.assert_percent(20);
     chunked.assert_percent(40);
     both.assert_percent(20);
     faulty.assert_percent(25);
