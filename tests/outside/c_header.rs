@@ -16,6 +16,7 @@ pub fn trials() -> Vec<Trial> {
     let mut trials = vec![
         trial("c_header::hostile_names", &PROGRAMS, hostile_names),
         trial("c_header::random", &PROGRAMS, random_models),
+        trial("c_header::many_cpus_and_opcodes", &PROGRAMS, many_cpus_and_opcodes),
         trial("c_header::manual", &PROGRAMS, manual),
     ];
     let fixtures = ["tests/generated_rust/rich.mdl", "tests/c/conditions.mdl"].map(common::repo);
@@ -245,6 +246,23 @@ fn random_models() {
             compare(&sandbox.write("a.mdl", common::moving::Machine::draw(&mut Random(seed)).text()), 1, 2);
     }
     assert!(compared >= 6, "{compared}");
+}
+
+/// Past a size, a query finds its rows through the opcode's class.
+fn many_cpus_and_opcodes() {
+    let text = "phases { E[1..9] } register r[0..3]; register_class R { r[0..3] }
+        for c in [0..69] {
+          cpu C${c} { func_unit U${c} u(); }
+          func_unit U${c}() { for k in [0..6] { subunit s${k}(1 + c / 20 + k / 2); } }
+        }
+        for k in [0..6] {
+          subunit s${k}(int n) {{ def(E1 + n - 1, $d); use(E1 + k / 4, $a); }}
+          for i in [0..1099] { instruction I${k}_${i}(R d(O), R a(I)) { subunit(s${k}); } }
+        }";
+    let model = common::model(text);
+    let (header, _) = model.to_c("t_").unwrap();
+    assert!(header.contains("#define t_BY_OPCODE_ 0\n"));
+    queries(&model, &header, &Driver::new(&header, 1), false);
 }
 
 fn hostile_names() {

@@ -3,6 +3,7 @@
 //! ```text
 //! opcode -> class;  (CPU, class) -> form, followed by one for each of its cases
 //! form -> latency, micro-ops, throughput; each operand's rows and columns; choices of reservations
+//! (CPU, opcode) -> its first operand, for the distances; in a large family, through the class
 //! ```
 
 mod constants;
