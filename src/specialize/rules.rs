@@ -185,19 +185,13 @@ impl Expander<'_, '_> {
             return Ok(());
         }
         let syntax = frame.filler.rule(self.cx, written);
-        if let Some(ClassCall { class, caller, .. }) = call {
-            if !(caller.verb.writes() && written.verb.writes() || caller.verb.reads() && written.verb.reads())
-            {
-                let deed = if written.verb.writes() { "a write" } else { "a read" };
-                let message = format!(
-                    "`{}` times {deed}, but is named in a `{}`",
-                    program.text(class),
-                    caller.verb.name()
-                );
-                self.report(
-                    Diagnostic::new(Code::Field, written.span, message).label(caller.span, "named here"),
-                );
-            }
+        if let Some(ClassCall { class, caller, .. }) = call
+            && !(caller.verb.writes() && written.verb.writes() || caller.verb.reads() && written.verb.reads())
+        {
+            let deed = if written.verb.writes() { "a write" } else { "a read" };
+            let message =
+                format!("`{}` times {deed}, but is named in a `{}`", program.text(class), caller.verb.name());
+            self.report(Diagnostic::new(Code::Field, written.span, message).label(caller.span, "named here"));
         }
         let mut rule = BoundRule {
             phase: self.machine.constant(&syntax.phase),
