@@ -183,3 +183,59 @@ fn line_ends_and_colours_hide_nothing() {
         assert_has(&spills(&text).1, json!({"inner": {"spills": 1, "reloads": 0}}));
     }
 }
+
+/// A function whose loop has `lines`.
+fn looping(lines: &str) -> String {
+    format!("f:\n addi a5, sp, 16\n.L1:\n {lines}\n addi a0, a0, -1\n bnez a0, .L1\n ret\n")
+}
+
+#[test]
+fn text_beside_an_instruction_hides_nothing() {
+    let disassembly = |marks: &str| {
+        format!(
+            "0000 <f>:\n   |- n = X10\n 0: e2810807 vl8r.v v16, (sp){marks}\n 4: fd75 bnez a0, 0x0 <f>{marks}\n 6: 8082 ret{marks}\n"
+        )
+    };
+    let commented = [
+        "vl8r.v v16, (sp) /* a reload */",
+        "/* vs8r.v v8, (sp)\n is gone; # */ vl8r.v /* to */ v16, ( sp )",
+        "# see /* below\n vl8r.v v16, (sp) // */",
+    ];
+    let drawn = ["   | | ^ ", "| v", "   \u{2503} \u{253B}"];
+    for text in commented.map(looping).into_iter().chain(drawn.map(disassembly)) {
+        assert_has(&spills(&text).1, json!({"loops_known": true, "inner": {"spills": 0, "reloads": 1}}));
+    }
+}
+
+#[test]
+fn a_line_that_could_be_a_reload_is_never_clean() {
+    let hiding = [
+        "reload v16",
+        "restore_acc",
+        "restore a5",
+        ".word 0xe2810807",
+        "vl8r.v v16, (P)",
+        "th.vle.v v16, (sp)",
+    ];
+    for line in hiding {
+        let (status, function) = spills(&looping(line));
+        assert_eq!((status, &function["undecoded_lines"]), (1, &json!([4])), "{line}");
+    }
+    let harmless = ["th.addsl a1, a1, a2, 1", "STEP = 4", ".section .rodata\n.L2: .word .L1\n.text"];
+    for line in harmless {
+        assert_eq!(spills(&(looping(line) + ".word 7\ng: ret")).0, 0, "{line}");
+    }
+}
+
+#[test]
+fn a_pointer_whose_steps_cancel_names_a_slot() {
+    for (there, back, reloads) in [
+        ("addi a5, a5, 32", "addi a5, a5, -0x20", 1),
+        ("add a5, a5, t0", "sub a5, a5, t0", 1),
+        ("addi a5, a5, 32", "addi a5, a5, -16", 0),
+        ("add a5, a5, t0", "sub a5, a5, t1", 0),
+    ] {
+        let function = spills(&looping(&format!("{there}\n vle32.v v8, (a5)\n {back}"))).1;
+        assert_eq!(function["inner"]["reloads"], reloads, "{there}; {back}");
+    }
+}

@@ -31,7 +31,8 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
             version: None,
             is_like_mca: false,
         };
-        object::disassemble(&assembler, path).map_err(Stop::Usage)?
+        // An object need not say that it has vector code.
+        object::disassemble(&assembler, path, &["--mattr=+v"]).map_err(Stop::Usage)?
     } else {
         console::decode(path, bytes)?
     };

@@ -36,10 +36,14 @@ fn dump(assembler: &Assembler, command: &mut Command, path: &Path) -> Result<Str
     Ok(text)
 }
 
-pub fn disassemble(assembler: &Assembler, path: &Path) -> Result<SourceFile, Box<Diagnostic>> {
+pub fn disassemble(
+    assembler: &Assembler,
+    path: &Path,
+    options: &[&str],
+) -> Result<SourceFile, Box<Diagnostic>> {
     // The file says what its own triple is, so a wrong one fails later instead of reading as nonsense.
     let mut command = Command::new(assembler.sibling("llvm-objdump"));
-    command.args(["--disassemble", "--reloc"]);
+    command.args(["--disassemble", "--reloc"]).args(options);
     let text = dump(assembler, &mut command, path)?;
     let mut file = SourceFile::new(path.to_owned(), text.into_bytes());
     file.name += " (disassembled)";

@@ -1,7 +1,8 @@
 //! Functions of RISC-V code, and how they are read from assembly.
 
-use super::disassembly;
 use super::flow::Transfer;
+use super::liveness::vector_register;
+use super::{disassembly, mnemonics};
 use crate::id::Set;
 
 pub struct Function<'a> {
@@ -30,10 +31,21 @@ pub struct Instruction<'a> {
     pub operands: Vec<&'a str>,
     /// The kind and the symbol, from `objdump -r`.
     pub relocation: Option<(&'a str, &'a str)>,
+    /// In assembly, its name is no instruction's.
+    pub is_macro: bool,
 }
 
 /// Directives that make code which the text does not show.
 const HIDING: [&str; 6] = [".insn", ".macro", ".rept", ".irp", ".include", ".incbin"];
+
+/// Directives that make bytes, which among instructions are code too.
+const DATA: [&str; 12] = [
+    ".byte", ".half", ".short", ".word", ".long", ".int", ".dword", ".quad", ".2byte", ".4byte", ".8byte",
+    ".fill",
+];
+
+const SECTIONS: [&str; 7] =
+    [".text", ".data", ".bss", ".section", ".pushsection", ".popsection", ".previous"];
 
 const REGISTERS: [&str; 32] = [
     "zero", "ra", "sp", "gp", "tp", "t0", "t1", "t2", "s0", "s1", "a0", "a1", "a2", "a3", "a4", "a5", "a6",
@@ -42,7 +54,7 @@ const REGISTERS: [&str; 32] = [
 
 /// The integer register that an operand names, alone or as the base of an address.
 pub fn register(operand: &str) -> Option<u32> {
-    let name = operand.rsplit('(').next()?.trim_end_matches(')');
+    let name = operand.rsplit('(').next()?.trim_end_matches(')').trim();
     let numbered =
         name.strip_prefix('x').and_then(|number| number.parse().ok()).filter(|&number| number < 32);
     numbered
@@ -65,6 +77,7 @@ impl<'a> Instruction<'a> {
             compressed: mnemonic.starts_with("c."),
             operands,
             relocation: None,
+            is_macro: false,
         }
     }
 
@@ -74,6 +87,15 @@ impl<'a> Instruction<'a> {
         let is_plain = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"._".contains(&byte);
         !self.mnemonic.starts_with(|first: char| first.is_ascii_lowercase())
             || !self.mnemonic.bytes().all(is_plain)
+            || self.is_macro
+            || self.is_obscure_access()
+    }
+
+    /// It loads or stores a vector, but is a vendor's instruction or has an address that names no register.
+    fn is_obscure_access(&self) -> bool {
+        let [data, address, ..] = self.operands[..] else { return false };
+        let is_access = vector_register(data).is_some() && address.contains('(');
+        is_access && (!self.mnemonic.starts_with('v') || register(address).is_none())
     }
 
     /// The integer register that it writes, calls aside.
@@ -179,6 +201,8 @@ fn assembly(text: &str) -> Vec<Function<'_>> {
         }
     }
     let mut functions = vec![Function::new("(unnamed)", 1)];
+    // Data that no instruction has followed yet.
+    let mut data = None;
     for (number, mut statement) in statements {
         while let Some((label, rest)) = statement
             .split_once(':')
@@ -188,6 +212,7 @@ fn assembly(text: &str) -> Vec<Function<'_>> {
                 || branched_to.contains(label) && !exported.contains(label);
             if !is_local {
                 functions.push(Function::new(label, number));
+                data = None;
             }
             functions
                 .last_mut()
@@ -195,12 +220,53 @@ fn assembly(text: &str) -> Vec<Function<'_>> {
                 .for_each(|function| function.labels.push((label, function.code.len())));
             statement = rest.trim();
         }
-        if let Some(function) = functions.last_mut().filter(|_| {
-            !statement.is_empty()
-                && (!statement.starts_with('.') || HIDING.iter().any(|it| statement.starts_with(it)))
-        }) {
-            function.code.push(Instruction::parse(statement, number, None));
+        let Some(function) = functions.last_mut().filter(|_| !statement.is_empty()) else { continue };
+        let instruction = Instruction::parse(statement, number, None);
+        let is_assignment =
+            statement.split_once('=').is_some_and(|(name, _)| !name.trim().contains([' ', '\t']));
+        if DATA.contains(&instruction.mnemonic) {
+            data.get_or_insert(instruction);
+        } else if SECTIONS.contains(&instruction.mnemonic) {
+            data = None;
+        } else if !statement.starts_with('.') && !is_assignment
+            || HIDING.iter().any(|it| statement.starts_with(it))
+        {
+            function.code.extend(data.take());
+            function
+                .code
+                .push(Instruction { is_macro: !mnemonics::is_known(instruction.mnemonic), ..instruction });
         }
     }
     functions
+}
+
+/// Blanks each `/* */` comment of assembly, and keeps its lines.
+pub fn without_block_comments(text: &str) -> String {
+    let mut kept = String::with_capacity(text.len());
+    let mut is_open = false;
+    for mut line in text.split_inclusive('\n') {
+        loop {
+            if is_open {
+                let Some((_, after)) = line.split_once("*/") else {
+                    kept.push('\n');
+                    break;
+                };
+                kept.push(' ');
+                line = after;
+            }
+            // Strings stand only in directives, which are not read.
+            let opening = line
+                .split_once("/*")
+                .filter(|(before, _)| !before.contains(['#', '"']) && !before.contains("//"));
+            is_open = opening.is_some();
+            let Some((before, after)) = opening else {
+                kept.push_str(line);
+                break;
+            };
+            kept.push_str(before);
+            line = after;
+        }
+    }
+    // One that never ends must not hide the code after it.
+    if is_open { text.to_owned() } else { kept }
 }

@@ -67,6 +67,21 @@ fn after_encoding(text: &str) -> (u64, &str) {
     }
 }
 
+/// Less the lines that `--debug-vars` draws on the right, in which `v` is an end.
+fn without_lifelines(mut text: &str) -> &str {
+    loop {
+        text = text.trim_end_matches(|mark: char| {
+            mark.is_whitespace() || matches!(mark, '|' | '^' | '\u{2500}'..='\u{257F}')
+        });
+        match text.strip_suffix('v') {
+            Some(before) if !before.ends_with(|last: char| last.is_ascii_alphabetic() || last == '.') => {
+                text = before
+            }
+            _ => return text,
+        }
+    }
+}
+
 pub fn read(text: &str) -> Vec<Function<'_>> {
     let has_addresses = text
         .lines()
@@ -102,7 +117,7 @@ pub fn read(text: &str) -> Vec<Function<'_>> {
         // `-w` puts a relocation on its instruction's line.
         let (rest, relocation) =
             rest.split_once("R_RISCV_").map_or((rest, None), |(rest, it)| (rest, Some(it)));
-        let (bytes, rest) = after_encoding(rest.split('#').next().unwrap_or_default());
+        let (bytes, rest) = after_encoding(without_lifelines(rest.split('#').next().unwrap_or_default()));
         let rest = rest
             .strip_suffix(':')
             .and_then(|it| it.rsplit_once(char::is_whitespace))

@@ -36,7 +36,7 @@ impl VectorType {
     }
 }
 
-fn vector_register(operand: &str) -> Option<u32> {
+pub fn vector_register(operand: &str) -> Option<u32> {
     operand.strip_prefix('v')?.trim_end_matches(".t").parse().ok().filter(|&number| number < 32)
 }
 

@@ -6,6 +6,7 @@ pub mod budget_text;
 mod disassembly;
 mod flow;
 mod liveness;
+mod mnemonics;
 pub mod register_file;
 pub mod spills;
 mod strides;

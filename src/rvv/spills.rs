@@ -3,7 +3,7 @@
 use super::assembly::{self, Function, Instruction, register};
 use super::flow::{Flow, Transfer};
 use super::liveness::live_registers;
-use super::strides;
+use super::{disassembly, strides};
 use crate::diagnostic::wording::{count, list};
 use serde::Serialize;
 use std::fmt::Write;
@@ -125,7 +125,11 @@ impl Instruction<'_> {
 }
 
 pub fn analyze(text: &str) -> Result<Vec<Report>, String> {
-    Ok(assembly::read(&plain(text))?.iter().map(report).collect())
+    let mut text = plain(text);
+    if !disassembly::is_disassembly(&text) {
+        text = assembly::without_block_comments(&text);
+    }
+    Ok(assembly::read(&text)?.iter().map(report).collect())
 }
 
 /// Ends every line with `\n`, and drops the colours that objdump can add.
@@ -287,7 +291,7 @@ pub fn text(reports: &[Report]) -> String {
             (
                 &report.undecoded_lines,
                 "an instruction was not decoded or understood",
-                "pass the object file, or disassemble it with `llvm-objdump -d --mattr=+v`",
+                "assemble a source first, or disassemble with a newer `llvm-objdump -d --mattr=+v`",
             ),
         ];
         for (lines, what, remedy) in advice.into_iter().filter(|entry| !entry.0.is_empty()) {

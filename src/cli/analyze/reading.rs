@@ -30,7 +30,7 @@ impl CodeFile {
         } else {
             let facts = facts(arguments, machine);
             let assembler = assembler(arguments, &facts)?.ok_or_else(|| Stop::usage(NO_TRIPLE))?;
-            object::disassemble(&assembler, path).map_err(Stop::Usage)?
+            object::disassemble(&assembler, path, &[]).map_err(Stop::Usage)?
         };
         if file.text.contains('\0') {
             return Err(Stop::usage(format!("`{}` is neither text nor an object file", file.name)));
