@@ -5,10 +5,12 @@ use crate::common::{Sandbox, Simulation, repo};
 #[test]
 fn a_batch_reads_every_form_and_explains_each_question_mark() {
     let sandbox = Sandbox::new();
-    sandbox.write("p", "E31,MUL,rd,ADD,rs1\r\nE31 MUL.rd ADD.rs1\n\"E31\"; MUL.rd; ADD.rs1\nE13 MUL rd ADD rs1\n\nE31 MUL rd ADD rd\n");
+    sandbox.write("p", "E31,MUL,rd,ADD,rs1\r\nE31 MUL.rd ADD.rs1\n\"E31\"; MUL.rd; ADD.rs1\nE13 MUL rd ADD rs1\n\nE31 MUL rd ADD rd\nE31 MUL.rd\n");
     let run = sandbox.mdlc(&format!("latency {} --batch p", repo("targets/riscv.mdl").display()));
-    assert_eq!((run.status, &run.stdout[..]), (0, "5\n5\n5\n?\n?\n?\n"));
-    for cause in ["p:4: there is no CPU `E13`", "p:5: expected", "p:6: `ADD.rd` is an output"] {
+    assert_eq!((run.status, &run.stdout[..]), (0, "5\n5\n5\n?\n?\n?\n?\n"));
+    for cause in
+        ["p:4: there is no CPU `E13`", "p:5: expected", "p:6: `ADD.rd` is an output", "p:7: expected"]
+    {
         assert!(run.stderr.contains(cause), "{run:?}");
     }
 }
@@ -95,4 +97,24 @@ fn an_interrupted_write_leaves_no_hidden_file() {
     }
     formatter.wait().unwrap();
     assert!(!has_hidden());
+}
+
+#[test]
+fn a_depfile_never_replaces_a_description() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.mdl", DIVIDER);
+    sandbox.write("b.mdl", DIVIDER);
+    let run = sandbox.mdlc("compile a.mdl -o a.rs --depfile b.mdl");
+    assert!(run.status == 2 && run.stderr.contains("`b.mdl` is a description"), "{run:?}");
+    assert!(sandbox.read("b.mdl") == DIVIDER && !sandbox.path("a.rs").exists());
+}
+
+#[test]
+fn an_output_with_an_extension_of_c_gets_c() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.mdl", DIVIDER);
+    for name in ["a.h", "a.c", "a.CPP"] {
+        assert_eq!(sandbox.mdlc(&format!("compile a.mdl -o {name}")).status, 0);
+        assert!(sandbox.read(name).contains("#include <stdint.h>"), "{name}");
+    }
 }

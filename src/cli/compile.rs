@@ -71,7 +71,7 @@ const PARTS: [RustPart; 4] =
     [RustPart::Recognizer, RustPart::Opcodes, RustPart::Operands, RustPart::Registers];
 
 /// The first of each format is its default.
-const EXTENSIONS: [(Format, &str); 7] = [
+const EXTENSIONS: [(Format, &str); 11] = [
     (Format::Rust, "rs"),
     (Format::Tablegen, "td"),
     (Format::Json, "json"),
@@ -79,6 +79,10 @@ const EXTENSIONS: [(Format, &str); 7] = [
     (Format::C, "hpp"),
     (Format::C, "hh"),
     (Format::C, "hxx"),
+    (Format::C, "c"),
+    (Format::C, "cc"),
+    (Format::C, "cpp"),
+    (Format::C, "cxx"),
 ];
 
 pub fn run(arguments: &Arguments, console: &Console) -> Outcome {

@@ -120,18 +120,20 @@ pub fn write(path: &Path, text: &str, inputs: &Sources) -> Outcome {
     if inputs.iter().any(|input| load::identity(&input.path) == target) {
         return Err(Stop::usage(format!("`{}` is an input, so it cannot be the output", path.display())));
     }
-    if path.is_file()
-        && [path, &target].iter().any(|it| it.extension().is_some_and(|own| own.eq_ignore_ascii_case("mdl")))
-    {
-        return Err(Stop::usage(format!(
-            "`{}` is a description, so it cannot be the output",
-            path.display()
-        )));
-    }
+    spare_description(path, "the output")?;
     output::write_if_changed(path, text.as_bytes()).map_err(|error| match error.kind() {
         io::ErrorKind::BrokenPipe => Stop::PipeClosed,
         _ => Stop::io("write", path, &error),
     })
+}
+
+/// Refuses to make an existing MDL file serve as `role`.
+pub fn spare_description(path: &Path, role: &str) -> Outcome {
+    let is_mdl = |path: &Path| path.extension().is_some_and(|own| own.eq_ignore_ascii_case("mdl"));
+    if path.is_file() && (is_mdl(path) || is_mdl(&load::identity(path))) {
+        return Err(Stop::usage(format!("`{}` is a description, so it cannot be {role}", path.display())));
+    }
+    Ok(())
 }
 
 /// The user did not choose this name, so it may replace only an earlier output.

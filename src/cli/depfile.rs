@@ -23,6 +23,7 @@ impl<'a> Depfile<'a> {
                 return Err(Stop::usage(message));
             }
         }
+        console::spare_description(path, "the depfile")?;
         let outputs = outputs.iter().map(|path| escaped(path)).collect::<Outcome<Vec<_>>>()?;
         let inputs = inputs.iter().map(|path| escaped(path)).collect::<Outcome<OrderedSet<_>>>()?;
         let mut rule = outputs.join(&b' ');

@@ -192,12 +192,16 @@ fn batch_line(arguments: &Arguments, compilation: &Compilation, line: &str) -> O
     if words.iter().skip(1).any(|word| word.contains(' ')) || words.len() < 3 {
         words = split(&['\t', ',', ';', ' ']);
     }
+    let model = &compilation.model;
+    let names_cpu = |word: &str| model.cpu_named(word).is_some() && model.instruction_named(word).is_none();
+    let malformed = || Stop::usage("expected `cpu A op B op`, or `cpu A.op B.op`");
     let (cpu, operands) = match words[..] {
+        [first, _] | [first, _, _, _] if names_cpu(first) => return Err(malformed()),
         [first, second] => (None, [first.to_owned(), second.to_owned()]),
         [cpu, first, second] => (Some(cpu), [first.to_owned(), second.to_owned()]),
         [a, i, b, j] => (None, [format!("{a}.{i}"), format!("{b}.{j}")]),
         [cpu, a, i, b, j, ..] => (Some(cpu), [format!("{a}.{i}"), format!("{b}.{j}")]),
-        _ => return Err(Stop::usage("expected `cpu A op B op`, or `cpu A.op B.op`")),
+        _ => return Err(malformed()),
     };
     let cpu = compilation.one_cpu(cpu.or(arguments.cpus.first().map(String::as_str)))?;
     let verbs = arguments.kind.verbs();
