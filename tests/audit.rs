@@ -87,6 +87,63 @@ fn only_a_reason_hides_a_finding_from_the_audit() {
     assert_eq!(sandbox.mdlc("audit a.mdl --accept ok.txt -D advice").stdout, "0 findings; 1 accepted\n");
     sandbox.write("ok.txt", "untimed-result Core LDPAIR\n");
     assert!(sandbox.mdlc("audit a.mdl --accept ok.txt").stderr.contains("ok.txt:1: expected"));
+    sandbox.write("ok.txt", "untimed-result Cor LDPAIR: it is a flag\n");
+    assert!(sandbox.mdlc("audit a.mdl --accept ok.txt").stderr.contains("ok.txt:1: there is no CPU `Cor`"));
+}
+
+#[test]
+fn advice_can_be_denied_for_one_instruction() {
+    let sandbox = with("second_result_untimed");
+    let text = sandbox.read("a.mdl");
+    for (item, status) in [("instruction LDPAIR(", 1), ("instruction LD(", 0)] {
+        sandbox.write("a.mdl", text.replace(item, &format!("#[deny(untimed-result)] {item}")));
+        assert_eq!(["check a.mdl", "audit a.mdl"].map(|command| sandbox.mdlc(command).status), [status; 2]);
+    }
+}
+
+/// The code, CPU and first instruction of each finding on `text`.
+fn audited(text: &str) -> Vec<String> {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.mdl", format!("phases {{ F, E[1..20] }} register_class R {{ r[0..7] }} {text}"));
+    let line =
+        |it: &Value| format!("{} {} {}", it["code"], it["cpu"], it["instructions"][0]).replace('"', "");
+    findings(&sandbox, "").iter().map(line).collect()
+}
+
+#[test]
+fn a_free_load_is_found_among_few_forms_and_with_a_plain_address() {
+    for address in ["mem m(I)", "R m(I), imm offset(I)"] {
+        let forms = |name: &str, register: u32, memory: u32| {
+            format!(
+                "instruction {name}rr(R d(O), R a(I), R b(I)) {{ subunit(s{name}r); effects(); }}
+                 instruction {name}rm(R d(O), R a(I), {address}) {{ subunit(s{name}m); effects(load); }}
+                 subunit s{name}r() {{{{ def(E{register}, $d); fus(U); }}}}
+                 subunit s{name}m() {{{{ def(E{memory}, $d); fus(U); }}}}"
+            )
+        };
+        let audit = |forms: String| {
+            audited(&format!(
+                "operand imm() {{}} operand mem(R base, imm offset) {{}} cpu C {{ func_unit U u(); }} {forms}"
+            ))
+        };
+        assert_eq!(audit(forms("ADD", 1, 5) + &forms("DOT", 4, 4)), ["free-load C DOTrm"], "{address}");
+        assert_eq!(audit(forms("DIV", 20, 5)), ["free-load C DIVrm"], "{address}");
+        assert!(audit(forms("ADD", 1, 1) + &forms("DOT", 4, 4)).is_empty(), "{address}");
+    }
+}
+
+#[test]
+fn a_shared_bypass_must_be_fed_on_each_cpu() {
+    let with = |tags: &str, tag: &str| {
+        audited(&format!(
+            "cpu Old {{ func_unit U u(); }} cpu New : Old {{ override MUL {{ def(E3, $d) {tag}; fus(U); }} }}
+             subunit mac() {{{{ use(E1, $a) from {tags} (2); def(E3, $d); fus(U); }}}}
+             subunit mul() {{{{ def(E3, $d) as Slow; fus(U); }}}}
+             instruction MAC(R d(O), R a(I)) {{ subunit(mac); }} instruction MUL(R d(O), R a(I)) {{ subunit(mul); }}"
+        ))
+    };
+    assert_eq!(with("Slow", ""), ["unfed-bypass New MAC"]);
+    assert!(with("Slow, Fast", "as Fast").is_empty());
 }
 
 #[test]

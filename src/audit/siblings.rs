@@ -92,7 +92,7 @@ fn memory_forms(model: &Model) -> Vec<Pair> {
         letters.chain(endings.filter(|cut| cut[1].len() != 1))
     };
     let is_folded = |id: &InstructionId| match has(model, *id, Effects::LOAD) {
-        Some(loads) => loads && has(model, *id, Effects::STORE) == Some(false) && count(*id)[1] == 1,
+        Some(loads) => loads && has(model, *id, Effects::STORE) == Some(false) && count(*id)[1] <= 1,
         None => count(*id)[1] == 1,
     };
     let mut folded: Map<[&str; 2], Vec<(&str, InstructionId)>> = Map::default();
@@ -100,22 +100,26 @@ fn memory_forms(model: &Model) -> Vec<Pair> {
         cuts(id).for_each(|[head, mark, tail]| folded.entry([head, tail]).or_default().push((mark, id)));
     }
     let results = |id| Summary::results(model.shape_of(id)).map(|(_, leaf)| leaf.ty);
+    let replaces_a_source = |plain: InstructionId, marked: InstructionId| match count(marked) {
+        // The address is a plain register, so only the effects tell the forms apart.
+        [registers, 0] => {
+            registers > 1 && count(plain)[0] == registers && has(model, plain, Effects::LOAD) != Some(true)
+        }
+        [registers, _] => count(plain)[0] == registers + 1,
+    };
     let mut by_marks: OrderedMap<[&str; 2], Vec<Pair>> = OrderedMap::default();
     for plain in model.instructions.ids().filter(|&id| !folded.is_empty() && count(id)[1] == 0) {
         for [head, own, tail] in cuts(plain) {
             for &(mark, marked) in folded.get(&[head, tail]).into_iter().flatten().take(32) {
                 let is_shortest = own.is_empty() || own.bytes().next() != mark.bytes().next();
-                if is_shortest
-                    && count(plain)[0] == count(marked)[0] + 1
-                    && results(plain).eq(results(marked))
-                {
+                if is_shortest && replaces_a_source(plain, marked) && results(plain).eq(results(marked)) {
                     by_marks.entry([own, mark]).or_default().push(Pair { plain, marked });
                 }
             }
         }
     }
     let most = by_marks.values().map(Vec::len).max().unwrap_or(0);
-    by_marks.into_values().filter(|pairs| pairs.len() >= 2.max(most / 4)).flatten().collect()
+    by_marks.into_values().filter(|pairs| pairs.len() >= most.min(2).max(most / 4)).flatten().collect()
 }
 
 /// A suffix starts with `_` or a small letter and has no digit, so it is no width and no other mnemonic.

@@ -66,8 +66,12 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     }
     cpus.sort();
     cpus.dedup();
-    let accepted =
-        arguments.accept.as_deref().map_or(Ok(Vec::new()), |path| read_accepted(path, compilation))?;
+    // With `--cpu`, a target's other CPUs are not imported.
+    let has_all_cpus = target.is_none() || arguments.cpus.is_empty();
+    let accepted = arguments
+        .accept
+        .as_deref()
+        .map_or(Ok(Vec::new()), |path| read_accepted(path, compilation, has_all_cpus))?;
 
     let mut findings = audit::find(compilation, &cpus, target.as_ref().map(|it| it.patterns(model)));
     findings.retain(|finding| chosen.get(&finding.code) != Some(&Level::Allow));
@@ -83,6 +87,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         chosen.get(&finding.code) == Some(&Level::Deny)
             || finding.code == Code::DeadPattern && chosen.get(&Code::DeadLetter) == Some(&Level::Deny)
             || levels.at(finding.code, [finding.odd.span].into_iter()) == Level::Deny
+            || finding.instruction_at(Level::Deny, model, levels).is_some()
     };
     let fails = findings.iter().any(is_denied);
     let accepted = shown - findings.len();
@@ -204,7 +209,7 @@ impl Accepted {
     }
 }
 
-fn read_accepted(path: &Path, compilation: &Compilation) -> Outcome<Vec<Accepted>> {
+fn read_accepted(path: &Path, compilation: &Compilation, has_all_cpus: bool) -> Outcome<Vec<Accepted>> {
     let file = console::read_text(path)?;
     let mut entries = Vec::new();
     for (number, line) in (1..).zip(file.text.lines()) {
@@ -226,9 +231,10 @@ fn read_accepted(path: &Path, compilation: &Compilation) -> Outcome<Vec<Accepted
         let instruction =
             (instruction != "*").then(|| model.instruction_named(instruction).ok_or_else(unknown));
         let instruction = instruction.transpose()?;
-        // With `--cpu`, a target's other CPUs are not imported.
         if cpu == "*" || model.cpu_named(cpu).is_some() {
             entries.push(Accepted { codes, cpu: model.cpu_named(cpu), instruction });
+        } else if has_all_cpus {
+            return Err(fault(format!("there is no CPU `{cpu}`")));
         }
     }
     Ok(entries)

@@ -1,6 +1,6 @@
 //! What advice and the audit report.
 
-use crate::diagnostic::{Code, Diagnostic, Fix, wording};
+use crate::diagnostic::{Code, Diagnostic, Fix, Level, Levels, wording};
 use crate::id::OrderedMap;
 use crate::model::{CpuId, InstructionId, Model};
 use crate::source::Span;
@@ -78,10 +78,23 @@ impl Finding {
         (!self.instructions.is_empty()).then_some(self)
     }
 
-    pub fn diagnostic(self, model: &Model) -> Diagnostic {
+    /// The name of an instruction for which it has `level`.
+    pub fn instruction_at(&self, level: Level, model: &Model, levels: &Levels) -> Option<Span> {
+        let mut names = self.instructions.iter().map(|&id| model.instructions[id].name.span);
+        names.find(|&name| levels.at(self.code, [self.odd.span, name].into_iter()) == level)
+    }
+
+    pub fn diagnostic(self, model: &Model, levels: &Levels) -> Diagnostic {
+        // A diagnostic has the level of its labels' places.
+        let own_level = levels.at(self.code, [self.odd.span].into_iter());
+        let mut stricter = [Level::Deny, Level::Warn].into_iter().take_while(|&level| level != own_level);
+        let raised_at = stricter.find_map(|level| self.instruction_at(level, model, levels));
         let mut advice = Diagnostic::new(self.code, self.odd.span, self.message(model)).here(self.odd.text);
         if let Some(sibling) = self.sibling {
             advice = advice.label(sibling.span, sibling.text);
+        }
+        if let Some(name) = raised_at {
+            advice = advice.label(name, "its level is raised for this instruction");
         }
         let others = &self.instructions[usize::from(self.follows_name).min(self.instructions.len())..];
         if !others.is_empty() {

@@ -97,6 +97,8 @@ pub fn check(subject: Subject, levels: &Levels, out: &mut Diagnostics) {
             continue;
         }
         let level = |code, spans: &[_]| levels.at(code, spans.iter().copied()) == Level::Allow;
-        out.extend(finding.without(subject.model, &level).map(|finding| finding.diagnostic(subject.model)));
+        out.extend(
+            finding.without(subject.model, &level).map(|finding| finding.diagnostic(subject.model, levels)),
+        );
     }
 }

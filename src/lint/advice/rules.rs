@@ -8,12 +8,14 @@ use crate::model::{Access, Body, Cpu, InstructionId, SchedClassId, Shape, Target
 use crate::runtime::Effects;
 use crate::source::{Ident, Name, Span};
 
-/// What one CPU shows of the rules that CPUs can share. They are at fault only if no CPU has a use for them.
+/// What one CPU shows of the rules that CPUs can share, for which another may have a use.
 #[derive(Default)]
 pub(super) struct Sightings {
     /// The tags of a read that nothing writes, by their places.
     unfed: OrderedMap<Span, (Ident, Vec<SchedClassId>)>,
     fed: Set<Span>,
+    /// The tags of reads that have no other tag which is written.
+    starved: Set<Span>,
     /// The rules whose `@n` names no operand.
     surplus: OrderedMap<Span, (u32, Vec<SchedClassId>)>,
     /// The rules that name one.
@@ -63,6 +65,9 @@ pub(super) fn check(subject: Subject, cpu: &Cpu, users: &Users, findings: &mut F
         });
     }
     for (bypass, classes) in reads {
+        if !bypass.tags.iter().any(|tag| sightings.written.contains(&tag.name)) {
+            sightings.starved.extend(bypass.tags.iter().map(|tag| tag.span));
+        }
         for &tag in &bypass.tags {
             if sightings.written.contains(&tag.name) {
                 sightings.fed.insert(tag.span);
@@ -80,20 +85,20 @@ pub(super) fn check_across(subject: Subject, all: &[Sightings], findings: &mut [
         for (span, (tag, classes)) in &own.unfed {
             // A tag that no CPU writes is `unused-tag`.
             let writer = model.cpus.ids().zip(all).find(|(_, other)| other.written.contains(&tag.name));
-            let Some((writer, _)) = writer.filter(|_| !all.iter().any(|other| other.fed.contains(span)))
-            else {
-                continue;
-            };
+            // A read that CPUs share may list a tag for each.
+            let serves_another =
+                !own.starved.contains(span) && all.iter().any(|other| other.fed.contains(span));
+            let Some((writer, _)) = writer.filter(|_| !serves_another) else { continue };
             let is_weak = subject.program.is_from_llvm(cpu);
             let tag = model.text(*tag);
             let cpu = model.cpu_name(cpu);
             let complaint = format!("has a bypass from `{tag}`, which nothing on `{cpu}` writes");
-            let finding = Finding::new(
-                Code::UnfedBypass,
-                complaint,
-                Figure::new(*span, "this never applies"),
-            )
-            .help(format!("`{}` writes it; add `as {tag}` to a producer on `{cpu}`", model.cpu_name(writer)));
+            let finding =
+                Finding::new(Code::UnfedBypass, complaint, Figure::new(*span, "there this never applies"))
+                    .help(format!(
+                        "`{}` writes it; add `as {tag}` to a producer on `{cpu}`",
+                        model.cpu_name(writer)
+                    ));
             findings.add(0, Finding { is_weak, ..finding }, subject.members(classes));
         }
         for (span, (number, classes)) in &own.surplus {
