@@ -308,7 +308,14 @@ impl Checker<'_> {
                 Some(each) => {
                     format!("the throughput of `{name}` is {}, not {}", fraction(each), ratio(count, cycles))
                 }
-                None => format!("the throughput of `{name}` is not known: it depends on an operand"),
+                None => {
+                    let cause = match explainer.queries().hazards().issue(opcode(id)) {
+                        Ok(()) | Err(Conflict::UnknownValue) => "it depends on an operand",
+                        Err(Conflict::Capacity) => "it claims further ahead than the recognizer looks",
+                        Err(_) => "it can never issue",
+                    };
+                    format!("the throughput of `{name}` is not known: {cause}")
+                }
             };
             let steps = if self.failures == 0 { explainer.instruction(id) } else { Vec::new() };
             self.fail(message, &steps);

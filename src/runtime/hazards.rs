@@ -195,6 +195,10 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Hazards<'_, S> {
         self.cycle = self.cycle.max(cycle);
     }
 
+    pub(crate) fn board(&self) -> &Scoreboard<S> {
+        &self.bundle.board
+    }
+
     /// Returns the micro-ops that are left for later cycles.
     fn commit(&mut self) -> u32 {
         let bundle = &mut self.bundle;

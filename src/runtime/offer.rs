@@ -76,7 +76,7 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'_, S, N> {
             }
             let mut fill = subject.fill(body).ok_or(Conflict::UnknownValue)?;
             if self.board.backward {
-                fill = fill.mirrored();
+                fill = fill.backward();
             }
             let misfit = if passed == 0 { subject.misfit(body, &mut ports) } else { None };
             if let Some(operand) = misfit {

@@ -10,30 +10,43 @@ use super::rows::FusRow;
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct Fill {
     pub micro_ops: u32,
-    /// The `BEGIN_GROUP` and `END_GROUP` flags of the instructions in it.
+    /// The `BEGIN_GROUP` and `END_GROUP` flags of the instructions in it, and the two below.
     pub flags: u32,
 }
 
 impl Fill {
-    #[inline]
-    pub fn is_grouped_against(self, next: Fill) -> bool {
-        self.flags & FusRow::END_GROUP as u32 != 0
-            || next.flags & FusRow::BEGIN_GROUP as u32 != 0 && self.micro_ops != 0
+    /// It has an instruction, and each goes before those that are there.
+    const BACKWARD: u32 = 1 << 30;
+    /// Going backward: the last has no micro-op, and so needs a cycle that is not yet full.
+    const ENDS_FREE: u32 = 1 << 31;
+
+    /// One instruction's, for a scheduler that adds each before the others.
+    pub fn backward(self) -> Fill {
+        let free = if self.micro_ops == 0 { Fill::ENDS_FREE } else { 0 };
+        Fill { flags: self.flags | Fill::BACKWARD | free, ..self }
     }
 
-    /// As a scheduler sees it that adds each instruction before the others.
-    pub fn mirrored(self) -> Fill {
-        let [begins, ends] = [FusRow::BEGIN_GROUP, FusRow::END_GROUP].map(|flag| flag as u32);
-        let flag = |from: u32, to: u32| if self.flags & from != 0 { to } else { 0 };
-        Fill { flags: flag(begins, ends) | flag(ends, begins), ..self }
+    #[inline]
+    pub fn is_grouped_against(self, next: Fill) -> bool {
+        let clash = |first: Fill, second: Fill| {
+            first.flags & FusRow::END_GROUP as u32 != 0
+                || second.flags & FusRow::BEGIN_GROUP as u32 != 0 && first.micro_ops != 0
+        };
+        if self.flags & Fill::BACKWARD == 0 { clash(self, next) } else { clash(next, self) }
     }
 
     /// With one more instruction, if it may join.
     #[inline]
     pub fn join(self, next: Fill, width: u32) -> Option<Fill> {
         let micro_ops = self.micro_ops.saturating_add(next.micro_ops);
-        let fits = self.micro_ops == 0 || self.micro_ops < width && micro_ops <= width;
-        (fits && !self.is_grouped_against(next)).then_some(Fill { micro_ops, flags: self.flags | next.flags })
+        let mut flags = self.flags | next.flags;
+        let fits = if self.flags & Fill::BACKWARD == 0 {
+            self.micro_ops == 0 || self.micro_ops < width && micro_ops <= width
+        } else {
+            flags &= self.flags | !Fill::ENDS_FREE;
+            next.micro_ops == 0 || micro_ops < width || micro_ops == width && flags & Fill::ENDS_FREE == 0
+        };
+        (fits && !self.is_grouped_against(next)).then_some(Fill { micro_ops, flags })
     }
 }
 
@@ -151,10 +164,19 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Scoreboard<S> {
         };
         let leaves_room = |(distance, next): (u32, Fill)| {
             let micro_ops = fill.micro_ops.saturating_sub(distance.saturating_mul(width));
-            Fill { micro_ops, flags: 0 }.join(next.mirrored(), width).is_some()
+            next.join(Fill { micro_ops, flags: 0 }, width).is_some()
         };
         fill.micro_ops <= width
             || self.next.is_none_or(leaves_room) && (!self.modulo || Self::spill(fill, width).all(fits))
+    }
+
+    /// Whether the cycles ahead are taken in the same way.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let stride = self.layout.stride;
+        (0..self.rows).all(|phase| {
+            self.words.as_ref()[self.row(phase)..][..stride]
+                == other.words.as_ref()[other.row(phase)..][..stride]
+        })
     }
 
     /// Moves on by a cycle, forgetting the current one unless it comes round again.

@@ -1,12 +1,16 @@
 //! The queries that try an instruction on an idle machine.
 
 use super::cpu::Cpu;
+use super::hazards::Hazards;
 use super::instruction::Instruction;
 use super::outcome::Conflict;
 use super::rows::optional;
 
-/// The most instructions in a trial run.
-const LONGEST_RUN: usize = 32 + 8 * 64;
+/// The most bundles in which a trial run looks for a pattern.
+const LONGEST_PATTERN: u64 = 1 << 12;
+
+/// Further than the recognizer looks ahead.
+const LONGEST_WAIT: u64 = 1 << 14;
 
 impl Cpu<'_> {
     /// Whether the instruction has a behavior here, on its unit if it has been given one. With operands, it must
@@ -25,7 +29,7 @@ impl Cpu<'_> {
     /// Units count whether or not they have a buffer. A CPU that was imported from LLVM gives LLVM's figure.
     ///
     /// This may run the hazard recognizer for some hundreds of cycles, so keep the answer. `None` if the
-    /// instruction cannot issue, or not without its operands' values.
+    /// instruction cannot issue, or not without its operands' values, or claims further than that looks ahead.
     pub fn reciprocal_throughput<'a>(self, instruction: impl Into<Instruction<'a>>) -> Option<f64> {
         let instruction = instruction.into();
         let formula = self.llvm_throughput(instruction)?;
@@ -36,7 +40,11 @@ impl Cpu<'_> {
         let tables = self.tables;
         let mut least_micro_ops = u32::MAX;
         let mut can_block = false;
+        let mut first_rules = None;
+        let mut has_other_rules = false;
         for body in subject.behaviors_or_nothing() {
+            let rules = (body.fus, tables.rests.row(body.rest).choices);
+            has_other_rules |= *first_rules.get_or_insert(rules) != rules;
             least_micro_ops = least_micro_ops.min(subject.fill(body)?.micro_ops);
             can_block |= body.unit != 0 || subject.fill(body)?.flags != 0;
             subject.parts(body, true, &mut |part, _| can_block |= tables.rests.row(part.rest).claims != 0);
@@ -47,41 +55,51 @@ impl Cpu<'_> {
                 Ok(())
             });
         }
-        let by_width = f64::from(least_micro_ops) / f64::from(self.issue_width());
-        Some(formula.max(if can_block { self.sustained(instruction)? } else { by_width }))
-    }
-
-    fn sustained(self, instruction: Instruction<'_>) -> Option<f64> {
-        /// Further than the recognizer looks ahead.
-        const LONGEST_WAIT: u64 = 1 << 14;
-        let mut cycles = [0; LONGEST_RUN];
-        let cycles = &mut cycles[..LONGEST_RUN.min(32 + 8 * self.issue_width() as usize)];
-        let mut hazards = self.hazards();
-        for cycle in cycles.iter_mut() {
-            let start = hazards.cycle();
-            while let Err(conflict) = hazards.issue(instruction) {
-                let is_final =
-                    matches!(conflict, Conflict::Port { .. } | Conflict::Unit | Conflict::UnknownValue);
-                if is_final
-                    || hazards.cycle() == 0 && hazards.is_empty()
-                    || hazards.cycle() - start > LONGEST_WAIT
-                {
-                    return None;
-                }
-                hazards.advance();
-            }
-            *cycle = hazards.cycle();
+        // The formula is that of the worst behavior, but unlike behaviors share a run out among their units.
+        if let Some(pace) = has_other_rules.then(|| sustained(self.hazards().strict(), instruction)).flatten()
+        {
+            return Some(pace);
         }
-        // The first half fills the machine.
-        Some(pace(&cycles[cycles.len() / 2..]))
+        let by_width = f64::from(least_micro_ops) / f64::from(self.issue_width());
+        Some(formula.max(if can_block { sustained(self.hazards(), instruction)? } else { by_width }))
     }
 }
 
-/// Cycles per instruction over the shortest pattern that repeats, or failing that over them all.
-fn pace(cycles: &[u64]) -> f64 {
-    let step = |period: usize| cycles[period] - cycles[0];
-    let repeats =
-        |&period: &usize| cycles.windows(period + 1).all(|run| run[period] - run[0] == step(period));
-    let period = (1..=cycles.len() / 2).find(repeats).unwrap_or(cycles.len() - 1);
-    step(period) as f64 / period as f64
+/// The cycles per instruction once the run repeats itself, which it does when the scoreboard returns to an
+/// earlier state. As in Brent's search for a cycle, that state is renewed after 1, 2, 4 and so on bundles.
+fn sustained(mut hazards: Hazards<'_>, instruction: Instruction<'_>) -> Option<f64> {
+    let mut patience = 1;
+    loop {
+        let earlier = hazards.board().clone();
+        let start = hazards.cycle();
+        let mut issued = 0;
+        let mut repeats = false;
+        for _ in 0..patience {
+            issued += fill_a_bundle(&mut hazards, instruction)?;
+            repeats = hazards.board().is_like(&earlier);
+            if repeats {
+                break;
+            }
+        }
+        if repeats || patience == LONGEST_PATTERN {
+            return Some((hazards.cycle() - start) as f64 / issued as f64);
+        }
+        patience *= 2;
+    }
+}
+
+/// Waits until the instruction can issue, issues as many as fit, and moves to the next cycle.
+fn fill_a_bundle(hazards: &mut Hazards<'_>, instruction: Instruction<'_>) -> Option<usize> {
+    let start = hazards.cycle();
+    while let Err(conflict) = hazards.issue(instruction) {
+        let is_final = matches!(conflict, Conflict::Port { .. } | Conflict::Unit | Conflict::UnknownValue);
+        if is_final || hazards.cycle() == 0 || hazards.cycle() - start > LONGEST_WAIT {
+            return None;
+        }
+        hazards.advance();
+    }
+    while hazards.issue(instruction).is_ok() {}
+    let issued = hazards.len();
+    hazards.advance();
+    Some(issued)
 }

@@ -141,3 +141,30 @@ fn real_machines_move_reach_and_repeat_as_their_manuals_say() {
     let model = Compiler::new().compile_file(common::repo("targets/r4000.mdl")).unwrap();
     assert_eq!(model.cpu("R4000").unwrap().reciprocal_throughput(model.opcode("MUL_D").unwrap()), Some(4.0));
 }
+
+#[test]
+fn both_directions_accept_the_same_packets_whatever_the_micro_ops_and_groups() {
+    let mut text = String::from("phases { E1 } cpu C { issue s[0..1]; func_unit A a(); }");
+    for (kind, flag) in ["", ", BeginGroup", ", EndGroup"].iter().enumerate() {
+        for count in 0..4 {
+            text += &format!(
+                "subunit s{kind}{count}() {{{{ fus(A, {count}{flag}); }}}}
+                 instruction I{kind}{count}() {{ subunit(s{kind}{count}); }}"
+            );
+        }
+    }
+    let model = common::model(&text);
+    let cpu = model.cpu("C").unwrap();
+    let opcodes: Vec<_> = model.family().opcodes().collect();
+    let mut accepted = 0;
+    for length in 2..=4 {
+        for number in 0..12usize.pow(length) {
+            let packet: Vec<_> = (0..length).map(|at| opcodes[number / 12usize.pow(at) % 12]).collect();
+            let mut backward = cpu.hazards().bottom_up();
+            let fits = packet.iter().rev().all(|&opcode| backward.issue(opcode).is_ok());
+            assert_eq!(fits, cpu.pack(packet.iter().copied()).is_ok(), "{packet:?}");
+            accepted += usize::from(fits);
+        }
+    }
+    assert!(accepted > 100, "{accepted}");
+}

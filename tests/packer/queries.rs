@@ -167,3 +167,32 @@ fn the_caller_supplies_a_micro_op_count_of_minus_one() {
     assert_eq!(cpu.micro_ops(opcode.with(&Six)), Some(6));
     assert_eq!(cpu.reciprocal_throughput(opcode.with(&Six)), Some(1.5));
 }
+
+#[test]
+fn a_pool_sustains_its_size_in_the_length_of_a_claim() {
+    for (size, cycles) in [(8, 200), (12, 200), (40, 200), (300, 1000), (7, 3)] {
+        let model = compile(&format!(
+            "{PRELUDE} cpu C {{ issue s; resource miss[{size}]; func_unit U u(miss); }}
+             func_unit U(resource miss) {{ subunit s(miss); }}
+             subunit s(resource miss) {{{{ use(E1:{cycles}, miss:1); }}}} instruction I() {{ subunit(s); }}"
+        ));
+        let found = model.cpu("C").unwrap().reciprocal_throughput(model.opcode("I").unwrap());
+        assert_eq!(found, Some((f64::from(cycles) / f64::from(size)).max(1.0)), "{size} for {cycles}");
+    }
+}
+
+#[test]
+fn alternatives_share_a_run() {
+    // In ten cycles the fast unit takes ten and the slow one one, if the width lets them.
+    for (slots, buffer, throughput) in
+        [("s", "<0>", 1.0), ("s, t", "<0>", 10.0 / 11.0), ("s, t", "", 10.0 / 11.0)]
+    {
+        let model = compile(&format!(
+            "{PRELUDE} cpu C {{ issue {slots}; func_unit Fast{buffer} f(); func_unit Slow{buffer} l(); }}
+             subunit fast() {{{{ fus(Fast, 1); }}}} subunit slow() {{{{ fus(Slow<10>, 1); }}}}
+             instruction I() {{ subunit(fast, slow); }}"
+        ));
+        let found = model.cpu("C").unwrap().reciprocal_throughput(model.opcode("I").unwrap());
+        assert_eq!(found, Some(throughput), "{slots} {buffer}");
+    }
+}
