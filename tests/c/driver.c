@@ -36,12 +36,12 @@ int main(void) {
       t_reset(&board, cpu);
     } else if (command == 'a') {
       t_advance(&board);
-    } else if ((command == 'i' || command == 't') && scanf("%d %d", &a, &count) == 2) {
-      /* `i` waits until it can issue; `t` tries once. */
+    } else if ((command == 'i' || command == 't' || command == 'e') && scanf("%d %d", &a, &count) == 2) {
+      /* `i` waits until it can issue; `t` tries once; `e` asks whether it ever can. */
       for (i = 0; i < count && scanf("%d", &registers[i]) == 1; ++i) {}
       while (command == 'i' && (t_stall(&board, a, registers, count) > 0 || t_can_issue(&board, a, registers, count) == 0))
         t_advance(&board);
-      i = t_issue(&board, a, registers, count);
+      i = command == 'e' ? t_can_ever_issue(&board, a, registers, count) : t_issue(&board, a, registers, count);
       printf("%d\n", command == 'i' && i == 1 ? (int)board.cycle : i);
     } else {
       return 1;

@@ -17,6 +17,9 @@ pub fn trials() -> Vec<Trial> {
         trial("c_header::hostile_names", &PROGRAMS, hostile_names),
         trial("c_header::random", &PROGRAMS, random_models),
         trial("c_header::many_cpus_and_opcodes", &PROGRAMS, many_cpus_and_opcodes),
+        trial("c_header::no_registers", &PROGRAMS, no_registers),
+        trial("c_header::two_writes_of_a_register", &PROGRAMS, two_writes_of_a_register),
+        trial("c_header::what_can_never_issue", &PROGRAMS, what_can_never_issue),
         trial("c_header::manual", &PROGRAMS, manual),
     ];
     let fixtures = ["tests/generated_rust/rich.mdl", "tests/c/conditions.mdl"].map(common::repo);
@@ -54,6 +57,10 @@ impl Driver {
             succeed(
                 compiler(program).args(["-fsyntax-only", "-ffreestanding"]).arg(sandbox.path("second.c")),
             );
+        }
+        if compilers > 1 {
+            // Some of gcc's warnings come only from its optimizer.
+            succeed(compiler("gcc").current_dir(sandbox.path("")).args(["-O2", "-c", "driver.c"]));
         }
         let mut gcc = compiler("gcc");
         gcc.current_dir(sandbox.path("")).args(["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]);
@@ -263,6 +270,40 @@ fn many_cpus_and_opcodes() {
     let (header, _) = model.to_c("t_").unwrap();
     assert!(header.contains("#define t_BY_OPCODE_ 0\n"));
     queries(&model, &header, &Driver::new(&header, 1), false);
+}
+
+fn no_registers() {
+    let text = "phases { E1 } cpu C { func_unit U u(); } func_unit U() { subunit s(); } subunit s() {{}}
+        instruction NOP() { subunit(s); }";
+    let driver = Driver::new(&common::model(text).to_c("t_").unwrap().0, 4);
+    assert_eq!(driver.ask("r 0 i 0 0 i 0 0"), ["0", "1"]);
+}
+
+/// A read waits for the slower of one instruction's writes, and not for a write that a later one replaced.
+fn two_writes_of_a_register() {
+    for [first, second] in [[4, 1], [1, 4]] {
+        let model = common::model(&format!(
+            "phases {{ E[1..4] }} register_class R {{ r0, r1 }} cpu C {{ issue s; func_unit U u(); }}
+             subunit pop() {{{{ def(E{first}, $d); def(E{second}, $e); fus(U); }}}}
+             subunit mov() {{{{ use(E1, $a); def(E1, $d); fus(U); }}}}
+             instruction POP(R d(O), R e(O)) {{ subunit(pop); }} instruction MOV(R d(O), R a(I)) {{ subunit(mov); }}"
+        ));
+        let driver = Driver::new(&model.to_c("t_").unwrap().0, 1);
+        assert_eq!(driver.ask("r 0 i 0 2 0 0 i 1 2 0 0 i 1 2 1 0"), ["0", "4", "5"]);
+    }
+}
+
+/// On the C62x, `ADD B0, B1, A2` needs two cross paths.
+fn what_can_never_issue() {
+    let model = Compiler::new().compile_file(common::repo("targets/c62x.mdl")).unwrap();
+    let add = |names: [&str; 3]| {
+        let [a, b, c] = names.map(|name| model.family().register(name).unwrap().index());
+        format!("{} 3 {a} {b} {c}", model.opcode("ADD").unwrap().index())
+    };
+    let [near, far] = [["A0", "A1", "A2"], ["B0", "B1", "A2"]].map(add);
+    let driver = Driver::new(&model.to_c("t_").unwrap().0, 1);
+    let answers = driver.ask(&format!("r 0 t {near} t {near} t {near} t {near} e {near} e {far}"));
+    assert_eq!(answers, ["1", "1", "1", "0", "1", "0"]);
 }
 
 fn hostile_names() {

@@ -5,7 +5,7 @@
 use super::forms::{Classes, Form, Operand, Tabulated};
 use super::text;
 use crate::emit::Input;
-use crate::id::{Map, OrderedMap, OrderedSet};
+use crate::id::{Map, OrderedMap, OrderedSet, Set};
 use crate::model::{Model, RegisterId, Type};
 use crate::runtime::{Cpu, Distance, Family};
 use crate::tables::distances::{Distances, Matrix};
@@ -66,6 +66,8 @@ struct Layout {
     choices_each: usize,
     port_operands: usize,
     orders: usize,
+    /// The most unlike results of one instruction.
+    writes: usize,
 }
 
 /// Where one CPU's matrices start.
@@ -176,6 +178,8 @@ impl Layout {
             let mut form = |form: &Form| {
                 let mut operands: Vec<_> =
                     form.operands.iter().map(|it| Layout::operand(distances, &starts, it)).collect();
+                let results = form.operands.iter().filter(|it| it.writes).map(|it| it.kinds.result);
+                self.writes = self.writes.max(results.collect::<Set<_>>().len());
                 let last = operands.len() - 1;
                 operands.resize(operands.len().max(PADDED_OPERANDS), operands[last]);
                 let answers =
@@ -278,6 +282,7 @@ pub fn write(input: Input, classes: &Classes, tabulated: &[Tabulated], out: &mut
         ("CHOICES_EACH_", layout.choices_each.max(1)),
         ("PORT_OPERANDS_", layout.port_operands.max(1)),
         ("ORDERS_", layout.orders.max(1)),
+        ("WRITES_", layout.writes.max(1)),
     ] {
         _ = writeln!(out, "#define @{name} {size}");
     }

@@ -38,6 +38,8 @@ pub fn numbers(out: &mut String, name: &str, items: &[u32]) {
         out.push('\n');
         line.iter().for_each(|&item| out.extend([number.format(item), ","]));
     }
+    // On a very short array, gcc warns of subscripts in loops that never run.
+    out.push_str(&"0,".repeat(8usize.saturating_sub(items.len())));
     out.push_str("0};\n");
 }
 
