@@ -119,7 +119,12 @@ fn memory_forms(model: &Model) -> Vec<Pair> {
         }
     }
     let most = by_marks.values().map(Vec::len).max().unwrap_or(0);
-    by_marks.into_values().filter(|pairs| pairs.len() >= most.min(2).max(most / 4)).flatten().collect()
+    // One pair alone may be chance, unless it says that it loads.
+    let is_common = |pairs: &Vec<Pair>| {
+        pairs.len() >= 2.max(most / 4)
+            || most == 1 && has(model, pairs[0].marked, Effects::LOAD) == Some(true)
+    };
+    by_marks.into_values().filter(is_common).flatten().collect()
 }
 
 /// A suffix starts with `_` or a small letter and has no digit, so it is no width and no other mnemonic.
