@@ -294,10 +294,15 @@ impl Checker<'_> {
 
     fn throughput(&mut self, subject: &Subject, value: &Expr) -> Option<()> {
         let explainer = self.explainer;
-        let (count, cycles) = match &value.kind {
-            ExprKind::Binary(Operator::Divide, sides) => (self.number(&sides.0)?, self.number(&sides.1)?),
-            _ => (self.number(value)?, 1),
-        };
+        // This reports a zero divisor. The divisions at the top are then made again, exactly.
+        self.number(value)?;
+        let mut dividend = value;
+        let mut cycles = 1i64;
+        while let ExprKind::Binary(Operator::Divide, sides) = &dividend.kind {
+            cycles = cycles.saturating_mul(self.number(&sides.1)?);
+            dividend = &sides.0;
+        }
+        let count = self.number(dividend)?;
         let mut meter = Meter::default();
         let cpu = &explainer.model.cpus[explainer.cpu];
         for id in self.instructions(subject) {

@@ -8,7 +8,7 @@ use super::{Abandoned, Elaborator};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::id::{Map, OrderedMap, Set};
 use crate::limits;
-use crate::source::{Ident, Name};
+use crate::source::{Ident, Name, Span};
 use crate::syntax::ast::{Cluster, Cpu, Item};
 use crate::syntax::facts::CoreFact;
 use crate::syntax::generic::{Constant, Expansion, Form, FormKind, Generic, Reach};
@@ -210,7 +210,17 @@ fn inherit(cpu: &mut Cpu, mut base: Cpu) {
     keep_all(&mut cpu.clusters, clusters);
 }
 
-fn inherit_cluster(cluster: &mut Cluster, base: Cluster) {
+fn inherit_cluster(cluster: &mut Cluster, mut base: Cluster) {
+    // The units of a range have one place. A range replaces the whole of one that it overlaps, so that it can shrink.
+    let ranges = cluster.units.chunk_by(|one, next| one.name.span == next.name.span);
+    let ranged: Set<Name> = ranges.filter(|it| it.len() > 1).flatten().map(|unit| unit.name.name).collect();
+    let overlapped: Set<Span> = base
+        .units
+        .iter()
+        .filter(|unit| ranged.contains(&unit.name.name))
+        .map(|unit| unit.name.span)
+        .collect();
+    base.units.retain(|unit| !overlapped.contains(&unit.name.span));
     keep_unreplaced(&mut cluster.resources, base.resources, |resource| Some(resource.name.name));
     keep_unreplaced(&mut cluster.slots, base.slots, |_| Some(()));
     keep_unreplaced(&mut cluster.units, base.units, |unit| Some(unit.name.name));

@@ -162,10 +162,20 @@ fn definitions(linter: &Linter, out: &mut Diagnostics) {
             Some(target) if !instantiated[id] => {
                 format!("`{}` does not run on its CPU", program.subunit_name(target))
             }
-            None if !instantiated[id] => {
-                "it stands in no `cpu`, and no `fus` rule attaches it to one".to_owned()
+            None if !instantiated[id] => "no CPU has the units of its `fus` rules".to_owned(),
+            Some(target) => {
+                let is_untied = |name: &&Ident| {
+                    let class = program.instructions.find(name.name).map(|id| linter.model.class_of(id));
+                    class.is_some_and(|class| !expansion.ties.classes[class].subunits.contains(&target))
+                };
+                for name in subunit.selection.included.names.iter().filter(is_untied) {
+                    let message = format!("this override does nothing for `{}`", program.text(*name));
+                    let why = format!("it is not tied to `{}`", program.subunit_name(target));
+                    out.push(Diagnostic::new(Code::UnusedDefinition, name.span, message).here(why));
+                }
+                continue;
             }
-            _ => continue,
+            None => continue,
         };
         out.push(
             Diagnostic::new(Code::UnusedDefinition, subunit.header.name.span, "this override is never used")

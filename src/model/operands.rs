@@ -87,7 +87,6 @@ impl Shape {
 
     /// What llc means by the write, or the read, with this number. Variadic operands come before the
     /// implicit ones, which so have no fixed number.
-    #[cfg(feature = "cli")]
     pub fn numbered(&self, number: u32, writes: bool) -> Target {
         let explicit =
             self.ordinals(writes).filter(|&leaf| !self.leaves[leaf as usize].is_implicit()).count() as u32;

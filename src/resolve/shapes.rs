@@ -43,8 +43,12 @@ impl Shape {
             }
             OperandTarget::Index(_) | OperandTarget::Variadic(_) => return Err(Miss::Absent),
             OperandTarget::Ordinal(nth) => {
-                let leaf = self.ordinals(verb.is_some_and(Verb::writes)).nth(nth as usize);
-                return Ok(leaf.map_or(Target::Surplus(nth), Target::Operand));
+                let writes = verb.is_some_and(Verb::writes);
+                return Ok(match self.ordinals(writes).nth(nth as usize) {
+                    Some(leaf) => Target::Operand(leaf),
+                    None if writes && self.has_variadic_results => self.numbered(nth, true),
+                    None => Target::Surplus(nth),
+                });
             }
         };
         let leaf = &self.leaves[index as usize];

@@ -54,6 +54,10 @@ pub(super) fn by_cpu(cx: &mut Context) -> Result<IdVec<CpuId, Vec<SubunitId>>, E
                 collect(program, body, &narrowed(program, &None, &call.guard), &mut rules);
             }
         }
+        if rules.is_empty() && matches!(program.purposes[id], Purpose::Override { .. }) {
+            cx.spend(program.cpus.len(), subunit.header.name.span)?;
+            program.cpus.ids().for_each(|cpu| attached[cpu].push(id));
+        }
         candidates.clear();
         for (fus, guarded) in &rules {
             let first = fus.items.iter().flat_map(|item| templates(program, item.name.name)).next();

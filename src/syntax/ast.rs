@@ -79,6 +79,8 @@ pub struct Override {
     pub selection: Selection,
     pub body: Vec<Statement>,
     pub span: Span,
+    /// The CPU in whose text it stands.
+    pub author: Option<Name>,
 }
 
 /// `class WriteIALU { ... }`.

@@ -191,7 +191,9 @@ pub fn cpu(name: Ident, base: Option<Ident>, processors: Vec<Ident>, parts: Vec<
             CpuPart::Expectation(expected, span) => {
                 cpu.expectations.push(Expectation { cpus: vec![name], expected: *expected, span })
             }
-            CpuPart::Override(replacement) => cpu.overrides.push(*replacement),
+            CpuPart::Override(replacement) => {
+                cpu.overrides.push(Override { author: Some(name.name), ..*replacement })
+            }
             CpuPart::Timing(timing) => cpu.timings.push(ClassTiming { author: name.name, ..*timing }),
             CpuPart::Distances(distances) => cpu.distances.push(*distances),
             CpuPart::Settings(settings) => cpu.settings.extend(settings),

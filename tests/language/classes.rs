@@ -51,6 +51,43 @@ fn an_override_replaces_and_the_last_one_counts() {
 }
 
 #[test]
+fn a_top_level_override_needs_no_unit_and_treats_a_derived_cpu_as_its_base() {
+    let base = "cpu C { func_unit K k(); override All { def(E2, $d); fus(K); } }";
+    let top = "override LDB { def(E5, $d); } override POP {}";
+    let derived = "cpu D : C { override LDW { def(E1, $d); } }";
+    for text in [[base, top, derived], [derived, base, top], [base, derived, top]] {
+        let text = format!("{LOADS} {}", text.concat());
+        assert_eq!(latencies(&text, "C"), [Some(5), Some(2), Some(2), None]);
+        assert_eq!(latencies(&text, "D"), [Some(5), Some(1), Some(2), None]);
+    }
+}
+
+#[test]
+fn an_override_of_a_subunit_that_does_nothing_is_reported() {
+    let text = format!(
+        "{LOADS} subunit s : Single () {{{{ def(E5, $d); fus(K); }}}}
+        cpu C {{ func_unit K k(); override LDB {{ def(E2, $d); fus(K); }} }}"
+    );
+    for (selection, words) in
+        [("LDB", "gives way to one of all timing"), ("LDW, POP", "does nothing for `POP`")]
+    {
+        let derived = format!("cpu D : C {{ override s : {selection} {{ def(E3, $d); fus(K); }} }}");
+        let said = run(&format!("{text} {derived}"), "check a.mdl");
+        assert!(said.contains(words), "{said}");
+    }
+}
+
+#[test]
+fn a_range_of_units_replaces_the_base_s_whole_range() {
+    for (units, each_cycle) in [("k[0..1]", 2), ("k[0..5]", 6), ("k1", 4)] {
+        compile(&format!(
+            "{LOADS} cpu C {{ issue s[0..7]; func_unit K k[0..3](); override All {{ def(E1, $d); fus(K); }} }}
+            cpu D : C {{ func_unit K {units}(); expect throughput POP = {each_cycle}; }}"
+        ));
+    }
+}
+
+#[test]
 fn an_override_of_a_subunit_runs_on_its_units_and_leaves_the_others() {
     let text = format!(
         "{LOADS} cpu C {{ resource bus; func_unit U u[0..1](bus); func_unit W w(); }}
@@ -156,11 +193,12 @@ fn expectations_cover_sets_and_throughput() {
     let text = format!(
         "{LOADS} const N = 3; cpu C {{ issue s[0..3]; func_unit K<8> k[0..1](); override All {{ def(E3, $d); fus(K); }} override POP {{ def(E3, $d); fus(K<5>); }} }}"
     );
-    let holds = "expect All = N; expect \"LD\".d -> All.a = 3; expect throughput Single = 2; expect throughput POP = 2 / 5; expect Single = LDM;";
+    let holds = "expect All = N; expect \"LD\".d -> All.a = 3; expect throughput Single = 2; expect throughput POP = 2 / 5; expect Single = LDM; expect throughput POP = 4 / 2 / 5;";
     compile(&format!("{text} {holds}"));
     for (expectation, words) in [
         ("expect All = 2;", "the latency of `LDB` is 3, not 2"),
         ("expect All = 2;", "3 more of this statement's cases fail"),
+        ("expect throughput POP = 0 / 0;", "zero"),
         ("expect throughput All = 2;", "the throughput of `POP` is 2 / 5, not 2"),
         ("expect All.d -> POP.d = 2;", "the write-after-write distance from `LDB.d` to `POP.d` is 1, not 2"),
     ] {
@@ -195,4 +233,28 @@ fn stated_distances_are_explained_compared_and_simulated() {
         [0, 13]
     );
     assert_eq!(Simulation::of(&protected, "SM75", "FADD R0, R1, R2\nMUFU R0, R4").cycles(), [0, 6]);
+}
+
+#[test]
+fn analyze_keeps_stated_distances_in_order() {
+    let sandbox = Sandbox::new();
+    let cpu = "cpu C { func_unit K<0> k(); override All { def(E1, $d); fus(K); } write_after_write POP -> POP(10); }";
+    sandbox.write("a.mdl", format!("{PRELUDE} {LOADS} {cpu}"));
+    sandbox.write("k.s", "POP r0, r1\n");
+    let run = sandbox.mdlc("analyze a.mdl k.s --iterations 10000");
+    assert!(run.stdout.contains("10.00 cycles an iteration"), "{run:?}");
+}
+
+#[test]
+fn a_position_can_name_a_variadic_result() {
+    let sandbox = Sandbox::new();
+    let text = "instruction LDM(R a(I), ...(O)) {} instruction MOV(R d(O), R a(I)) {}
+        cpu C { func_unit K k(); override LDM { def(E5, @0); def(E7, @1); } override MOV { def(E1, $d); } }";
+    let path = sandbox.write("a.mdl", format!("{PRELUDE} {text}"));
+    for (source, cycle) in [("r1", 5), ("r2", 7)] {
+        assert_eq!(
+            Simulation::of(&path, "C", &format!("LDM r0, r1, r2\nMOV r3, {source}")).cycles(),
+            [0, cycle]
+        );
+    }
 }

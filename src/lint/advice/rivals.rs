@@ -106,10 +106,7 @@ fn exclusion(subject: Subject, wide: SubunitId, narrow: SubunitId) -> Option<Fix
 fn shadowed_overrides(subject: Subject, cpu: &Cpu, findings: &mut Findings) {
     let Subject { program, expansion, .. } = subject;
     let expanded = &expansion.cpus[cpu.machine.cpu];
-    // A derived CPU is there to replace what its bases say.
-    if !program.cpus[cpu.machine.cpu].bases.is_empty() {
-        return;
-    }
+    let is_derived = !program.cpus[cpu.machine.cpu].bases.is_empty();
     for subunit in expanded.instances.iter().filter_map(|instance| instance.site.subunit) {
         if !matches!(program.purposes[subunit], Purpose::Override { cpu: Some(_), .. }) {
             continue;
@@ -118,15 +115,21 @@ fn shadowed_overrides(subject: Subject, cpu: &Cpu, findings: &mut Findings) {
         let mut winners =
             clients.iter().map(|&(class, _)| expanded.overrides.in_place_of(program, subunit, class));
         let Some(Some(winner)) = winners.clone().next() else { continue };
-        if winners.any(|winner| winner == Some(subunit)) {
+        // A derived CPU is there to replace what its bases say.
+        if is_derived && winner > subunit || winners.any(|winner| winner == Some(subunit)) {
             continue;
         }
         let place = |id: SubunitId| program.subunits[id].header.name.span;
-        let complaint = "has an override that never counts, since a later one takes all of its instructions";
+        let complaint = "has an override that never counts, since another takes all of its instructions";
+        let help = if winner > subunit {
+            "put the narrower override last"
+        } else {
+            "an override of one subunit gives way to one of all timing; drop the subunit's name"
+        };
         let finding =
             Finding::new(Code::TwoTimings, complaint, Figure::new(place(subunit), "this is replaced"))
                 .beside(Figure::new(place(winner), "by this"))
-                .help("put the narrower override last");
+                .help(help);
         findings.add(0, finding, instructions(subject, subunit));
     }
 }

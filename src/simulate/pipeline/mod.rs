@@ -226,8 +226,8 @@ impl<'a> Core<'a> {
             op.paths.len() > 1 || path.behavior.unit.is_some() || has_claims
         };
         let is_plain = self.is_out_of_order() || self.options.llvm_mca;
-        !is_plain
-            && (is_exposed || machine.itineraries || region.has_packets() || ops.iter().any(has_hazards))
+        let is_special = is_exposed || machine.itineraries || !machine.pair_distances.is_empty();
+        !is_plain && (is_special || region.has_packets() || ops.iter().any(has_hazards))
     }
 
     /// `None` after an error.
