@@ -18,6 +18,7 @@ pub fn trials() -> Vec<Trial> {
         let name = format!("predicates::resolvers::llvm{version}");
         trials.push(trial(name, &[&tblgen, &config, "c++"], move || resolvers(version)));
     }
+    trials.push(trial("predicates::pasted_text", &["llvm-tblgen-19", "llvm-config-19"], pasted_text));
     let cases = [("advances", advances as fn()), ("complete_model", complete_model), ("features", features)];
     for (name, test) in cases {
         trials.push(trial(
@@ -209,4 +210,18 @@ fn features() {
         let run = sandbox.mdlc(&format!("analyze T.mdl add.s --cpu c --json {attributes}"));
         assert!(run.stdout.contains(&format!("\"latency\":{cycles}")), "{run:?}");
     }
+}
+
+/// A constant's operators stay inside the comparison, and a variadic operand is read only where there is one.
+fn pasted_text() {
+    let sandbox = Sandbox::new();
+    let text = "phases { E[1..9] } register_class R { r[0..3] } operand Imm() {}
+        predicate Flags : CheckImmOperand<$n, \"FA | FB\">; predicate Fourth : CheckImmOperand<3, 1>;
+        cpu C { func_unit U u(); override A { if Fourth { def(E9, $d); } else if Flags { def(E5, $d); } fus(U); } }
+        instruction A(R d(O), Imm n(I), ...) {}";
+    sandbox.write("a.mdl", text);
+    assert_eq!(sandbox.mdlc("compile a.mdl --standalone -o a.td").status, 0);
+    let code: String = tables(&sandbox, 19, "a.td").subtarget.split_whitespace().collect();
+    assert!(code.contains("getOperand(1).getImm()==(FA|FB)"));
+    assert!(code.contains("getNumOperands()!=2&&MI->getNumOperands()!=3&&MI->getOperand(3).getImm()==1"));
 }

@@ -93,7 +93,32 @@ fn mapped(export: &mut Export, plain: String, label: &str, function: &str) -> St
     export.shared(&format!("Check_{label}"), plain, vec![format!("FunctionMapper = {}", quoted(function))])
 }
 
+/// A test of a variadic operand is false where it is missing, and LLVM would read past the end.
 fn check(export: &mut Export, layout: &Layout, check: &Check<u32>) -> String {
+    /// No instruction has more.
+    const MOST_OPERANDS: u32 = 256;
+    let last = match *check {
+        Check::IsRegister(operand)
+        | Check::IsImmediate(operand)
+        | Check::IsVirtual(operand)
+        | Check::NoRegister(operand)
+        | Check::MappedRegister(operand, _)
+        | Check::Register { operand, .. }
+        | Check::Immediate { operand, .. } => Some(operand),
+        Check::SameRegister(a, b) => Some(a.max(b)),
+        Check::OperandCount(_) | Check::Opaque(..) => None,
+    };
+    let test = unguarded(export, layout, check);
+    let declared = layout.shape.leaves.len() as u32;
+    let Some(last) = last.filter(|&last| last >= declared) else { return test };
+    let too_few = (declared..=last.min(declared + MOST_OPERANDS)).map(|leaf| layout.index(leaf));
+    format!(
+        "CheckAll<[{}, {test}]>",
+        joined(too_few.map(|count| format!("CheckNot<CheckNumOperands<{count}>>")))
+    )
+}
+
+fn unguarded(export: &mut Export, layout: &Layout, check: &Check<u32>) -> String {
     let names = &export.input.model.names;
     let index = |leaf: u32| layout.index(leaf);
     let (plain, function) = match *check {
@@ -130,7 +155,13 @@ fn immediate(export: &mut Export, operand: usize, value: Comparand, function: Op
     let plain = match value {
         Comparand::Number(number) if is_narrow(number) => format!("CheckImmOperand<{operand}, {number}>"),
         Comparand::Number(number) => format!("CheckImmOperand_s<{operand}, \"{}\">", literal(number)),
-        Comparand::Symbol(symbol) => format!("CheckImmOperand_s<{operand}, {}>", quoted(&names[symbol])),
+        Comparand::Symbol(symbol) => {
+            let text = &names[symbol];
+            let is_one_term =
+                text.chars().all(|it| it.is_ascii_alphanumeric() || matches!(it, '_' | ':' | '-'));
+            let term = if is_one_term { text.to_owned() } else { format!("({text})") };
+            format!("CheckImmOperand_s<{operand}, {}>", quoted(&term))
+        }
         Comparand::NonZero if function.is_some() => format!("CheckImmOperandSimple<{operand}>"),
         Comparand::NonZero => format!("CheckNot<CheckZeroOperand<{operand}>>"),
         Comparand::Below(bound) if is_narrow(bound) => format!("CheckImmOperandLT<{operand}, {bound}>"),
