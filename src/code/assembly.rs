@@ -30,6 +30,11 @@ impl Input {
             let mut words = code.split_whitespace();
             let is_line_table = match words.next() {
                 Some(".file") => words.next().is_some_and(|number| number.parse::<u32>().is_ok()),
+                // The preprocessor's `# 7 "a.S"` would renumber the lines of messages.
+                Some("#") => {
+                    words.next().is_some_and(|number| number.parse::<u32>().is_ok())
+                        && words.next().is_some_and(|name| name.starts_with('"'))
+                }
                 first => first.is_none_or(|first| first == ".loc"),
             };
             if !is_line_table {
@@ -85,9 +90,24 @@ fn read_whole(
     }
     let mut reader = Reader::new(target, cpu, assembler.is_like_mca);
     let mut index = 0;
+    // The line of data that follows an instruction, until it is known whether another follows the data.
+    let mut data = None;
+    let mut follows_code = false;
     let ending = assembler.run(&mut command, input.text.as_bytes(), &mut |printed| {
         if reader.read(printed, |_| Place { number: index + 1, span: line_span(file, index) }) {
+            reader.code.encoded_line = reader.code.encoded_line.or(data);
+            follows_code = true;
             return;
+        }
+        match printed.split_ascii_whitespace().next().unwrap_or_default() {
+            ".inst" | ".inst.n" | ".inst.w" | ".insn" => {
+                _ = reader.code.encoded_line.get_or_insert(index + 1)
+            }
+            ".byte" | ".short" | ".half" | ".hword" | ".word" | ".long" if follows_code => {
+                data.get_or_insert(index + 1);
+            }
+            "" | ".loc" => {}
+            _ => (data, follows_code) = (None, false),
         }
         let step = reader.code.steps.len();
         if let Some(rest) = printed.strip_prefix("\t.loc\t1 ") {

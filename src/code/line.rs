@@ -113,6 +113,7 @@ impl Line {
                 reads.push(operand);
             }
         }
+        let effects = target.effects(id, &values, &writes);
         Line {
             number: 0,
             text: String::new(),
@@ -124,7 +125,7 @@ impl Line {
             reads: reads.into(),
             writes: writes.into(),
             has_result,
-            effects: traits.effects,
+            effects,
             registers: model.register_traits.clone(),
             label_operand: None,
             labels: String::new(),

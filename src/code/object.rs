@@ -78,6 +78,7 @@ pub fn read(
     out: &mut Diagnostics,
 ) -> Result<Program, Box<Diagnostic>> {
     let format = file.text.lines().find_map(|line| line.split_once("file format ")).unwrap_or_default().1;
+    check_architecture(format, assembler, file)?;
     let mut found: Vec<Found> = Vec::new();
     let mut functions = Vec::new();
     let mut bytes = String::new();
@@ -96,11 +97,14 @@ pub fn read(
             && let Some((encoding, instruction)) = rest.split_once('\t')
             && !instruction.starts_with('.')
         {
-            let target =
-                instruction.split_once(" <").and_then(|(before, _)| before.rsplit([' ', '\t']).next());
+            // SystemZ's branches do not name the symbol.
+            let before = instruction.split_once(" <").map(|(before, _)| before);
+            let before = before.or(format.ends_with("s390").then_some(instruction));
+            let target = before.and_then(|it| it.rsplit([' ', '\t']).next());
             let address = Address { section, offset };
             found.push(Found { line, address, target: target.and_then(hexadecimal), is_relocated: false });
-            write_bytes(&mut bytes, encoding, format.contains("big"));
+            // AArch64's code is little-endian whatever its data is.
+            write_bytes(&mut bytes, encoding, format.contains("big") && !format.contains("aarch64"));
         }
     }
     if let Some(extra) = found.get(limits::CODE_INSTRUCTIONS) {
@@ -135,6 +139,30 @@ pub fn read(
     program.follow_modes(target);
     link_branches(&mut program, &found, &local_relocations(assembler, file, format)?);
     Ok(program)
+}
+
+/// Code for one architecture often decodes without a fault as that of another.
+fn check_architecture(format: &str, assembler: &Assembler, file: &SourceFile) -> Result<(), Box<Diagnostic>> {
+    let starts: &[&str] = match format.to_ascii_lowercase() {
+        it if it.contains("x86-64") => &["x86_64", "amd64"],
+        it if it.contains("i386") => &["i386", "i486", "i586", "i686"],
+        it if it.contains("aarch64") || it.contains("arm64") => &["aarch64"],
+        it if it.ends_with("arm") => &["arm", "thumb"],
+        it if it.ends_with("riscv") && it.starts_with("elf32") => &["riscv32"],
+        it if it.ends_with("riscv") => &["riscv64"],
+        it if it.ends_with("s390") => &["s390x", "systemz"],
+        it if it.contains("powerpc") => &["powerpc", "ppc"],
+        it if it.contains("mips") => &["mips"],
+        it if it.contains("sparc") => &["sparc"],
+        _ => return Ok(()),
+    };
+    let triple = assembler.triple.replacen("arm64", "aarch64", 1);
+    if starts.iter().any(|start| triple.starts_with(start)) {
+        return Ok(());
+    }
+    let message = format!("`{}` is `{format}` code, not `{}`", file.path.display(), assembler.triple);
+    let advice = format!("choose a CPU that runs it, or if this one does, pass `--triple {}`", starts[0]);
+    Err(Box::new(Diagnostic::unplaced(Code::Assembly, message).note(advice)))
 }
 
 /// `encoding` is bytes, or words in the order of their digits.

@@ -17,6 +17,8 @@ pub struct Program {
     pub labels: Vec<Label>,
     /// Where each idle cycle of a listing stands in the file.
     pub idle_offsets: Vec<u32>,
+    /// The first line of assembly that gives an instruction by its encoding, which is not among the steps.
+    pub encoded_line: Option<usize>,
 }
 
 #[derive(Clone)]
@@ -62,7 +64,9 @@ pub fn directives(file: &SourceFile) -> impl Iterator<Item = (&str, Span)> {
         let span = line_span(file, file.line_index(at as u32));
         let before = file.text[span.start as usize..at].trim_end();
         let rest = &file.text[at + LEAD.len()..span.end as usize];
-        before.ends_with(['#', '/', ';', '@', '*', '!']).then(|| (rest.trim_end_matches("*/").trim(), span))
+        let is_in_string = before.matches('"').count() % 2 == 1;
+        (before.ends_with(['#', '/', ';', '@', '*', '!']) && !is_in_string)
+            .then(|| (rest.trim_end_matches("*/").trim(), span))
     })
 }
 

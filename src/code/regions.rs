@@ -1,6 +1,6 @@
 //! Picks the parts of a program that are to run: those between markers, or its innermost loops.
 
-use super::line::Line;
+use super::line::{Line, RegisterOperand};
 use super::loops;
 use super::program::{Marker, Program, Step};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
@@ -113,7 +113,10 @@ impl Exits {
         };
         // A call that throws its return address away is a jump.
         let is_lost = |register| matches!(register, Value::Register(own) if line.registers[RegisterId(own.0)].is_constant);
-        let is_call = effects.contains(Effects::CALL);
+        // A branch that reads nothing and writes a register, or loses what it writes, can only be a linking one.
+        let links = |write: &RegisterOperand| line.reads.is_empty() || is_lost(write.register);
+        let is_call = effects.contains(Effects::CALL)
+            || effects.contains(Effects::BRANCH) && line.has_result && line.writes.first().is_some_and(links);
         let is_jump = is_call && line.writes.first().is_some_and(|write| is_lost(write.register));
         let leaves =
             is_jump || effects.contains(Effects::JUMP) && !is_call || effects.contains(Effects::RETURN);

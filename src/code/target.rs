@@ -1,7 +1,9 @@
 //! What the top-level `llvm { }` blocks say of a target's code.
 
+use super::line::RegisterOperand;
 use crate::id::Map;
-use crate::model::{InstructionId, Leaf, Model, SettingValue};
+use crate::model::{Direction, InstructionId, Leaf, Model, SettingValue};
+use crate::runtime::{Effects, Value};
 use crate::source::{Ident, Name};
 
 #[derive(PartialEq, Eq, Hash)]
@@ -15,6 +17,9 @@ pub struct TargetFacts<'a> {
     by_owner: Map<Key, &'a SettingValue>,
     /// The operand types that are results wherever they stand.
     optional_results: &'a [Ident],
+    condition_classes: &'a [Ident],
+    /// The program counters.
+    counters: &'a [Ident],
     /// The registers in LLVM's order, from 1. Empty where `llvm-mc` prints their names.
     pub register_numbers: &'a [Ident],
     /// The parts that stand for an overlap of which LLVM's sub-registers say nothing.
@@ -45,6 +50,8 @@ impl<'a> TargetFacts<'a> {
             model,
             by_owner,
             optional_results: list("OptionalResults"),
+            condition_classes: list("ConditionClasses"),
+            counters: list("ProgramCounters"),
             register_numbers: list("RegisterNumbers"),
             shared_bits: list("SharedBits"),
             undeclared_results: list("UndeclaredResults"),
@@ -86,6 +93,34 @@ impl<'a> TargetFacts<'a> {
     pub fn is_result_anyway(&self, id: InstructionId, index: usize) -> bool {
         let shape = self.model.shape_of(id);
         shape.leaves.get(index).map_or(shape.has_variadic_results, |leaf| self.is_optional_result(leaf))
+    }
+
+    /// An instruction's effects with these operands, which on ARM decide whether it jumps, and whether always.
+    pub fn effects(
+        &self,
+        id: InstructionId,
+        values: &[Value],
+        writes: &[RegisterOperand],
+    ) -> Option<Effects> {
+        let model = self.model;
+        let stated = model.traits_of(id).effects;
+        let has = |effect| stated.is_some_and(|own| own.contains(effect));
+        let is_among = |names: &[Ident], name: &str| names.iter().any(|&it| model.text(it) == name);
+        let jumps = writes.iter().any(|write| is_among(self.counters, &write.name));
+        if has(Effects::CALL) || !(jumps || has(Effects::BRANCH) || has(Effects::RETURN)) {
+            return stated;
+        }
+        let is_condition = |leaf: &Leaf| {
+            let is_source = leaf.direction != Direction::Out && !leaf.is_implicit();
+            is_source && is_among(self.condition_classes, model.type_name(leaf.ty))
+        };
+        let condition = model.shape_of(id).leaves.iter().position(is_condition).and_then(|at| values.get(at));
+        let Effects(own) = stated.unwrap_or_default();
+        match condition {
+            None if !jumps => stated,
+            None | Some(Value::NoRegister) => Some(Effects(own | Effects::JUMP.0)),
+            Some(_) => Some(Effects(own & !(Effects::JUMP.0 | Effects::RETURN.0) | Effects::BRANCH.0)),
+        }
     }
 
     /// Whether the processor has a feature, once `attributes` such as `+v,-c` are applied. `None` if the

@@ -143,6 +143,9 @@ fn reading_assembly(source: &Source, block: &mut Block) {
         block.list("RegisterNumbers", source.registers.numbered(source.target));
     }
     block.list("OptionalResults", &source.optional_results);
+    let is_declared = |name: &&str| source.records.named(name).is_some();
+    block.list("ConditionClasses", source.target.condition_class.filter(is_declared));
+    block.list("ProgramCounters", source.target.program_counter.filter(is_declared));
     block.list("SharedBits", source.registers.shared_bits());
     let is_undeclared =
         |it: &Record| !it.flag("variadicOpsAreDefs") && source.target.has_variadic_results(*it);

@@ -68,6 +68,8 @@ const TARGET_KEYS: &[(Owner, &str, Takes)] = &[
     (Owner::Nothing, "RegisterNumbers", Takes::List),
     (Owner::Nothing, "OptionalResults", Takes::List),
     (Owner::Nothing, "SharedBits", Takes::List),
+    (Owner::Nothing, "ConditionClasses", Takes::List),
+    (Owner::Nothing, "ProgramCounters", Takes::List),
     (Owner::Nothing, "UndeclaredResults", Takes::List),
     (Owner::Record, "Attribute", Takes::Text),
     (Owner::Record, "Processors", Takes::List),

@@ -8,13 +8,15 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 type Words = BTreeSet<String>;
 
 /// Effects that the import states and LLVM's tables do not.
-const ADDED_EFFECTS: [(&str, &str, &str); 6] = [
+const ADDED_EFFECTS: [(&str, &str, &str); 8] = [
     ("X86", "LFENCE", "load_fence"),
     ("X86", "SFENCE", "store_fence"),
     ("X86", "MFENCE", "load_fence"),
     ("X86", "MFENCE", "store_fence"),
     ("RISCV", "JAL", "branch"),
     ("RISCV", "JALR", "branch"),
+    ("RISCV", "C_JR", "branch"),
+    ("RISCV", "C_JR", "jump"),
 ];
 
 fn words(list: &str) -> Words {

@@ -102,7 +102,13 @@ pub fn compare(stem: &str, sandbox: &Sandbox) {
     if stem != "ARM" {
         bench.object_file();
     }
+    bench.control_flow();
+    if stem == "ARM" {
+        bench.return_stays_last();
+    }
     if stem == "AArch64" {
+        bench.foreign_object();
+        bench.what_is_no_instruction();
         bench.macros();
         bench.bad_assembly();
         bench.long_file();
@@ -189,6 +195,65 @@ impl Bench<'_> {
         assert_eq!(object, assembly);
     }
 
+    /// In `f` a cold block jumps back, which is no loop if the return between is known for one.
+    fn control_flow(&self) {
+        let source = "int g(int);
+            int f(int a, int b) { if (__builtin_expect(a > 3, 0)) b = g(b); return g(b) + 1; }
+            __attribute__((noinline)) int deep(int n) { return n < 2 ? n : deep(n - 1) / deep(n - 2); }
+            int tail(int n) { return deep(n + 1); }
+            int list(void **at) { int n = 0; for (; at; at = *at) n++; return n; }";
+        self.sandbox.write("flow.c", source);
+        let others: &[&str] = match self.target.stem {
+            "RISCV" => &["--target=riscv64 -march=rv64g"],
+            "ARM" => &["--target=armv7a-none-eabi"],
+            _ => &[],
+        };
+        let triples =
+            [self.target.triple, if self.target.stem == "ARM" { "arm" } else { self.target.triple }];
+        for (options, triple) in [self.target.clang].iter().chain(others).zip(triples) {
+            self.tool(&format!("clang-19 {options} -O2 -fno-addrsig -S flow.c -o flow.s"));
+            let cpu = if triple == "arm" { "cortex-a57" } else { self.target.cpus[0] };
+            let command = format!(
+                "analyze {}.mdl flow.s --loops --json --cpu {cpu} --triple {triple}",
+                self.target.stem
+            );
+            let run = self.sandbox.mdlc(&command);
+            let report: Value = serde_json::from_str(&run.stdout).expect(&run.stderr);
+            let names: Vec<_> = items(&report["regions"]).iter().map(|it| text(&it["name"])).collect();
+            assert!(names.len() == 1 && names[0].starts_with("list"), "{options}: {names:?}");
+        }
+    }
+
+    fn return_stays_last(&self) {
+        let work = "MUL R0, R1, R2, 14, _, _\nADDri R0, R0, 1, 14, _, _\n";
+        self.sandbox.write("pop.s", format!("{work}LDMIA_UPD SP, SP, 14, _, R4, PC\n"));
+        let run = self.sandbox.mdlc("simulate ARM.mdl pop.s --cpu cortex-r52 --schedule");
+        assert!(run.stdout.find("LDMIA_UPD") > run.stdout.find("ADDri") && run.status == 0, "{run:#?}");
+    }
+
+    /// These bytes are also an instruction of AArch64.
+    fn foreign_object(&self) {
+        self.sandbox.write("other.s", ".inst 0x9b007c00\n");
+        self.tool("llvm-mc-19 -triple arm -filetype obj other.s -o other.o");
+        let run = self.run("other.o", 2);
+        assert!(
+            run.status == 2 && run.stderr.contains("is `elf32-littlearm` code, not `aarch64`"),
+            "{run:#?}"
+        );
+    }
+
+    fn what_is_no_instruction(&self) {
+        let chain = self.target.chain;
+        for (line, is_noted) in
+            [(".word 0x9b007c00", true), (".data\n.ascii \"// LLVM-MCA-BEGIN\"\n.text", false)]
+        {
+            self.sandbox.write("data.s", format!("{chain}\n{line}\n{chain}\n"));
+            let run = self.run("data.s", 2);
+            assert_eq!(run.stderr.contains("note[encoded-instruction]: data.s:2:"), is_noted, "{run:#?}");
+            assert!(run.stdout.contains("\"instructions\":200"), "{run:#?}");
+        }
+    }
+
     fn macros(&self) {
         let Target { comment, chain, .. } = self.target;
         let begin = format!("{comment} LLVM-MCA-BEGIN");
@@ -206,7 +271,8 @@ impl Bench<'_> {
     }
 
     fn bad_assembly(&self) {
-        self.sandbox.write("bad.s", format!("{0}\r\n\r\nfrobnicate 1\r\n{0}\r\n", self.target.chain));
+        self.sandbox
+            .write("bad.s", format!("{0}\r\n# 40 \"bad.S\"\r\nfrobnicate 1\r\n{0}\r\n", self.target.chain));
         let run = self.run("bad.s", 2);
         let is_placed = run.stderr.contains("error[invalid-assembly]") && run.stderr.contains("bad.s:3:1");
         assert!(run.status == 1 && is_placed, "{run:#?}");

@@ -87,6 +87,7 @@ impl Queries for Machine {
 /// What one machine made of the code.
 struct Column<'a> {
     machine: &'a Machine,
+    encoded_line: Option<usize>,
     regions: Vec<Region<'a>>,
     /// One for each region.
     reports: Vec<Report>,
@@ -112,7 +113,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
             break;
         }
         let reports = analyze(arguments, machine, &facts, &regions, &progress, &mut out);
-        columns.push(Column { machine, regions, reports });
+        columns.push(Column { machine, encoded_line: program.encoded_line, regions, reports });
     }
     drop(progress);
     let levels = Levels { scopes: Default::default(), ..machines[0].compilation.levels.clone() };
@@ -231,6 +232,11 @@ fn note_caveats(code: &CodeFile, columns: &[Column], console: &Console) {
         let message =
             "only the BEGIN and END comments of llvm-mca count; put a `vsetvli` in the code instead";
         console.note("ignored-comment", &format!("{}:{number}: {message}", code.name()));
+    }
+    if let Some(number) = columns.iter().find_map(|column| column.encoded_line) {
+        let message =
+            "instructions that are given by their encoding are left out; analyze the object file instead";
+        console.note("encoded-instruction", &format!("{}:{number}: {message}", code.name()));
     }
     let mut guesses: OrderedMap<&str, Vec<usize>> = OrderedMap::default();
     for guess in columns.iter().flat_map(|column| &column.reports).flat_map(|report| &report.guesses) {

@@ -8,6 +8,7 @@ pub const TARGET: Target = Target {
     triple: Some("arm"),
     other_triples: &[OtherTriple { feature: "FeatureNoARM", has: true, triple: "thumb" }],
     condition_class: Some("CCR"),
+    program_counter: Some("PC"),
     list_operands: Some("reglist"),
     constants: &[
         Constants { prefix: "ARM_AM::", names: "no_shift asr lsl lsr ror rrx" },

@@ -21,6 +21,8 @@ pub struct Target {
     pub clearing_encodings: Option<ClearingEncodings>,
     /// The class of the register in a predicate operand's last part, where the records call it an immediate.
     pub condition_class: Option<&'static str>,
+    /// The register that an ordinary instruction can write in order to jump.
+    pub program_counter: Option<&'static str>,
     /// What the names of those operands contain that hold the first register of a variadic list.
     pub list_operands: Option<&'static str>,
     /// Effects that the records do not state.
@@ -110,6 +112,7 @@ const UNKNOWN: Target = Target {
     clearing: &[],
     clearing_encodings: None,
     condition_class: None,
+    program_counter: None,
     list_operands: None,
     effects: &[],
     constants: &[],

@@ -10,6 +10,7 @@ pub const TARGET: Target = Target {
     effects: &[
         Effect { instruction: "JAL", effect: "branch" },
         Effect { instruction: "JALR", effect: "branch" },
+        Effect { instruction: "C_JR", effect: "jump" },
     ],
     modes: Some(Modes { setters: &["VSETVLI", "VSETIVLI"], operand: "vtypei", pseudos }),
     ..UNKNOWN
