@@ -90,12 +90,9 @@ fn read_whole(
     }
     let mut reader = Reader::new(target, cpu, assembler.is_like_mca);
     let mut index = 0;
-    // The line of data that follows an instruction, until it is known whether another follows the data.
-    let mut data = None;
     let mut follows_code = false;
     let ending = assembler.run(&mut command, input.text.as_bytes(), &mut |printed| {
         if reader.read(printed, |_| Place { number: index + 1, span: line_span(file, index) }) {
-            reader.code.encoded_line = reader.code.encoded_line.or(data);
             follows_code = true;
             return;
         }
@@ -103,11 +100,12 @@ fn read_whole(
             ".inst" | ".inst.n" | ".inst.w" | ".insn" => {
                 _ = reader.code.encoded_line.get_or_insert(index + 1)
             }
+            // Real data has a label or a section before it.
             ".byte" | ".short" | ".half" | ".hword" | ".word" | ".long" if follows_code => {
-                data.get_or_insert(index + 1);
+                reader.code.encoded_line.get_or_insert(index + 1);
             }
             "" | ".loc" => {}
-            _ => (data, follows_code) = (None, false),
+            _ => follows_code = false,
         }
         let step = reader.code.steps.len();
         if let Some(rest) = printed.strip_prefix("\t.loc\t1 ") {
