@@ -4,6 +4,7 @@
 //! opcode -> a span of operand ids -> the CPU's kind for the id -> a cell
 //! ```
 
+use super::behaviors::Subject;
 use super::cpu::Cpu;
 use super::host;
 use super::instruction::{Instruction, InstructionKind, Opcode, Operands};
@@ -301,7 +302,17 @@ impl<'t> Cpu<'t> {
             return self.derived(dependence, first, i, second, j);
         }
         // A unit changes nothing, if the instruction can run on it.
-        self.subject(first).and(self.subject(second)).map(|_| distance)
+        self.runnable(first).and(self.runnable(second)).map(|_| distance)
+    }
+
+    /// `None` also on a unit that it names only in cases that cannot occur.
+    fn runnable<'a>(self, instruction: Instruction<'a>) -> Option<Subject<'t, 'a>> {
+        let subject = self.subject(instruction)?;
+        let mut has_case = instruction.unit.is_none();
+        if !has_case {
+            subject.each_possible_case(&mut |_| has_case = true);
+        }
+        has_case.then_some(subject)
     }
 
     /// The general way, by which the compiler has filled the matrices.
@@ -315,8 +326,8 @@ impl<'t> Cpu<'t> {
     ) -> Option<Distance> {
         const READS: usize = AccessRow::READS;
         const WRITES: usize = AccessRow::WRITES;
-        let first = self.subject(first)?;
-        let second = self.subject(second)?;
+        let first = self.runnable(first)?;
+        let second = self.runnable(second)?;
         match dependence {
             Dependence::Flow if first.can(i, WRITES) && second.can(j, READS) => {
                 first.flow_bounds(i, &second, j)

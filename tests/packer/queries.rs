@@ -196,3 +196,19 @@ fn alternatives_share_a_run() {
         assert_eq!(found, Some(throughput), "{slots} {buffer}");
     }
 }
+
+#[test]
+fn a_unit_that_only_a_dead_arm_names_gives_no_distance() {
+    let model = compile(&format!(
+        "{PRELUDE} operand Imm() {{}} predicate Zero : CheckImmOperand<$n, 0>; predicate One : CheckImmOperand<$n, 1>;
+         cpu C {{ func_unit K k(); func_unit L l(); }} instruction I(R d(O), R a(I), Imm n(I)) {{ subunit(s); }}
+         subunit s() {{{{ fus(L); if Zero {{ if One {{ fus(K); }} }} else {{ def(E3, $d); }} }}}}"
+    ));
+    let cpu = model.cpu("C").unwrap();
+    let opcode = model.opcode("I").unwrap();
+    for (unit, flow, anti) in [("l", Some(3), Some(0)), ("k", None, None)] {
+        let placed = opcode.on(cpu.unit(unit).unwrap());
+        assert_eq!(cpu.operand_latency(opcode, 0, placed, 1), flow, "{unit}");
+        assert_eq!(cpu.write_after_read(placed, 1, opcode, 0).map(|it| it.max), anti, "{unit}");
+    }
+}
