@@ -104,8 +104,8 @@ pub fn memory_forms(view: View, findings: &mut Findings) {
     let is_usual = |count: usize| count >= 2 && 3 * count >= 2 * all.len();
     let slower = all.iter().filter(|it| it.latencies[1] > it.latencies[0]).count();
     // Fewer than three pairs show no habit, so one slower form, or a load that saves time, is enough.
-    let loads_cost_time = is_usual(slower)
-        || all.len() < 3 && (slower > 0 || all.iter().any(|it| it.latencies[1] < it.latencies[0]));
+    let loads_cost_time =
+        is_usual(slower) || all.len() < 3 && all.iter().any(|it| it.latencies[1] != it.latencies[0]);
     let mut added: Map<KindId, usize> = Map::default();
     for forms in &all {
         for kind in

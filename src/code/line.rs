@@ -113,7 +113,7 @@ impl Line {
                 reads.push(operand);
             }
         }
-        let effects = target.effects(id, &values, &writes);
+        let effects = target.effects(id, &values, writes.iter().map(|write| write.name.as_str()));
         Line {
             number: 0,
             text: String::new(),

@@ -220,7 +220,7 @@ fn only_alike<'n, T>(word: &str, known: impl Iterator<Item = (&'n str, T)>) -> O
     alike.next().filter(|_| alike.next().is_none()).map(|(_, item)| item)
 }
 
-fn integer(text: &str) -> Option<i64> {
+pub fn integer(text: &str) -> Option<i64> {
     let (negative, digits) =
         text.strip_prefix('-').map_or((false, text.trim_start_matches('+')), |rest| (true, rest));
     let (radix, digits) = match digits.get(..2) {

@@ -1,6 +1,5 @@
 //! What the top-level `llvm { }` blocks say of a target's code.
 
-use super::line::RegisterOperand;
 use crate::id::Map;
 use crate::model::{Direction, InstructionId, Leaf, Model, SettingValue};
 use crate::runtime::{Effects, Value};
@@ -96,17 +95,17 @@ impl<'a> TargetFacts<'a> {
     }
 
     /// An instruction's effects with these operands, which on ARM decide whether it jumps, and whether always.
-    pub fn effects(
+    pub fn effects<'n>(
         &self,
         id: InstructionId,
         values: &[Value],
-        writes: &[RegisterOperand],
+        mut written: impl Iterator<Item = &'n str>,
     ) -> Option<Effects> {
         let model = self.model;
         let stated = model.traits_of(id).effects;
         let has = |effect| stated.is_some_and(|own| own.contains(effect));
         let is_among = |names: &[Ident], name: &str| names.iter().any(|&it| model.text(it) == name);
-        let jumps = writes.iter().any(|write| is_among(self.counters, &write.name));
+        let jumps = written.any(|register| is_among(self.counters, register));
         if has(Effects::CALL) || !(jumps || has(Effects::BRANCH) || has(Effects::RETURN)) {
             return stated;
         }

@@ -1,7 +1,6 @@
 //! Functions of RISC-V code, and how they are read from assembly.
 
 use super::flow::Transfer;
-use super::liveness::vector_register;
 use super::{disassembly, mnemonics};
 use crate::id::Set;
 
@@ -60,6 +59,10 @@ pub fn register(operand: &str) -> Option<u32> {
     numbered
         .or(REGISTERS.iter().position(|own| *own == name).map(|at| at as u32))
         .or((name == "fp").then_some(8))
+}
+
+pub fn vector_register(operand: &str) -> Option<u32> {
+    operand.strip_prefix('v')?.trim_end_matches(".t").parse().ok().filter(|&number| number < 32)
 }
 
 pub fn hexadecimal(text: &str) -> Option<u64> {

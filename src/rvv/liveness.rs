@@ -1,6 +1,6 @@
 //! How many vector registers are live at each instruction.
 
-use super::assembly::{Function, Instruction};
+use super::assembly::{Function, Instruction, vector_register};
 use super::flow::Flow;
 
 /// What `vsetvli` last set.
@@ -34,10 +34,6 @@ impl VectorType {
             keeps_masked: !words.contains(&"ma"),
         }
     }
-}
-
-pub fn vector_register(operand: &str) -> Option<u32> {
-    operand.strip_prefix('v')?.trim_end_matches(".t").parse().ok().filter(|&number| number < 32)
 }
 
 impl Instruction<'_> {

@@ -1,6 +1,7 @@
 //! Tells a pointer that moves through a loop from one that keeps naming the same slot.
 
 use super::assembly::{Instruction, register};
+use crate::code::listing::integer;
 
 /// Beside the 32 registers: a value that came from memory other than the stack.
 const LOADED: u64 = 1 << 32;
@@ -60,11 +61,4 @@ fn restored(body: &[&Instruction]) -> u64 {
         };
     }
     (0..32).filter(|&own| sums[own] == Some(start(own))).fold(0, |all, own| all | 1 << own)
-}
-
-fn integer(text: &str) -> Option<i64> {
-    let (sign, digits) = text.strip_prefix('-').map_or((1, text), |digits| (-1, digits));
-    let size =
-        digits.strip_prefix("0x").map_or(digits.parse().ok(), |digits| i64::from_str_radix(digits, 16).ok());
-    size.map(|size| size.wrapping_mul(sign))
 }

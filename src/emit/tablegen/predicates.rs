@@ -97,20 +97,9 @@ fn mapped(export: &mut Export, plain: String, label: &str, function: &str) -> St
 fn check(export: &mut Export, layout: &Layout, check: &Check<u32>) -> String {
     /// No instruction has more.
     const MOST_OPERANDS: u32 = 256;
-    let last = match *check {
-        Check::IsRegister(operand)
-        | Check::IsImmediate(operand)
-        | Check::IsVirtual(operand)
-        | Check::NoRegister(operand)
-        | Check::MappedRegister(operand, _)
-        | Check::Register { operand, .. }
-        | Check::Immediate { operand, .. } => Some(operand),
-        Check::SameRegister(a, b) => Some(a.max(b)),
-        Check::OperandCount(_) | Check::Opaque(..) => None,
-    };
     let test = unguarded(export, layout, check);
     let declared = layout.shape.leaves.len() as u32;
-    let Some(last) = last.filter(|&last| last >= declared) else { return test };
+    let Some(last) = check.operands().copied().max().filter(|&last| last >= declared) else { return test };
     let too_few = (declared..=last.min(declared + MOST_OPERANDS)).map(|leaf| layout.index(leaf));
     format!(
         "CheckAll<[{}, {test}]>",
