@@ -112,6 +112,13 @@ fn no_output_replaces_an_input() {
         std::os::unix::fs::symlink("rfc.mdl", sandbox.path("link.rs")).unwrap();
         lines.push("compile rfc.mdl -o link.rs");
     }
+    std::fs::hard_link(sandbox.path("rfc.mdl"), sandbox.path("hard")).unwrap();
+    lines.extend([
+        "compile rfc.mdl -o hard",
+        "compile sub/top.mdl -o hard",
+        "compile rfc.mdl -o out.rs --depfile hard",
+        "report rfc.mdl -o hard",
+    ]);
     for line in lines {
         assert_eq!((sandbox.mdlc(line).status, sandbox.read("rfc.mdl")), (2, case("rfc.mdl")), "{line}");
     }

@@ -116,8 +116,7 @@ pub fn write(path: &Path, text: &str, inputs: &Sources) -> Outcome {
     if is_dash(path) {
         return print(text);
     }
-    let target = load::identity(path);
-    if inputs.iter().any(|input| load::identity(&input.path) == target) {
+    if inputs.iter().any(|input| load::is_same_file(&input.path, path)) {
         return Err(Stop::usage(format!("`{}` is an input, so it cannot be the output", path.display())));
     }
     spare_description(path, "the output")?;

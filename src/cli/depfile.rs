@@ -16,9 +16,8 @@ impl<'a> Depfile<'a> {
         if outputs.iter().any(|output| console::is_dash(output)) {
             return Err(Stop::usage("`--depfile` needs an output file; name one with `-o`"));
         }
-        let identity = load::identity(path);
         for (role, others) in [("an input", inputs), ("an output", outputs)] {
-            if others.iter().any(|other| load::identity(other) == identity) {
+            if others.iter().any(|other| load::is_same_file(other, path)) {
                 let message = format!("`{}` is {role}, so it cannot be the depfile", path.display());
                 return Err(Stop::usage(message));
             }

@@ -69,6 +69,14 @@ pub fn identity(path: &Path) -> PathBuf {
     path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned())
 }
 
+/// Whether writing to one path would change what is read from the other, also through a hard link.
+#[cfg(feature = "cli")]
+pub fn is_same_file(one: &Path, other: &Path) -> bool {
+    // Opening a pipe to ask would wait for ever.
+    let are_files = one.is_file() && other.is_file();
+    identity(one) == identity(other) || are_files && same_file::is_same_file(one, other).unwrap_or(false)
+}
+
 /// Where an `import` of `written` is sought, in order.
 pub fn search_folders(importer: &Path, written: &str, import_dirs: &[PathBuf]) -> Vec<PathBuf> {
     let mut folders = vec![importer.parent().unwrap_or(Path::new("")).to_owned()];

@@ -122,7 +122,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         .zip([&imported.instructions].into_iter().chain(&imported.model))
         .collect();
     for (at, (path, _)) in files.iter().enumerate() {
-        if load::identity(path) == load::identity(&arguments.input) {
+        if inputs.iter().any(|input| load::is_same_file(input, path)) {
             return Err(Stop::usage(format!(
                 "`{}` is the input, so it cannot be the output",
                 path.display()
