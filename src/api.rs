@@ -72,8 +72,10 @@ impl Compiler {
         let folder = std::env::var_os("OUT_DIR")
             .ok_or_else(|| Error::io("`OUT_DIR` is not set; `build` is for Cargo build scripts".into()))?;
         let compilation = self.run_on_file(path)?;
-        for file in compilation.sources.iter() {
-            println!("cargo::rerun-if-changed={}", file.name.replace(['\n', '\r'], " "));
+        // Cargo would run the script every time for a file that does not exist.
+        let lock = Some(crate::lock::path_for(path)).filter(|lock| lock.exists());
+        for file in compilation.sources.iter().map(|file| &file.path).chain(&lock) {
+            println!("cargo::rerun-if-changed={}", file.display().to_string().replace(['\n', '\r'], " "));
         }
         let model = Model::new(compilation, self.parts)?;
         for warning in &model.0.diagnostics {

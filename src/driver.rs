@@ -5,14 +5,15 @@ use crate::emit::{Input, c, tablegen};
 use crate::explain::Explainer;
 use crate::id::Set;
 use crate::lint::advice;
-use crate::load::{self, Files};
+use crate::load::{self, Files, Texts, Trees};
+use crate::lock::{self, Change, Comparison, Interface, Kind, Lock, Version};
 use crate::model::{Check, CpuId, Model};
 use crate::resolve::{self, Formula, Program};
 use crate::runtime::Family;
 use crate::runtime::rows::Tables;
-use crate::source::{FileId, Ident, Sources, Span};
+use crate::source::{FileId, Ident, SourceFile, Sources, Span};
 use crate::specialize::{self, Expansion};
-use crate::syntax::Cache;
+use crate::syntax::{self, Cache};
 use crate::{elaborate, expect, lint, tables};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -27,8 +28,24 @@ pub struct Options {
     pub advises: bool,
     /// The tables will be wanted, so pack them while the lints run.
     pub pack_early: bool,
+    /// The text is not that of the file whose name it has.
+    pub ignores_lock: bool,
+    /// It has a lock, which has been verified.
+    pub knows_lock: bool,
     /// Empty, except in the language server.
     pub cache: Arc<Cache>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LockState {
+    Absent,
+    Current,
+    /// The instructions have changed, at no cost to any rule.
+    Outdated,
+    /// It holds an upgrade's questions.
+    Undecided,
+    /// The instructions have changed, and that needs an upgrade.
+    Changed,
 }
 
 /// A description after every pass. If it `failed`, the model holds only what could be made out.
@@ -44,38 +61,125 @@ pub struct Compilation {
     /// The references that `renamed-operand` found.
     pub renamed: Set<Span>,
     pub levels: Levels,
+    pub lock: LockState,
+    /// The file that was made from a lock, if the rules were bound to that.
+    lock_file: Option<FileId>,
+    /// Those of its files, if it may be bound again.
+    trees: Cache,
     all_cpus: Vec<CpuId>,
     specialize: specialize::Options,
     tables: OnceLock<Tables>,
 }
 
-pub fn compile(path: &Path, bytes: Vec<u8>, files: &dyn Files, options: &Options) -> Compilation {
-    let mut out = Diagnostics::default();
-    let load::Loaded { mut sources, items, mut context, imports } =
-        load::load(path, bytes, files, &options.import_dirs, &options.cache, &mut out);
-    let (items, constants) = elaborate::elaborate(items, &mut sources, &mut context, &mut out);
+/// Runs the passes that make the model, and holds back what they report.
+fn make_model(
+    load::Loaded { mut sources, items, mut context, imports, trees }: load::Loaded,
+    earlier: Option<&Lock>,
+    options: &Options,
+    out: &mut Diagnostics,
+) -> Compilation {
+    let (mut items, constants) = elaborate::elaborate(items, &mut sources, &mut context, out);
+    let mut lock_file = None;
+    if let Some(lock) = earlier {
+        let file =
+            sources.push(SourceFile::new(lock::path_for(&sources[FileId(0)].path), lock.to_mdl().into()));
+        let (locked, _) = syntax::parse(file, &sources[file].text, &mut context);
+        items = lock::replace_instructions(items, locked, &context.names);
+        lock_file = Some(file);
+    }
     let levels = Levels { scopes: Scopes::new(context.lints), ..options.levels.clone() };
-    let program =
-        resolve::resolve(items, constants, context.names, context.damage, options.resolve, &mut out);
-    let (model, expansion) = specialize::specialize(&program, &options.specialize, &mut out);
-    let all_cpus: Vec<_> = model.cpus.ids().collect();
-    let tables = OnceLock::new();
+    let program = resolve::resolve(items, constants, context.names, context.damage, options.resolve, out);
+    let (model, expansion) = specialize::specialize(&program, &options.specialize, out);
+    Compilation {
+        sources,
+        imports,
+        program,
+        expansion,
+        all_cpus: model.cpus.ids().collect(),
+        model,
+        diagnostics: Vec::new(),
+        renamed: Set::default(),
+        levels,
+        lock: LockState::Absent,
+        lock_file,
+        trees,
+        specialize: options.specialize.clone(),
+        tables: OnceLock::new(),
+    }
+}
+
+/// The model alone, without lints or a look at the lock. Its diagnostics are as the passes gave them.
+fn bind_with(
+    path: &Path,
+    bytes: Vec<u8>,
+    files: &dyn Files,
+    trees: Trees,
+    earlier: Option<&Lock>,
+    options: &Options,
+) -> Compilation {
+    let mut out = Diagnostics::suggesting(false);
+    let loaded = load::load(path, bytes, files, &options.import_dirs, trees, &mut out);
+    let compilation = make_model(loaded, earlier, options, &mut out);
+    Compilation { diagnostics: out.into_vec(), ..compilation }
+}
+
+#[cfg(feature = "cli")]
+pub fn bind(path: &Path, bytes: Vec<u8>, files: &dyn Files, options: &Options) -> Compilation {
+    bind_with(path, bytes, files, Trees::Kept, None, options)
+}
+
+/// The same for an edited text of `other`, with which it then shares its names.
+#[cfg(feature = "cli")]
+pub fn bind_beside(other: &Compilation, texts: &Texts, options: &Options) -> Compilation {
+    other.rebind(texts, None, options)
+}
+
+pub fn compile(path: &Path, bytes: Vec<u8>, files: &dyn Files, options: &Options) -> Compilation {
+    let lock = if options.ignores_lock { Ok(None) } else { Lock::beside(path, files) };
+    // After a change of the instructions, a search for near spellings would be long, and in vain.
+    let suggests = !matches!(lock, Ok(Some(_)));
+    let copy = if suggests { Vec::new() } else { bytes.clone() };
+    let mut out = Diagnostics::suggesting(suggests);
+    let loaded =
+        load::load(path, bytes, files, &options.import_dirs, Trees::Cached(&options.cache), &mut out);
+    let mut compilation = make_model(loaded, None, options, &mut out);
+    let lacks_suggestions = !suggests
+        && [Code::Unknown, Code::UnknownGuard, Code::UnmatchedPattern].into_iter().any(|it| out.has(it));
+    out.start_suggesting();
+    let lock = lock.unwrap_or_else(|error| {
+        out.push(*error);
+        None
+    });
+    let lock = lock.filter(|_| !compilation.is_incomplete() && !out.has(Code::Limit));
+    let Compilation { sources, program, expansion, model, levels, all_cpus, tables, .. } = &compilation;
     let pack_early = options.pack_early && !out.failed();
-    // With some CPUs left out, what only they use would show as unused.
     let is_whole = options.specialize.only_cpus.is_empty();
-    let (renamed, _) = rayon::join(
-        || lint::check(&sources, &program, &expansion, &model, &levels, is_whole, &mut out),
-        || pack_early.then(|| tables.set(tables::pack(&model, &all_cpus)).is_ok()),
+    let scope = lint::Scope { checks_usage: is_whole, has_lock: lock.is_some() || options.knows_lock };
+    let (renamed, (digest, _)) = rayon::join(
+        || lint::check(sources, program, expansion, model, levels, scope, &mut out),
+        || {
+            rayon::join(
+                || lock.as_ref().map(|_| Interface::of(program).digest()),
+                || pack_early.then(|| tables.set(tables::pack(model, all_cpus)).is_ok()),
+            )
+        },
     );
+    let state = match lock {
+        Some(lock) => compilation.verify(&lock, digest == Some(lock.digest), options, &mut out),
+        None => LockState::Absent,
+    };
+    if lacks_suggestions && matches!(state, LockState::Absent | LockState::Current | LockState::Outdated) {
+        let again = Options { ignores_lock: true, knows_lock: scope.has_lock, ..options.clone() };
+        return Compilation { lock: state, ..compile(path, copy, files, &again) };
+    }
     let seeks_advice = |code: Code| if options.advises { levels.wants(code) } else { levels.is_raised(code) };
     if is_whole
         && !out.failed()
         && renamed.is_empty()
         && Code::lints().filter(|it| it.is_advice()).any(seeks_advice)
     {
-        let subject =
-            advice::Subject { sources: &sources, program: &program, expansion: &expansion, model: &model };
-        advice::check(subject, &levels, &mut out);
+        let subject = advice::Subject { sources, program, expansion, model };
+        advice::check(subject, levels, &mut out);
     }
     // A rule lost to a rename would fail expectations for a cause that has been reported.
     if !program.expectations.is_empty()
@@ -84,34 +188,102 @@ pub fn compile(path: &Path, bytes: Vec<u8>, files: &dyn Files, options: &Options
         && renamed.is_empty()
         && levels.wants(Code::Expectation)
     {
-        let family = Family { tables: tables.get_or_init(|| tables::pack(&model, &all_cpus)) };
-        expect::check(
-            Explainer {
-                sources: &sources,
-                program: &program,
-                expansion: &expansion,
-                model: &model,
-                family,
-                cpu: CpuId(0),
-            },
-            &mut out,
-        );
+        expect::check(compilation.explainer(CpuId(0)), &mut out);
     }
     out.retain(|diagnostic| !program.damage.explains(diagnostic));
-    let mut diagnostics = levels.apply(out.into_vec(), &sources);
+    let mut diagnostics = levels.apply(out.into_vec(), sources);
     diagnostics.retain(|diagnostic| options.advises || !diagnostic.is_advice);
-    Compilation {
-        sources,
-        imports,
-        program,
-        expansion,
-        model,
-        diagnostics,
-        renamed,
-        levels,
-        all_cpus,
-        specialize: options.specialize.clone(),
-        tables,
+    (compilation.diagnostics, compilation.renamed, compilation.lock) = (diagnostics, renamed, state);
+    compilation
+}
+
+/// The history of the instructions.
+impl Compilation {
+    pub fn version(&self) -> Version<'_> {
+        let Compilation { sources, program, expansion, model, .. } = self;
+        Version { sources, program, expansion, model, lock: self.lock_file }
+    }
+
+    /// Whether some text could not be read, so that an instruction that seems gone may only be broken.
+    pub fn is_incomplete(&self) -> bool {
+        let is_unread =
+            |it: &Diagnostic| matches!(it.code, Code::Syntax | Code::Character | Code::Limit | Code::Import);
+        self.program.damage.is_any() || self.diagnostics.iter().any(is_unread)
+    }
+
+    fn rebind(&self, texts: &Texts, earlier: Option<&Lock>, options: &Options) -> Compilation {
+        let path = &self.sources[FileId(0)].path;
+        let cache = self.trees.with_names(&self.program.names);
+        let bytes = texts.read(path).unwrap_or_default();
+        let compilation = bind_with(path, bytes, texts, Trees::Cached(&cache), earlier, options);
+        Compilation { trees: cache, ..compilation }
+    }
+
+    /// The same rules, bound to the instructions that a lock holds.
+    pub fn on_instructions_of(&self, lock: &Lock, options: &Options) -> Compilation {
+        self.rebind(&Texts::of(&self.sources), Some(lock), options)
+    }
+
+    pub fn has_fault(&self, fault: &Diagnostic) -> bool {
+        self.diagnostics.iter().any(|own| own.code == fault.code && own.span() == fault.span())
+    }
+
+    /// What an upgrade asked, less what the rules show to be settled.
+    pub fn open_questions(&self, lock: &Lock) -> Vec<Change> {
+        let mut questions = lock.questions.clone();
+        questions.retain_mut(|question| match question.kind {
+            Kind::Untimed => {
+                let is_untimed = |name: &String| {
+                    let id = self.model.names.find(name).and_then(|name| self.model.instructions.find(name));
+                    id.is_some_and(|id| self.version().is_left_out(id))
+                };
+                question.instructions.retain(is_untimed);
+                !question.instructions.is_empty()
+            }
+            Kind::Unmended => self.failed(),
+            _ => true,
+        });
+        questions
+    }
+
+    fn verify(
+        &self,
+        lock: &Lock,
+        has_same_interface: bool,
+        options: &Options,
+        out: &mut Diagnostics,
+    ) -> LockState {
+        let file = &self.sources[FileId(0)].name;
+        let accept = format!("`mdlc lock {file}`");
+        let mut changes = Vec::new();
+        if !has_same_interface {
+            let earlier = self.on_instructions_of(lock, options);
+            let comparison = Comparison::new([earlier.version(), self.version()]);
+            changes = comparison.changes();
+            out.retain(|it| it.code != Code::MissedOperand || comparison.is_about_new_instructions(it));
+            // The changes say better what the passes and the lints have made of them.
+            if changes.iter().any(|change| change.kind != Kind::Untimed) {
+                out.retain(|diagnostic| diagnostic.is_error && earlier.has_fault(diagnostic));
+            }
+        }
+        for change in &changes {
+            out.push(change.diagnostic(&match change.is_question {
+                true => format!("help: run `mdlc upgrade {file}` and decide; {accept} accepts it as it is"),
+                false => format!("help: `mdlc upgrade {file}` keeps the timing; {accept} accepts the change"),
+            }));
+        }
+        let questions = self.open_questions(lock);
+        for question in &questions {
+            out.push(
+                question.diagnostic(&format!("help: an upgrade left this to you; decide, then run {accept}")),
+            );
+        }
+        match (changes.is_empty(), questions.is_empty()) {
+            (true, true) if has_same_interface && lock.questions.is_empty() => LockState::Current,
+            (true, true) => LockState::Outdated,
+            (true, false) => LockState::Undecided,
+            (false, _) => LockState::Changed,
+        }
     }
 }
 
@@ -130,7 +302,6 @@ impl Compilation {
         crate::runtime::Cpu { tables: self.family().tables, index: id.0 as usize }
     }
 
-    #[cfg(feature = "cli")]
     pub fn explainer(&self, cpu: CpuId) -> Explainer<'_> {
         Explainer {
             sources: &self.sources,

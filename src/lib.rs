@@ -51,6 +51,8 @@ mod tables;
 
 mod lint;
 
+mod lock;
+
 mod explain;
 
 mod expect;
@@ -62,6 +64,9 @@ mod driver;
 mod api;
 
 // A build script needs nothing below this line.
+#[cfg(feature = "cli")]
+mod upgrade;
+
 #[cfg(feature = "cli")]
 mod import;
 

@@ -39,6 +39,29 @@ pub fn write_if_changed(path: &Path, bytes: &[u8]) -> io::Result<()> {
     temporary.persist(path).map(drop).map_err(|failure| failure.error)
 }
 
+/// Replaces all of the files, or else puts back those that it has replaced.
+#[cfg(feature = "cli")]
+pub fn write_together<'a>(files: &[(&'a Path, &[u8])]) -> Result<(), (&'a Path, io::Error)> {
+    #[cfg(unix)]
+    let _interruption = interruption::defer();
+    let mut replaced = Vec::new();
+    for &(path, bytes) in files {
+        let old = fs::read(path).ok();
+        if let Err(error) = write_if_changed(path, bytes) {
+            for (path, old) in replaced {
+                _ = Option::map_or_else(
+                    old,
+                    || fs::remove_file(path),
+                    |old: Vec<u8>| write_if_changed(path, &old),
+                );
+            }
+            return Err((path, error));
+        }
+        replaced.push((path, old));
+    }
+    Ok(())
+}
+
 /// Gives the new file the old one's owner and group. False if it may not, or if the old one has other names.
 #[cfg(unix)]
 fn can_stand_for(new: &fs::File, old: &fs::Metadata) -> bool {
@@ -76,7 +99,10 @@ pub mod interruption {
 
     pub(super) fn defer() -> Option<Deferred> {
         let state = STATE.get()?;
-        state.is_idle.store(false, SeqCst);
+        // Within another deferral, that one does the work.
+        if !state.is_idle.swap(false, SeqCst) && state.handlers.get().is_some() {
+            return None;
+        }
         state.handlers.get_or_init(|| {
             for signal in [SIGINT, SIGTERM] {
                 _ = signal_hook::flag::register_usize(signal, state.pending.clone(), signal as usize);

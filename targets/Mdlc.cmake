@@ -48,12 +48,18 @@ endfunction()
 #
 # Compiles a description, and makes the later tablegen() calls of this folder find the output and wait
 # for it. The target that builds it is mdlc_<output>, as in mdlc_ToyCore_td.
+#
+# The first build writes the description's lock beside it; commit that. When the target's instructions have
+# changed at a rule's cost, the build stops. Then build mdlc_<output>_upgrade, which edits the description,
+# and once its questions are decided, mdlc_<output>_lock.
 function(mdlc_tablegen name description)
   cmake_parse_arguments(PARSE_ARGV 2 ARG "" "" "OPTIONS")
   cmake_path(ABSOLUTE_PATH description)
   set(output "${CMAKE_CURRENT_BINARY_DIR}/${name}")
   cmake_path(GET output PARENT_PATH folder)
   file(MAKE_DIRECTORY "${folder}")
+  string(REGEX MATCHALL "(^|;)(-I|--import-dir)[;=]?[^;]+" folders "${ARG_OPTIONS}")
+  list(FILTER folders EXCLUDE REGEX "^$")
 
   add_custom_command(OUTPUT "${output}"
     COMMAND "${MDLC_EXECUTABLE}" compile "${description}" --emit tablegen
@@ -64,6 +70,13 @@ function(mdlc_tablegen name description)
     VERBATIM)
   string(MAKE_C_IDENTIFIER "mdlc_${name}" target)
   add_custom_target(${target} DEPENDS "${output}")
+  foreach(command upgrade lock)
+    add_custom_target(${target}_${command}
+      COMMAND "${MDLC_EXECUTABLE}" ${command} "${description}" -I "${CMAKE_CURRENT_BINARY_DIR}" ${folders}
+      DEPENDS ${MDLC_DEPENDS}
+      USES_TERMINAL
+      VERBATIM)
+  endforeach()
   include_directories("${CMAKE_CURRENT_BINARY_DIR}")
   set(LLVM_TARGET_DEPENDS ${LLVM_TARGET_DEPENDS} ${target} "${output}" PARENT_SCOPE)
 endfunction()

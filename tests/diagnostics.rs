@@ -36,6 +36,15 @@ fn every_code_has_a_snapshot() {
     let sandbox = Sandbox::new();
     sandbox.write("toy.mdl", example("toy"));
     sandbox.write("not-imported.json", include_str!("diagnostics/not-imported.json"));
+    sandbox.write("invalid-lock.lock", "<<<<<<< HEAD\n");
+    for (code, new, old) in [
+        ("instruction-change", "out(", "dst("),
+        ("missed-operand", "", ""),
+        ("new-instruction", "instruction", "//"),
+    ] {
+        sandbox.write(&format!("{code}.mdl"), example(code).replace(new, old));
+        assert_eq!(sandbox.mdlc(&format!("lock {code}.mdl")).status, 0);
+    }
     assert_eq!(codes().len() + 1, descriptions("tests/diagnostics").len());
     for (code, level) in codes() {
         let text = example(&code);

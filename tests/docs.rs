@@ -142,6 +142,12 @@ fn run_console(text: &str, should_fail: bool, folder: &Sandbox) -> Outcome {
         let expected: Vec<_> = std::iter::from_fn(|| lines.next_if(|line| !line.starts_with("$ "))).collect();
         let words =
             line.strip_prefix("$ ").and_then(shlex::split).ok_or(format!("`{line}` is no command"))?;
+        if let ["sed", "-i", script, file] = words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+            let ["s", old, new, ""] = script.split('/').collect::<Vec<_>>()[..] else {
+                return Err(format!("`{line}` is not plain"));
+            };
+            folder.write(file, folder.read(file).replace(old, new));
+        }
         if words.first().is_none_or(|program| program != "mdlc") {
             continue;
         }

@@ -484,3 +484,20 @@ fn the_outline_nests() {
     assert_eq!((&outline[0]["range"], &outline[0]["selectionRange"]), (&range(2, 0, 32), &range(2, 4, 7)));
     assert_eq!(each(&outline[0]["children"], "/name"), ["alu"]);
 }
+
+#[test]
+fn the_editor_offers_the_edits_of_an_upgrade() {
+    let mut client = Client::open("toy.mdl");
+    client.codes();
+    assert_eq!(client.folder.mdlc("lock toy.mdl").status, 0);
+    client.folder.write("ops.mdl", OPS.replace("dst", "out"));
+    let actions = client.at("codeAction", "toy.mdl", 5, 36);
+    assert_eq!(client.codes(), ["instruction-change"]);
+    let edits = &actions[0]["edit"]["changes"];
+    assert_eq!(client.folder.mdlc("upgrade toy.mdl").status, 0);
+    assert_eq!(client.folder.read("toy.mdl"), MODEL.replace("dst", "out"));
+    for name in ["toy.mdl", "toy.lock"] {
+        let text = edits[client.uri(name)][0]["newText"].as_str().unwrap();
+        assert!(text.contains("out") && client.folder.read(name).ends_with(text), "{text}");
+    }
+}

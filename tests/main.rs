@@ -28,3 +28,4 @@ mod simulate;
 mod spills;
 mod tablegen_text;
 mod targets;
+mod upgrade;

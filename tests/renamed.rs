@@ -324,3 +324,21 @@ fn the_fix_keeps_a_test_that_an_idiom_needs() {
     sandbox.mdlc("check --fix m.mdl");
     assert!(sandbox.read("m.mdl").contains("CheckRegOperand<$src, r0>"), "{}", sandbox.read("m.mdl"));
 }
+
+#[test]
+fn a_fix_that_one_snapshot_cannot_prove_is_only_suggested() {
+    let rules = "def(E4, $d); use(E3, $acc); use(E2, $k);";
+    for instructions in [
+        // One of the two had `acc`, and the other's operand never had a rule.
+        &["A(R d(O), R k(I), R sum(I))", "B(R d(O), R k(I), R other(I))"][..],
+        // `x` stands where `acc` does, but may have been `k`.
+        &["A(R d(O), R acc(I), R k(I))", "B(R d(O), R x(I))"],
+    ] {
+        let sandbox = Sandbox::new();
+        let text = description(rules, instructions);
+        sandbox.write("m.mdl", &text);
+        let run = sandbox.mdlc("check --fix m.mdl");
+        assert!(run.status == 1 && run.stderr.contains("renamed-operand"), "{run:?}");
+        assert_eq!(sandbox.read("m.mdl"), text);
+    }
+}

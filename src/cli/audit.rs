@@ -122,8 +122,12 @@ fn import_target(
     console.report(&imported.losses, &Default::default());
     let name = &importing.file_names()[1];
     let text = imported.model.unwrap_or_default().into_bytes();
-    let compilation =
-        driver::compile(Path::new(name), text, &InstructionFile(&imported.instructions), options);
+    let compilation = driver::compile(
+        Path::new(name),
+        text,
+        &InstructionFile(&imported.instructions),
+        &driver::Options { ignores_lock: true, ..options.clone() },
+    );
     let read = |path: PathBuf| console::read_text(&path).ok().map(|file| (path, file.text.to_string()));
     let files =
         input.files.into_iter().filter_map(read).filter(|(_, text)| text.contains("instregex")).collect();

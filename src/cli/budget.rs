@@ -65,7 +65,12 @@ fn register_file(arguments: &Arguments, console: &Console) -> Outcome<RegisterFi
     let options = arguments.reading.options()?;
     let mut compilation = match &arguments.model {
         Some(path) => description::compile(path, &options)?,
-        None => driver::compile(Path::new("rvv.mdl"), DEFAULT_DESCRIPTION.into(), &Disk, &Default::default()),
+        None => driver::compile(
+            Path::new("rvv.mdl"),
+            DEFAULT_DESCRIPTION.into(),
+            &Disk,
+            &driver::Options { ignores_lock: true, ..Default::default() },
+        ),
     };
     // Only the registers are read, so a file may hold nothing else.
     compilation

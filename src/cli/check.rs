@@ -3,13 +3,13 @@
 use super::console::{self, Console, Outcome, Stop};
 use super::description::{self, Reading};
 use crate::diagnostic::{Fix, wording};
-use crate::driver::{self, Compilation, Options};
-use crate::id::{Map, OrderedMap, Set};
-use crate::load::{self, Disk, Files};
+use crate::driver::{self, Compilation, LockState, Options};
+use crate::id::{Map, OrderedMap};
+use crate::load::{Disk, Files};
+use crate::lock::Lock;
 use crate::model::coverage::Coverage;
 use crate::output;
 use crate::source::{Edit, FileId, Sources};
-use crate::syntax::ast::LatencyKind;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -40,6 +40,14 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         return Err(Stop::usage("`--fix` edits files in place, so it cannot read standard input"));
     }
     let mut compilation = description::compile(&arguments.file, &options)?;
+    if arguments.fix
+        && compilation.lock == LockState::Changed
+        && let Ok(Some(lock)) = Lock::beside(&arguments.file, &Disk)
+    {
+        let today = driver::bind(&arguments.file, console::read(&arguments.file)?, &Disk, &options);
+        super::upgrade::apply(&arguments.file, &today, &lock, &options, console)?;
+        compilation = description::compile(&arguments.file, &options)?;
+    }
     if arguments.fix {
         compilation = fix(&arguments.file, compilation, &options, console)?;
     }
@@ -122,9 +130,10 @@ fn fix(
         let Some(better) = better else { break };
         (edited, compilation) = better;
     }
-    for (path, (bytes, count)) in &edited.0 {
-        output::write_if_changed(&load::identity(path), bytes)
-            .map_err(|error| Stop::io("write", path, &error))?;
+    let files: Vec<(&Path, &[u8])> =
+        edited.0.iter().map(|(path, (bytes, _))| (&**path, &bytes[..])).collect();
+    output::write_together(&files).map_err(|(path, error)| Stop::io("write", path, &error))?;
+    for (path, (_, count)) in &edited.0 {
         console.say(&format!("fixed {}: {}", path.display(), wording::count(*count, "edit")));
     }
     Ok(compilation)
@@ -132,15 +141,6 @@ fn fix(
 
 /// Those that do not overlap an earlier one.
 fn certain_fixes(Compilation { program, diagnostics, .. }: &Compilation) -> Vec<&Fix> {
-    let mut generated: Set<FileId> =
-        program.instructions.iter().map(|instruction| instruction.syntax.name.span.file).collect();
-    let names =
-        program.cpus.iter().map(|cpu| cpu.name).chain(
-            program.latencies.iter().filter(|it| it.kind != LatencyKind::Listed).map(|it| it.header.name),
-        );
-    names
-        .chain(program.predicates.iter().skip(2).map(|predicate| predicate.name))
-        .for_each(|name| _ = generated.remove(&name.span.file));
     let mut fixes = Vec::new();
     let mut taken: Map<FileId, Vec<Edit>> = Map::default();
     for fix in diagnostics.iter().filter_map(|diagnostic| diagnostic.fix.as_ref()).filter(|fix| fix.certain) {
@@ -151,7 +151,7 @@ fn certain_fixes(Compilation { program, diagnostics, .. }: &Compilation) -> Vec<
                 .flatten()
                 .any(|other| edit.span.start < other.span.end && other.span.start < edit.span.end)
         };
-        if !fix.edits.iter().any(|edit| generated.contains(&edit.span.file) || overlaps(edit)) {
+        if !fix.edits.iter().any(|edit| program.only_lists_instructions(edit.span.file) || overlaps(edit)) {
             fix.edits.iter().for_each(|edit| taken.entry(edit.span.file).or_default().push(edit.clone()));
             fixes.push(fix);
         }

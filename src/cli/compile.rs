@@ -4,9 +4,11 @@ use super::console::{self, Console, Outcome, Stop};
 use super::depfile::Depfile;
 use super::description::{self, Reading};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
-use crate::driver::Options;
+use crate::driver::{Compilation, LockState, Options};
 use crate::emit::{self, rust::RustPart};
-use crate::source::Sources;
+use crate::load;
+use crate::lock;
+use crate::source::{FileId, Sources};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -31,6 +33,9 @@ pub struct Arguments {
     /// Write nothing, and fail if the output is not up to date
     #[arg(long, conflicts_with = "depfile")]
     check: bool,
+    /// Do not write the lock, and fail if it would change
+    #[arg(long)]
+    locked: bool,
     /// Leave these parts out of the Rust
     #[arg(long, value_name = "PART", value_delimiter = ',', help_heading = "Rust")]
     omit: Vec<Part>,
@@ -158,6 +163,14 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     for note in notes {
         console.note(note.code, &note.message);
     }
+    let lock_path = lock::path_for(&arguments.file);
+    let needs_lock = !console::is_dash(&arguments.file) && needs_new_lock(compilation);
+    if needs_lock && arguments.locked {
+        let fault = if compilation.lock == LockState::Absent { "does not exist" } else { "is out of date" };
+        let error = Diagnostic::unplaced(Code::StaleLock, format!("`{}` {fault}", lock_path.display()));
+        let help = format!("help: run `mdlc lock {}`, and commit the file", arguments.file.display());
+        return console.judge(&[error.note(help)], &Sources::default());
+    }
     if arguments.check {
         return check(&path, &text, console);
     }
@@ -165,6 +178,12 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let inputs = compilation.sources.iter().skip(console::is_dash(&arguments.file).into());
     let inputs: Vec<_> = inputs.map(|source| source.path.as_path()).collect();
     let depfile = arguments.depfile.as_ref().map(|own| Depfile::new(own, &[&path], &inputs)).transpose()?;
+    if arguments.depfile.as_ref().is_some_and(|own| load::is_same_file(own, &lock_path)) {
+        return Err(Stop::usage(format!(
+            "`{}` is the lock, so it cannot be the depfile",
+            lock_path.display()
+        )));
+    }
     if let Some(folder) = &arguments.output_dir {
         std::fs::create_dir_all(folder).map_err(|error| Stop::io("create", folder, &error))?;
     }
@@ -172,6 +191,16 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         depfile.write()?;
     }
     console::write(&path, &text, &compilation.sources)?;
+    if needs_lock {
+        let text = lock::write(&compilation.program);
+        // A source tree may well be read-only.
+        if let Err(Stop::Usage(error)) = console::write_lock(&lock_path, &text, &compilation.sources) {
+            console.note(
+                "no-lock",
+                &format!("{}, so a later change of the instructions may go unseen", error.message),
+            );
+        }
+    }
     if arguments.output.is_none()
         && !console::is_dash(&path)
         && std::io::IsTerminal::is_terminal(&std::io::stderr())
@@ -179,6 +208,18 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         console.say(&format!("wrote {}", path.display()));
     }
     Ok(())
+}
+
+/// A lock is kept up, and is started where the instructions can change without the rules.
+fn needs_new_lock(compilation: &Compilation) -> bool {
+    let is_warned = || compilation.diagnostics.iter().any(|it| it.code == Code::NewInstruction);
+    match compilation.lock {
+        LockState::Absent => {
+            compilation.program.instructions.iter().any(|it| it.syntax.name.span.file != FileId(0))
+        }
+        LockState::Current => false,
+        LockState::Outdated | LockState::Undecided | LockState::Changed => !is_warned(),
+    }
 }
 
 /// Fails unless the file holds `text`. A checkout may have changed its line endings.

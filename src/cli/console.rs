@@ -2,8 +2,8 @@
 
 use crate::diagnostic::{Code, Diagnostic, json, render, wording};
 use crate::load::{self, Disk, Files};
-use crate::output;
 use crate::source::Sources;
+use crate::{lock, output};
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 
@@ -116,14 +116,28 @@ pub fn write(path: &Path, text: &str, inputs: &Sources) -> Outcome {
     if is_dash(path) {
         return print(text);
     }
-    if inputs.iter().any(|input| load::is_same_file(&input.path, path)) {
-        return Err(Stop::usage(format!("`{}` is an input, so it cannot be the output", path.display())));
+    spare_inputs(path, inputs)?;
+    if inputs.first().is_some_and(|file| load::is_same_file(&lock::path_for(&file.path), path)) {
+        return Err(Stop::usage(format!("`{}` is the lock, so it cannot be the output", path.display())));
     }
     spare_description(path, "the output")?;
     output::write_if_changed(path, text.as_bytes()).map_err(|error| match error.kind() {
         io::ErrorKind::BrokenPipe => Stop::PipeClosed,
         _ => Stop::io("write", path, &error),
     })
+}
+
+/// The same for a lock.
+pub fn write_lock(path: &Path, text: &str, inputs: &Sources) -> Outcome {
+    spare_inputs(path, inputs)?;
+    output::write_if_changed(path, text.as_bytes()).map_err(|error| Stop::io("write", path, &error))
+}
+
+fn spare_inputs(path: &Path, inputs: &Sources) -> Outcome {
+    if inputs.iter().any(|input| load::is_same_file(&input.path, path)) {
+        return Err(Stop::usage(format!("`{}` is an input, so it cannot be the output", path.display())));
+    }
+    Ok(())
 }
 
 /// Refuses to make an existing MDL file serve as `role`.

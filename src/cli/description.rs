@@ -1,7 +1,7 @@
 //! The options of every command that reads MDL, and the reading itself.
 
 use super::console::{self, Console, Outcome, Stop};
-use crate::diagnostic::{Code, Level};
+use crate::diagnostic::{Code, Diagnostic, Level};
 use crate::driver::{self, Compilation, Options};
 use crate::load::Disk;
 use std::path::{Path, PathBuf};
@@ -117,6 +117,11 @@ impl Reading {
 pub fn compile(path: &Path, options: &Options) -> Outcome<Compilation> {
     let name = if console::is_dash(path) { Path::new("<stdin>") } else { path };
     Ok(driver::compile(name, console::read(path)?, &Disk, options))
+}
+
+/// Prints the diagnostics of a `driver::bind`, and fails if one is an error.
+pub fn show_faults(compilation: &Compilation, faults: &[Diagnostic], console: &Console) -> Outcome {
+    console.judge(&compilation.levels.apply(faults.to_vec(), &compilation.sources), &compilation.sources)
 }
 
 /// The compilation is leaked: the process is about to end, and freeing it would only take time.

@@ -20,6 +20,7 @@ mod report;
 mod shell;
 mod simulate;
 mod spills;
+mod upgrade;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use console::{Console, MessageFormat, Stop};
@@ -47,6 +48,10 @@ enum Command {
     Compile(compile::Arguments),
     /// Report errors and warnings, and write nothing
     Check(check::Arguments),
+    /// Edit a description so that every instruction keeps its timing after the instructions have changed
+    Upgrade(upgrade::Arguments),
+    /// Record the instructions as they are now in FILE's lock, and so accept whatever has changed
+    Lock(upgrade::LockArguments),
     /// List the timings that look wrong, in a description or in an LLVM target
     Audit(audit::Arguments),
     /// Print the latency of instructions, or between two operands
@@ -92,6 +97,8 @@ pub fn main() -> ExitCode {
         Command::Man(arguments) => shell::man(arguments, Arguments::command()),
         Command::Lsp(arguments) => lsp::run(arguments),
         Command::Check(arguments) => check::run(arguments, &console),
+        Command::Upgrade(arguments) => upgrade::run(arguments, &console),
+        Command::Lock(arguments) => upgrade::lock(arguments, &console),
         Command::Audit(arguments) => audit::run(arguments, &console),
         Command::Diff(arguments) => diff::run(arguments, &console),
         Command::Import(arguments) => import::run(arguments, &console),

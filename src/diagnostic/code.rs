@@ -59,10 +59,15 @@ codes! {
         Records "cannot-import",
         Unformatted "unformatted",
         StaleOutput "stale-output",
+        Lock "invalid-lock",
+        StaleLock "stale-lock",
+        InstructionChange "instruction-change",
     }
     lints {
         RenamedOperand "renamed-operand" Deny,
         Expectation "failed-expectation" Deny,
+        MissedOperand "missed-operand" Warn,
+        RenamedClass "renamed-class" Warn,
         UntimedOperand "untimed-operand" Allow,
         UntimedImmediate "untimed-immediate" Allow,
         UntimedUnprotected "untimed-unprotected" Warn,
@@ -88,6 +93,7 @@ codes! {
         StaleValue "stale-value" Warn,
         DefaultTiming "default-timing" Warn,
         NotImported "not-imported" Warn,
+        NewInstruction "new-instruction" Warn,
         // Advice, from the strongest kind to the weakest.
         SlowAddressUpdate "slow-address-update" Advise,
         UntimedResult "untimed-result" Advise,

@@ -113,9 +113,25 @@ pub struct Diagnostics {
     seen: Set<(Code, Option<Span>, String)>,
     counts: Map<Code, usize>,
     failed: bool,
+    is_terse: bool,
 }
 
 impl Diagnostics {
+    /// Near spellings take long to find, so a compilation that no person reads does without.
+    pub fn suggesting(suggests: bool) -> Self {
+        Diagnostics { is_terse: !suggests, ..Self::default() }
+    }
+
+    pub fn start_suggesting(&mut self) {
+        self.is_terse = false;
+    }
+
+    /// After many diagnostics, looking for near spellings would cost more than it helps.
+    pub fn has_room_to_suggest(&self) -> bool {
+        const MOST_SUGGESTIONS: usize = 100;
+        !self.is_terse && self.list.len() < MOST_SUGGESTIONS
+    }
+
     pub fn push(&mut self, mut diagnostic: Diagnostic) {
         let count = self.counts.entry(diagnostic.code).or_default();
         if *count == limits::DIAGNOSTICS {

@@ -23,6 +23,28 @@ pub fn spelling_distance(written: &str, name: &str) -> Option<usize> {
     (distance <= most).then_some(distance)
 }
 
+/// How alike two names are, in percent. Case does not count, and letters that only moved count half.
+pub fn likeness(old: &str, new: &str) -> u32 {
+    let [old, new] = [old, new].map(|name| name.to_ascii_lowercase().into_bytes());
+    // The longest common subsequence.
+    let mut row = vec![0; new.len() + 1];
+    for &letter in &old {
+        let mut diagonal = 0;
+        for (at, &other) in new.iter().enumerate() {
+            let longest = if letter == other { diagonal + 1 } else { row[at].max(row[at + 1]) };
+            diagonal = std::mem::replace(&mut row[at + 1], longest);
+        }
+    }
+    let mut unused = [0u16; 256];
+    old.iter().for_each(|&letter| unused[usize::from(letter)] += 1);
+    let mut shared = 0;
+    for &letter in &new {
+        shared += u32::from(unused[usize::from(letter)] > 0);
+        unused[usize::from(letter)] = unused[usize::from(letter)].saturating_sub(1);
+    }
+    100 * (row[new.len()] + shared) / (old.len() + new.len()) as u32
+}
+
 /// "1 operand", "2 operands".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

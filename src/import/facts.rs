@@ -75,6 +75,7 @@ fn tablegen_output(records: &Records) -> Block {
     let needed = schedule::needing_definitions(records);
     block.records("SchedWrites", needed.iter().copied().filter(|record| record.is("SchedWrite")));
     block.records("SchedReads", needed.iter().copied().filter(|record| record.is("SchedRead")));
+    block.records("SubtargetFeatures", records.of_class("SubtargetFeature"));
     let models = records.of_class("SchedMachineModel");
     let complete: Vec<_> = models.filter(|it| it.flag("CompleteModel") && !it.flag("NoModel")).collect();
     if !complete.is_empty() {

@@ -35,6 +35,7 @@ use crate::diagnostic::{Code, Diagnostic, render};
 use crate::driver::{self, Compilation};
 use crate::id::{OrderedMap, OrderedSet, Set};
 use crate::load::Files;
+use crate::lock;
 use crate::source::FileId;
 use records::Records;
 use std::path::Path;
@@ -43,6 +44,8 @@ pub struct Imported {
     pub instructions: String,
     /// `None` if only the instructions were asked for.
     pub model: Option<String>,
+    /// The model's lock, or nothing.
+    pub lock: String,
     pub instruction_count: usize,
     pub cpu_count: usize,
     /// One for each kind of thing that was not carried over.
@@ -80,7 +83,7 @@ impl Files for InstructionFile<'_> {
 }
 
 fn compile(text: &str, instructions: &str) -> Compilation {
-    let mut options = driver::Options { advises: true, ..driver::Options::default() };
+    let mut options = driver::Options { advises: true, ignores_lock: true, ..driver::Options::default() };
     options.resolve.allow_instructions_alone = true;
     driver::compile(Path::new("<imported>"), text.into(), &InstructionFile(instructions), &options)
 }
@@ -143,7 +146,7 @@ pub fn import(records: &Records, options: &Options) -> Result<Imported, String> 
     let compiled = compile(&draft.text(&[]), "");
     require_no_errors(&compiled)?;
     let instructions = draft.text(&listed::clauses(records, &compiled.program));
-    let (mut model, mut cpu_count) = (None, 0);
+    let (mut model, mut lock, mut cpu_count) = (None, String::new(), 0);
     if with_model {
         let mut predicates = predicates::Predicates::default();
         let mut cpus = cpus::find(records, options.cpus, &mut sets, &mut predicates, &mut losses)?;
@@ -163,7 +166,8 @@ pub fn import(records: &Records, options: &Options) -> Result<Imported, String> 
             .for_each(|name| losses.add("kinds of predicate that mdlc does not know", name));
         let source =
             model::Source::new(records, &compiled.program, instruction_file, &cpus, &predicates.definitions);
-        let text = checked_model(&source, &instructions, &mut losses)?;
+        let (text, compilation) = checked_model(&source, &instructions, &mut losses)?;
+        lock = lock::write(&compilation.program);
         let notes: String =
             losses.sentences().map(|sentence| format!("// Not carried over: {sentence}\n")).collect();
         (model, cpu_count) = (
@@ -175,12 +179,23 @@ pub fn import(records: &Records, options: &Options) -> Result<Imported, String> 
         .sentences()
         .map(|sentence| Diagnostic::unplaced(Code::NotImported, format!("not carried over: {sentence}")))
         .collect();
-    Ok(Imported { instructions: stamp::add(&instructions), model, instruction_count, cpu_count, losses })
+    Ok(Imported {
+        instructions: stamp::add(&instructions),
+        model,
+        lock,
+        instruction_count,
+        cpu_count,
+        losses,
+    })
 }
 
 /// Writes the model so that it checks clean. Rules that look like a rename number their operands, so that
 /// the check stays on; any other lint that LLVM's model trips is allowed for the item concerned.
-fn checked_model(source: &model::Source, instructions: &str, losses: &mut Losses) -> Result<String, String> {
+fn checked_model(
+    source: &model::Source,
+    instructions: &str,
+    losses: &mut Losses,
+) -> Result<(String, Compilation), String> {
     let mut numbered = Set::default();
     loop {
         let mut items = source.items(&numbered, losses);
@@ -213,7 +228,7 @@ fn checked_model(source: &model::Source, instructions: &str, losses: &mut Losses
                 .text
                 .insert_str(0, &format!("#[allow({})]\n", codes.into_iter().collect::<Vec<_>>().join(", ")));
         }
-        return Ok(formatted(join(&items)));
+        return Ok((formatted(join(&items)), compilation));
     }
 }
 

@@ -1,6 +1,7 @@
 //! Finds what is legal but probably not meant. It reads the program and the model, and changes nothing.
 
 pub mod advice;
+mod classes;
 pub mod clients;
 mod operands;
 mod renamed;
@@ -15,6 +16,7 @@ use crate::resolve::Program;
 use crate::source::{Sources, Span};
 use crate::specialize::Expansion;
 use clients::Clients;
+pub use renamed::renamed_part;
 
 struct Linter<'a> {
     sources: &'a Sources,
@@ -28,6 +30,14 @@ struct Linter<'a> {
     renamed_operands: Set<(ShapeId, u32)>,
 }
 
+#[derive(Clone, Copy)]
+pub struct Scope {
+    /// With some CPUs left out, what only they use would show as unused.
+    pub checks_usage: bool,
+    /// The lock finds renames, so the lint need not guess at them.
+    pub has_lock: bool,
+}
+
 /// Returns the references that seem to have been renamed, of which a message labels only a few.
 pub fn check(
     sources: &Sources,
@@ -35,7 +45,7 @@ pub fn check(
     expansion: &Expansion,
     model: &Model,
     levels: &Levels,
-    checks_usage: bool,
+    scope: Scope,
     out: &mut Diagnostics,
 ) -> Set<Span> {
     if model.cpus.is_empty() {
@@ -53,9 +63,9 @@ pub fn check(
         renamed_operands: Set::default(),
     };
     let has_errors = out.failed();
-    renamed::check(&mut linter, out);
+    renamed::check(&mut linter, scope.has_lock, out);
     // An error leaves gaps that would show as unused or untimed.
-    if checks_usage && !has_errors && !out.has(Code::Limit) {
+    if scope.checks_usage && !has_errors && !out.has(Code::Limit) {
         check_usage(&linter, out);
     }
     linter.renamed_references

@@ -5,7 +5,7 @@ use super::clients::Holder;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, wording};
 use crate::id::{OrderedMap, Set};
 use crate::model::{Claim, ClaimKind, LatencyId, Take};
-use crate::resolve::{Miss, Purpose};
+use crate::resolve::{Miss, Program, Purpose};
 use crate::source::{Name, Span};
 use crate::syntax::ast::{self, Ident, LatencyKind, OperandTarget, StatementKind};
 use crate::syntax::facts::CoreFact;
@@ -22,7 +22,9 @@ pub fn check(linter: &Linter, out: &mut Diagnostics) {
                 .flat_map(|bypass| &bypass.tags)
                 .for_each(|tag| _ = accepted.entry(tag.name).or_insert(*tag));
             out.extend(
-                wants(Code::UnusedRule).then(|| unused_rule(linter, id, rule, out.len() < 100)).flatten(),
+                wants(Code::UnusedRule)
+                    .then(|| unused_rule(linter, id, rule, out.has_room_to_suggest()))
+                    .flatten(),
             );
         });
     }
@@ -36,7 +38,7 @@ pub fn check(linter: &Linter, out: &mut Diagnostics) {
                     .here("so this bypass never applies");
             out.push(warning.suggest(
                 text(tag),
-                others.values().take(if out.len() < 100 { usize::MAX } else { 0 }).map(text),
+                others.values().take(if out.has_room_to_suggest() { usize::MAX } else { 0 }).map(text),
             ));
         }
     }
@@ -188,13 +190,7 @@ fn definitions(linter: &Linter, out: &mut Diagnostics) {
 fn names(linter: &Linter, out: &mut Diagnostics) {
     let program = linter.program;
     let mut report = |name: Ident, what: &str, why: &str, known: &mut dyn Iterator<Item = Name>| {
-        let message = format!("the {what} `{}` is never used", program.text(name));
-        let known = known.take(if out.len() < 100 { usize::MAX } else { 0 }).map(|name| &program.names[name]);
-        out.push(
-            Diagnostic::new(Code::UnusedDefinition, name.span, message)
-                .here(why)
-                .suggest(program.text(name), known),
-        );
+        report_name(program, name, (what, why), known, out)
     };
     let is_mentioned = |name: &Name| program.constants.mentioned.contains(name);
     for &constant in program.constants.defined.iter().filter(|constant| !is_mentioned(&constant.name)) {
@@ -221,16 +217,35 @@ fn names(linter: &Linter, out: &mut Diagnostics) {
             }
         });
     }
-    for class in program.timed.iter().flat_map(|timed| timed.values()).map(|timed| timed.name) {
-        if !called.contains(&class.name) && !program.target_classes.contains_key(&class.name) {
-            report(
-                class,
-                "class",
-                "no instruction lists it, and no rule names it",
-                &mut program.target_classes.keys().copied(),
-            );
-        }
+    let mut unused = Vec::new();
+    for (cpu, timed) in program.timed.entries() {
+        let idle = timed.values().filter(|it| {
+            !called.contains(&it.name.name) && !program.target_classes.contains_key(&it.name.name)
+        });
+        unused.extend(idle.map(|timed| (cpu, timed.name)));
     }
+    let renamed = super::classes::check(linter, &unused, out);
+    for (_, class) in unused.into_iter().filter(|(_, class)| !renamed.contains(&class.span)) {
+        let why = "no instruction lists it, and no rule names it";
+        report_name(program, class, ("class", why), &mut program.target_classes.keys().copied(), out);
+    }
+}
+
+fn report_name(
+    program: &Program,
+    name: Ident,
+    (what, why): (&str, &str),
+    known: &mut dyn Iterator<Item = Name>,
+    out: &mut Diagnostics,
+) {
+    let message = format!("the {what} `{}` is never used", program.text(name));
+    let known =
+        known.take(if out.has_room_to_suggest() { usize::MAX } else { 0 }).map(|name| &program.names[name]);
+    out.push(
+        Diagnostic::new(Code::UnusedDefinition, name.span, message)
+            .here(why)
+            .suggest(program.text(name), known),
+    );
 }
 
 fn patterns(linter: &Linter, out: &mut Diagnostics) {

@@ -26,6 +26,21 @@ impl Files for Disk {
     }
 }
 
+/// Files that have been read already, by the paths under which they were found.
+pub struct Texts<'a>(pub crate::id::Map<&'a Path, &'a [u8]>);
+
+impl<'a> Texts<'a> {
+    pub fn of(sources: &'a Sources) -> Self {
+        Texts(sources.iter().map(|source| (source.path.as_path(), source.text.as_bytes())).collect())
+    }
+}
+
+impl Files for Texts<'_> {
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        self.0.get(path).map(|bytes| bytes.to_vec()).ok_or(io::ErrorKind::NotFound.into())
+    }
+}
+
 /// The items of all files, each import replaced by what it names.
 pub struct Loaded {
     pub sources: Sources,
@@ -33,12 +48,23 @@ pub struct Loaded {
     pub context: Context,
     /// Each `import` line with the file that it found.
     pub imports: Vec<(Ident, FileId)>,
+    /// Empty unless they were asked for.
+    pub trees: Cache,
+}
+
+/// Where the tree of a file comes from.
+#[derive(Clone, Copy)]
+pub enum Trees<'a> {
+    /// From the cache, if it has the file.
+    Cached(&'a Cache),
+    /// From the parser, and a copy is kept.
+    Kept,
 }
 
 struct Loader<'a> {
     files: &'a dyn Files,
     import_dirs: &'a [PathBuf],
-    cache: &'a Cache,
+    trees: Trees<'a>,
     seen: crate::id::Map<PathBuf, FileId>,
     loaded: Loaded,
     failures: usize,
@@ -50,16 +76,17 @@ pub fn load(
     bytes: Vec<u8>,
     files: &dyn Files,
     import_dirs: &[PathBuf],
-    cache: &Cache,
+    trees: Trees,
     out: &mut Diagnostics,
 ) -> Loaded {
     let loaded = Loaded {
         sources: Sources::default(),
         items: Vec::new(),
-        context: cache.context(),
+        context: if let Trees::Cached(cache) = trees { cache.context() } else { Context::default() },
+        trees: Cache::default(),
         imports: Vec::new(),
     };
-    let mut loader = Loader { files, import_dirs, cache, seen: Default::default(), loaded, failures: 0, out };
+    let mut loader = Loader { files, import_dirs, trees, seen: Default::default(), loaded, failures: 0, out };
     loader.add(path.to_owned(), bytes, 0);
     loader.loaded
 }
@@ -112,8 +139,11 @@ impl Loader<'_> {
                 format!("{} MiB", limits::FILE_BYTES >> 20),
             ));
         }
-        let (items, errors) =
-            self.cache.parse(file, &self.loaded.sources[file].text, &mut self.loaded.context);
+        let Loaded { sources, context, trees, .. } = &mut self.loaded;
+        let (items, errors) = match self.trees {
+            Trees::Cached(cache) => cache.parse(file, &sources[file].text, context),
+            Trees::Kept => trees.parse_and_keep(file, &sources[file].text, context),
+        };
         self.out.extend(errors);
         self.loaded.items.reserve(items.len());
         for item in items {

@@ -4,8 +4,8 @@ use super::messages::{CodeAction, Hover, MarkupContent, TextEdit, WorkspaceEdit}
 use super::protocol;
 use super::symbols::Space;
 use super::workspace::Cursor;
-use crate::diagnostic::wording;
-use crate::driver::Compilation;
+use crate::diagnostic::{Code, Diagnostic, wording};
+use crate::driver::{Compilation, LockState};
 use crate::id::OrderedSet;
 use crate::lint::clients::Clients;
 use crate::model::{CpuId, InstructionId};
@@ -16,12 +16,26 @@ use crate::syntax::format;
 use crate::syntax::formula::Known;
 
 /// The fixes of the diagnostics that have a label on the cursor's lines.
-pub fn quick_fixes(Cursor { analysis, at, .. }: Cursor) -> Vec<CodeAction> {
+pub fn quick_fixes(Cursor { workspace, analysis, at }: Cursor) -> Vec<CodeAction> {
     let line = |offset| analysis.sources()[at.file].line_index(offset);
     let is_near = |span: Span| {
         span.file == at.file && line(span.start) <= line(at.end) && line(at.start) <= line(span.end)
     };
     let mut actions = Vec::new();
+    let mut changes = analysis.compilation.diagnostics.iter().filter(|it| it.code == Code::InstructionChange);
+    // A change that names no rule is shown on the description's first line.
+    let is_here = |it: &&Diagnostic| {
+        it.labels.iter().any(|label| is_near(label.span)) || it.labels.is_empty() && is_near(Span::START)
+    };
+    if let (LockState::Changed, Some(change)) = (analysis.compilation.lock, changes.find(is_here)) {
+        actions.extend(workspace.upgrade(analysis).map(|edit| CodeAction {
+            title: "Upgrade the rules, as `mdlc upgrade` does".to_owned(),
+            kind: "quickfix",
+            is_preferred: true,
+            diagnostics: vec![protocol::diagnostic(analysis, change)],
+            edit,
+        }));
+    }
     for diagnostic in &analysis.compilation.diagnostics {
         let Some(fix) = diagnostic.fix.as_ref().filter(|fix| !fix.edits.is_empty()) else { continue };
         if !diagnostic.labels.iter().any(|label| is_near(label.span)) {

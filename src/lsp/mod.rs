@@ -93,7 +93,7 @@ fn notice(workspace: &mut Workspace, client: &Value, Notification { method, para
     const WATCHED: &str = "workspace/didChangeWatchedFiles";
     if method == "initialized" && client["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true
     {
-        let options = json!({"watchers": [{"globPattern": "**/*.mdl"}]});
+        let options = json!({"watchers": [{"globPattern": "**/*.mdl"}, {"globPattern": "**/*.lock"}]});
         let params =
             json!({"registrations": [{"id": "files", "method": WATCHED, "registerOptions": options}]});
         send(Request::new("files".to_owned().into(), "client/registerCapability".into(), params));

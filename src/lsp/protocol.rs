@@ -46,6 +46,19 @@ pub fn text_edit(analysis: &Analysis, edit: &Edit) -> TextEdit {
     TextEdit { range: range(analysis, edit.span), new_text: edit.text.clone() }
 }
 
+/// One edit from the first difference to the last.
+pub fn replacement(old: &SourceFile, new: &str) -> TextEdit {
+    let (before, after) = (old.text.split_inclusive('\n'), new.split_inclusive('\n'));
+    let start: usize =
+        before.zip(after).take_while(|(old, new)| old == new).map(|(line, _)| line.len()).sum();
+    let (before, after) =
+        (old.text[start..].split_inclusive('\n').rev(), new[start..].split_inclusive('\n').rev());
+    let end: usize = before.zip(after).take_while(|(old, new)| old == new).map(|(line, _)| line.len()).sum();
+    let range =
+        Range { start: position(old, start as u32), end: position(old, (old.text.len() - end) as u32) };
+    TextEdit { range, new_text: new[start..new.len() - end].to_owned() }
+}
+
 pub fn add_edit(all: &mut WorkspaceEdit, analysis: &Analysis, edit: &Edit) {
     let uri = analysis.uris[edit.span.file].clone();
     all.changes.entry(uri).or_default().push(text_edit(analysis, edit));

@@ -1,17 +1,20 @@
 //! The open buffers, the descriptions that they belong to, and what the client was last told.
 
 use super::importers::Importers;
-use super::messages::{self, ContentChange, Params, PublishDiagnostics};
+use super::messages::{self, ContentChange, Params, PublishDiagnostics, WorkspaceEdit};
 use super::symbols::{self, Occurrence};
 use super::{protocol, uri};
 use crate::driver::{self, Compilation, Options};
 use crate::id::{IdVec, OrderedMap};
 use crate::load::{Disk, Files, identity};
+use crate::lock::{self, Lock};
 use crate::source::{Edit, FileId, SourceFile, Sources, Span};
 use crate::syntax::Cache;
+use crate::upgrade;
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 struct Document {
     uri: String,
@@ -26,7 +29,12 @@ pub struct Analysis {
     pub compilation: Compilation,
     pub paths: IdVec<FileId, PathBuf>,
     pub uris: IdVec<FileId, String>,
+    lock_written_at: Option<SystemTime>,
     occurrences: OnceCell<Vec<Occurrence>>,
+}
+
+fn written_at(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|entry| entry.modified()).ok()
 }
 
 /// Every path here is a `load::identity`.
@@ -148,6 +156,10 @@ impl Workspace {
                     changed.push(path.clone());
                 }
             }
+            let lock = lock::path_for(&analysis.paths[FileId(0)]);
+            if written_at(&lock) != analysis.lock_written_at {
+                changed.push(lock);
+            }
         }
         self.changed.append(&mut changed);
     }
@@ -168,12 +180,13 @@ impl Workspace {
     }
 
     pub fn analyze(&self, root: &Path) -> Analysis {
+        let lock_written_at = written_at(&lock::path_for(root));
         let compilation = self.compile(root, self);
         let paths = compilation.sources.map(|source| identity(&source.path));
         let uris = paths.map(|path| {
             self.documents.get(path).map_or_else(|| uri::from_path(path), |document| document.uri.clone())
         });
-        Analysis { compilation, paths, uris, occurrences: OnceCell::new() }
+        Analysis { compilation, paths, uris, lock_written_at, occurrences: OnceCell::new() }
     }
 
     /// Compiles the descriptions that have a changed file, and hands `publish` each file's diagnostics.
@@ -258,6 +271,25 @@ impl Workspace {
         Some(Cursor { workspace: self, analysis, at: Span::new(file, start, end) })
     }
 
+    /// What `mdlc upgrade` would write, the lock too. `None` if it would refuse.
+    pub fn upgrade(&self, analysis: &Analysis) -> Option<WorkspaceEdit> {
+        let root = &analysis.paths[FileId(0)];
+        let today = driver::bind(root, self.read(root).ok()?, self, &self.options);
+        let upgrade = upgrade::upgrade(&today, &Lock::beside(root, self).ok()??, &self.options).ok()?;
+        let mut edit = WorkspaceEdit::default();
+        for (file, (bytes, _)) in upgrade.files {
+            let text = SourceFile::new(PathBuf::new(), bytes).text;
+            edit.changes.insert(
+                analysis.uris[file].clone(),
+                vec![protocol::replacement(&today.sources[file], &text)],
+            );
+        }
+        let path = lock::path_for(root);
+        let old = SourceFile::new(path.clone(), self.read(&path).ok()?);
+        edit.changes.insert(uri::from_path(&path), vec![protocol::replacement(&old, &upgrade.lock)]);
+        Some(edit)
+    }
+
     /// The description as it would be after `edits`, which are in order.
     pub fn preview(&self, analysis: &Analysis, edits: &[Edit]) -> Compilation {
         struct Edited<'a>(&'a Analysis, &'a [Edit]);
@@ -276,7 +308,8 @@ impl Workspace {
 impl Analysis {
     /// A failed description may lack the very file that has just appeared.
     fn holds_despite(&self, changed: &[PathBuf]) -> bool {
-        !self.compilation.failed() && !self.paths.iter().any(|path| changed.contains(path))
+        let lock = lock::path_for(&self.paths[FileId(0)]);
+        !self.compilation.failed() && !self.paths.iter().chain([&lock]).any(|path| changed.contains(path))
     }
 
     pub fn sources(&self) -> &Sources {

@@ -7,12 +7,12 @@ use super::overrides::{Purpose, add_unnamed};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::id::{Map, OrderedMap};
 use crate::limits;
-use crate::model::{CpuId, InstructionId, LatencyId, Settings, SubunitId};
+use crate::model::{CpuId, InstructionId, LatencyId, SubunitId};
 use crate::pattern::NameIndex;
 use crate::source::{Ident, Name};
 use crate::syntax::ast::{
-    ClassTiming, Expr, Header, Latency, LatencyKind, Members, OperandTarget, Rule, Selection, SettingValue,
-    Sibling, Statement, Verb,
+    ClassTiming, Expr, Header, Latency, LatencyKind, Members, OperandTarget, Rule, Selection, Sibling,
+    Statement, Verb,
 };
 use crate::syntax::facts::{ClassUse, Clause};
 use crate::syntax::for_each_operand;
@@ -61,6 +61,19 @@ impl Program {
         clauses.filter_map(|clause| if let Clause::Class(listed) = clause { Some(listed) } else { None })
     }
 
+    /// The names that rules have in the place of a phase.
+    pub fn class_calls(&self) -> Vec<Ident> {
+        let mut names = Vec::new();
+        for latency in self.latencies.iter().filter(|it| it.kind != LatencyKind::Listed) {
+            crate::syntax::ast::walk(&latency.body, &mut |statement| {
+                if let crate::syntax::ast::StatementKind::Rule(rule) = &statement.kind {
+                    names.extend(rule.phase.name());
+                }
+            });
+        }
+        names
+    }
+
     /// The class that a rule names in the place of a phase.
     pub fn class_called(&self, cpu: CpuId, rule: &Rule) -> Option<&Timed> {
         self.timed[cpu].get(&rule.phase.name()?.name)
@@ -76,9 +89,7 @@ pub(super) fn resolve(program: &mut Program, out: &mut Diagnostics) {
     }
     add_lists(program);
     for (key, writes) in [("SchedWrites", true), ("SchedReads", false)] {
-        let setting = Settings { names: &program.names, all: &program.settings }.get(None, key);
-        let Some(SettingValue::List(classes)) = setting.map(|setting| &setting.value) else { continue };
-        for class in classes {
+        for class in program.target_list(key).to_vec() {
             program.target_classes.entry(class.name).or_insert(TargetClass { writes, example: None });
         }
     }
@@ -111,6 +122,7 @@ pub(super) fn resolve(program: &mut Program, out: &mut Diagnostics) {
             {
                 program.report_unknown(*name, "class", classes.iter().copied(), out);
             }
+            program.excepted_classes.extend(&timing.classes.excluded.names);
             add_timing(program, cpu, timing, &own, out);
         }
     }

@@ -13,6 +13,8 @@ pub struct Predicate {
     pub formula: Formula,
     /// The predicates that it names.
     pub uses: Vec<PredicateId>,
+    /// The names of instructions in it, known or not.
+    pub opcodes: Vec<Ident>,
     /// Errors that count only if the predicate is ever evaluated.
     pub faults: Vec<Diagnostic>,
     /// Its tests, with those of the predicates that it names.

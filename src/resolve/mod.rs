@@ -18,6 +18,7 @@ mod rules;
 mod sets;
 mod settings;
 mod shapes;
+mod target;
 mod templates;
 
 pub use formula::Formula;

@@ -54,6 +54,7 @@ pub(super) fn resolve(program: &mut Program, mut written: Vec<ast::Predicate>, o
         name,
         formula: Formula::Constant(value),
         uses: Vec::new(),
+        opcodes: Vec::new(),
         faults: Vec::new(),
         size: 1,
     };
@@ -354,6 +355,7 @@ impl Lowering<'_> {
                 TermKind::List(names) => names,
                 _ => self.wrong(term, "the names of instructions").unwrap_or_default(),
             };
+            self.predicate.opcodes.extend(names);
             for &name in names {
                 let found = instructions.find(name.name);
                 opcodes.extend(found.or_else(|| {

@@ -89,6 +89,8 @@ pub struct Program {
     /// Empty unless some CPU times classes.
     pub target_classes: OrderedMap<Name, TargetClass>,
     pub timed: IdVec<CpuId, OrderedMap<Name, Timed>>,
+    /// The classes that stand after an `except`.
+    pub excepted_classes: Vec<Ident>,
     pub templates: Table<TemplateId, Template>,
     pub template_bases: Links<TemplateId>,
     pub groups: Table<GroupId, ast::UnitGroup>,

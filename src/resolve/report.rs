@@ -6,9 +6,6 @@ use crate::id::Map;
 use crate::syntax::Name;
 use crate::syntax::ast::{Header, Ident};
 
-/// Past this many diagnostics, looking for near spellings would cost more than it helps.
-const SUGGESTIONS: usize = 200;
-
 impl Program {
     /// "there is no `what` `name`", with the closest of `known`. `None` if it may be a follow-on error.
     pub fn unknown(
@@ -20,7 +17,7 @@ impl Program {
     ) -> Option<Diagnostic> {
         let written = self.text(name);
         let error = Diagnostic::new(Code::Unknown, name.span, format!("there is no {what} `{written}`"));
-        let known = known.into_iter().take(if out.len() < SUGGESTIONS { usize::MAX } else { 0 });
+        let known = known.into_iter().take(if out.has_room_to_suggest() { usize::MAX } else { 0 });
         (!self.may_be_lost(name.name)).then(|| error.suggest(written, known.map(|name| &self.names[name])))
     }
 

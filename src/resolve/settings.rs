@@ -56,6 +56,7 @@ const CPU_KEYS: &[(Owner, &str, Takes)] = &[
 const TARGET_KEYS: &[(Owner, &str, Takes)] = &[
     (Owner::Nothing, "SchedWrites", Takes::List),
     (Owner::Nothing, "SchedReads", Takes::List),
+    (Owner::Nothing, "SubtargetFeatures", Takes::List),
     (Owner::Nothing, "CompleteModels", Takes::List),
     (Owner::Nothing, "Unscheduled", Takes::List),
     (Owner::Record, "Features", Takes::List),

@@ -59,6 +59,16 @@ impl BoundRule {
         self.caller.as_ref().unwrap_or(&self.syntax).operand.as_ref()
     }
 
+    /// Whether it reads its operand just as one without a rule is read.
+    pub fn is_default_read(&self, machine: &Machine) -> bool {
+        self.syntax.verb == Verb::Use
+            && self.phase == Some((machine.first_execute, Protection::Protected))
+            && self.syntax.repeat.0 == 1
+            && self.syntax.bypass.is_none()
+            && self.syntax.claims.is_empty()
+            && !machine.itineraries
+    }
+
     /// Whether its statement can take further operands.
     pub fn has_siblings(&self) -> bool {
         self.caller.is_some() || self.syntax.sibling != ast::Sibling::Only

@@ -100,7 +100,7 @@ fn match_patterns(cx: &mut Context, patterns: &[Ident]) -> Result<OrderedMap<Nam
             }
             Ok(_) if program.damage.total || !program.damage.names.is_empty() => {}
             Ok(_) => {
-                let searched = if cx.out.len() < 100 { usize::MAX } else { 0 };
+                let searched = if cx.out.has_room_to_suggest() { usize::MAX } else { 0 };
                 cx.out.push(unmatched(program, pattern, names().take(searched)));
             }
         }

@@ -153,9 +153,10 @@ impl Shared<'_> {
     /// `None`, with nothing reported, if the steps run out.
     fn side_by_side(&self, cx: &mut Context) -> Option<Vec<(Cpu, Expanded)>> {
         let program = cx.program;
+        let suggests = cx.out.has_room_to_suggest();
         let reserve = AtomicUsize::new(cx.budget);
         let alone = |index: usize| {
-            let mut out = Diagnostics::default();
+            let mut out = Diagnostics::suggesting(suggests);
             let mut own = Context {
                 reserve: Some(&reserve),
                 is_for_llc: self.options.is_for_llc,

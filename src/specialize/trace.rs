@@ -2,7 +2,7 @@
 
 use super::fold::{Folded, Folder};
 use super::instances::{BoundRule, Instance, Node};
-use crate::model::{Check, InstructionId, LatencyId, Type};
+use crate::model::{Check, InstructionId, LatencyId, PredicateId, Type};
 use crate::resolve::Program;
 use crate::source::Span;
 use crate::syntax::ast::{Fus, Ident, OperandRef};
@@ -21,6 +21,18 @@ pub fn trace<'a>(program: &'a Program, instance: &'a Instance, instruction: Inst
     let mut trace = Trace::default();
     trace.add(Folder::new(program, instruction), &instance.rules, None);
     trace
+}
+
+/// The checks that a predicate makes on an instruction.
+pub fn checks(
+    program: &Program,
+    predicate: PredicateId,
+    instruction: InstructionId,
+) -> Vec<(&Check<OperandRef>, Span)> {
+    let mut checks = Vec::new();
+    Folder::new(program, instruction)
+        .fold(&program.predicates[predicate].formula, &mut |check, span| checks.push((check, span)));
+    checks
 }
 
 /// The operand that a check reads, and its type unless it is variadic.

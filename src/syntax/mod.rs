@@ -67,6 +67,10 @@ pub struct Damage {
 }
 
 impl Damage {
+    pub fn is_any(&self) -> bool {
+        self.total || !self.names.is_empty() || !self.spans.is_empty()
+    }
+
     pub fn is_within(&self, span: Span) -> bool {
         self.spans.range(span.before()..).next().is_some_and(|&fault| span.contains(fault))
     }

@@ -2,6 +2,7 @@
 
 #![allow(unused)] // Each test program uses a part.
 
+pub mod evolving;
 pub mod moving;
 mod quick;
 mod random;

@@ -262,4 +262,15 @@ fn cmake(generator: &str) {
     write("More.td", "def OLDER : Op<(ins), NoItinerary, []>;");
     assert_eq!(build(), everything);
     assert!(sandbox.read("build/A.td").contains("OLDER"));
+
+    // Now the pattern misses it.
+    write("More.td", "def VOLDER : Op<(ins), NoItinerary, []>;");
+    let stopped = common::run(cmake().args(["--build", "build"]));
+    assert!(
+        stopped.status != 0 && (stopped.stdout + &stopped.stderr).contains("`OLDER` is now called `VOLDER`")
+    );
+    succeed(cmake().args(["--build", "build", "--target", "mdlc_A_td_upgrade"]));
+    succeed(cmake().args(["--build", "build", "--target", "mdlc_B_td_lock"]));
+    build();
+    assert!(sandbox.read("build/A.td").contains("VOLDER"));
 }

@@ -54,7 +54,7 @@ pub fn trials() -> Vec<Trial> {
     trials
 }
 
-fn with_source(name: String, test: impl FnOnce() + Send + 'static) -> Trial {
+pub fn with_source(name: String, test: impl FnOnce() + Send + 'static) -> Trial {
     match std::env::var_os("LLVM_SRC") {
         Some(_) => trial(
             name,
@@ -65,7 +65,7 @@ fn with_source(name: String, test: impl FnOnce() + Send + 'static) -> Trial {
     }
 }
 
-fn source(path: &str) -> PathBuf {
+pub fn source(path: &str) -> PathBuf {
     let root = std::env::var_os("LLVM_SRC").expect("export LLVM_SRC=$(tests/llvm/set-up)");
     std::path::absolute(Path::new(&root).join(path)).unwrap()
 }

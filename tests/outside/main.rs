@@ -22,6 +22,7 @@ mod predicates;
 mod report;
 mod rvv;
 mod tablegen;
+mod upgrade;
 
 use libtest_mimic::{Arguments, Trial};
 
@@ -52,6 +53,7 @@ fn main() -> std::process::ExitCode {
     let trials = [
         llvm_targets::trials(),
         import::trials(),
+        upgrade::trials(),
         c_header::trials(),
         rvv::trials(),
         tablegen::trials(),

@@ -9,9 +9,13 @@ use super::console::{Console, Outcome, Stop};
 use super::depfile::Depfile;
 use super::progress::Progress;
 use crate::diagnostic::{Code, Diagnostic, wording};
+use crate::id::OrderedMap;
 use crate::import::records::{self, Records};
 use crate::import::{self, stamp};
-use crate::{load, output};
+use crate::load::{self, Disk, Files};
+use crate::lock;
+use crate::source::SourceFile;
+use crate::{driver, output};
 use indicatif::ProgressBar;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -157,9 +161,13 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     if let Some(depfile) = depfile {
         depfile.write()?;
     }
-    for (path, text) in &files {
-        output::write_if_changed(path, text.as_bytes()).map_err(|error| Stop::io("write", path, &error))?;
+    let mut locks = locks_to_save(&files[0].0, &imported.instructions, &arguments.output);
+    if let Some((model, _)) = files.get(1) {
+        locks.insert(lock::path_for(model), imported.lock);
     }
+    let texts = locks.iter().chain(files.iter().map(|(path, text)| (path, *text)));
+    let texts: Vec<(&Path, &[u8])> = texts.map(|(path, text)| (path.as_path(), text.as_bytes())).collect();
+    output::write_together(&texts).map_err(|(path, error)| Stop::io("write", path, &error))?;
     console.report(&imported.losses, &Default::default());
     let counts = [
         wording::count(imported.instruction_count, "instruction"),
@@ -170,6 +178,37 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         .zip(counts)
         .for_each(|((path, _), count)| console.say(&format!("wrote {}: {count}", path.display())));
     Ok(())
+}
+
+/// The old interface, for each description in the folder that imports the instruction file and has no lock.
+fn locks_to_save(instructions: &Path, new_text: &str, folder: &Path) -> OrderedMap<PathBuf, String> {
+    let mut locks = OrderedMap::default();
+    let Some(old_text) = Disk.read(instructions).ok().filter(|old| old != new_text.as_bytes()) else {
+        return locks;
+    };
+    let mut options = driver::Options::default();
+    options.resolve.allow_instructions_alone = true;
+    let name = instructions.file_name().unwrap_or_default().to_string_lossy();
+    let mut paths: Vec<PathBuf> =
+        folder.read_dir().into_iter().flatten().flatten().map(|it| it.path()).collect();
+    paths.retain(|path| {
+        path.extension().is_some_and(|it| it == "mdl") && path.is_file() && !lock::path_for(path).exists()
+    });
+    paths.sort_unstable();
+    for path in paths.into_iter().filter(|path| !load::is_same_file(path, instructions)) {
+        let Ok(bytes) = Disk.read(&path) else { continue };
+        if !SourceFile::new(path.clone(), bytes.clone()).text.contains(&format!("{name}\"")) {
+            continue;
+        }
+        let mut compilation = driver::bind(&path, bytes, &Disk, &options);
+        if compilation.is_incomplete() {
+            compilation = driver::bind(instructions, old_text.clone(), &Disk, &options);
+        }
+        if !compilation.is_incomplete() {
+            locks.insert(lock::path_for(&path), lock::write(&compilation.program));
+        }
+    }
+    locks
 }
 
 /// The inner error says what is wrong with the input.

@@ -2,6 +2,7 @@
 
 use super::Finding;
 use super::clauses::Clauses;
+use super::evidence::Evidence;
 use crate::diagnostic::Diagnostic;
 use crate::id::{Map, OrderedMap, OrderedSet, Set};
 use crate::lint::Linter;
@@ -9,7 +10,7 @@ use crate::model::ShapeId;
 use crate::source::{Edit, Span};
 use crate::specialize::instances::BoundRule;
 use crate::syntax::Name;
-use crate::syntax::ast::{self, StatementKind};
+use crate::syntax::ast::{self, StatementKind, Verb};
 
 pub struct Planner<'a> {
     linter: &'a Linter<'a>,
@@ -54,6 +55,14 @@ impl<'a> Planner<'a> {
         for (span, finding) in references {
             let (lost, renames) = (finding.lost, &self.renames[&span]);
             let shapes: OrderedSet<ShapeId> = clients.distinct_shapes(lost.holder);
+            // An operand can go without a rule on purpose, so being in the right place proves nothing. Nor can one name
+            // have become several. An only result is the exception.
+            let is_only_result = |shape: &ShapeId| {
+                lost.verb.is_some_and(Verb::writes) && program.shapes[*shape].ordinals(true).count() == 1
+            };
+            let is_weak = renames.len() > 1
+                || finding.evidence == Evidence::SamePlace && !self.changes_nothing(finding);
+            certain &= !is_weak || renames.values().flatten().all(is_only_result);
             // A client that the new name would reach by chance must keep its timing.
             let renamed = lost.renamed(finding.new_name);
             let reached =
@@ -90,6 +99,14 @@ impl<'a> Planner<'a> {
         edits.extend(copies.into_values().map(|(rule, renames)| self.copy(rule, renames)));
         edits.extend(self.clauses.edits(model, findings));
         error.fix(help, edits, certain)
+    }
+
+    /// Whether the lost rule says only what the default says.
+    fn changes_nothing(&self, finding: &Finding) -> bool {
+        finding
+            .lost
+            .rule
+            .is_some_and(|rule| rule.is_default_read(&self.linter.model.cpus[finding.cpu].machine))
     }
 
     /// Repeats the rule's statement, guard included, laid out as it is.

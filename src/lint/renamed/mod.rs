@@ -57,7 +57,7 @@ struct Finding<'a> {
     rivals: Vec<Name>,
 }
 
-pub(super) fn check(linter: &mut Linter, out: &mut Diagnostics) {
+pub(super) fn check(linter: &mut Linter, has_lock: bool, out: &mut Diagnostics) {
     if !linter.levels.wants(Code::RenamedOperand) {
         return;
     }
@@ -69,7 +69,9 @@ pub(super) fn check(linter: &mut Linter, out: &mut Diagnostics) {
     let mut causes: OrderedMap<_, (Vec<&Finding>, OrderedSet<InstructionId>)> = OrderedMap::default();
     for finding in &findings {
         let class = &model.classes[finding.class];
-        linter.renamed_references.insert(finding.lost.reference.span);
+        if !has_lock || is_dead(linter, finding) {
+            linter.renamed_references.insert(finding.lost.reference.span);
+        }
         linter.renamed_operands.insert((class.shape, finding.operand));
         let level = |&id: &InstructionId| {
             linter.levels.at(
@@ -99,13 +101,26 @@ pub(super) fn check(linter: &mut Linter, out: &mut Diagnostics) {
         {
             continue;
         }
-        let error = describe(linter, names, &findings, &instructions);
-        out.push(if index < MOST_FIXED { planner.add_fix(error, names, &findings) } else { error });
+        let mut error = describe(linter, names, &findings, &instructions);
+        if index < MOST_FIXED {
+            error = planner.add_fix(error, names, &findings);
+        }
+        if findings.iter().all(|it| !linter.renamed_references.contains(&it.lost.reference.span)) {
+            error.code = Code::MissedOperand;
+            error.fix.iter_mut().for_each(|fix| fix.certain = false);
+        }
+        out.push(error);
     }
 }
 
+/// Whether none of the instructions that the reference serves has its name.
+fn is_dead(linter: &Linter, finding: &Finding) -> bool {
+    let mut shapes = linter.clients.shapes(finding.lost.holder);
+    shapes.all(|shape| linter.program.shapes[shape].named(finding.lost.path.name).next().is_none())
+}
+
 /// The two names without the sub-operands that they share, so that renaming `addr` is one cause.
-fn renamed_part<'a>(old: &'a str, new: &'a str) -> (&'a str, &'a str) {
+pub fn renamed_part<'a>(old: &'a str, new: &'a str) -> (&'a str, &'a str) {
     match (old.rsplit_once('.'), new.rsplit_once('.')) {
         (Some((old, last)), Some((new, same))) if last == same => renamed_part(old, new),
         _ => (old, new),

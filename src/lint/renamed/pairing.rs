@@ -1,8 +1,8 @@
 //! Chooses among the pairs of one instruction.
 //!
 //! The likeliest pairs go first. Each name takes one operand, and each operand one name, so a pair that
-//! conflicts with an earlier choice is dropped. A choice is certain unless it is a guess, or a pair that
-//! is just as likely conflicts with it.
+//! conflicts with an earlier choice is dropped. A choice is certain only if no pair that could be
+//! right conflicts with it.
 
 use super::evidence::Evidence;
 use super::{Finding, Lost};
@@ -52,14 +52,19 @@ impl Pair {
         other.reference == self.reference && other.operand != self.operand
     }
 
-    /// That a name is gone does not say where it went, unless just one free operand is of the right sort.
-    fn is_guess(&self, all: &[Pair]) -> bool {
-        let Evidence::NameIsGone(misfits) = self.rank.evidence else { return false };
-        let fits =
-            |pair: &Pair| matches!(pair.rank.evidence, Evidence::NameIsGone(misfits) if !misfits.wrong_sort);
-        self.rank.is_covered
-            || misfits.wrong_sort
-            || all.iter().any(|other| self.has_rival(other) && fits(other))
+    /// Short of a near spelling, the pair is proved only if no other name could have meant its operand, and its name
+    /// no other operand.
+    fn is_guess(&self, all: &[Pair], lost: &[Lost]) -> bool {
+        let is_possible = |pair: &Pair| {
+            !pair.rank.is_covered
+                && !matches!(pair.rank.evidence, Evidence::NameIsGone(misfits) if misfits.wrong_sort)
+        };
+        let contests = |other: &Pair| {
+            let is_other_part = other.rank.last_step_differs && !self.rank.last_step_differs;
+            is_possible(other) && !is_other_part && self.rename(lost).conflicts_with(other.rename(lost))
+        };
+        !matches!(self.rank.evidence, Evidence::NearSpelling { .. })
+            && (!is_possible(self) || all.iter().any(contests))
     }
 }
 
@@ -95,7 +100,7 @@ pub fn choose<'a>(
                 operand: pair.operand,
                 new_name: pair.new_name,
                 evidence: pair.rank.evidence,
-                certain: !is_contested && !pair.is_guess(&pairs),
+                certain: !is_contested && !pair.is_guess(&pairs, lost),
                 rivals,
             });
         }
