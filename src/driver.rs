@@ -49,7 +49,6 @@ pub enum LockState {
 }
 
 /// A description after every pass. If it `failed`, the model holds only what could be made out.
-#[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "the library asks only for the model"))]
 pub struct Compilation {
     pub sources: Sources,
     /// Each `import` line with the file that it found.

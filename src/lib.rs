@@ -19,6 +19,8 @@
 //! In a build script, [`Compiler::build`] writes the tables as Rust.
 
 #![warn(missing_docs)]
+// What only the commands read is dead in a build script's copy. The full build finds the rest.
+#![cfg_attr(not(feature = "cli"), allow(dead_code))]
 
 // Each module names only those above it; `tests/architecture.rs` holds them to that.
 mod id;

@@ -194,9 +194,10 @@ fn instructions_only_leaves_the_model_and_shows_a_rename() {
     sandbox.write("T.mdl", &model);
     assert_eq!(import(&sandbox, &TEXT.replace("$product", "$result"), "--instructions-only").status, 0);
     assert_eq!(sandbox.read("T.mdl"), model);
-    assert_fails(sandbox.mdlc("check --deny-warnings T.mdl"), 1, "[renamed-operand]");
-    // What is timed by class follows the new name.
-    assert_eq!(sandbox.mdlc("latency -A renamed-operand T.mdl --cpu Core MUL.result").stdout, "5\n");
+    assert_fails(sandbox.mdlc("check T.mdl"), 1, "`product` is now called `result`");
+    assert_eq!(sandbox.mdlc("upgrade T.mdl").status, 0);
+    assert_eq!(sandbox.mdlc("latency T.mdl --cpu Mine MUL.result").stdout, "2\n");
+    assert_eq!(sandbox.mdlc("latency T.mdl --cpu Core MUL.result").stdout, "5\n");
 
     assert_eq!(import(&sandbox, TEXT, "--instructions-only -o new").status, 0);
     assert!(sandbox.path("new/T_instructions.mdl").exists() && !sandbox.path("new/T.mdl").exists());

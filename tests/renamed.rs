@@ -342,3 +342,14 @@ fn a_fix_that_one_snapshot_cannot_prove_is_only_suggested() {
         assert_eq!(sandbox.read("m.mdl"), text);
     }
 }
+
+#[test]
+fn a_fix_renames_the_operand_in_expectations_too() {
+    let sandbox = common::Sandbox::new();
+    let list = std::fs::read_to_string(common::repo("targets/rv32im_instructions.mdl")).unwrap();
+    sandbox.write("rv32im_instructions.mdl", list.replace(" rd(O)", " result(O)"));
+    let rules = std::fs::read_to_string(common::repo("targets/riscv.mdl")).unwrap();
+    sandbox.write("riscv.mdl", &rules);
+    assert_eq!(sandbox.mdlc("check --fix riscv.mdl").status, 0);
+    assert_eq!(sandbox.read("riscv.mdl"), rules.replace("$rd", "$result").replace(".rd ", ".result "));
+}

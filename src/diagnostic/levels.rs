@@ -25,7 +25,6 @@ pub struct LintScope {
     pub span: Span,
     pub code: Code,
     pub level: Level,
-    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only `audit` asks"))]
     pub has_reason: bool,
 }
 

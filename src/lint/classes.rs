@@ -37,7 +37,7 @@ pub fn check(linter: &Linter, unused: &[(CpuId, Ident)], out: &mut Diagnostics) 
             let names = wording::list(users.iter().map(|&id| program.instruction_name(id)), "and");
             let warning = Diagnostic::new(Code::RenamedClass, class.span, message)
                 .label(program.instructions[users[0]].syntax.name.span, format!("lists `{new}`"))
-                .note(format!("`{}` does not time `{new}`, which {names} list", program.cpu_name(cpu)));
+                .note(format!("`{}` does not time `{new}`, the class of {names}", program.cpu_name(cpu)));
             out.push(warning.fix(
                 format!("write `{new}`"),
                 vec![Edit { span: class.span, text: new.to_owned() }],

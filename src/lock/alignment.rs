@@ -65,7 +65,6 @@ impl Alignment {
     }
 
     /// The same, for the new instructions under edited rules.
-    #[cfg(feature = "cli")]
     pub fn regrouped(&self, versions: [Version; 2]) -> Self {
         let mut alignment = Alignment { groups: Vec::new(), maps: OrderedSet::default(), ..self.clone() };
         alignment.sort_into_groups(versions);

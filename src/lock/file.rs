@@ -13,7 +13,6 @@ use std::path::Path;
 use xxhash_rust::xxh3::Xxh3;
 
 const FORMAT: u32 = 1;
-#[cfg(feature = "cli")]
 const COMMENT: &str =
     "# The instructions that this description's rules were written for. Commit it; only mdlc edits it.";
 
@@ -36,12 +35,10 @@ pub struct Origin {
 }
 
 /// The lock of a description's instructions as they are.
-#[cfg(feature = "cli")]
 pub fn write(program: &crate::resolve::Program) -> String {
     write_with(&super::Interface::of(program).text(), &[], None)
 }
 
-#[cfg(feature = "cli")]
 pub fn write_with(interface: &str, questions: &[Change], origin: Option<Origin>) -> String {
     let mut text = format!("{COMMENT}\nmdlc-lock {FORMAT}\n\n");
     for question in questions {

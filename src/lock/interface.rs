@@ -73,7 +73,6 @@ impl<'a> Interface<'a> {
     }
 
     /// The declarations, then the instructions by operands and within those by classes.
-    #[cfg(feature = "cli")]
     pub fn text(&self) -> String {
         let mut whole = String::new();
         let text = &mut whole;
@@ -116,7 +115,6 @@ impl<'a> Interface<'a> {
 }
 
 /// `def WriteAdd_M1 $d, use ReadAdd_M1 $a` as `def WriteAdd* $d, use ReadAdd* $a` and `_M1`.
-#[cfg(feature = "cli")]
 fn without_suffix(classes: &str) -> (String, &str) {
     let first = classes.split([' ', ',']).nth(1).unwrap_or_default();
     match first.find('_') {

@@ -157,10 +157,7 @@ fn operands(comparison: &mut Comparison) {
     }
     for expectation in &old.program.expectations {
         for (subject, verb) in expectation.expected.subjects().into_iter().zip([Verb::Def, Verb::Use]) {
-            let all = match subject.is_pattern {
-                true => members.of_pattern(subject.instruction).to_vec(),
-                false => members.of_name(old.program, subject.instruction).to_vec(),
-            };
+            let all = members.of_subject(old.program, subject);
             paths.extend(subject.operand.map(|path| (path, verb, all)));
         }
     }

@@ -19,7 +19,6 @@ pub struct Behavior {
     /// The first class that has it. Its operand numbers are those of that class's shape.
     pub class: SchedClassId,
     /// Whether its rules have an `if`, even one that the opcode settles.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only `analyze` asks"))]
     pub is_variant: bool,
     /// Its rules are those of the classes that the instruction lists.
     pub is_listed: bool,

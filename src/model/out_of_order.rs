@@ -12,7 +12,6 @@ use crate::source::{Ident, Span};
 #[derive(Debug, Default)]
 pub struct OutOfOrder {
     /// Where `reorder_buffer` is stated.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only `analyze` asks"))]
     pub reorder_buffer_span: Option<Span>,
     pub retire: Option<Retire>,
     pub load_queue: Option<Queue>,

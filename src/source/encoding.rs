@@ -6,7 +6,6 @@ use std::borrow::Cow;
 
 /// What a rewrite needs beside the text.
 #[derive(Debug)]
-#[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the command line rewrites files"))]
 pub struct Encoding {
     pub form: &'static encoding_rs::Encoding,
     /// The byte order mark, or nothing.

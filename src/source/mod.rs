@@ -82,7 +82,6 @@ pub struct SourceFile {
     pub path: PathBuf,
     pub name: String,
     pub text: String,
-    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the command line rewrites files"))]
     encoding: encoding::Encoding,
     line_starts: OnceLock<Vec<u32>>,
     /// The values of the variables in each pass of a loop, from pass 1 on.

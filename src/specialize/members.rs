@@ -31,6 +31,13 @@ impl Members {
         Ok(members)
     }
 
+    pub fn of_subject(&self, program: &Program, subject: &crate::syntax::ast::Subject) -> Vec<u32> {
+        match subject.is_pattern {
+            true => self.of_pattern(subject.instruction).to_vec(),
+            false => self.of_name(program, subject.instruction).to_vec(),
+        }
+    }
+
     pub fn of_pattern(&self, pattern: Ident) -> &[u32] {
         self.matches.get(&pattern.name).map_or(&[], |found| &found.names)
     }

@@ -39,7 +39,7 @@ impl List {
                 first - 2
             };
         }
-        let mut members = Vec::from([first..end_of(first)]);
+        let mut members = Vec::from_iter(Some(first..end_of(first)));
         while let Some(end) = members.last().map(|last| last.end).filter(|&end| kind(end) == separator) {
             if !kind(end + 1).is_some_and(|next| next.is_name() || next == Kind::Text) {
                 break;

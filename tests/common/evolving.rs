@@ -448,15 +448,32 @@ impl Evolving {
         let Some(unfixed) = case.timing() else { return false };
         let run = case.sandbox.mdlc("check --fix core.mdl -A advice");
         let edited = case.sandbox.read("core.mdl");
+        let fixed = case.timing().unwrap();
+        // A test that has lost its operand keeps its arms mixed up until a person mends the rest.
+        let mut finished = edited.clone();
+        let fields = |list: &List| -> Vec<Field> {
+            list.instructions.iter().flat_map(|it| it.fields.clone()).collect()
+        };
+        let new = fields(&case.list);
+        for (was, is) in fields(&self.list).iter().zip(&new) {
+            if run.status != 0 && new.iter().all(|it| it.name != was.name) {
+                let word = Regex::new(&format!(r"([$.]){}\b", was.name)).unwrap();
+                finished = word.replace_all(&finished, format!("${{1}}{}", is.name)).into_owned();
+            }
+        }
+        case.sandbox.write("core.mdl", finished);
+        let finished = case.timing().unwrap_or_default();
         // Each figure is put right or left alone.
-        for (key, value) in case.timing().unwrap() {
-            let is_right = case.before.get(&key) == Some(&value) || unfixed.get(&key) == Some(&value);
+        for (key, value) in fixed {
+            let before = case.before.get(&key);
+            let is_right =
+                before == Some(&value) || unfixed.get(&key) == Some(&value) || finished.get(&key) == before;
             let name = &case.list.instructions[key.0].name;
             assert!(
                 is_right || run.status != 0 && key.1.ends_with("whole"),
                 "seed {seed}: {:?}: {name} {key:?}\n{}",
                 case.list.log,
-                &edited[..edited.len().min(2000)]
+                edited.lines().filter(|line| !self.rules.contains(line)).collect::<Vec<_>>().join("\n")
             );
         }
         edited != self.rules

@@ -147,7 +147,7 @@ fn a_class_counts_once_however_many_operands_a_rule_names() {
 #[test]
 fn a_mistake_with_a_class_is_named() {
     for (statements, words) in [
-        ("class Divde { def(E9); }", "did you mean `Divide`"),
+        ("class Divde { def(E9); }", "it seems to be called `Divide`"),
         ("class Divide { def(E9); } class \"Div\" { def(E8); }", "`Divide` is timed twice"),
         ("class \"Mul\" { def(E3); }", "matches no class"),
         ("class Divide { def(Divide); }", "made of itself"),

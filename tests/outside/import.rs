@@ -174,7 +174,7 @@ fn renamed(wren: &Wren) {
         cpu Own { func_unit U u(); } func_unit U() { subunit alu(); subunit multiply(); }
         subunit alu() {{ def(E1, @0); }} subunit multiply() {{ def(E4, $total); use(E3, $so_far); }}"#,
     );
-    let complains = || wren.sandbox.mdlc("check own.mdl").stderr.contains("[renamed-operand]");
+    let complains = || wren.sandbox.mdlc("check own.mdl").stderr.contains("`so_far` is now called `addend`");
     assert!(!complains());
     wren.edit("$so_far", "$addend");
     assert_eq!(wren.import("Wren.td --instructions-only").status, 0);

@@ -22,7 +22,6 @@ impl Figure {
 #[derive(Clone)]
 pub struct Finding {
     pub code: Code,
-    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the audit asks"))]
     pub cpu: CpuId,
     /// It is about the first instruction. With `follows_name`, it reads on from that one's name.
     pub complaint: String,

@@ -48,7 +48,6 @@ impl<'a> Summary<'a> {
     }
 
     /// `None` if no rule gives the result a fixed phase.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the audit asks"))]
     pub fn result(&self, operand: u32) -> Option<Timed> {
         self.slowest(|target| target == Target::Operand(operand))
     }

@@ -1,8 +1,9 @@
-//! The operands that `tied`, `clears` and idioms name. A fix must neither break these nor leave them stale.
+//! The operands that `tied`, `clears`, idioms and expectations name. A fix must neither break these nor leave them stale.
 
 use super::Finding;
 use crate::id::{Map, OrderedMap, OrderedSet};
-use crate::model::{Model, PredicateId, ShapeId};
+use crate::lint::Linter;
+use crate::model::{InstructionId, Model, PredicateId, ShapeId};
 use crate::resolve::{Formula, Program};
 use crate::source::{Edit, Ident, Span};
 use crate::syntax::ast::OperandTarget;
@@ -25,14 +26,21 @@ pub struct Clauses {
 }
 
 impl Clauses {
-    /// `has_testers` says whether a rule tests a predicate, in which case the rule's fix covers it.
-    pub fn new(program: &Program, has_testers: &dyn Fn(PredicateId) -> bool) -> Self {
+    pub fn new(linter: &Linter) -> Self {
+        let program = linter.program;
         let mut clauses = Clauses::default();
         for instruction in program.instructions.iter() {
             for path in instruction.syntax.fields.clauses().flat_map(|clause| clause.operands()) {
                 let shapes = OrderedSet::from_iter([instruction.shape]);
                 clauses.add(program, Mention { path, shapes, in_instruction: true });
             }
+        }
+        for subject in program.expectations.iter().flat_map(|it| it.expected.subjects()) {
+            let Some(path) = subject.operand else { continue };
+            let members = linter.expansion.ties.members.of_subject(program, subject);
+            let shapes =
+                members.into_iter().map(|id| program.instructions[InstructionId(id)].shape).collect();
+            clauses.add(program, Mention { path, shapes, in_instruction: false });
         }
         let mut served: OrderedMap<PredicateId, OrderedSet<ShapeId>> = OrderedMap::default();
         for statement in program.cpus.iter().flat_map(|cpu| &cpu.core) {
@@ -54,7 +62,8 @@ impl Clauses {
         for (id, shapes) in served {
             for path in tested_paths(&program.predicates[id].formula) {
                 clauses.tested.insert(path.span, shapes.clone());
-                if !has_testers(id) {
+                // If a rule tests it, the rule's fix covers it.
+                if linter.clients.testers[id].is_empty() {
                     clauses.add(program, Mention { path, shapes: shapes.clone(), in_instruction: false });
                 }
             }

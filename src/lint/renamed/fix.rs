@@ -23,7 +23,7 @@ pub struct Planner<'a> {
 
 impl<'a> Planner<'a> {
     pub fn new(linter: &'a Linter<'a>, findings: &[Finding]) -> Self {
-        let clauses = Clauses::new(linter.program, &|id| !linter.clients.testers[id].is_empty());
+        let clauses = Clauses::new(linter);
         let mut planner = Planner { linter, renames: Map::default(), lost_names: Map::default(), clauses };
         for finding in findings {
             let shape = linter.model.classes[finding.class].shape;
