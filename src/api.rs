@@ -110,14 +110,12 @@ impl Compiler {
 }
 
 /// A compiled description.
-pub struct Model(Compilation, emit::rust::Options);
+pub struct Model(pub(crate) Compilation, emit::rust::Options);
 
 impl Model {
     fn new(compilation: Compilation, parts: emit::rust::Options) -> Result<Self, Error> {
-        match compilation.failed() {
-            true => Err(Error(Diagnostic::all(&compilation.diagnostics, &compilation.sources))),
-            false => Ok(Model(compilation, parts)),
-        }
+        Error::unless_none(&compilation.diagnostics, &compilation.sources)?;
+        Ok(Model(compilation, parts))
     }
 
     /// What the lints found.
@@ -178,13 +176,9 @@ impl Model {
     }
 
     fn judged(&self, text: String, out: Diagnostics) -> Result<(String, Vec<Diagnostic>), Error> {
-        let diagnostics =
-            Diagnostic::all(&self.0.levels.apply(out.into_vec(), &self.0.sources), &self.0.sources);
-        if diagnostics.iter().any(Diagnostic::is_error) {
-            Err(Error(diagnostics))
-        } else {
-            Ok((text, diagnostics))
-        }
+        let diagnostics = self.0.levels.apply(out.into_vec(), &self.0.sources);
+        Error::unless_none(&diagnostics, &self.0.sources)?;
+        Ok((text, Diagnostic::all(&diagnostics, &self.0.sources)))
     }
 }
 
@@ -289,9 +283,21 @@ pub struct Error(Vec<Diagnostic>);
 
 impl Error {
     fn plain(code: Code, message: String) -> Self {
-        let mut error = diagnostic::Diagnostic::unplaced(code, message);
+        Self::of(diagnostic::Diagnostic::unplaced(code, message))
+    }
+
+    pub(crate) fn of(mut error: diagnostic::Diagnostic) -> Self {
         error.is_error = true;
         Error(Diagnostic::all(&[error], &Sources::default()))
+    }
+
+    /// Fails with all of them if one is an error.
+    pub(crate) fn unless_none(diagnostics: &[diagnostic::Diagnostic], sources: &Sources) -> Result<(), Self> {
+        if diagnostics.iter().any(|it| it.is_error) {
+            Err(Error(Diagnostic::all(diagnostics, sources)))
+        } else {
+            Ok(())
+        }
     }
 
     fn io(message: String) -> Self {

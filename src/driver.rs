@@ -6,7 +6,7 @@ use crate::explain::Explainer;
 use crate::id::Set;
 use crate::lint::advice;
 use crate::load::{self, Files, Texts, Trees};
-use crate::lock::{self, Change, Comparison, Interface, Kind, Lock, Version};
+use crate::lock::{self, Change, Interface, Kind, Lock, Version};
 use crate::model::{Check, CpuId, Model};
 use crate::resolve::{self, Formula, Program};
 use crate::runtime::Family;
@@ -177,7 +177,7 @@ pub fn compile(path: &Path, bytes: Vec<u8>, files: &dyn Files, options: &Options
         && renamed.is_empty()
         && Code::lints().filter(|it| it.is_advice()).any(seeks_advice)
     {
-        let subject = advice::Subject { sources, program, expansion, model };
+        let subject = advice::Reviewed { sources, program, expansion, model };
         advice::check(subject, levels, &mut out);
     }
     // A rule lost to a rename would fail expectations for a cause that has been reported.
@@ -257,7 +257,7 @@ impl Compilation {
         let mut changes = Vec::new();
         if !has_same_interface {
             let earlier = self.on_instructions_of(lock, options);
-            let comparison = Comparison::new([earlier.version(), self.version()]);
+            let comparison = lock::compare([earlier.version(), self.version()]);
             changes = comparison.changes();
             out.retain(|it| it.code != Code::MissedOperand || comparison.is_about_new_instructions(it));
             // The changes say better what the passes and the lints have made of them.
@@ -296,9 +296,39 @@ impl Compilation {
         Family { tables: self.tables.get_or_init(|| tables::pack(&self.model, &self.all_cpus)) }
     }
 
-    #[cfg(feature = "cli")]
     pub fn cpu(&self, id: CpuId) -> crate::runtime::Cpu<'_> {
         crate::runtime::Cpu { tables: self.family().tables, index: id.0 as usize }
+    }
+
+    /// The CPU named, or else the only one.
+    pub fn choose_cpu(&self, name: Option<&str>) -> Result<CpuId, Box<Diagnostic>> {
+        let model = &self.model;
+        let own_names = model.cpus.iter().map(|cpu| model.text(cpu.machine.name));
+        let Some(name) = name else {
+            let error = Diagnostic::unplaced(
+                Code::Usage,
+                "the description has several CPUs, so choose one with `--cpu`",
+            );
+            return if model.cpus.len() == 1 {
+                Ok(CpuId(0))
+            } else {
+                Err(Box::new(error.offer("", own_names)))
+            };
+        };
+        model.cpu_named(name).ok_or_else(|| {
+            let processors =
+                model.cpus.iter().flat_map(|cpu| &cpu.machine.processors).map(|&name| model.text(name));
+            let known: crate::id::OrderedSet<&str> = own_names.chain(processors).collect();
+            Box::new(
+                Diagnostic::unplaced(Code::Usage, format!("there is no CPU `{name}`"))
+                    .offer(name, known.iter().copied()),
+            )
+        })
+    }
+
+    /// Gives the diagnostics of some code their levels. The description's own marks do not reach them.
+    pub fn judge_code(&self, out: Diagnostics, code: &Sources) -> Vec<Diagnostic> {
+        Levels { scopes: Default::default(), ..self.levels.clone() }.apply(out.into_vec(), code)
     }
 
     pub fn explainer(&self, cpu: CpuId) -> Explainer<'_> {

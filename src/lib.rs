@@ -82,6 +82,8 @@ mod code;
 mod simulate;
 
 #[cfg(feature = "cli")]
+pub mod analysis;
+#[cfg(feature = "cli")]
 mod diff;
 
 #[cfg(feature = "cli")]

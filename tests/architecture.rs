@@ -62,20 +62,35 @@ fn each_module_names_only_those_above_it() {
     }
 }
 
+fn folders(path: &Path) -> Vec<PathBuf> {
+    let inner = path.read_dir().unwrap().map(|entry| entry.unwrap().path()).filter(|it| it.is_dir());
+    inner.flat_map(|it| folders(&it)).chain([path.to_owned()]).collect()
+}
+
 #[test]
-fn the_files_of_the_core_passes_form_no_cycle() {
-    for module in ["runtime", "resolve", "specialize"] {
+fn the_files_of_a_folder_form_no_cycle() {
+    for folder in folders(&repo("src")) {
         let mut imports = BTreeMap::new();
-        for file in rust_files(&repo("src").join(module)) {
+        for file in rust_files(&folder).into_iter().filter(|it| it.parent() == Some(&folder)) {
             let stem = file.file_stem().unwrap().display().to_string();
             imports.insert(stem, named("super", &fs::read_to_string(&file).unwrap()));
         }
+        imports.remove("mod");
         let is_leaf = |all: &BTreeMap<String, BTreeSet<String>>, file: &String| {
             !all[file].iter().any(|it| all.contains_key(it))
         };
         while let Some(leaf) = imports.keys().find(|file| is_leaf(&imports, file)).cloned() {
             imports.remove(&leaf);
         }
-        assert!(imports.is_empty(), "a cycle in `{module}`, among {:?}", imports.keys());
+        assert!(imports.is_empty(), "a cycle in {}, among {:?}", folder.display(), imports.keys());
+    }
+}
+
+#[test]
+fn words_that_had_several_meanings_name_one_type_each() {
+    let text: String =
+        rust_files(&repo("src")).iter().map(|file| fs::read_to_string(file).unwrap()).collect();
+    for word in ["Way", "Subject", "Dependence", "Place"] {
+        assert_eq!(captures(&format!(r"(?:struct|enum|type) ({word})\b"), &text).len(), 1, "{word}");
     }
 }

@@ -36,15 +36,6 @@ fn a_listing_may_have_a_typeset_minus_or_another_case() {
 }
 
 #[test]
-fn overlapping_divides_get_a_note() {
-    let sandbox = Sandbox::new();
-    let path = sandbox.write("a.mdl", DIVIDER);
-    let run = Simulation::of(&path, "C", "DIV r1\nDIV r2");
-    assert_eq!((run.cycles(), run.codes), (vec![0, 1], vec!["overlap".into()]));
-    assert_eq!(Simulation::of(&path, "C", "DIV r1\nADDI r2, r0, 1").codes, [""; 0]);
-}
-
-#[test]
 fn a_dump_that_starts_with_a_warning_is_told_so() {
     let sandbox = Sandbox::new();
     sandbox.write("T.txt", "T.td:3:1: warning: unused argument\n------------- Classes -----------------\n");

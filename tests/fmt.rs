@@ -52,9 +52,11 @@ fn folders_are_searched_and_a_missing_file_stops_nothing() {
 #[test]
 fn only_white_space_changes_and_only_once() {
     let solid = |text: &str| text.split_whitespace().collect::<String>();
+    let mut checked = 0;
     for path in targets().into_iter().chain(descriptions(repo("tests/cases"))) {
         let (sandbox, Ok(text)) = (Sandbox::new(), std::fs::read_to_string(&path)) else { continue };
         sandbox.write("old.mdl", &text);
+        // Those with an error or an import have nothing to compare.
         if sandbox.mdlc("diff old.mdl old.mdl").status != 0 {
             continue;
         }
@@ -62,7 +64,9 @@ fn only_white_space_changes_and_only_once() {
         assert_eq!((solid(&once), &formatted(&once)), (solid(&text), &once), "{path:?}");
         sandbox.write("new.mdl", &once);
         assert_eq!(sandbox.mdlc("diff old.mdl new.mdl").status, 0, "{path:?}");
+        checked += 1;
     }
+    assert!(checked >= 20, "only {checked} files compiled");
 }
 
 #[test]

@@ -23,6 +23,7 @@ mod packer;
 mod published;
 mod released;
 mod renamed;
+mod running;
 mod rvv;
 mod simulate;
 mod spills;

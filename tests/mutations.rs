@@ -94,6 +94,7 @@ fn survives(mutate: fn(&str, &[Mutation]) -> Vec<u8>) {
             Ok(model) => {
                 prop_assert!(serde_json::from_str::<serde::de::IgnoredAny>(&model.to_json()).is_ok());
                 _ = (model.warnings(), model.to_tablegen(&mdlc::TableGenOptions::default().standalone(true)));
+                _ = model.to_c("t_");
                 outputs.borrow_mut().push(model.to_rust());
             }
         }

@@ -46,9 +46,7 @@ fn r4000_latencies_and_repeat_rates() {
         let opcode = model.opcode(name).unwrap();
         assert_eq!(cpu.latency(opcode), Some(latency), "{name}");
         assert_eq!(cpu.pack([opcode]).unwrap().earliest(opcode), Ok(repeat), "{name}");
-        let fits = |interval| {
-            cpu.modulo_hazards(interval, vec![0; cpu.scoreboard_words(interval)]).unwrap().can_issue(opcode)
-        };
+        let fits = |interval| cpu.modulo_table::<1>(interval).unwrap().insert(0, opcode, 0).is_ok();
         assert_eq!((1..200).find(|&interval| fits(interval)), Some(repeat), "{name} in a loop");
 
         let sources = ["f20", "f22"][..model.family().operand_names(opcode).len() - 1].join(", ");

@@ -4,7 +4,7 @@ use super::View;
 use super::siblings::Pair;
 use crate::diagnostic::{Code, wording};
 use crate::id::Map;
-use crate::lint::advice::{Figure, Finding, Findings, Summary, stem};
+use crate::lint::advice::{Figure, Finding, Findings, Summary, Timed, stem};
 use crate::model::{InstructionId, KindId};
 
 /// LLVM's models give this latency, or more, to microcode that nobody has measured.
@@ -40,6 +40,18 @@ pub fn address_updates(view: View, findings: &mut Findings) {
     }
 }
 
+/// How many instructions of the same mnemonic have this result as their slowest.
+fn votes(view: View, id: InstructionId, result: u32) -> usize {
+    let (mnemonic, path) = (stem(view.name(id)), view.model.shape_of(id).leaves[result as usize].path);
+    let agrees = |other: InstructionId| {
+        let (own, _) = view.model.shape_of(other).named(path).next()?;
+        let summary = view.summary(other)?;
+        Some(summary.result(own)?.cycles == summary.latency()?.cycles)
+    };
+    let relatives = view.model.instructions.ids().filter(|&it| stem(view.name(it)) == mnemonic);
+    relatives.filter(|&it| agrees(it) == Some(true)).count()
+}
+
 /// Where no tie marks an address: siblings that give two results the same two latencies, in opposite orders.
 fn swapped_results(view: View, family: &[InstructionId], findings: &mut Findings) {
     let shape = view.model.shape_of(family[0]);
@@ -49,108 +61,131 @@ fn swapped_results(view: View, family: &[InstructionId], findings: &mut Findings
         let summary = view.summary(id)?;
         Some((id, [summary.result(first)?, summary.result(second)?]))
     };
-    let timed: Vec<_> = family.iter().take(64).filter_map(timed).collect();
-    // How many instructions of the mnemonic have this result as their slowest.
-    let votes = |id: InstructionId, slow: u32| {
-        let mnemonic = stem(view.name(id));
-        let relatives = view.model.instructions.ids().filter(|&it| stem(view.name(it)) == mnemonic);
-        let agrees = |&other: &InstructionId| {
-            let own = view.model.shape_of(other).named(shape.leaves[slow as usize].path).next();
-            let latencies = view.summary(other).and_then(|it| Some([it.result(own?.0)?, it.latency()?]));
-            latencies.is_some_and(|[own, slowest]| own.cycles == slowest.cycles)
-        };
-        relatives.filter(agrees).count()
-    };
+    let timed: Vec<(InstructionId, [Timed; 2])> = family.iter().take(64).filter_map(timed).collect();
     for &(id, own) in timed.iter().filter(|(_, own)| own[0].cycles != own[1].cycles) {
-        let is_mirror = |other: &&(_, [_; 2])| {
-            let other: &[crate::lint::advice::Timed; 2] = &other.1;
-            other[0].cycles == own[1].cycles && other[1].cycles == own[0].cycles
-        };
-        let Some(&(sibling, theirs)) = timed.iter().find(is_mirror) else { continue };
-        let slow = usize::from(own[1].cycles > own[0].cycles);
+        let is_mirror =
+            |other: &[Timed; 2]| other[0].cycles == own[1].cycles && other[1].cycles == own[0].cycles;
+        let Some(&(sibling, theirs)) = timed.iter().find(|(_, other)| is_mirror(other)) else { continue };
+        let (slow, quick) = if own[1].cycles > own[0].cycles { (1, 0) } else { (0, 1) };
         // On a tie, the first result is taken for the address, as LLVM orders them.
-        if (votes(id, results[slow]), slow) > (votes(sibling, results[1 - slow]), 1 - slow) {
+        if (votes(view, id, results[slow]), slow) > (votes(view, sibling, results[quick]), quick) {
             continue;
         }
-        let [late, early] = [slow, 1 - slow].map(|at| view.operand(id, results[at]));
+        let [late, early] = [slow, quick].map(|at| view.operand(id, results[at]));
         let name = view.name(sibling);
+        let words = |it: [Timed; 2]| {
+            format!("`{late}` takes {} and `{early}` {}", cycles(it[slow].cycles), it[quick].cycles)
+        };
         let complaint =
             format!("gives `{late}` later than `{early}`, and its sibling `{name}` has the two swapped");
-        let words =
-            |times: [i64; 2]| format!("`{late}` takes {} and `{early}` {}", cycles(times[0]), times[1]);
-        let odd = Figure::new(own[slow].span, words([own[slow].cycles, own[1 - slow].cycles]));
-        let other = format!("in `{name}`, {}", words([theirs[slow].cycles, theirs[1 - slow].cycles]));
-        let finding = Finding::new(Code::SlowAddressUpdate, complaint, odd)
-            .beside(Figure::new(theirs[slow].span, other));
+        let finding =
+            Finding::new(Code::SlowAddressUpdate, complaint, Figure::new(own[slow].span, words(own)))
+                .beside(Figure::new(theirs[slow].span, format!("in `{name}`, {}", words(theirs))));
         findings.add(0, finding, [id]);
     }
 }
 
+/// An operation with a register source, and the same with that source in memory.
 struct Forms<'a> {
     pair: Pair,
     register: Summary<'a>,
     memory: Summary<'a>,
-    /// Of the register form and of the memory form.
-    latencies: [i64; 2],
+    register_latency: i64,
+    memory_latency: i64,
+}
+
+/// What most memory forms of a CPU do.
+struct Habit {
+    loads_cost_time: bool,
+    load_unit: Option<KindId>,
+}
+
+/// What is wrong with a memory form, and what to say at its rule and at the register form's.
+struct Fault {
+    cause: u32,
+    complaint: String,
+    of_memory: String,
+    of_register: String,
 }
 
 pub fn memory_forms(view: View, findings: &mut Findings) {
-    let forms = |&pair: &Pair| {
-        let (register, memory) = (view.summary(pair.plain)?, view.summary(pair.marked)?);
-        let latencies = [register.latency()?.cycles, memory.latency()?.cycles];
-        latencies.iter().all(|&it| it < UNMEASURED).then_some(Forms { pair, register, memory, latencies })
-    };
-    let all: Vec<Forms> = view.siblings.memory_forms.iter().filter_map(forms).collect();
-    let is_usual = |count: usize| count >= 2 && 3 * count >= 2 * all.len();
-    let slower = all.iter().filter(|it| it.latencies[1] > it.latencies[0]).count();
-    // Fewer than three pairs show no habit, so one slower form, or a load that saves time, is enough.
-    let loads_cost_time =
-        is_usual(slower) || all.len() < 3 && all.iter().any(|it| it.latencies[1] != it.latencies[0]);
-    let mut added: Map<KindId, usize> = Map::default();
+    let all: Vec<Forms> =
+        view.siblings.memory_forms.iter().filter_map(|&pair| Forms::of(view, pair)).collect();
+    let habit = Habit::of(&all);
     for forms in &all {
-        for kind in
-            forms.memory.units().filter_map(|item| item.kind).filter(|&it| !claims(&forms.register, it))
-        {
-            *added.entry(kind).or_default() += 1;
-        }
-    }
-    let load_unit = added.into_iter().filter(|it| is_usual(it.1)).max_by_key(|&(kind, count)| (count, kind));
-
-    for Forms { pair, register, memory, latencies: [plain, folded] } in &all {
-        let sibling = view.name(pair.plain);
-        let unit_name = |kind: KindId| view.model.text(view.cpu.machine.kinds[kind].name);
-        let held = register
-            .units()
-            .filter(|item| item.cycles > 2)
-            .find(|item| item.kind.is_some_and(|it| !claims(memory, it)));
-        let lacks_load = load_unit.map(|it| it.0).filter(|&kind| !claims(memory, kind));
-        // A form with one source may be a plain load, which does none of the register form's work.
-        let is_operation = *plain > 8 || view.model.shape_of(pair.plain).ordinals(false).count() > 1;
-        let (cause, complaint, figures) = if loads_cost_time && folded <= plain && is_operation {
-            let also = lacks_load
-                .map_or(String::new(), |kind| format!(", and does not claim `{}`", unit_name(kind)));
-            let complaint =
-                format!("loads an operand but is no slower than its register form `{sibling}`{also}");
-            (0, complaint, [cycles(*folded), cycles(*plain)].map(|it| format!("takes {it}")))
-        } else if let Some(kind) = lacks_load {
-            let unit = unit_name(kind);
-            let complaint = format!("loads an operand but does not claim `{unit}`, as most memory forms do");
-            (1, complaint, [format!("claims no `{unit}`"), "is its register form".to_owned()])
-        } else if let Some(item) = held.filter(|_| is_operation) {
-            let unit = &view.model.names[item.name];
-            let complaint = format!("does not claim `{unit}`, which its register form `{sibling}` holds");
-            (
-                2,
-                complaint,
-                [format!("claims no `{unit}`"), format!("holds it for {}", cycles(item.cycles.into()))],
-            )
-        } else {
+        let Some(Fault { cause, complaint, of_memory, of_register }) = forms.fault(view, &habit) else {
             continue;
         };
-        let odd = Figure::new(memory.span(), format!("`{}` {}", view.name(pair.marked), figures[0]));
+        let Pair { plain, marked, .. } = forms.pair;
+        let odd = Figure::new(forms.memory.span(), format!("`{}` {of_memory}", view.name(marked)));
         let finding = Finding::new(Code::FreeLoad, complaint, odd)
-            .beside(Figure::new(register.span(), format!("`{sibling}` {}", figures[1])));
-        findings.add(cause, Finding { weight: (plain - folded).max(0), ..finding }, [pair.marked]);
+            .beside(Figure::new(forms.register.span(), format!("`{}` {of_register}", view.name(plain))));
+        let weight = (forms.register_latency - forms.memory_latency).max(0);
+        findings.add(cause, Finding { weight, ..finding }, [marked]);
+    }
+}
+
+impl Habit {
+    fn of(all: &[Forms]) -> Self {
+        let is_usual = |count: usize| count >= 2 && 3 * count >= 2 * all.len();
+        let slower = all.iter().filter(|it| it.memory_latency > it.register_latency).count();
+        // Fewer than three pairs show no habit, so one slower form, or a load that saves time, is enough.
+        let few_differ = all.len() < 3 && all.iter().any(|it| it.memory_latency != it.register_latency);
+        let mut added: Map<KindId, usize> = Map::default();
+        for forms in all {
+            for kind in forms.memory.units().filter_map(|item| item.kind) {
+                *added.entry(kind).or_default() += usize::from(!claims(&forms.register, kind));
+            }
+        }
+        let most_added =
+            added.into_iter().filter(|it| is_usual(it.1)).max_by_key(|&(kind, count)| (count, kind));
+        Habit { loads_cost_time: is_usual(slower) || few_differ, load_unit: most_added.map(|it| it.0) }
+    }
+}
+
+impl<'a> Forms<'a> {
+    fn of(view: View<'a>, pair: Pair) -> Option<Self> {
+        let (register, memory) = (view.summary(pair.plain)?, view.summary(pair.marked)?);
+        let (register_latency, memory_latency) = (register.latency()?.cycles, memory.latency()?.cycles);
+        let is_measured = register_latency.max(memory_latency) < UNMEASURED;
+        is_measured.then_some(Forms { pair, register, memory, register_latency, memory_latency })
+    }
+
+    fn fault(&self, view: View, habit: &Habit) -> Option<Fault> {
+        let sibling = view.name(self.pair.plain);
+        let lacking = habit.load_unit.filter(|&kind| !claims(&self.memory, kind));
+        let lacking = lacking.map(|kind| view.model.text(view.cpu.machine.kinds[kind].name));
+        // A form with one source may be a plain load, which does none of the register form's work.
+        let sources = view.model.shape_of(self.pair.plain).ordinals(false).count();
+        let is_operation = self.register_latency > 8 || sources > 1;
+        if habit.loads_cost_time && self.memory_latency <= self.register_latency && is_operation {
+            let also = lacking.map_or(String::new(), |unit| format!(", and does not claim `{unit}`"));
+            return Some(Fault {
+                cause: 0,
+                complaint: format!(
+                    "loads an operand but is no slower than its register form `{sibling}`{also}"
+                ),
+                of_memory: format!("takes {}", cycles(self.memory_latency)),
+                of_register: format!("takes {}", cycles(self.register_latency)),
+            });
+        }
+        if let Some(unit) = lacking {
+            return Some(Fault {
+                cause: 1,
+                complaint: format!("loads an operand but does not claim `{unit}`, as most memory forms do"),
+                of_memory: format!("claims no `{unit}`"),
+                of_register: "is its register form".to_owned(),
+            });
+        }
+        let mut held = self.register.units().filter(|item| item.cycles > 2 && is_operation);
+        let item = held.find(|item| item.kind.is_some_and(|it| !claims(&self.memory, it)))?;
+        let unit = &view.model.names[item.name];
+        Some(Fault {
+            cause: 2,
+            complaint: format!("does not claim `{unit}`, which its register form `{sibling}` holds"),
+            of_memory: format!("claims no `{unit}`"),
+            of_register: format!("holds it for {}", cycles(item.cycles.into())),
+        })
     }
 }
 

@@ -5,7 +5,7 @@
 
 use crate::diagnostic::Code;
 use crate::id::Set;
-use crate::lint::advice::{Figure, Finding, Subject};
+use crate::lint::advice::{Figure, Finding, Reviewed};
 use crate::model::{CpuId, InstructionId, Model};
 use crate::pattern::NameIndex;
 use crate::resolve::as_regex;
@@ -21,7 +21,7 @@ pub struct Pattern {
     pub origin: String,
 }
 
-pub fn patterns(subject: Subject) -> Vec<Pattern> {
+pub fn patterns(subject: Reviewed) -> Vec<Pattern> {
     let mut patterns = Vec::new();
     for (cpu, expanded) in subject.expansion.cpus.entries() {
         for subunit in expanded.instances.iter().filter_map(|instance| instance.site.subunit) {

@@ -13,7 +13,7 @@ pub use misspelt::Pattern;
 use crate::diagnostic::Code;
 use crate::driver::Compilation;
 use crate::id::OrderedMap;
-use crate::lint::advice::{self, Finding, Findings, Subject, Summary};
+use crate::lint::advice::{self, Finding, Findings, Reviewed, Summary};
 use crate::model::{Cpu, CpuId, InstructionId, Model};
 use rayon::prelude::*;
 use siblings::Siblings;
@@ -49,7 +49,7 @@ impl<'a> View<'a> {
 /// Every finding on `cpus`. `patterns` are LLVM's own, if the description was imported just now.
 pub fn find(compilation: &Compilation, cpus: &[CpuId], patterns: Option<Vec<Pattern>>) -> Vec<Finding> {
     let Compilation { sources, program, expansion, model, .. } = compilation;
-    let subject = Subject { sources, program, expansion, model };
+    let subject = Reviewed { sources, program, expansion, model };
     let compare = || {
         let siblings = Siblings::new(model);
         let on_one = |&id: &CpuId| {

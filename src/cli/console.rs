@@ -33,22 +33,19 @@ impl Stop {
         Diagnostic::unplaced(Code::Usage, message).into()
     }
 
-    /// A name on the command line that is not among `known`.
     pub fn unknown<'a>(message: String, written: &str, known: impl Iterator<Item = &'a str> + Clone) -> Self {
-        const MOST_LISTED: usize = 40;
-        let error = Diagnostic::unplaced(Code::Usage, message);
-        match (wording::closest(written, known.clone()), known.clone().next()) {
-            (Some(closest), _) => error.note(format!("help: did you mean `{closest}`?")).into(),
-            (None, Some(_)) => error
-                .note(format!("the choices are {}", wording::list_up_to(MOST_LISTED, known, "and")))
-                .into(),
-            (None, None) => error.into(),
-        }
+        Diagnostic::unplaced(Code::Usage, message).offer(written, known).into()
     }
 
     pub fn io(verb: &str, path: &Path, error: &io::Error) -> Self {
         Diagnostic::unplaced(Code::Io, format!("cannot {verb} `{}`: {}", path.display(), load::cause(error)))
             .into()
+    }
+}
+
+impl From<Box<Diagnostic>> for Stop {
+    fn from(error: Box<Diagnostic>) -> Self {
+        Stop::Usage(error)
     }
 }
 
@@ -89,14 +86,12 @@ pub fn read_text(path: &Path) -> Outcome<crate::source::SourceFile> {
 }
 
 pub fn decode(path: &Path, bytes: Vec<u8>) -> Outcome<crate::source::SourceFile> {
-    if bytes.len() as u64 > crate::limits::FILE_BYTES {
-        return Err(Stop::io(
-            "read",
-            path,
-            &io::Error::other(format!("it is larger than {} MiB", crate::limits::FILE_BYTES >> 20)),
-        ));
-    }
-    Ok(crate::source::SourceFile::new(if is_dash(path) { "<stdin>".into() } else { path.to_owned() }, bytes))
+    Ok(load::text_file(name_of(path), bytes)?)
+}
+
+/// What messages call a file.
+pub fn name_of(path: &Path) -> &Path {
+    if is_dash(path) { Path::new("<stdin>") } else { path }
 }
 
 pub fn print(text: &str) -> Outcome {

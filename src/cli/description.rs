@@ -115,8 +115,7 @@ impl Reading {
 }
 
 pub fn compile(path: &Path, options: &Options) -> Outcome<Compilation> {
-    let name = if console::is_dash(path) { Path::new("<stdin>") } else { path };
-    Ok(driver::compile(name, console::read(path)?, &Disk, options))
+    Ok(driver::compile(console::name_of(path), console::read(path)?, &Disk, options))
 }
 
 /// Prints the diagnostics of a `driver::bind`, and fails if one is an error.

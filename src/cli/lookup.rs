@@ -8,20 +8,7 @@ use crate::runtime::rows::AccessRow;
 
 impl Compilation {
     pub(super) fn find_cpu(&self, name: &str) -> Outcome<CpuId> {
-        let model = &self.model;
-        self.model.cpu_named(name).ok_or_else(|| {
-            let processors = model
-                .cpus
-                .iter()
-                .flat_map(|cpu| &cpu.machine.processors)
-                .filter(|name| model.cpus.iter().all(|cpu| cpu.machine.name.name != name.name))
-                .map(|&name| model.text(name));
-            Stop::unknown(
-                format!("there is no CPU `{name}`"),
-                name,
-                model.cpus.iter().map(|cpu| model.text(cpu.machine.name)).chain(processors),
-            )
-        })
+        self.one_cpu(Some(name))
     }
 
     /// In the description's order, each once. No names give no CPUs.
@@ -32,20 +19,8 @@ impl Compilation {
         Ok(cpus)
     }
 
-    /// The CPU named, or else the only one.
     pub(super) fn one_cpu(&self, name: Option<&str>) -> Outcome<CpuId> {
-        match (name, self.model.cpus.len()) {
-            (Some(name), _) => self.find_cpu(name),
-            (None, 1) => Ok(CpuId(0)),
-            (None, _) => {
-                let names = self.model.cpus.iter().map(|cpu| self.model.text(cpu.machine.name));
-                Err(Stop::unknown(
-                    "the description has several CPUs, so choose one with `--cpu`".into(),
-                    "",
-                    names,
-                ))
-            }
-        }
+        Ok(self.choose_cpu(name)?)
     }
 
     pub(super) fn find_instruction(&self, name: &str) -> Outcome<InstructionId> {
@@ -75,7 +50,7 @@ impl Compilation {
             )
         })?;
         let flag = if verb.reads() { AccessRow::READS } else { AccessRow::WRITES };
-        if self.cpu(cpu).subject(Opcode(instruction.0).into()).is_some_and(|subject| subject.can(index, flag))
+        if self.cpu(cpu).resolve(Opcode(instruction.0).into()).is_some_and(|subject| subject.can(index, flag))
         {
             return Ok((instruction, index));
         }

@@ -4,11 +4,11 @@ use super::console::{self, Console, Outcome, Stop};
 use super::description::Reading;
 use crate::code::line::Line;
 use crate::code::listing::{self, Listing};
-use crate::diagnostic::{Code, Diagnostics, Levels, wording};
-use crate::driver::Compilation;
-use crate::model::CpuId;
+use crate::code::target::Subtarget;
+use crate::diagnostic::{Code, Diagnostics, wording};
+use crate::runtime::Cpu;
 use crate::simulate::schedule::{self, Order};
-use crate::simulate::{packets, timeline};
+use crate::simulate::{legality, packets, timeline};
 use crate::source::{FileId, SourceFile, Sources};
 use std::path::PathBuf;
 
@@ -30,7 +30,7 @@ pub struct Arguments {
     /// Reorder the listing, and print it with the cycles saved
     #[arg(long)]
     schedule: bool,
-    /// Make every `fus` rule block its unit, and not only those on a `<0>` unit
+    /// Make every `fus` rule block its unit, which is the default
     #[arg(long)]
     strict: bool,
     #[command(flatten)]
@@ -44,34 +44,28 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let compilation = arguments.reading.load(&arguments.file, console)?;
     let cpu = compilation.one_cpu(arguments.cpu.as_deref())?;
     let sources: Sources = [console::read_text(&arguments.listing)?].into_iter().collect();
-    let levels = Levels { scopes: Default::default(), ..compilation.levels.clone() };
-    let judge = |out: Diagnostics| console.judge(&levels.apply(out.into_vec(), &sources), &sources);
+    let judge = |out| console.judge(&compilation.judge_code(out, &sources), &sources);
     let mut out = Diagnostics::default();
-    let listing = listing::read(&compilation.model, cpu, &sources[FileId(0)], &mut out);
+    let target = Subtarget::new(&compilation.model, cpu, arguments.cpu.as_deref().unwrap_or_default());
+    let listing = listing::read(&target, &sources[FileId(0)], &mut out);
     if out.failed() {
         return judge(out);
     }
+    let filler = filler(&target);
+    let tables = target.tables(listing.packets.iter().flatten().chain(&filler).map(|line| line.timed_as));
+    let queries = Cpu { tables: &tables, index: 0 };
     if arguments.schedule {
         if compilation.model.traits.iter().all(|traits| traits.effects.is_none()) {
             console.note("no-effects", NO_EFFECTS);
         }
-        let text = reorder(arguments, compilation, cpu, &listing, &mut out);
+        let text = reorder(arguments, queries, &listing, filler, &mut out);
         judge(out)?;
         return console::print(&text.ok_or(Stop::Failed)?);
     }
-    let queries = compilation.cpu(cpu);
     // After a collision the machine's state is undefined, so there is no run to show.
-    let run = packets::simulate(queries, &listing.packets, arguments.strict, &mut out);
+    let run = packets::simulate(queries, &listing.packets, &mut out);
     judge(out)?;
     let run = run.ok_or(Stop::Failed)?;
-    if !arguments.strict
-        && let Some(line) = first_overlap(compilation, cpu, &listing, &run)
-    {
-        let message = format!(
-            "line {line} starts while its unit is still busy, since only a `<0>` unit stalls issue; `--strict` makes it wait"
-        );
-        console.note("overlap", &message);
-    }
     console::print(&if arguments.json {
         format!("{}\n", timeline::json(queries, &run))
     } else {
@@ -79,69 +73,37 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     })
 }
 
-/// On an in-order CPU, the first line that would issue later if a unit that is busy for several cycles blocked.
-fn first_overlap(
-    compilation: &Compilation,
-    id: CpuId,
-    listing: &Listing,
-    run: &packets::Run,
-) -> Option<usize> {
-    let model = &compilation.model;
-    let cpu = &model.cpus[id];
-    let holds_a_unit = |line: &Line| {
-        let mut holds = false;
-        for behavior in cpu.behaviors_of(model.class_of(line.timed_as)) {
-            behavior.body.walk(&mut |body| {
-                let mut items = body.fus.iter().flat_map(|fus| &fus.items).filter(|item| item.cycles > 1);
-                holds |=
-                    items.any(|item| item.kind.is_some_and(|kind| cpu.machine.kinds[kind].buffer != Some(0)));
-            });
-        }
-        holds
-    };
-    if cpu.machine.reorder_buffer > 1 || !listing.packets.iter().flatten().any(holds_a_unit) {
-        return None;
-    }
-    let strict = packets::simulate(compilation.cpu(id), &listing.packets, true, &mut Diagnostics::default())?;
-    run.issued
-        .iter()
-        .zip(&strict.issued)
-        .find(|(loose, strict)| loose.cycle != strict.cycle)
-        .map(|it| it.0.line.number)
-}
-
-fn reorder(
-    arguments: &Arguments,
-    compilation: &Compilation,
-    id: CpuId,
-    Listing { packets, last_labels, .. }: &Listing,
-    out: &mut Diagnostics,
-) -> Option<String> {
-    let (Compilation { model, .. }, cpu) = (compilation, compilation.cpu(id));
-    let lines: Vec<&Line> = packets.iter().flatten().filter(|line| !line.is_filler()).collect();
-    // The program is taken as sequential, so each instruction need only be legal alone.
-    let mut alone = Diagnostics::default();
-    if !lines
-        .iter()
-        .all(|&line| packets::simulate(cpu, &[vec![line.clone()]], arguments.strict, &mut alone).is_some())
-    {
-        out.extend(alone.into_vec());
-        return None;
-    }
-    let named_nop = model
+/// The description's `NOP`.
+fn filler<'m>(target: &'m Subtarget) -> Option<Line<'m>> {
+    let model = target.model;
+    let name = model
         .instructions
         .ids()
         .map(|id| model.instruction_name(id))
-        .find(|name| name.eq_ignore_ascii_case("nop"));
-    let nop = SourceFile::new(PathBuf::new(), named_nop.unwrap_or_default().into());
-    let filler = listing::read(model, id, &nop, &mut Diagnostics::default())
-        .packets
-        .concat()
-        .pop()
-        .filter(Line::is_filler);
-    let hazards = packets::recognizer(cpu, lines.iter().copied().chain(&filler), arguments.strict, out)?;
+        .find(|name| name.eq_ignore_ascii_case("nop"))?;
+    let listing =
+        listing::read(target, &SourceFile::new(PathBuf::new(), name.into()), &mut Diagnostics::default());
+    listing.packets.concat().pop().filter(Line::is_filler)
+}
+
+fn reorder<'m>(
+    arguments: &Arguments,
+    cpu: Cpu,
+    Listing { packets, last_labels, .. }: &Listing<'m>,
+    filler: Option<Line<'m>>,
+    out: &mut Diagnostics,
+) -> Option<String> {
+    let lines: Vec<&Line> = packets.iter().flatten().filter(|line| !line.is_filler()).collect();
+    // The program is taken as sequential, so each instruction need only be legal alone.
+    let mut alone = Diagnostics::default();
+    if !lines.iter().all(|&line| packets::simulate(cpu, &[vec![line.clone()]], &mut alone).is_some()) {
+        out.extend(alone.into_vec());
+        return None;
+    }
+    let depth = lines.iter().copied().chain(&filler).filter_map(|line| cpu.depth(line.instruction())).max();
+    let hazards = legality::recognizer(cpu, depth.unwrap_or(1))?;
     let arrange = |order| schedule::schedule(cpu, hazards.clone(), &lines, filler.as_ref(), order);
-    let run = |packets, out: &mut Diagnostics| packets::simulate(cpu, packets, arguments.strict, out);
+    let run = |packets, out: &mut Diagnostics| packets::simulate(cpu, packets, out);
 
     let mut faults = Diagnostics::default();
     let is_sequential = run(packets, &mut faults).is_some_and(|run| !schedule::uses_delay_slots(cpu, &run))

@@ -29,7 +29,6 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
             processor: String::new(),
             features: String::new(),
             version: None,
-            is_like_mca: false,
         };
         // An object need not say that it has vector code.
         object::disassemble(&assembler, path, &["--mattr=+v"]).map_err(Stop::Usage)?

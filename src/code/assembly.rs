@@ -3,14 +3,14 @@
 //! A `.loc` directive goes before each line. `llvm-mc` prints them back among the instructions, which
 //! ties each to its line even through macros, aliases and expansions.
 
+use super::line::follow_modes;
 use super::llvm::{Assembler, Ending};
 use super::plain;
-use super::printed::{Place, Reader};
+use super::printed::{Reader, SourceLine};
 use super::program::{self, Label, Marker, Program, line_span};
-use super::target::TargetFacts;
+use super::target::Subtarget;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::id::Map;
-use crate::model::CpuId;
 use crate::source::{SourceFile, Span};
 use std::fmt::Write;
 use std::path::Path;
@@ -52,47 +52,44 @@ impl Input {
 }
 
 /// The error is that the program could not be run. Faults of the code go to `out`.
-pub fn read(
-    target: &TargetFacts,
-    cpu: CpuId,
+pub fn read<'m>(
+    target: &'m Subtarget<'m>,
     assembler: &Assembler,
     file: &SourceFile,
     out: &mut Diagnostics,
-) -> Result<Program, Box<Diagnostic>> {
+) -> Result<Program<'m>, Box<Diagnostic>> {
     let read_cleanly = |part: &SourceFile| {
         let mut own = Diagnostics::default();
-        read_whole(target, cpu, assembler, part, &mut own).ok().filter(|_| !own.failed())
+        read_whole(target, assembler, part, &mut own).ok().filter(|_| !own.failed())
     };
     let mut program = match plain::read(file, &read_cleanly) {
         Some(program) => program,
-        None => read_whole(target, cpu, assembler, file, out)?,
+        None => read_whole(target, assembler, file, out)?,
     };
-    program.follow_modes(target);
+    follow_modes(program.lines_mut());
     Ok(program)
 }
 
-fn read_whole(
-    target: &TargetFacts,
-    cpu: CpuId,
+fn read_whole<'m>(
+    target: &'m Subtarget<'m>,
     assembler: &Assembler,
     file: &SourceFile,
     out: &mut Diagnostics,
-) -> Result<Program, Box<Diagnostic>> {
+) -> Result<Program<'m>, Box<Diagnostic>> {
     let markers: Map<usize, Marker> =
         program::markers(file).map(|marker| (file.line_index(marker.span.start), marker)).collect();
     let input = Input::new(file, &markers);
     let mut command = assembler.command(&assembler.executable);
     let folder = file.path.parent().filter(|folder| !folder.as_os_str().is_empty());
     command.args(["--show-inst", "-I"]).arg(Path::new(".").join(folder.unwrap_or(Path::new("."))));
-    // llvm-mca reads `5h` and `101b` as numbers, and so cannot refer back to a numbered label.
-    if assembler.is_like_mca {
+    if target.quirks.reads_masm_integers {
         command.arg("--masm-integers");
     }
-    let mut reader = Reader::new(target, cpu, assembler.is_like_mca);
+    let mut reader = Reader::new(target);
     let mut index = 0;
     let mut follows_code = false;
     let ending = assembler.run(&mut command, input.text.as_bytes(), &mut |printed| {
-        if reader.read(printed, |_| Place { number: index + 1, span: line_span(file, index) }) {
+        if reader.read(printed, |_| SourceLine { number: index + 1, span: line_span(file, index) }) {
             follows_code = true;
             return;
         }

@@ -1,24 +1,28 @@
 //! One instruction of some code, with the registers that it reads and writes.
 
-use super::target::TargetFacts;
+use super::target::{Subtarget, physical};
 use crate::id::OrderedSet;
-use crate::model::{CpuId, Direction, Directions, InstructionId, RegisterId, RegisterTraits, Type};
-use crate::runtime::{Effects, Instruction, Opcode, Operands, Question, Register, Value};
+use crate::model::{Direction, Directions, Function, InstructionId, Leaf, Shape, Target, Type};
+use crate::runtime::{Effects, Instruction, InstructionKind, Opcode, Operands, Question, Register, Value};
 use crate::source::Span;
+use crate::tables::FIRST_SURPLUS;
 use std::sync::Arc;
 
-#[derive(Clone, Debug)]
-pub struct Line {
+#[derive(Clone)]
+pub struct Line<'m> {
+    pub target: &'m Subtarget<'m>,
     /// Counts from 1.
     pub number: usize,
     /// The instruction as written, without `||` or a comment.
     pub text: String,
     pub span: Span,
-    pub opcode: Opcode,
+    pub id: InstructionId,
     /// The instruction whose rules time it: itself, unless the mode in force selects another.
     pub timed_as: InstructionId,
     /// By flattened operand, implicit ones included. Lines with the same text share these lists.
-    values: Arc<[Value]>,
+    pub values: Arc<[Value]>,
+    /// The same, by the operands of `timed_as`.
+    timed_values: Arc<[Value]>,
     pub(super) answers: Vec<(String, bool)>,
     /// The registers that it reads and writes.
     pub reads: Arc<[RegisterOperand]>,
@@ -27,57 +31,91 @@ pub struct Line {
     pub has_result: bool,
     /// `None` if the description does not say.
     pub effects: Option<Effects>,
-    /// How its registers overlap others.
-    pub registers: Arc<RegisterTraits>,
     /// The label among its operands, in a listing.
     pub label_operand: Option<String>,
     /// The labels before it, a line each.
     pub labels: String,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, PartialEq)]
 pub struct RegisterOperand {
     pub index: usize,
+    /// Its number in the rules that time the line. `None` for a write that they cannot name.
+    pub timed_by: Option<usize>,
     pub register: Value,
     pub name: String,
-    /// Whether the instruction's `clears` names it.
+    /// A write of it clears the registers that hold it.
     pub clears: bool,
-    /// It is written although it is declared as a source, so no rule times the write.
-    pub is_declared_source: bool,
 }
 
-impl Operands for Line {
+/// The runtime evaluates every test and phase. This is all that it learns of the line.
+impl Operands for Line<'_> {
     fn value(&self, index: usize) -> Value {
-        self.values.get(index).copied().unwrap_or(Value::Unknown)
+        self.timed_values.get(index).copied().unwrap_or(Value::Unknown)
     }
 
     fn count(&self) -> Option<usize> {
-        Some(self.values.len())
+        let is_unseen = |leaf: &&Leaf| self.target.quirks.tests_like_mc && leaf.is_implicit();
+        Some(self.timed_values.len() - self.shape().leaves.iter().filter(is_unseen).count())
+    }
+
+    fn kind(&self) -> InstructionKind {
+        if self.has(Effects::LOAD) { InstructionKind::Load } else { InstructionKind::Ordinary }
     }
 
     fn answer(&self, question: Question<'_>) -> Option<bool> {
-        self.answers.iter().find(|answer| answer.0 == question.predicate).map(|answer| answer.1)
+        let target = self.target;
+        let given = self.answers.iter().find(|answer| answer.0 == question.predicate).map(|answer| answer.1);
+        let name = target.model.names.find(question.mc_code);
+        let known = || {
+            target.has_feature(name?).or_else(|| Some(self.satisfies(target.facts.functions.get(&name?)?)))
+        };
+        given.or_else(known).or(target.quirks.tests_like_mc.then_some(false))
+    }
+
+    fn apply(&self, function: &str, value: Value) -> Value {
+        let result =
+            if let Value::Immediate(value) = value { self.target.apply(function, value) } else { None };
+        // No test holds of an address.
+        let fails = self.target.quirks.tests_like_mc || matches!(value, Value::Address | Value::Label);
+        result.map_or(if fails { Value::Address } else { Value::Unknown }, Value::Immediate)
+    }
+
+    fn symbol(&self, text: &str) -> Option<i64> {
+        let known = self.target.model.names.find(text).and_then(|name| self.target.facts.symbols.get(&name));
+        known.copied().or(self.target.quirks.tests_like_mc.then_some(i64::MIN))
+    }
+
+    fn micro_ops(&self) -> Option<u32> {
+        Some(1)
     }
 }
 
-impl Line {
+/// What the rules of an instruction with this shape call its nth result, or source.
+pub fn nth_operand(shape: &Shape, ordinal: usize, writes: bool) -> usize {
+    match shape.numbered(ordinal as u32, writes) {
+        Target::Operand(index) => index as usize,
+        Target::Surplus(ordinal) => FIRST_SURPLUS + ordinal as usize,
+    }
+}
+
+impl<'m> Line<'m> {
     /// An instruction with its explicit operands, and no place yet. `virtuals` names the virtual registers.
     pub fn new(
-        target: &TargetFacts,
-        cpu: CpuId,
+        target: &'m Subtarget<'m>,
         id: InstructionId,
         explicit: &[Value],
         virtuals: &OrderedSet<&str>,
     ) -> Self {
         let model = target.model;
-        let traits = model.traits_of(id);
+        let (shape, traits) = (model.shape_of(id), model.traits_of(id));
         let mut values = Vec::new();
         let mut reads = Vec::new();
         let mut writes = Vec::new();
         let mut has_result = false;
         let mut explicit = explicit.iter().copied();
         for index in 0.. {
-            let leaf = model.shape_of(id).leaves.get(index);
+            let leaf = shape.leaves.get(index);
             let register = match leaf.map(|leaf| leaf.field_type) {
                 Some(Type::Register(register)) => Value::Register(Register(register.0)),
                 Some(_) => explicit.next().unwrap_or(Value::Unknown),
@@ -87,24 +125,21 @@ impl Line {
                 },
             };
             values.push(register);
-            let name = match register {
-                Value::Register(register) => model.text(model.registers[RegisterId(register.0)]),
-                Value::Virtual(number) => virtuals[number as usize],
+            let (name, is_clearing) = match (physical(register), register) {
+                (Some(own), _) => (model.text(model.registers[own]), model.register_traits[own].is_clearing),
+                (_, Value::Virtual(number)) => (virtuals[number as usize], false),
                 _ => continue,
             };
-            let mut used = Directions::of(model, cpu, id, index);
-            let is_unmarked_result = !used.writes && target.is_result_anyway(id, index);
-            if is_unmarked_result {
+            let mut used = Directions::of(model, target.cpu, id, index);
+            let is_result_anyway =
+                leaf.map_or(shape.has_variadic_results, |it| target.is_optional_result(it));
+            let mut timed_by = Some(index);
+            if !used.writes && is_result_anyway {
                 used = Directions { reads: false, writes: true };
+                timed_by = timed_by.filter(|_| leaf.is_none_or(|leaf| leaf.direction != Direction::In));
             }
-            let operand = RegisterOperand {
-                index,
-                register,
-                name: name.to_owned(),
-                clears: traits.clears.contains(&(index as u32)),
-                is_declared_source: is_unmarked_result
-                    && leaf.is_some_and(|leaf| leaf.direction == Direction::In),
-            };
+            let clears = is_clearing || traits.clears.contains(&(index as u32));
+            let operand = RegisterOperand { index, timed_by, register, name: name.to_owned(), clears };
             if used.writes {
                 has_result |= leaf.is_none_or(|leaf| !leaf.is_implicit());
                 writes.push(operand.clone());
@@ -113,27 +148,90 @@ impl Line {
                 reads.push(operand);
             }
         }
-        let effects = target.effects(id, &values, writes.iter().map(|write| write.name.as_str()));
+        let effects = target.effects(id, &values, writes.iter().map(|write| write.register));
+        let values: Arc<[Value]> = values.into();
         Line {
+            target,
             number: 0,
             text: String::new(),
             span: Span::START,
-            opcode: Opcode(id.0),
+            id,
             timed_as: id,
-            values: values.into(),
+            timed_values: values.clone(),
+            values,
             answers: Vec::new(),
             reads: reads.into(),
             writes: writes.into(),
             has_result,
             effects,
-            registers: model.register_traits.clone(),
+
             label_operand: None,
             labels: String::new(),
         }
     }
 
+    /// What the runtime resolves.
     pub fn instruction(&self) -> Instruction<'_> {
-        self.opcode.with(self)
+        Opcode(self.timed_as.0).with(self)
+    }
+
+    pub fn shape(&self) -> &'m Shape {
+        self.target.model.shape_of(self.id)
+    }
+
+    pub fn has(&self, effect: Effects) -> bool {
+        self.effects.is_some_and(|effects| effects.contains(effect))
+    }
+
+    /// Has another instruction's rules time it. Results, sources and immediates are each matched by position.
+    pub fn time_as(&mut self, other: InstructionId) {
+        if other == self.timed_as {
+            return;
+        }
+        let (own, theirs) = (self.shape(), self.target.model.shape_of(other));
+        let mut values = vec![Value::Unknown; theirs.leaves.len()];
+        for (operands, writes) in [(&mut self.writes, true), (&mut self.reads, false)] {
+            for operand in Arc::make_mut(operands) {
+                let ordinal = own.ordinals(writes).position(|index| index as usize == operand.index);
+                operand.timed_by = ordinal.map(|ordinal| nth_operand(theirs, ordinal, writes));
+                if let Some(value) = operand.timed_by.and_then(|index| values.get_mut(index)) {
+                    *value = operand.register;
+                }
+            }
+        }
+        let immediates =
+            |shape: &'m Shape| (0..shape.leaves.len()).filter(|&at| !shape.leaves[at].is_register());
+        for (from, to) in immediates(own).zip(immediates(theirs)) {
+            values[to] = self.values[from];
+        }
+        self.timed_as = other;
+        if !self.target.quirks.tests_like_mc {
+            self.timed_values = values.into();
+        }
+    }
+
+    fn satisfies(&self, function: &Function) -> bool {
+        let (target, leaves) = (self.target, &self.shape().leaves);
+        let mut explicit =
+            (0..self.values.len()).filter(|&at| leaves.get(at).is_none_or(|it| !it.is_implicit()));
+        match function {
+            Function::Prefix(prefix) => {
+                self.text.split_whitespace().take(3).any(|it| it == &target.model.names[*prefix])
+            }
+            Function::AnyOperandIn(names) => explicit.any(|at| target.is_among(self.values[at], names)),
+            Function::OptionalResultIn(names) => leaves
+                .iter()
+                .zip(&*self.values)
+                .any(|(leaf, &value)| target.is_optional_result(leaf) && target.is_among(value, names)),
+            Function::FirstRegisterRepeats(from) => {
+                explicit.skip(*from as usize).any(|at| self.values[at] == self.values[0])
+            }
+            Function::OperandOfType { types, unless } => leaves.iter().enumerate().any(|(at, leaf)| {
+                let is_first_of_field = at == 0 || leaves[at - 1].field != leaf.field;
+                let is_excepted = Some(self.values[at]) == unless.map(Value::Immediate);
+                is_first_of_field && target.is_type_among(leaf.field_type, types) && !is_excepted
+            }),
+        }
     }
 
     /// Whether it may do more than load and write its results.
@@ -160,5 +258,21 @@ impl Line {
             && self.reads.is_empty()
             && self.writes.is_empty()
             && self.labels.is_empty()
+    }
+}
+
+/// RISC-V's `vsetvli` decides which pseudo-instruction times the vector instructions after it.
+pub fn follow_modes<'a, 'm: 'a>(lines: impl Iterator<Item = &'a mut Line<'m>>) {
+    let mut mode = None;
+    for line in lines {
+        let facts = line.target.facts;
+        if let Some(Value::Immediate(value)) =
+            facts.mode_setters.get(&line.id).map(|&at| line.values[at as usize])
+        {
+            mode = Some(value as usize);
+        }
+        if let Some((mode, choices)) = mode.zip(facts.timed_as.get(&line.id)) {
+            line.time_as(choices[mode % choices.len()]);
+        }
     }
 }

@@ -1,43 +1,41 @@
 //! Reads a listing: one instruction a line, with its explicit operands in declared order.
 
-use super::line::Line;
-use super::target::TargetFacts;
+use super::line::{Line, follow_modes};
+use super::target::Subtarget;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, wording};
 use crate::id::{Id, OrderedSet};
-use crate::model::{CpuId, Leaf, Model, Type};
+use crate::model::{Leaf, Model, Type};
 use crate::runtime::{Register, Value};
 use crate::source::{FileId, SourceFile, Span};
 
 /// The instructions of one cycle; none for an idle cycle.
-pub type Packet = Vec<Line>;
+pub type Packet<'m> = Vec<Line<'m>>;
 
-pub struct Listing {
-    pub packets: Vec<Packet>,
+pub struct Listing<'m> {
+    pub packets: Vec<Packet<'m>>,
     /// The labels after the last instruction, a line each.
     pub last_labels: String,
     /// Where each idle cycle stands in the file.
     pub idle_offsets: Vec<u32>,
 }
 
-struct Reader<'a> {
-    model: &'a Model,
-    cpu: CpuId,
+struct Reader<'a, 'm> {
+    model: &'m Model,
     text: &'a str,
     virtuals: OrderedSet<&'a str>,
-    target: TargetFacts<'a>,
+    target: &'m Subtarget<'m>,
     /// Those that await an instruction.
     labels: String,
     out: &'a mut Diagnostics,
 }
 
 /// Spans are in the file with id 0.
-pub fn read(model: &Model, cpu: CpuId, file: &SourceFile, out: &mut Diagnostics) -> Listing {
+pub fn read<'m>(target: &'m Subtarget<'m>, file: &SourceFile, out: &mut Diagnostics) -> Listing<'m> {
     let mut reader = Reader {
-        model,
-        cpu,
+        model: target.model,
         text: &file.text,
         virtuals: OrderedSet::default(),
-        target: TargetFacts::new(model),
+        target,
         labels: String::new(),
         out,
     };
@@ -84,10 +82,11 @@ pub fn read(model: &Model, cpu: CpuId, file: &SourceFile, out: &mut Diagnostics)
             }
         }
     }
+    follow_modes(packets.iter_mut().flatten());
     Listing { packets, last_labels: reader.labels, idle_offsets }
 }
 
-impl<'a> Reader<'a> {
+impl<'a, 'm> Reader<'a, 'm> {
     fn span(&self, part: &str) -> Span {
         let start = (part.as_ptr() as usize - self.text.as_ptr() as usize) as u32;
         Span::new(FileId(0), start, start + part.len() as u32)
@@ -106,7 +105,7 @@ impl<'a> Reader<'a> {
         None
     }
 
-    fn line(&mut self, number: usize, code: &'a str) -> Option<Line> {
+    fn line(&mut self, number: usize, code: &'a str) -> Option<Line<'m>> {
         let model = self.model;
         let words: Vec<&str> = code
             .split(|character: char| character == ',' || character.is_whitespace())
@@ -137,10 +136,10 @@ impl<'a> Reader<'a> {
             );
             return None;
         }
-        if self.model.cpus[self.cpu].row(self.model.class_of(id)).is_empty() {
+        if self.model.cpus[self.target.cpu].row(self.model.class_of(id)).is_empty() {
             let message = format!(
                 "`{name}` has no behavior on `{}`, so it claims nothing and has the default latency",
-                model.cpu_name(self.cpu)
+                model.cpu_name(self.target.cpu)
             );
             self.out.push(Diagnostic::new(Code::DefaultTiming, self.span(name), message));
         }
@@ -148,7 +147,7 @@ impl<'a> Reader<'a> {
         for (word, leaf) in written.iter().zip(explicit.map(Some).chain(std::iter::repeat(None))) {
             values.push(self.value(word, leaf)?);
         }
-        let mut line = Line::new(&self.target, self.cpu, id, &values, &self.virtuals);
+        let mut line = Line::new(self.target, id, &values, &self.virtuals);
         let label = values.iter().position(|value| *value == Value::Label);
         line.label_operand = label.map(|at| written[at].to_owned());
         line.number = number;

@@ -22,8 +22,6 @@ pub struct Assembler {
     pub features: String,
     /// The version that the description needs.
     pub version: Option<i64>,
-    /// Read the code as llvm-mca does.
-    pub is_like_mca: bool,
 }
 
 /// What a program left when it ended.

@@ -9,5 +9,6 @@ pub mod object;
 mod plain;
 mod printed;
 pub mod program;
+pub mod quirks;
 pub mod regions;
 pub mod target;

@@ -3,14 +3,14 @@
 //! The disassembly stands in for a source file, so messages can quote it.
 
 use super::assembly;
+use super::line::follow_modes;
 use super::llvm::Assembler;
-use super::printed::{Place, Reader, too_long};
+use super::printed::{Reader, SourceLine, too_long};
 use super::program::{Label, Program, line_span};
-use super::target::TargetFacts;
+use super::target::Subtarget;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::id::Map;
 use crate::limits;
-use crate::model::CpuId;
 use crate::source::SourceFile;
 use std::fmt::Write;
 use std::path::Path;
@@ -70,13 +70,12 @@ fn hexadecimal(digits: &str) -> Option<u64> {
     u64::from_str_radix(digits.trim().trim_start_matches("0x"), 16).ok()
 }
 
-pub fn read(
-    target: &TargetFacts,
-    cpu: CpuId,
+pub fn read<'m>(
+    target: &'m Subtarget<'m>,
     assembler: &Assembler,
     file: &SourceFile,
     out: &mut Diagnostics,
-) -> Result<Program, Box<Diagnostic>> {
+) -> Result<Program<'m>, Box<Diagnostic>> {
     let format = file.text.lines().find_map(|line| line.split_once("file format ")).unwrap_or_default().1;
     check_architecture(format, assembler, file)?;
     let mut found: Vec<Found> = Vec::new();
@@ -113,10 +112,10 @@ pub fn read(
     }
     let mut command = assembler.command(&assembler.executable);
     command.args(["--disassemble", "--show-inst"]);
-    let mut reader = Reader::new(target, cpu, assembler.is_like_mca);
+    let mut reader = Reader::new(target);
     let place = |step: usize| {
         let line = found.get(step).map_or(0, |found| found.line);
-        Place { number: line + 1, span: line_span(file, line) }
+        SourceLine { number: line + 1, span: line_span(file, line) }
     };
     let ending =
         assembler.run(&mut command, bytes.as_bytes(), &mut |printed| _ = reader.read(printed, place))?;
@@ -136,7 +135,7 @@ pub fn read(
         ));
     }
     program.labels = functions;
-    program.follow_modes(target);
+    follow_modes(program.lines_mut());
     link_branches(&mut program, &found, &local_relocations(assembler, file, format)?);
     Ok(program)
 }

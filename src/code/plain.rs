@@ -51,10 +51,10 @@ fn parse<'a>(file: &'a SourceFile, index: usize, statements: &mut OrderedSet<&'a
 }
 
 /// `assemble` reads a file whole, and gives `None` at any fault. So does this, and if the file is not plain.
-pub fn read(
+pub fn read<'m>(
     file: &SourceFile,
-    assemble: &(dyn Fn(&SourceFile) -> Option<Program> + Sync),
-) -> Option<Program> {
+    assemble: &(dyn Fn(&SourceFile) -> Option<Program<'m>> + Sync),
+) -> Option<Program<'m>> {
     let length = file.line_starts().len();
     if !(FEWEST_LINES..limits::CODE_INSTRUCTIONS).contains(&length) || file.text.contains("/*") {
         return None;

@@ -8,17 +8,17 @@
 
 use super::line::Line;
 use super::program::{Program, Step};
-use super::target::TargetFacts;
+use super::target::Subtarget;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::id::OrderedSet;
 use crate::limits;
-use crate::model::{CpuId, Direction, InstructionId, Type};
+use crate::model::{Direction, InstructionId, Type};
 use crate::runtime::{Register, Value};
 use crate::source::Span;
 
 /// A line of the user's file.
 #[derive(Clone, Copy)]
-pub struct Place {
+pub struct SourceLine {
     /// Counts from 1.
     pub number: usize,
     pub span: Span,
@@ -26,31 +26,29 @@ pub struct Place {
 
 /// An instruction whose operands are still being printed.
 struct Open {
-    place: Place,
+    place: SourceLine,
     text: String,
     instruction: Result<InstructionId, Box<Diagnostic>>,
     target: Option<String>,
 }
 
 pub struct Reader<'a> {
-    target: &'a TargetFacts<'a>,
-    cpu: CpuId,
-    pub code: Program,
+    target: &'a Subtarget<'a>,
+    pub code: Program<'a>,
     open: Option<Open>,
     values: Vec<Value>,
-    is_like_mca: bool,
     /// Where the instructions became too many.
     overflow: Option<Span>,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(target: &'a TargetFacts<'a>, cpu: CpuId, is_like_mca: bool) -> Self {
+    pub fn new(target: &'a Subtarget<'a>) -> Self {
         let code = Program::default();
-        Reader { target, cpu, code, open: None, values: Vec::new(), is_like_mca, overflow: None }
+        Reader { target, code, open: None, values: Vec::new(), overflow: None }
     }
 
     /// Returns false for a line that belongs to no instruction. `place` is asked for each new one.
-    pub fn read(&mut self, printed: &str, place: impl FnOnce(usize) -> Place) -> bool {
+    pub fn read(&mut self, printed: &str, place: impl FnOnce(usize) -> SourceLine) -> bool {
         let is_start = |&at: &usize| printed[at..].starts_with("<MC") && !printed.starts_with("\t.");
         let Some(start) = memchr::memchr_iter(b'<', printed.as_bytes()).find(is_start) else {
             self.close();
@@ -90,7 +88,7 @@ impl<'a> Reader<'a> {
             ("Reg", "0" | "") => Value::NoRegister,
             ("Reg", register) => {
                 let name = match register.parse::<usize>() {
-                    Ok(number) => self.target.register_numbers.get(number.wrapping_sub(1)).map(|it| it.name),
+                    Ok(number) => self.target.facts.register_numbers.get(number.wrapping_sub(1)).copied(),
                     Err(_) => model.names.find(register),
                 };
                 let found = name.and_then(|name| model.registers.find(name));
@@ -121,8 +119,7 @@ impl<'a> Reader<'a> {
         }
         let line = instruction.map(|instruction| {
             self.fill_placeholders(instruction);
-            let mut line =
-                Line::new(self.target, self.cpu, instruction, &self.values, &OrderedSet::default());
+            let mut line = Line::new(self.target, instruction, &self.values, &OrderedSet::default());
             line.number = place.number;
             line.span = place.span;
             line.text = text;
@@ -143,12 +140,11 @@ impl<'a> Reader<'a> {
         if self.values[..results].iter().all(is_register) {
             return;
         }
-        // llvm-mca takes the first registers that it finds for the results.
         let registers: Vec<Value> = self.values.iter().copied().filter(is_register).collect();
         for (index, leaf) in leaves[..results].iter().enumerate() {
             let tie = model.traits_of(instruction).ties.iter().find(|tie| tie.result as usize == index);
             let implied = match (tie, leaf.ty) {
-                _ if self.is_like_mca => registers.get(index).copied(),
+                _ if self.target.quirks.shifts_results => registers.get(index).copied(),
                 _ if is_register(&self.values[index]) => None,
                 (Some(tie), _) => self.values.get(tie.source as usize).copied(),
                 (None, Type::Class(class)) => match model.register_classes[class].members[..] {
@@ -161,7 +157,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub fn finish(mut self) -> Result<Program, Box<Diagnostic>> {
+    pub fn finish(mut self) -> Result<Program<'a>, Box<Diagnostic>> {
         self.close();
         match self.overflow {
             Some(span) => Err(Box::new(too_long(span))),

@@ -2,16 +2,13 @@
 
 use super::line::Line;
 use super::listing::Listing;
-use super::target::TargetFacts;
 use crate::diagnostic::Diagnostic;
 use crate::id::Map;
-use crate::model::SettingValue;
-use crate::runtime::{Operands, Value};
 use crate::source::{FileId, SourceFile, Span};
 
 #[derive(Default)]
-pub struct Program {
-    pub steps: Vec<Step>,
+pub struct Program<'m> {
+    pub steps: Vec<Step<'m>>,
     pub markers: Vec<Marker>,
     /// Each with the step that follows it. In order.
     pub labels: Vec<Label>,
@@ -22,9 +19,9 @@ pub struct Program {
 }
 
 #[derive(Clone)]
-pub struct Step {
+pub struct Step<'m> {
     /// An instruction that the description lacks is an error only if it is to run.
-    pub line: Result<Line, Box<Diagnostic>>,
+    pub line: Result<Line<'m>, Box<Diagnostic>>,
     /// The label that it names, if any.
     pub target: Option<String>,
     /// It is in the packet of the step before.
@@ -78,8 +75,8 @@ pub fn markers(file: &SourceFile) -> impl Iterator<Item = Marker> {
     })
 }
 
-impl Program {
-    pub fn of_listing(listing: Listing, file: &SourceFile) -> Self {
+impl<'m> Program<'m> {
+    pub fn of_listing(listing: Listing<'m>, file: &SourceFile) -> Self {
         let mut program = Program { idle_offsets: listing.idle_offsets, ..Program::default() };
         let mut starts = Vec::new();
         for packet in listing.packets {
@@ -109,28 +106,8 @@ impl Program {
         before(to).saturating_sub(before(from))
     }
 
-    /// RISC-V's `vsetvli` decides which pseudo-instruction times the vector instructions after it.
-    pub fn follow_modes(&mut self, target: &TargetFacts) {
-        let model = target.model;
-        if model.names.find("SetsMode").is_none() {
-            return;
-        }
-        let mut mode = None;
-        for line in self.steps.iter_mut().filter_map(|step| step.line.as_mut().ok()) {
-            let name = model.instructions[line.timed_as].name.name;
-            if let Some(SettingValue::Text(operand)) = target.get(name, "SetsMode")
-                && let Some((index, _)) = model.shape_of(line.timed_as).named(operand.name).next()
-                && let Value::Immediate(value) = line.value(index as usize)
-            {
-                mode = Some(value as usize);
-            }
-            if let Some(mode) = mode
-                && let Some(choices @ [_, ..]) = target.list(name, "TimedAs")
-                && let Some(pseudo) = model.instructions.find(choices[mode % choices.len()].name)
-            {
-                line.timed_as = pseudo;
-            }
-        }
+    pub fn lines_mut(&mut self) -> impl Iterator<Item = &mut Line<'m>> {
+        self.steps.iter_mut().filter_map(|step| step.line.as_mut().ok())
     }
 
     pub fn steps_by_label(&self) -> Map<&str, usize> {

@@ -5,14 +5,13 @@ use super::loops;
 use super::program::{Marker, Program, Step};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::id::OrderedMap;
-use crate::model::RegisterId;
-use crate::runtime::{Effects, Value};
+use crate::runtime::Effects;
 use std::ops::Range;
 
 pub struct Region<'a> {
     pub name: String,
     /// Never empty.
-    pub lines: Vec<&'a Line>,
+    pub lines: Vec<&'a Line<'a>>,
     /// The size of each packet, 0 for an idle cycle.
     pub packet_sizes: Vec<usize>,
     /// It is a loop with several paths through it, which all run.
@@ -21,7 +20,7 @@ pub struct Region<'a> {
 
 impl<'a> Region<'a> {
     /// `None` if it has no instruction.
-    fn new(name: String, steps: impl Iterator<Item = &'a Step>, out: &mut Diagnostics) -> Option<Self> {
+    fn new(name: String, steps: impl Iterator<Item = &'a Step<'a>>, out: &mut Diagnostics) -> Option<Self> {
         let mut region =
             Region { name, lines: Vec::new(), packet_sizes: Vec::new(), has_several_paths: false };
         for step in steps {
@@ -55,7 +54,7 @@ struct Stretch<'a> {
 }
 
 impl Stretch<'_> {
-    fn region<'a>(self, program: &'a Program, out: &mut Diagnostics) -> Option<Region<'a>> {
+    fn region<'a>(self, program: &'a Program<'a>, out: &mut Diagnostics) -> Option<Region<'a>> {
         let mut region = Region::new(self.name.to_owned(), program.steps[self.steps].iter(), out)?;
         // Only the idle cycles between the markers count. As the code repeats, those at its start follow its end.
         let leading = program.idle_cycles(self.offsets.start, region.lines.first()?.span.start);
@@ -67,7 +66,7 @@ impl Stretch<'_> {
 }
 
 /// Regions with different names may overlap. With no marker the whole program is one region.
-pub fn marked<'a>(program: &'a Program, out: &mut Diagnostics) -> Vec<Region<'a>> {
+pub fn marked<'a>(program: &'a Program<'a>, out: &mut Diagnostics) -> Vec<Region<'a>> {
     let length = program.steps.len();
     let mut stretches = Vec::new();
     let mut open: OrderedMap<&str, usize> = OrderedMap::default();
@@ -112,7 +111,7 @@ impl Exits {
             return Exits { falls_through: true, branches: !line.has_result };
         };
         // A call that throws its return address away is a jump.
-        let is_lost = |register| matches!(register, Value::Register(own) if line.registers[RegisterId(own.0)].is_constant);
+        let is_lost = |register| line.target.is_constant(register);
         // A branch that reads nothing and writes a register, or loses what it writes, can only be a linking one.
         let links = |write: &RegisterOperand| line.reads.is_empty() || is_lost(write.register);
         let is_call = effects.contains(Effects::CALL)
@@ -125,7 +124,7 @@ impl Exits {
 }
 
 /// Each is named after its function and its label.
-pub fn innermost_loops<'a>(program: &'a Program, out: &mut Diagnostics) -> Vec<Region<'a>> {
+pub fn innermost_loops<'a>(program: &'a Program<'a>, out: &mut Diagnostics) -> Vec<Region<'a>> {
     let steps = &program.steps;
     let by_label = program.steps_by_label();
     let mut successors = vec![Vec::new(); steps.len()];

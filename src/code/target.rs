@@ -1,117 +1,94 @@
-//! What the top-level `llvm { }` blocks say of a target's code.
+//! The machine that some code is for: a CPU of a model, with LLVM's name and features for it.
 
-use crate::id::Map;
-use crate::model::{Direction, InstructionId, Leaf, Model, SettingValue};
+use super::quirks::Quirks;
+use crate::model::{BitField, CpuId, Direction, InstructionId, Leaf, Model, RegisterId, TargetFacts, Type};
+use crate::runtime::rows::Tables;
 use crate::runtime::{Effects, Value};
-use crate::source::{Ident, Name};
+use crate::source::Name;
 
-#[derive(PartialEq, Eq, Hash)]
-struct Key {
-    owner: Name,
-    key: Name,
-}
-
-pub struct TargetFacts<'a> {
-    pub model: &'a Model,
-    by_owner: Map<Key, &'a SettingValue>,
-    /// The operand types that are results wherever they stand.
-    optional_results: &'a [Ident],
-    condition_classes: &'a [Ident],
-    /// The program counters.
-    counters: &'a [Ident],
-    /// The registers in LLVM's order, from 1. Empty where `llvm-mc` prints their names.
-    pub register_numbers: &'a [Ident],
-    /// The parts that stand for an overlap of which LLVM's sub-registers say nothing.
-    pub shared_bits: &'a [Ident],
-    /// The instructions whose `...(O)` LLVM does not declare.
-    pub undeclared_results: &'a [Ident],
-    /// The major version of the LLVM that it was imported from.
-    pub version: Option<i64>,
-    /// LLVM's name for the CPU that the code is for, and changes to its features. Either may be empty.
-    pub processor: &'a str,
+pub struct Subtarget<'m> {
+    pub model: &'m Model,
+    pub facts: &'m TargetFacts,
+    pub cpu: CpuId,
+    /// LLVM's name for the CPU, and changes to its features such as `+v,-c`. Either may be empty.
+    pub processor: &'m str,
     pub attributes: String,
+    pub quirks: Quirks,
 }
 
-impl<'a> TargetFacts<'a> {
-    pub fn new(model: &'a Model) -> Self {
-        let settings = model.target_settings();
-        let mut by_owner = Map::default();
-        for setting in settings.all {
-            if let Some(owner) = setting.owner {
-                by_owner.insert(Key { owner: owner.name, key: setting.key.name }, &setting.value);
-            }
-        }
-        let list = |key| match settings.get(None, key).map(|setting| &setting.value) {
-            Some(SettingValue::List(names)) => &names[..],
-            _ => &[],
-        };
-        TargetFacts {
+pub fn physical(value: Value) -> Option<RegisterId> {
+    if let Value::Register(register) = value { Some(RegisterId(register.0)) } else { None }
+}
+
+impl<'m> Subtarget<'m> {
+    /// `name` is what the user called the CPU.
+    pub fn new(model: &'m Model, cpu: CpuId, name: &str) -> Self {
+        let machine = &model.cpus[cpu].machine;
+        // LLVM knows the CPU by one of its processor names, if at all.
+        let mut processors =
+            machine.processors.iter().filter(|it| it.span != machine.name.span).map(|it| it.name);
+        let asked = model.names.find(name).map(|name| model.without_alias(name));
+        let processor = processors.clone().find(|&name| Some(name) == asked).or(processors.next());
+        let processor = processor.map_or("", |name| &model.names[name]);
+        Subtarget {
             model,
-            by_owner,
-            optional_results: list("OptionalResults"),
-            condition_classes: list("ConditionClasses"),
-            counters: list("ProgramCounters"),
-            register_numbers: list("RegisterNumbers"),
-            shared_bits: list("SharedBits"),
-            undeclared_results: list("UndeclaredResults"),
-            version: settings.number(None, "Version"),
-            processor: "",
+            facts: &model.target,
+            cpu,
+            processor,
             attributes: String::new(),
+            quirks: Quirks::default(),
         }
     }
 
-    pub fn get(&self, owner: Name, key: &str) -> Option<&'a SettingValue> {
-        self.by_owner.get(&Key { owner, key: self.model.names.find(key)? }).copied()
-    }
-
-    pub fn number(&self, owner: Name, key: &str) -> Option<i64> {
-        self.get(owner, key)?.number(&self.model.names)
-    }
-
-    pub fn list(&self, owner: Name, key: &str) -> Option<&'a [Ident]> {
-        if let SettingValue::List(names) = self.get(owner, key)? { Some(names) } else { None }
+    /// The tables that time these instructions.
+    pub fn tables(&self, instructions: impl Iterator<Item = InstructionId>) -> Tables {
+        crate::tables::pack_for_running(self.model, self.cpu, instructions, self.quirks.unknown_latency)
     }
 
     /// The processor's own, or else the target's.
-    pub fn triple(&self, processor: &str) -> Option<&'a str> {
-        let model = self.model;
-        let own = model.names.find(processor).and_then(|processor| self.get(processor, "Triple"));
-        match own.or(model.target_settings().get(None, "Triple").map(|setting| &setting.value))? {
-            SettingValue::Text(triple) => Some(model.text(*triple)),
-            _ => None,
-        }
+    pub fn triple(&self) -> Option<&'m str> {
+        let own = self.model.names.find(self.processor).and_then(|name| self.facts.triples.get(&name));
+        own.copied().or(self.facts.triple).map(|triple| &self.model.names[triple])
+    }
+
+    pub fn is_type_among(&self, ty: Type, names: &[Name]) -> bool {
+        names.iter().any(|&name| &self.model.names[name] == self.model.type_name(ty))
+    }
+
+    /// `names` are those of registers or classes.
+    pub fn is_among(&self, value: Value, names: &[Name]) -> bool {
+        let Some(register) = physical(value) else { return false };
+        names.iter().any(|&name| match self.model.register_classes.get(name) {
+            Some(class) => class.members.binary_search(&register).is_ok(),
+            None => self.model.registers[register].name == name,
+        })
+    }
+
+    pub fn is_constant(&self, value: Value) -> bool {
+        physical(value).is_some_and(|register| self.model.register_traits[register].is_constant)
     }
 
     pub fn is_optional_result(&self, leaf: &Leaf) -> bool {
-        self.optional_results
-            .iter()
-            .any(|name| self.model.text(*name) == self.model.type_name(leaf.field_type))
-    }
-
-    /// Whether `...(O)` or `OptionalResults` make a result of an operand.
-    pub fn is_result_anyway(&self, id: InstructionId, index: usize) -> bool {
-        let shape = self.model.shape_of(id);
-        shape.leaves.get(index).map_or(shape.has_variadic_results, |leaf| self.is_optional_result(leaf))
+        self.is_type_among(leaf.field_type, &self.facts.optional_results)
     }
 
     /// An instruction's effects with these operands, which on ARM decide whether it jumps, and whether always.
-    pub fn effects<'n>(
+    pub fn effects(
         &self,
         id: InstructionId,
         values: &[Value],
-        mut written: impl Iterator<Item = &'n str>,
+        mut written: impl Iterator<Item = Value>,
     ) -> Option<Effects> {
         let model = self.model;
         let stated = model.traits_of(id).effects;
         let has = |effect| stated.is_some_and(|own| own.contains(effect));
-        let is_among = |names: &[Ident], name: &str| names.iter().any(|&it| model.text(it) == name);
-        let jumps = written.any(|register| is_among(self.counters, register));
+        let jumps = written.any(|register| self.is_among(register, &self.facts.program_counters));
         if has(Effects::CALL) || !(jumps || has(Effects::BRANCH) || has(Effects::RETURN)) {
             return stated;
         }
         let is_condition = |leaf: &Leaf| {
             let is_source = leaf.direction != Direction::Out && !leaf.is_implicit();
-            is_source && is_among(self.condition_classes, model.type_name(leaf.ty))
+            is_source && self.is_type_among(leaf.ty, &self.facts.condition_classes)
         };
         let condition = model.shape_of(id).leaves.iter().position(is_condition).and_then(|at| values.get(at));
         let Effects(own) = stated.unwrap_or_default();
@@ -122,15 +99,20 @@ impl<'a> TargetFacts<'a> {
         }
     }
 
-    /// Whether the processor has a feature, once `attributes` such as `+v,-c` are applied. `None` if the
-    /// description does not know the feature.
+    /// `None` if the description does not know the feature.
     pub fn has_feature(&self, feature: Name) -> Option<bool> {
-        let SettingValue::Text(own) = self.get(feature, "Attribute")? else { return None };
-        let is_own = |attribute: &&str| attribute.trim_start_matches(['+', '-']) == self.model.text(*own);
-        if let Some(attribute) = self.attributes.split(',').rfind(is_own) {
-            return Some(!attribute.starts_with('-'));
-        }
-        let having = self.list(feature, "Processors").unwrap_or_default();
-        Some(having.iter().any(|name| self.model.text(*name) == self.processor))
+        let (names, feature) = (&self.model.names, self.facts.features.get(&feature)?);
+        let is_own = |attribute: &&str| attribute.trim_start_matches(['+', '-']) == &names[feature.attribute];
+        Some(match self.attributes.split(',').rfind(is_own) {
+            Some(attribute) => !attribute.starts_with('-'),
+            None => feature.processors.iter().any(|&name| &names[name] == self.processor),
+        })
+    }
+
+    /// The result of a function that takes a field out of an immediate.
+    pub fn apply(&self, function: &str, value: i64) -> Option<i64> {
+        let BitField { shift, mask, flip, offset } =
+            *self.facts.bit_fields.get(&self.model.names.find(function)?)?;
+        ((value.checked_shr(u32::try_from(shift).ok()?)? & mask) ^ flip).checked_add(offset)
     }
 }

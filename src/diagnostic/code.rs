@@ -85,7 +85,7 @@ codes! {
         NoInstructions "no-instructions" Warn,
         UnknownGuard "unknown-guard" Warn,
         UnknownLint "unknown-lint" Warn,
-        UnknownSetting "unknown-setting" Warn,
+        UnknownSetting "unknown-setting" Deny,
         FusOnTemplate "fus-on-template" Warn,
         UnusedUnit "unused-unit" Warn,
         MixedBuffers "mixed-buffers" Warn,

@@ -85,3 +85,17 @@ pub fn shorten(text: &mut String) {
         *text = format!("{}...{}", &text[..boundary(KEPT)], &text[boundary(text.len() - KEPT)..]);
     }
 }
+
+impl super::Diagnostic {
+    /// For a name that the user chose and that is not among `known`: the closest, or else all.
+    pub fn offer<'a>(self, written: &str, known: impl Iterator<Item = &'a str> + Clone) -> Self {
+        const MOST_LISTED: usize = 40;
+        match (closest(written, known.clone()), known.clone().next()) {
+            (Some(closest), _) => self.note(format!("help: did you mean `{closest}`?")),
+            (None, Some(_)) => {
+                self.note(format!("the choices are {}", list_up_to(MOST_LISTED, known, "and")))
+            }
+            (None, None) => self,
+        }
+    }
+}

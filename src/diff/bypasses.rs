@@ -24,7 +24,7 @@ type Ways<'a> = BTreeSet<Tags<'a>>;
 
 /// Identifies a read or write on both sides, even if its phase changes.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Place<'a> {
+struct OperandAt<'a> {
     operand: String,
     unit: Option<&'a str>,
     /// Its behavior's place among the unit's distinct ones.
@@ -43,7 +43,7 @@ struct User<'a> {
     /// The caller's number for the instructions, and the pair of cases among theirs.
     subject: usize,
     case: usize,
-    place: Place<'a>,
+    place: OperandAt<'a>,
 }
 
 /// The reads, or the writes, of all instructions.
@@ -55,7 +55,7 @@ struct Ends<'a> {
 }
 
 /// The two ends of one kind of distance.
-struct Dependence<'a> {
+struct Link<'a> {
     writes: Ends<'a>,
     reads: Ends<'a>,
 }
@@ -63,7 +63,7 @@ struct Dependence<'a> {
 pub struct Bypasses<'a> {
     sides: [Side<'a>; 2],
     labels: &'a [Labels; 2],
-    dependences: Vec<Dependence<'a>>,
+    dependences: Vec<Link<'a>>,
 }
 
 /// By the caller's number: each change, with the pairs of cases in which it holds.
@@ -72,10 +72,10 @@ pub type Changes = Map<usize, OrderedMap<Change, BTreeSet<usize>>>;
 impl<'a> Bypasses<'a> {
     pub fn new(sides: [Side<'a>; 2], labels: &'a [Labels; 2]) -> Self {
         let ends = |role| Ends { role, groups: OrderedMap::default(), strays: Default::default() };
-        let mut dependences = vec![Dependence { writes: ends(Role::PRODUCER), reads: ends(Role::CONSUMER) }];
+        let mut dependences = vec![Link { writes: ends(Role::PRODUCER), reads: ends(Role::CONSUMER) }];
         // Where nothing stalls, a bypass also lengthens a write after a read.
         if sides.iter().any(|side| side.compilation.cpu(side.id).protection() != Protection::Protected) {
-            dependences.push(Dependence {
+            dependences.push(Link {
                 writes: ends(Role { admits: Verb::writes, writes: true, latest: false }),
                 reads: ends(Role { latest: true, ..Role::CONSUMER }),
             });
@@ -141,7 +141,7 @@ fn places<'a>(
     paths: &[Path],
     ranks: &[usize],
     role: Role,
-) -> BTreeMap<Place<'a>, Ways<'a>> {
+) -> BTreeMap<OperandAt<'a>, Ways<'a>> {
     let names = &*side.model.names;
     let mut places = BTreeMap::<_, Ways>::new();
     for (path, &behavior) in paths.iter().zip(ranks) {
@@ -161,7 +161,7 @@ fn places<'a>(
             for (computed, tie) in ties.iter().enumerate() {
                 let Some(tie) = tie else { continue };
                 let place =
-                    Place { operand: quote(shape.target_name(names, target)), unit, behavior, computed };
+                    OperandAt { operand: quote(shape.target_name(names, target)), unit, behavior, computed };
                 places.entry(place).or_default().insert(tags(side, tie, role));
             }
         }
@@ -202,7 +202,7 @@ impl<'a> Successors<'a> {
     }
 }
 
-impl<'a> Dependence<'a> {
+impl<'a> Link<'a> {
     /// A tag stays itself if any write keeps it, and else becomes what most of its writes have.
     fn successors(&self) -> Successors<'a> {
         let mut votes = OrderedMap::<_, OrderedMap<_, usize>>::default();

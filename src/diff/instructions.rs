@@ -13,7 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 type Behaviors<'a> = [Vec<&'a Described<'a>>; 2];
 
 /// Instructions that have the same behaviors and operand names as each other, on both sides.
-struct Subject<'a> {
+struct Peers<'a> {
     classes: [SchedClassId; 2],
     names: Vec<&'a str>,
     /// Only if it has tags.
@@ -27,7 +27,7 @@ pub fn compare<'a>(sides: [Side<'a>; 2], labels: &[Labels; 2], classes: &ClassPa
             .map(|at| (sides[at].cpu.row(classes[at]), sides[at].model.class_shape(classes[at]).outline));
         if key.iter().any(|(row, _)| !row.is_empty()) {
             let subject =
-                subjects.entry(key).or_insert(Subject { classes, names: Vec::new(), cases: Vec::new() });
+                subjects.entry(key).or_insert(Peers { classes, names: Vec::new(), cases: Vec::new() });
             subject.names.extend(names);
         }
     }

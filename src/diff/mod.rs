@@ -33,6 +33,7 @@ pub struct Diff<'a> {
     /// What changed for every CPU.
     registers: Vec<traits::Alike<'a>>,
     clauses: Vec<traits::Alike<'a>>,
+    target: Vec<traits::Alike<'a>>,
 }
 
 #[derive(Serialize)]
@@ -94,6 +95,7 @@ impl Diff<'_> {
         self.cpus.is_empty()
             && self.registers.is_empty()
             && self.clauses.is_empty()
+            && self.target.is_empty()
             && lists.iter().all(|list| list.is_empty())
     }
 }
@@ -129,6 +131,7 @@ pub fn compare<'a>([old, new]: [&'a Compilation; 2], cpus: &[[Option<CpuId>; 2]]
     diff.registers = traits::registers([&old.model, &new.model]);
     diff.clauses = traits::instructions([&old.model, &new.model], &shared);
 
+    diff.target = traits::target([&old.model, &new.model]);
     let mut pairs = Vec::new();
     for pair in cpus {
         match *pair {

@@ -35,7 +35,11 @@ impl CpuDiff<'_> {
 
 impl Diff<'_> {
     fn sections(&self) -> impl Iterator<Item = (&str, &Vec<Alike<'_>>)> {
-        let sections = [("Registers", &self.registers), ("Effects and ties", &self.clauses)];
+        let sections = [
+            ("Registers", &self.registers),
+            ("Effects and ties", &self.clauses),
+            ("Reading code", &self.target),
+        ];
         sections.into_iter().filter(|section| !section.1.is_empty())
     }
 

@@ -1,9 +1,10 @@
 //! Compares what holds on every CPU: how registers overlap, and what instructions say of themselves.
 
-use super::{Change, quote_set};
+use super::{Change, quote, quote_set};
 use crate::id::{Map, OrderedMap};
 use crate::model::{InstructionId, Model, RegisterId, effect_names};
 use serde::Serialize;
+use std::collections::BTreeMap;
 
 /// Registers or instructions that changed in the same way.
 #[derive(Serialize)]
@@ -96,6 +97,31 @@ pub fn instructions<'a>([old, new]: [&'a Model; 2], pairs: &[[InstructionId; 2]]
         let key = [&old.instructions[was], &new.instructions[is]].map(|own| (own.shape, own.traits));
         let found = known.entry(key).or_insert_with(|| changes(instruction(old, was), instruction(new, is)));
         grouper.add(new.instruction_name(is), found.clone());
+    }
+    grouper.finish()
+}
+
+/// What the descriptions say of the target's code. Instructions that only one has are left out.
+pub fn target<'a>(models: [&'a Model; 2]) -> Vec<Alike<'a>> {
+    let mut facts: BTreeMap<&str, BTreeMap<&str, [Option<String>; 2]>> = BTreeMap::new();
+    for (side, model) in models.into_iter().enumerate() {
+        for statement in model.target_statements() {
+            let owner = statement.owner.map_or("target", |name| &model.names[name]);
+            if model.instruction_named(owner).is_none() || models[1 - side].instruction_named(owner).is_some()
+            {
+                facts.entry(owner).or_default().entry(statement.what).or_default()[side] =
+                    Some(quote(statement.value));
+            }
+        }
+    }
+    let mut grouper = Grouper::default();
+    for (owner, own) in facts {
+        let change = |(what, [old, new]): (&str, [Option<String>; 2])| match what {
+            // One new register moves all the later ones.
+            "number" => Change::between("number in LLVM", None, (old != new).then(|| "changed".to_owned())),
+            _ => Change::between(what, old, new),
+        };
+        grouper.add(owner, own.into_iter().filter_map(change).collect());
     }
     grouper.finish()
 }

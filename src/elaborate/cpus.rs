@@ -2,11 +2,12 @@
 //! own statements in the place of theirs.
 
 use super::constants::Constants;
+use super::draft::{Body, Draft};
 use super::loops::Writer;
 use super::scope::Scope;
 use super::{Abandoned, Elaborator};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::id::{Map, OrderedMap, Set};
+use crate::id::{Map, Set};
 use crate::limits;
 use crate::source::{Ident, Name, Span};
 use crate::syntax::ast::{Cluster, Cpu, Item};
@@ -14,31 +15,6 @@ use crate::syntax::facts::CoreFact;
 use crate::syntax::generic::{Constant, Expansion, Form, FormKind, Generic, Reach};
 use std::hash::Hash;
 use std::rc::Rc;
-
-/// A CPU as it was written.
-pub(super) struct Draft {
-    name: Ident,
-    base: Option<Ident>,
-    constants: OrderedMap<Name, Constant>,
-    body: Body,
-}
-
-enum Body {
-    /// Nothing outside its rules depends on a constant.
-    Parsed(Box<Cpu>),
-    Text {
-        generic: Rc<Generic>,
-        form: Form,
-        scope: Scope,
-    },
-}
-
-impl Draft {
-    pub fn parsed(cpu: Box<Cpu>) -> Self {
-        let base = cpu.bases.first().copied();
-        Draft { name: cpu.name, base, constants: OrderedMap::default(), body: Body::Parsed(cpu) }
-    }
-}
 
 impl Elaborator<'_> {
     pub(super) fn draft(

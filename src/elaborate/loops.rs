@@ -2,7 +2,7 @@
 //! the places of the variables.
 
 use super::constants::Constants;
-use super::cpus::Draft;
+use super::draft::Draft;
 use super::scope::{self, Row, Scope};
 use super::{Abandoned, Elaborator, Local};
 use crate::diagnostic::{Code, Diagnostic, wording};

@@ -3,7 +3,7 @@
 use crate::id::Set;
 use crate::source::{Ident, Name};
 use crate::syntax::ast::{Expr, Item, Latency, ParameterKind, Statement, StatementKind};
-use crate::syntax::formula::{Open, Place};
+use crate::syntax::formula::{Open, Quantity};
 use std::sync::Arc;
 
 pub(super) fn tell_from_units(items: &mut [Item], constants: &[Ident]) {
@@ -45,7 +45,7 @@ fn rewrite(statements: &mut [Statement], is_number: &dyn Fn(Name) -> bool) {
                 if is_alone && is_number(name.name) {
                     let fus = Arc::make_mut(fus);
                     fus.items.clear();
-                    fus.open.push(Open { place: Place::MicroOps, formula: Expr::of_name(name) });
+                    fus.open.push(Open { place: Quantity::MicroOps, formula: Expr::of_name(name) });
                 }
             }
             StatementKind::Rule(_) => {}

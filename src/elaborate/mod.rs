@@ -9,6 +9,7 @@
 
 mod constants;
 mod cpus;
+mod draft;
 mod loops;
 mod micro_ops;
 mod scope;
@@ -22,7 +23,7 @@ use crate::syntax::generic::{Expansion, Generic};
 use crate::syntax::token::Token;
 use crate::syntax::{self, Context};
 use constants::Constants;
-use cpus::Draft;
+use draft::Draft;
 use loops::Piece;
 use std::rc::Rc;
 

@@ -13,6 +13,10 @@ use std::collections::BTreeSet;
 impl Explainer<'_> {
     pub fn instruction(self, instruction: InstructionId) -> Vec<Step> {
         let (mut steps, count) = (self.latency(instruction), self.behaviors(instruction).count());
+        let name = self.model.instructions[instruction].name.name;
+        for fact in self.model.target_statements().into_iter().filter(|it| it.owner == Some(name)) {
+            steps.push(step(format!("  in code, {} {}", fact.what, fact.value), None));
+        }
         if count == 0 {
             steps.extend([step("", None), step("why no unit takes it", None)]);
             steps.extend(self.why_unsupported(instruction));

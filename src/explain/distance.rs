@@ -40,7 +40,7 @@ struct Derivation<'s, 'a> {
 }
 
 /// What applies of a behavior in one of its cases.
-struct Way<'a> {
+struct Route<'a> {
     path: Path<'a>,
     answers: Vec<Answer<'a>>,
 }
@@ -55,11 +55,11 @@ fn bracketed(value: i64) -> String {
 
 impl<'a> Explainer<'a> {
     /// Those that can run, if any can.
-    fn ways(self, instruction: InstructionId) -> Vec<Way<'a>> {
+    fn ways(self, instruction: InstructionId) -> Vec<Route<'a>> {
         let mut ways = Vec::new();
         for behavior in self.behaviors(instruction) {
             for mut case in Case::list(&[behavior]).unwrap_or_else(|_| vec![Case::any_arm(&[behavior])]) {
-                ways.push(Way { path: case.paths.remove(0), answers: case.answers });
+                ways.push(Route { path: case.paths.remove(0), answers: case.answers });
             }
         }
         if ways.iter().any(|way| way.path.can_run()) {
@@ -68,7 +68,7 @@ impl<'a> Explainer<'a> {
         ways
     }
 
-    fn add_sides(self, way: &Way<'a>, target: Target, role: Role, sides: &mut Vec<Side<'a>>) {
+    fn add_sides(self, way: &Route<'a>, target: Target, role: Role, sides: &mut Vec<Side<'a>>) {
         let machine = &self.specialized().machine;
         let mut units = vec![way.path.behavior.unit];
         if !machine.forwards.is_empty() && !way.path.units(machine).is_empty() {

@@ -9,7 +9,7 @@ use crate::syntax::ast::Verb;
 
 /// Two operands that stand for one register, in two instructions.
 #[derive(Clone, Copy)]
-pub struct Dependence {
+pub struct OperandPair {
     pub earlier: Operand,
     pub later: Operand,
     /// `None` if the later reads what the earlier wrote.
@@ -20,7 +20,7 @@ impl Explainer<'_> {
     fn going(self, instruction: InstructionId, name: &str, verb: Verb) -> Option<Operand> {
         let index = self.model.operand_named(instruction, name, verb)?;
         let flag = if verb.reads() { AccessRow::READS } else { AccessRow::WRITES };
-        self.queries().subject(opcode(instruction).into())?.can(index, flag).then_some((instruction, index))
+        self.queries().resolve(opcode(instruction).into())?.can(index, flag).then_some((instruction, index))
     }
 
     /// What the directions of two named operands make of them. A value that can pass comes first.
@@ -28,7 +28,7 @@ impl Explainer<'_> {
         self,
         earlier: (InstructionId, &str),
         later: (InstructionId, &str),
-    ) -> Option<Dependence> {
+    ) -> Option<OperandPair> {
         let kinds = [
             (Verb::Def, Verb::Use, None),
             (Verb::Def, Verb::Def, Some(Hazard::WriteAfterWrite)),
@@ -36,11 +36,11 @@ impl Explainer<'_> {
         ];
         kinds.into_iter().find_map(|(first, second, hazard)| {
             let earlier = self.going(earlier.0, earlier.1, first)?;
-            Some(Dependence { earlier, later: self.going(later.0, later.1, second)?, hazard })
+            Some(OperandPair { earlier, later: self.going(later.0, later.1, second)?, hazard })
         })
     }
 
-    pub fn distance_of(self, Dependence { earlier, later, hazard }: Dependence) -> Option<Distance> {
+    pub fn distance_of(self, OperandPair { earlier, later, hazard }: OperandPair) -> Option<Distance> {
         let queries = self.queries();
         let first = opcode(earlier.0);
         let second = opcode(later.0);
@@ -86,8 +86,8 @@ impl Explainer<'_> {
         phase.into()
     }
 
-    pub fn explain(self, dependence: Dependence) -> Vec<Step> {
-        let Dependence { earlier, later, hazard } = dependence;
+    pub fn explain(self, dependence: OperandPair) -> Vec<Step> {
+        let OperandPair { earlier, later, hazard } = dependence;
         let Some(hazard) = hazard else { return self.distance(earlier, Some(later)) };
         let answer = self.distance_of(dependence);
         let words = hazard.name().replace('_', " ");

@@ -4,7 +4,8 @@ use super::layout::identifier;
 use super::predicates::Predicates;
 use super::records::Record;
 use super::schedule::{Class, Resolved};
-use super::statements::{self, Statement};
+use super::statements::{self};
+use super::timing::Statement;
 use super::timing::{OperandTiming, Rules, Slot, Tree, phase_name};
 use crate::id::{Map, OrderedMap, OrderedSet};
 
@@ -136,7 +137,7 @@ fn fus(class: &Class) -> String {
     // Like TableGen, add the release cycles of a resource that is named again.
     let mut claims: OrderedMap<Record, (i64, i64)> = OrderedMap::default();
     for &(resource, acquire, release) in
-        class.resources.iter().filter(|claim| super::per_operand::is_real(claim.0))
+        class.resources.iter().filter(|claim| super::schedule::is_real(claim.0))
     {
         claims
             .entry(resource)

@@ -1,9 +1,10 @@
 //! Finds the target's models, and writes each CPU's definition.
 
 use super::layout::{Namespace, fill, identifier, quoted};
-use super::per_operand::{self, is_real};
+use super::per_operand::{self};
 use super::predicates::Predicates;
 use super::records::{Record, Records, natural_key};
+use super::schedule::is_real;
 use super::schedule::{self, Index};
 use super::sets::Sets;
 use super::timing::Cpu;

@@ -3,7 +3,8 @@
 use super::layout::identifier;
 use super::records::Record;
 use super::sets::Sets;
-use super::timing::{Cpu, OperandTiming, Override, Rules, Slot, Term, Tree, phase_name};
+use super::sets::Term;
+use super::timing::{Cpu, OperandTiming, Override, Rules, Slot, Tree, phase_name};
 use crate::id::{Map, OrderedMap, OrderedSet};
 
 /// Alternatives that the combined units of one itinerary may give.

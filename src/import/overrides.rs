@@ -6,8 +6,10 @@
 
 use super::naming::{self, Binding};
 use super::patterns::PatternWriter;
-use super::statements::{self, Statement, with_commas};
-use super::timing::{Cpu, OperandTiming, Override, Slot, Term};
+use super::sets::Term;
+use super::statements::{self, with_commas};
+use super::timing::Statement;
+use super::timing::{Cpu, OperandTiming, Override, Slot};
 use crate::id::{Map, OrderedMap, OrderedSet, Set};
 use crate::model::{InstructionId, Shape, ShapeId};
 use crate::resolve::Program;

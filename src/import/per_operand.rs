@@ -182,9 +182,3 @@ impl<'a> Model<'a> {
         tags
     }
 }
-
-/// A resource with no units has no counterpart in MDL.
-pub fn is_real(resource: Record) -> bool {
-    let has_units = |resource: Record| resource.number("NumUnits").is_some_and(|units| units > 0);
-    has_units(resource) || resource.records("Resources").any(has_units)
-}

@@ -311,3 +311,9 @@ impl<'a> Resolver<'a> {
         (class.micro_ops != INVALID && !(self.needs_write && class.writes.is_empty())).then_some(class)
     }
 }
+
+/// A resource with no units has no counterpart in MDL.
+pub fn is_real(resource: Record) -> bool {
+    let has_units = |resource: Record| resource.number("NumUnits").is_some_and(|units| units > 0);
+    has_units(resource) || resource.records("Resources").any(has_units)
+}

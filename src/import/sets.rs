@@ -2,7 +2,6 @@
 
 use super::layout::identifier;
 use super::records::{Record, Records, Value};
-use super::timing::Term;
 use crate::id::{Map, OrderedSet};
 use crate::limits;
 use crate::pattern::NameIndex;
@@ -302,4 +301,12 @@ mod tests {
             assert_eq!(super::printf(format, 26), printed);
         }
     }
+}
+
+/// A name or a pattern of LLVM's that means the same in MDL.
+#[derive(Clone)]
+pub struct Term {
+    pub text: String,
+    /// The numbers of its instructions.
+    pub matches: Vec<u32>,
 }

@@ -2,17 +2,10 @@
 
 use super::layout::{WIDTH, fill};
 use super::naming::Binding;
-use super::timing::{OperandTiming, Rules, Slot, Tree};
+use super::timing::{OperandTiming, Rules, Slot, Statement, Tree};
 use crate::id::{Map, OrderedSet};
 use crate::resolve::Program;
 use crate::syntax::ast::Verb;
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Statement {
-    Rule(String),
-    /// The arms of an `if`, each with the words before its brace.
-    Arms(Vec<(String, Vec<Statement>)>),
-}
 
 impl Statement {
     /// A rule's verb, and whether it is for operands.

@@ -1,7 +1,7 @@
 //! The timing that a model gives an instruction, with operands still known by LLVM's numbers.
 
 use super::records::Record;
-use super::statements::Statement;
+use super::sets::Term;
 
 /// How LLVM says which operand a figure belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -70,14 +70,6 @@ impl<P, T: Default> Default for Tree<P, T> {
     }
 }
 
-/// A name or a pattern of LLVM's that means the same in MDL.
-#[derive(Clone)]
-pub struct Term {
-    pub text: String,
-    /// The numbers of its instructions.
-    pub matches: Vec<u32>,
-}
-
 pub struct ClassDefinition {
     pub names: Vec<String>,
     pub body: Vec<Statement>,
@@ -140,4 +132,11 @@ pub fn phase_name(value: Option<i64>) -> String {
 pub fn last_phase(rule: &str) -> u64 {
     let starts = rule.match_indices(['(', '<']).filter_map(|(at, _)| rule[at + 1..].strip_prefix('E'));
     starts.filter_map(|rest| rest[..rest.find([':', ',', ')'])?].parse().ok()).max().unwrap_or(0)
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Statement {
+    Rule(String),
+    /// The arms of an `if`, each with the words before its brace.
+    Arms(Vec<(String, Vec<Statement>)>),
 }

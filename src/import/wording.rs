@@ -12,8 +12,9 @@ use super::per_operand::{Model, Origin};
 use super::predicates::Predicates;
 use super::records::{Record, natural_key};
 use super::sets::Sets;
-use super::statements::Statement;
-use super::timing::{ClassDefinition, Cpu, Override, Rules, Term, Tree};
+use super::sets::Term;
+use super::timing::Statement;
+use super::timing::{ClassDefinition, Cpu, Override, Rules, Tree};
 use crate::id::{Map, OrderedMap, OrderedSet};
 
 /// An override joins an earlier one with the same list if at most this many stand between them.

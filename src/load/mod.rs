@@ -209,3 +209,13 @@ fn not_found(name: Ident, written: &str, folders: &[PathBuf]) -> Diagnostic {
     let files: Vec<String> = entries.map(|entry| format!("\"{}\"", entry.file_name().display())).collect();
     error.suggest(&format!("\"{written}\""), files.iter().map(String::as_str))
 }
+
+/// A text file that is not MDL, in any encoding that MDL may have.
+pub fn text_file(path: &Path, bytes: Vec<u8>) -> Result<SourceFile, Box<Diagnostic>> {
+    if bytes.len() as u64 > limits::FILE_BYTES {
+        let message =
+            format!("cannot read `{}`: it is larger than {} MiB", path.display(), limits::FILE_BYTES >> 20);
+        return Err(Box::new(Diagnostic::unplaced(Code::Io, message)));
+    }
+    Ok(SourceFile::new(path.to_owned(), bytes))
+}

@@ -1,7 +1,7 @@
 //! Finds the classes, and the subunits, that instructions list in the place of others.
 
 use super::alignment::Group;
-use super::comparison::{Cause, Comparison};
+use super::comparison::{Cause, Comparison, Form, Heir, stem};
 use super::version::OperandClass;
 use super::{Kind, Version};
 use crate::id::{Map, OrderedMap, OrderedSet, Set};
@@ -9,34 +9,12 @@ use crate::model::{CpuId, InstructionId, Target};
 use crate::resolve::Purpose;
 use crate::source::{Name, Span};
 
-/// A new class that is to have the timing of an old one.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Heir {
-    pub old: Name,
-    pub new: Name,
-    pub form: Form,
-    /// No instruction lists the old one now.
-    pub replaces: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Form {
-    Class,
-    Subunit,
-    Itinerary,
-}
-
 /// One class in an instruction's list has given way to another. Either may be missing.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Step {
     old: Option<Name>,
     new: Option<Name>,
     form: Form,
-}
-
-/// `WriteAdd` for `WriteAdd_M1`. The classes of a series change together.
-pub fn stem(class: &str) -> &str {
-    class.split('_').next().filter(|stem| !stem.is_empty()).unwrap_or(class)
 }
 
 struct Lists<'a> {

@@ -1,11 +1,9 @@
 //! Compares what today's rules make of the old instructions with what they make of the new.
 
 use super::alignment::Alignment;
-use super::classes::{self, Heir};
-use super::references::{self, Reference};
-use super::selections::{self, Reselection};
+use super::operand_uses::Reference;
 use super::timing::Timings;
-use super::{Change, Kind, Version, names};
+use super::{Change, Kind, Version};
 use crate::diagnostic::{Diagnostic, wording};
 use crate::id::{Id, OrderedMap, OrderedSet, Set};
 use crate::model::{CpuId, InstructionId};
@@ -34,9 +32,49 @@ pub struct Comparison<'a> {
     /// Where the rules name something that is gone, each with its new name if it has one.
     pub stale_names: Vec<(Span, Option<Name>)>,
     pub stale_opcodes: Vec<(Ident, Option<Name>)>,
-    pub stale_paths: Vec<names::StalePath>,
+    pub stale_paths: Vec<StalePath>,
     explained: Set<InstructionId>,
     changes: BTreeMap<Cause, Change>,
+}
+
+/// A new class that is to have the timing of an old one.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Heir {
+    pub old: Name,
+    pub new: Name,
+    pub form: Form,
+    /// No instruction lists the old one now.
+    pub replaces: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Form {
+    Class,
+    Subunit,
+    Itinerary,
+}
+
+/// What a selection must gain to hold the instructions that it held.
+pub struct Reselection {
+    /// Its first member.
+    pub place: Span,
+    /// New ids, each with the member that no longer holds it, or newly does.
+    pub included: Vec<(InstructionId, Span)>,
+    pub excluded: Vec<(InstructionId, Span)>,
+}
+
+/// An operand's name in an idiom or an expectation.
+pub struct StalePath {
+    pub place: Span,
+    /// The old instructions that no longer call the operand so, each with its name there if it has one.
+    pub changed: Vec<(InstructionId, Option<Name>)>,
+    /// The statement covers no others.
+    pub is_everywhere: bool,
+}
+
+/// `WriteAdd` for `WriteAdd_M1`. The classes of a series change together.
+pub fn stem(class: &str) -> &str {
+    class.split('_').next().filter(|stem| !stem.is_empty()).unwrap_or(class)
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -94,9 +132,10 @@ pub fn differences(versions: [Version; 2], alignment: &Alignment) -> Differences
 }
 
 impl<'a> Comparison<'a> {
-    pub fn new(versions: [Version<'a>; 2]) -> Self {
+    /// With no cause found yet.
+    pub(super) fn unexplained(versions: [Version<'a>; 2]) -> Self {
         let alignment = Alignment::new(versions);
-        let mut comparison = Comparison {
+        Comparison {
             versions,
             differences: differences(versions, &alignment),
             alignment,
@@ -111,14 +150,7 @@ impl<'a> Comparison<'a> {
             stale_paths: Vec::new(),
             explained: Set::default(),
             changes: BTreeMap::new(),
-        };
-        selections::compare(&mut comparison);
-        references::compare(&mut comparison);
-        classes::compare(&mut comparison);
-        names::compare(&mut comparison);
-        comparison.add_unexplained();
-        comparison.add_untimed();
-        comparison
+        }
     }
 
     pub fn changes(&self) -> Vec<Change> {
@@ -182,7 +214,7 @@ impl<'a> Comparison<'a> {
         change
     }
 
-    fn add_unexplained(&mut self) {
+    pub(super) fn add_unexplained(&mut self) {
         let mut left: Vec<InstructionId> = self.differences.keys().copied().collect();
         left.retain(|id| !self.explained.contains(id) && !self.meant.contains(id));
         for id in left {
@@ -201,13 +233,13 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    fn add_untimed(&mut self) {
+    pub(super) fn add_untimed(&mut self) {
         let new = self.versions[1];
         let mut by_class: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
         let mut first = None;
         for &id in &self.alignment.added {
             if new.is_left_out(id) {
-                let class = new.class_names(id).first().map_or("", |&class| classes::stem(new.text(class)));
+                let class = new.class_names(id).first().map_or("", |&class| stem(new.text(class)));
                 by_class.entry(class).or_default().push(new.model.instruction_name(id));
                 first = first.or(Some(new.model.instructions[id].name.span));
             }

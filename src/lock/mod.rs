@@ -11,16 +11,17 @@
 
 pub mod alignment;
 mod change;
-pub mod classes;
-mod comparison;
+mod classes;
+pub mod comparison;
 mod earlier;
 mod file;
 mod interface;
-pub mod names;
+mod names;
 mod opcodes;
+pub mod operand_uses;
 pub mod operands;
-pub mod references;
-pub mod selections;
+mod references;
+mod selections;
 mod timing;
 mod version;
 pub mod words;
@@ -43,4 +44,15 @@ use std::path::{Path, PathBuf};
 /// Where a description keeps its lock.
 pub fn path_for(description: &Path) -> PathBuf {
     description.with_extension("lock")
+}
+
+pub fn compare(versions: [Version<'_>; 2]) -> Comparison<'_> {
+    let mut comparison = Comparison::unexplained(versions);
+    selections::compare(&mut comparison);
+    references::compare(&mut comparison);
+    classes::compare(&mut comparison);
+    names::compare(&mut comparison);
+    comparison.add_unexplained();
+    comparison.add_untimed();
+    comparison
 }

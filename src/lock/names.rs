@@ -1,7 +1,7 @@
 //! Finds where the rules name an instruction, an operand, a register, a type or a feature that is gone.
 
 use super::alignment::likeliest;
-use super::comparison::{Cause, Comparison};
+use super::comparison::{Cause, Comparison, StalePath};
 use super::{Kind, Version, selections};
 use crate::diagnostic::wording::likeness;
 use crate::id::{Map, OrderedMap, Set};
@@ -11,15 +11,6 @@ use crate::source::{Ident, Name, Names, Span};
 use crate::syntax::ast::Expected;
 use crate::syntax::facts::CoreFact;
 use crate::syntax::token::Kind as Token;
-
-/// An operand's name in an idiom or an expectation.
-pub struct StalePath {
-    pub place: Span,
-    /// The old instructions that no longer call the operand so, each with its name there if it has one.
-    pub changed: Vec<(InstructionId, Option<Name>)>,
-    /// The statement covers no others.
-    pub is_everywhere: bool,
-}
 
 pub(super) fn compare(comparison: &mut Comparison) {
     instructions(comparison);

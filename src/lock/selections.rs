@@ -1,20 +1,11 @@
 //! Finds the names and patterns that miss a renamed instruction, or newly take one.
 
-use super::comparison::{Cause, Comparison};
+use super::comparison::{Cause, Comparison, Reselection};
 use super::{Kind, Version};
 use crate::id::{Map, OrderedMap, OrderedSet};
 use crate::model::InstructionId;
 use crate::source::{Ident, Span};
 use crate::syntax::ast::{Members, Selection};
-
-/// What a selection must gain to hold the instructions that it held.
-pub struct Reselection {
-    /// Its first member.
-    pub place: Span,
-    /// New ids, each with the member that no longer holds it, or newly does.
-    pub included: Vec<(InstructionId, Span)>,
-    pub excluded: Vec<(InstructionId, Span)>,
-}
 
 /// By their first member. A derived CPU repeats those of its base.
 fn selections(version: Version<'_>) -> OrderedMap<Span, &Selection> {

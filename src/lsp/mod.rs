@@ -1,5 +1,6 @@
 //! The language server's loop: it takes all the edits that are waiting, and only then compiles.
 
+mod analysis;
 mod assist;
 mod completion;
 mod importers;

@@ -1,9 +1,10 @@
 //! The requests that follow names: definitions, references and highlighting.
 
+use super::analysis::Analysis;
 use super::messages::{Location, Position, SemanticTokens, TokenType};
 use super::reach::Reach;
 use super::symbols::Space;
-use super::workspace::{Analysis, Cursor};
+use super::workspace::Cursor;
 use super::{assist, protocol};
 use crate::id::{Map, OrderedSet, Set};
 use crate::model::InstructionId;

@@ -1,9 +1,9 @@
 //! Places, edits and diagnostics as the protocol has them. Its columns count UTF-16 units.
 
+use super::analysis::Analysis;
 use super::messages::{
     self, Location, Position, Range, RelatedInformation, Severity, TextEdit, WorkspaceEdit,
 };
-use super::workspace::Analysis;
 use crate::diagnostic::Diagnostic;
 use crate::source::{Edit, SourceFile, Span};
 

@@ -1,7 +1,8 @@
 //! Follows a name through every description that shares a file in which it stands.
 
+use super::analysis::Analysis;
 use super::symbols::{self, Occurrence};
-use super::workspace::{Analysis, Cursor};
+use super::workspace::Cursor;
 use crate::id::{OrderedSet, Set};
 use crate::source::Span;
 use std::path::PathBuf;
@@ -10,12 +11,12 @@ pub struct Reach<'a> {
     own: &'a Analysis,
     others: Vec<Analysis>,
     name: &'a str,
-    places: OrderedSet<Place>,
+    places: OrderedSet<TextRange>,
 }
 
 /// Unlike a span, it means the same in every description.
 #[derive(PartialEq, Eq, Hash)]
-struct Place {
+struct TextRange {
     path: PathBuf,
     offset: u32,
 }
@@ -42,7 +43,7 @@ impl<'a> Reach<'a> {
             if reach.places.len() == known {
                 return Some(reach);
             }
-            for Place { path, .. } in &reach.places {
+            for TextRange { path, .. } in &reach.places {
                 if searched.contains(path) {
                     continue;
                 }
@@ -91,6 +92,6 @@ impl<'a> Reach<'a> {
     }
 }
 
-fn place(analysis: &Analysis, span: Span) -> Place {
-    Place { path: analysis.paths[span.file].clone(), offset: span.start }
+fn place(analysis: &Analysis, span: Span) -> TextRange {
+    TextRange { path: analysis.paths[span.file].clone(), offset: span.start }
 }

@@ -1,9 +1,10 @@
 //! Renames in every description that shares the name, or refuses: a rename never changes timing.
 
+use super::analysis::Analysis;
 use super::messages::{Range, WorkspaceEdit};
 use super::reach::Reach;
 use super::symbols::{Occurrence, Space};
-use super::workspace::{Analysis, Cursor};
+use super::workspace::Cursor;
 use super::{Answer, protocol};
 use crate::diagnostic::Code;
 use crate::driver::Compilation;

@@ -1,14 +1,15 @@
 //! The open buffers, the descriptions that they belong to, and what the client was last told.
 
+use super::analysis::Analysis;
 use super::importers::Importers;
 use super::messages::{self, ContentChange, Params, PublishDiagnostics, WorkspaceEdit};
-use super::symbols::{self, Occurrence};
+use super::symbols::Occurrence;
 use super::{protocol, uri};
 use crate::driver::{self, Compilation, Options};
-use crate::id::{IdVec, OrderedMap};
+use crate::id::OrderedMap;
 use crate::load::{Disk, Files, identity};
 use crate::lock::{self, Lock};
-use crate::source::{Edit, FileId, SourceFile, Sources, Span};
+use crate::source::{Edit, FileId, SourceFile, Span};
 use crate::syntax::Cache;
 use crate::upgrade;
 use std::cell::OnceCell;
@@ -22,15 +23,6 @@ struct Document {
     source: SourceFile,
     /// The file that imports this one, directly or not, and that no other imports; or this one.
     root: PathBuf,
-}
-
-/// One compiled description.
-pub struct Analysis {
-    pub compilation: Compilation,
-    pub paths: IdVec<FileId, PathBuf>,
-    pub uris: IdVec<FileId, String>,
-    lock_written_at: Option<SystemTime>,
-    occurrences: OnceCell<Vec<Occurrence>>,
 }
 
 fn written_at(path: &Path) -> Option<SystemTime> {
@@ -302,27 +294,6 @@ impl Workspace {
             }
         }
         self.compile(&analysis.paths[FileId(0)], &Edited(analysis, edits))
-    }
-}
-
-impl Analysis {
-    /// A failed description may lack the very file that has just appeared.
-    fn holds_despite(&self, changed: &[PathBuf]) -> bool {
-        let lock = lock::path_for(&self.paths[FileId(0)]);
-        !self.compilation.failed() && !self.paths.iter().chain([&lock]).any(|path| changed.contains(path))
-    }
-
-    pub fn sources(&self) -> &Sources {
-        &self.compilation.sources
-    }
-
-    /// In source order.
-    pub fn occurrences(&self) -> &[Occurrence] {
-        self.occurrences.get_or_init(|| symbols::find(self.sources(), &self.compilation.program))
-    }
-
-    pub fn file(&self, path: &Path) -> Option<FileId> {
-        self.paths.ids().find(|&file| self.paths[file] == path)
     }
 }
 

@@ -29,6 +29,10 @@ pub struct Machine {
     pub out_of_order: OutOfOrder,
     /// Latencies follow LLVM's itinerary rules.
     pub itineraries: bool,
+    /// Its reads keep the numbers that they had in LLVM's tables.
+    pub has_verbatim_reads: bool,
+    /// `import` wrote it, so it keeps LLVM's habits.
+    pub is_from_llvm: bool,
     pub slots: IdVec<SlotId, Slot>,
     pub units: IdVec<UnitId, Unit>,
     pub resources: IdVec<ResourceId, Resource>,
@@ -142,9 +146,14 @@ impl Resource {
 }
 
 impl Machine {
-    /// The latency of a write in `phase`. It is negative for one well before the first execute phase.
+    /// How many micro-ops can await retirement.
+    pub fn micro_ops_in_flight(&self) -> u32 {
+        let stated = self.out_of_order.retire.and_then(|retire| retire.in_flight);
+        stated.filter(|&size| size != 0).unwrap_or(self.reorder_buffer)
+    }
+
     pub fn latency_of(&self, phase: i64) -> i64 {
-        self.pipeline().unread::<Name>(phase).sum()
+        self.pipeline().latency(phase)
     }
 
     pub fn pipeline(&self) -> Pipeline {

@@ -17,6 +17,7 @@ mod out_of_order;
 mod registers;
 mod settings;
 mod table;
+mod target;
 mod traits;
 mod vocabulary;
 
@@ -33,6 +34,7 @@ pub use out_of_order::*;
 pub use registers::*;
 pub use settings::*;
 pub use table::Table;
+pub use target::*;
 pub use traits::*;
 pub use vocabulary::*;
 
@@ -45,8 +47,9 @@ use std::sync::Arc;
 pub struct Model {
     pub names: Arc<Names>,
     pub family: Option<Ident>,
-    /// The top-level `llvm { }` blocks: facts about the LLVM target.
+    /// The top-level `llvm { }` blocks as written, for TableGen and JSON. What changes a result is in `target`.
     pub settings: Vec<Setting>,
+    pub target: Arc<TargetFacts>,
     pub registers: Table<RegisterId, Ident>,
     pub register_traits: Arc<RegisterTraits>,
     /// Look-up by name finds only the global ones.
@@ -187,17 +190,7 @@ impl Model {
 
     /// The processor that a name stands for, if the target's `AliasOf` makes it another's.
     pub fn without_alias(&self, processor: Name) -> Name {
-        match self.target_settings().get(Some(processor), "AliasOf").map(|setting| &setting.value) {
-            Some(SettingValue::Text(other)) => other.name,
-            _ => processor,
-        }
-    }
-
-    /// Whether `import` wrote the CPU, by the settings that it leaves. Such a CPU keeps LLVM's habits.
-    pub fn is_from_llvm(&self, cpu: CpuId) -> bool {
-        let marks = ["VerbatimReads", "Itineraries"];
-        self.target_settings().are_imported()
-            && marks.iter().any(|key| self.cpu_settings(cpu).is_on(None, key))
+        self.target.aliases.get(&processor).copied().unwrap_or(processor)
     }
 
     pub fn cpu_settings(&self, cpu: CpuId) -> Settings<'_> {
@@ -232,8 +225,7 @@ impl Model {
     }
 }
 
-/// Look-up of what the command line names.
-#[cfg(feature = "cli")]
+/// Look-up of what a user names.
 impl Model {
     /// By its own name, or else by a processor name.
     pub fn cpu_named(&self, name: &str) -> Option<CpuId> {

@@ -4,7 +4,6 @@ use super::Model;
 use super::behavior::Registers;
 use super::condition::Condition;
 use super::ids::{InstructionId, KindId, RegisterId};
-use super::machine::Machine;
 use super::vocabulary::Direction;
 use crate::id::IdVec;
 use crate::source::{Ident, Span};
@@ -94,14 +93,6 @@ impl Idiom {
             }
         }
         ignored
-    }
-}
-
-impl Machine {
-    /// How many micro-ops can await retirement.
-    pub fn micro_ops_in_flight(&self) -> u32 {
-        let stated = self.out_of_order.retire.and_then(|retire| retire.in_flight);
-        stated.filter(|&size| size != 0).unwrap_or(self.reorder_buffer)
     }
 }
 

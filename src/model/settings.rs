@@ -20,6 +20,15 @@ pub enum SettingValue {
 }
 
 impl SettingValue {
+    pub fn text(&self) -> Option<Ident> {
+        if let SettingValue::Text(text) = *self { Some(text) } else { None }
+    }
+
+    /// Empty unless it is a list.
+    pub fn list(&self) -> &[Ident] {
+        if let SettingValue::List(names) = self { names } else { &[] }
+    }
+
     /// `true` and `false` read as 1 and 0.
     pub fn number(&self, names: &Names) -> Option<i64> {
         match self {
@@ -48,11 +57,6 @@ impl<'a> Settings<'a> {
 
     pub fn number(self, owner: Option<Name>, key: &str) -> Option<i64> {
         self.get(owner, key)?.value.number(self.names)
-    }
-
-    /// Whether these are a target's settings as `mdlc import` writes them. Its operands are then in LLVM's order.
-    pub fn are_imported(self) -> bool {
-        ["Version", "RegisterNumbers", "SchedWrites"].iter().any(|key| self.get(None, key).is_some())
     }
 
     pub fn is_on(self, owner: Option<Name>, key: &str) -> bool {

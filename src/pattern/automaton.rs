@@ -44,13 +44,10 @@ pub enum Step {
 pub struct Automaton {
     pub steps: Vec<Step>,
     pub classes: Vec<ByteSet>,
-    /// In the order in which they start, so an outer one comes before those within it.
-    pub alternatives: Vec<Alternative>,
+    /// Their byte ranges, in the order in which they start, so an outer one comes before those within it.
+    pub alternatives: Vec<Range<usize>>,
     /// Those that brackets list one by one, in order.
     pub letters: Vec<Letter>,
-    /// Whether the pattern only spells out names, with words, groups, `|`, `?`, `$`, a leading `^`
-    /// and brackets that list word characters.
-    pub is_plain: bool,
 }
 
 pub struct Letter {
@@ -60,23 +57,11 @@ pub struct Letter {
     pub at: usize,
 }
 
-/// Places are byte ranges of the pattern.
-pub struct Alternative {
-    pub text: Range<usize>,
-    /// It and its siblings, without the parentheses around them.
-    pub choice: Range<usize>,
-}
-
 impl Automaton {
     pub fn new(tree: &Tree) -> Result<Self, String> {
         let steps = Vec::with_capacity(2 * tree.range(tree.root.span()).len() + 1);
-        let automaton = Automaton {
-            steps,
-            classes: Vec::new(),
-            alternatives: Vec::new(),
-            letters: Vec::new(),
-            is_plain: true,
-        };
+        let automaton =
+            Automaton { steps, classes: Vec::new(), alternatives: Vec::new(), letters: Vec::new() };
         let mut builder =
             Builder { tree, automaton, tasks: Vec::with_capacity(16), exits: Vec::with_capacity(16) };
         builder.schedule(&tree.root);
@@ -171,7 +156,6 @@ impl<'t> Builder<'t> {
 
     fn literal(&mut self, literal: &ast::Literal) {
         let written = self.tree.literal(literal);
-        self.automaton.is_plain &= is_word_byte(written.as_bytes()[0]);
         let text = written.strip_prefix('\\').unwrap_or(written);
         if let Some((&last, letters)) = text.as_bytes().split_last() {
             self.automaton.steps.extend(letters.iter().map(|&byte| Step::Letter(byte)));
@@ -181,7 +165,6 @@ impl<'t> Builder<'t> {
 
     fn assertion(&mut self, assertion: &ast::Assertion) {
         if assertion.kind == AssertionKind::StartLine {
-            self.automaton.is_plain &= assertion.span.start.offset == 0;
             self.automaton.steps.push(Step::Start);
         } else {
             self.automaton.steps.push(Step::End);
@@ -191,10 +174,7 @@ impl<'t> Builder<'t> {
     fn class(&mut self, node: &Ast) -> Result<(), String> {
         let set = match plain_class(node) {
             Some(set) => set,
-            None => {
-                self.automaton.is_plain = false;
-                any_class(self.tree, node)?
-            }
+            None => any_class(self.tree, node)?,
         };
         if let Ast::ClassBracketed(class) = node
             && let ClassSet::Item(ClassSetItem::Union(union)) = &class.kind
@@ -216,7 +196,7 @@ impl<'t> Builder<'t> {
         let node = &choice.asts[place];
         let id = self.automaton.alternatives.len() as u32;
         let text = self.tree.range(node.span());
-        self.automaton.alternatives.push(Alternative { text, choice: self.tree.range(&choice.span) });
+        self.automaton.alternatives.push(text);
         let first_step = self.automaton.steps.len();
         if place + 1 < choice.asts.len() {
             self.automaton.steps.push(Step::Fork(0));
@@ -242,9 +222,6 @@ impl<'t> Builder<'t> {
     }
 
     fn open_repeat(&mut self, repeat: &'t ast::Repetition) {
-        let follows_start = matches!(&*repeat.ast, Ast::Assertion(at) if at.kind == AssertionKind::StartLine);
-        self.automaton.is_plain &=
-            repeat.op.kind == RepetitionKind::ZeroOrOne && repeat.greedy && !follows_start;
         let count = Count::of(repeat);
         let first_exit = self.exits.len();
         if count.most == Some(0) {

@@ -7,13 +7,12 @@
 //! 2. `automaton` turns that tree into steps, and lists the alternatives of each `|`.
 //! 3. `walk` runs the steps down the `trie` of all names. It finds the matches, and the
 //!    alternatives that they use.
-//! 4. `dead` chooses which of the other alternatives to report, and `letters` does so within brackets.
+//! 4. The other alternatives are dead, and `letters` finds the dead letters within brackets.
 //!
 //! None of them recurses, so no pattern or name can exhaust the stack.
 
 mod automaton;
 mod byte_set;
-mod dead;
 mod letters;
 mod memo;
 mod posix;
@@ -77,7 +76,12 @@ impl<'a> NameIndex<'a> {
             let automaton = self.compile(pattern)?;
             let mut walk = Walk::new(&automaton, &self.trie);
             let outcome = walk.run(vec![Usage::Unused; automaton.alternatives.len()])?;
-            let dead = dead::to_report(pattern, &automaton, &outcome.usage, &mut walk);
+            let mut dead: Vec<Range<usize>> = Vec::new();
+            for (text, &usage) in automaton.alternatives.iter().zip(&outcome.usage) {
+                if usage == Usage::Unused && dead.last().is_none_or(|outer| outer.end < text.end) {
+                    dead.push(text.clone());
+                }
+            }
             let matched = outcome.names.iter().filter_map(|&at| self.names.get(at as usize).copied());
             let dead_letters = letters::dead(&automaton, matched);
             Ok(Matches { names: outcome.names, dead, dead_letters, effort: walk.moves / MOVES_PER_EFFORT })

@@ -1,7 +1,6 @@
 //! Patterns are drawn as trees, which a brute-force matcher reads without any parser.
 
 use super::NameIndex;
-use super::walk::{Usage, Walk};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use std::cell::Cell;
@@ -214,21 +213,11 @@ fn matches_and_dead_alternatives_agree_with_brute_force() {
                 dead.push(alternative.text.clone());
             }
         }
-        let automaton = index.compile(pattern).unwrap();
-        let usage = vec![Usage::Unused; automaton.alternatives.len()];
-        let usage = Walk::new(&automaton, &index.trie).run(usage).unwrap().usage;
-        let unused = automaton.alternatives.iter().zip(usage).filter(|(_, usage)| *usage == Usage::Unused);
-        let unused: Vec<_> = unused.map(|(alternative, _)| alternative.text.clone()).collect();
-        prop_assert_eq!(&unused, &dead, "{}", pattern);
-
-        // The lint may spare some, but only where a group is repeated or optional.
-        prop_assert!(found.dead.iter().all(|reported| dead.contains(reported)), "{}", pattern);
+        let mut outermost = dead.clone();
+        outermost.dedup_by(|inner, outer| inner.end <= outer.end);
+        prop_assert_eq!(&found.dead, &outermost, "{}", pattern);
         let has_repeated_group = [")*", ")+", "){", ")?"].iter().any(|end| pattern.contains(end));
-        if !has_repeated_group {
-            let mut outermost = dead.clone();
-            outermost.dedup_by(|inner, outer| inner.end <= outer.end);
-            prop_assert_eq!(&found.dead, &outermost, "{}", pattern);
-        } else if !dead.is_empty() && dead.len() < written.alternatives.len() {
+        if has_repeated_group && !dead.is_empty() && dead.len() < written.alternatives.len() {
             mixed_under_repeats.set(mixed_under_repeats.get() + 1);
         }
         Ok(())
@@ -249,17 +238,8 @@ fn the_outermost_dead_alternatives_are_reported() {
     assert_eq!(dead("ADD(W|Q|X).*|MUL(W|X)|SUB", &names), ["Q", "MUL(W|X)"]);
     assert_eq!(dead("ADD(W|Q)?", &names), ["Q"]);
     assert_eq!(dead("((A|B|C)_)+X$", &names), ["C"]);
+    assert_eq!(dead("(A|D|Q)+W", &names), ["Q"]);
     assert_eq!(dead(r"\A[\&D]D(\.|W|é)", &names), [r"\.", "é"]);
-}
-
-#[test]
-fn the_lint_does_not_grow() {
-    let names = ["ADDW", "ADDX"];
-    let many = format!("ADD({}W)", "Q|".repeat(64));
-    assert_eq!(dead(&many, &names).len(), 64);
-    for pattern in ["(A|D|Q)+W", "(A|D|Q){3}W", "ADD|(Q)+", "ADD(W|Q)?.*", &format!("{many}.*")] {
-        assert!(dead(pattern, &names).is_empty(), "{pattern}");
-    }
 }
 
 #[test]

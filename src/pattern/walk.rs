@@ -27,8 +27,6 @@ const NONE: u32 = u32::MAX;
 pub enum Usage {
     Unused,
     Used,
-    /// No match may use it.
-    Barred,
 }
 
 #[derive(Debug)]
@@ -283,7 +281,6 @@ impl<'w> Walk<'w> {
                     self.arrive(step + 1, arrival);
                     self.arrive(step.wrapping_add_signed(target), arrival);
                 }
-                Step::Leave { alternative, .. } if self.usage[alternative as usize] == Usage::Barred => {}
                 Step::Jump(target) | Step::Leave { target, .. } => {
                     self.arrive(step.wrapping_add_signed(target), arrival);
                 }

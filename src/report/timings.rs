@@ -30,12 +30,12 @@ struct Schedule {
     throughput: Option<f64>,
     uops: Option<u32>,
     units: String,
-    ways: Vec<Way>,
+    ways: Vec<Alternative>,
 }
 
 /// Behaviors that differ only in their unit.
 #[derive(Serialize)]
-struct Way {
+struct Alternative {
     subunit: String,
     units: Vec<String>,
     /// Places in `Timings::events`.
@@ -86,7 +86,11 @@ pub fn gather(compilation: &Compilation, id: CpuId) -> Timings<'_> {
     }
 }
 
-fn ways<'a>(model: &Model, cpu: &Cpu, row: impl Iterator<Item = (BehaviorId, &'a [usize])>) -> Vec<Way> {
+fn ways<'a>(
+    model: &Model,
+    cpu: &Cpu,
+    row: impl Iterator<Item = (BehaviorId, &'a [usize])>,
+) -> Vec<Alternative> {
     let mut units = OrderedMap::<_, OrderedSet<_>>::default();
     for (id, events) in row {
         let behavior = &cpu.behaviors[id];
@@ -95,7 +99,7 @@ fn ways<'a>(model: &Model, cpu: &Cpu, row: impl Iterator<Item = (BehaviorId, &'a
             .or_default()
             .extend(behavior.unit);
     }
-    let ways = units.into_iter().map(|((subunit, events), units)| Way {
+    let ways = units.into_iter().map(|((subunit, events), units)| Alternative {
         subunit: subunit.map_or("default", |name| &model.names[name]).to_owned(),
         units: units.into_iter().map(|unit| cpu.machine.unit_name(&model.names, unit)).collect(),
         events: events.to_vec(),

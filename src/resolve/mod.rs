@@ -75,8 +75,7 @@ pub fn resolve(
     constants::check(&mut program, out);
     rules::check(&program, out);
     settings::check(&program, out);
-    program.is_imported =
-        crate::model::Settings { names: &program.names, all: &program.settings }.are_imported();
+    program.target = target::facts(&program, out).into();
     let only_instructions =
         !program.instructions.is_empty() && program.cpus.is_empty() && program.subunits.is_empty();
     if !(only_instructions && options.allow_instructions_alone) {

@@ -75,7 +75,7 @@ pub struct Program {
     /// The top-level `llvm { }` blocks: facts about the LLVM target.
     pub settings: Vec<ast::Setting>,
     /// Its instructions are those of an LLVM target.
-    pub is_imported: bool,
+    pub target: Arc<crate::model::TargetFacts>,
     pub expectations: Vec<ast::Expectation>,
     pub cpus: Table<CpuId, ast::Cpu>,
     /// For each name of a CPU, that CPU and those derived from it.
@@ -137,9 +137,9 @@ impl Program {
 
     /// Whether `import` wrote the CPU, by the settings that it leaves. Such a CPU keeps LLVM's habits.
     pub fn is_from_llvm(&self, cpu: CpuId) -> bool {
-        let is_mark =
-            |setting: &ast::Setting| matches!(self.text(setting.key), "VerbatimReads" | "Itineraries");
-        self.is_imported && self.cpus[cpu].settings.iter().any(is_mark)
+        let settings = crate::model::Settings { names: &self.names, all: &self.cpus[cpu].settings };
+        self.target.is_imported
+            && ["VerbatimReads", "Itineraries"].iter().any(|key| settings.is_on(None, key))
     }
 
     pub fn type_name(&self, ty: Type) -> &str {

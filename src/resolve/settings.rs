@@ -52,7 +52,7 @@ const CPU_KEYS: &[(Owner, &str, Takes)] = &[
     (Owner::Unit, "ProcResGroup", Takes::Number),
 ];
 
-/// What `mdlc import` records of the target.
+/// What `mdlc import` records for TableGen output to fit the target. They change no result.
 const TARGET_KEYS: &[(Owner, &str, Takes)] = &[
     (Owner::Nothing, "SchedWrites", Takes::List),
     (Owner::Nothing, "SchedReads", Takes::List),
@@ -62,6 +62,10 @@ const TARGET_KEYS: &[(Owner, &str, Takes)] = &[
     (Owner::Record, "Features", Takes::List),
     (Owner::Record, "TuneFeatures", Takes::List),
     (Owner::Record, "Instructions", Takes::List),
+];
+
+/// Those that become the model's `TargetFacts`.
+const FACT_KEYS: &[(Owner, &str, Takes)] = &[
     (Owner::Nothing, "Version", Takes::Number),
     (Owner::Nothing, "Triple", Takes::Text),
     (Owner::Record, "Triple", Takes::Text),
@@ -90,7 +94,7 @@ const TARGET_KEYS: &[(Owner, &str, Takes)] = &[
 ];
 
 pub(super) fn check(program: &Program, out: &mut Diagnostics) {
-    check_block(program, &program.settings, (TARGET_KEYS, "the target"), &[], out);
+    check_block(program, &program.settings, (&[TARGET_KEYS, FACT_KEYS].concat(), "the target"), &[], out);
     for cpu in program.cpus.iter() {
         let processors = if cpu.processors.is_empty() { &[cpu.name][..] } else { &cpu.processors };
         check_block(program, &cpu.settings, (CPU_KEYS, "a CPU"), processors, out);

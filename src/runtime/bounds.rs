@@ -1,9 +1,10 @@
 //! Colliding writes, `hold` and `res`, and bounds for when the other instruction is not known.
 
-use super::behaviors::{Pick, Subject};
 use super::cpu::Cpu;
+use super::ends::Pick;
 use super::instruction::Instruction;
 use super::outcome::{Bounds, Distance, Protection};
+use super::resolution::Resolved;
 use super::rows::{AccessRow, BodyRow, ClaimRow, optional, signed};
 use super::terms::Terms;
 use core::ops::Range;
@@ -53,7 +54,7 @@ impl Cpu<'_> {
         second: (Instruction<'_>, usize),
         visit: &mut dyn FnMut(u32),
     ) -> Option<()> {
-        let (earlier, later, mut known) = (self.subject(first.0)?, self.subject(second.0)?, Some(()));
+        let (earlier, later, mut known) = (self.resolve(first.0)?, self.resolve(second.0)?, Some(()));
         earlier.each_landing(first.1, &mut |ours| {
             known = known.and(later.each_landing(second.1, &mut |theirs| {
                 u32::try_from(i64::from(ours) - i64::from(theirs)).into_iter().for_each(&mut *visit)
@@ -72,33 +73,13 @@ impl Cpu<'_> {
         first: impl Into<Instruction<'a>>,
         second: impl Into<Instruction<'b>>,
     ) -> Option<Option<Distance>> {
-        let (first, second) = (self.subject(first.into())?, self.subject(second.into())?);
-        let mut bounds = Bounds::new();
-        let mut depends = false;
-        first.each_case(&mut |reserving| {
-            second.each_case(&mut |waiting| {
-                depends |= first.add_hold(reserving, &second, waiting, &mut bounds)
-            });
-        });
-        bounds.finish().map(|distance| depends.then_some(distance))
-    }
-
-    /// Whether the instruction has a claim of this kind.
-    #[allow(dead_code)] // Only the simulator asks.
-    pub(crate) fn has_claim(self, instruction: Instruction<'_>, kind: usize) -> bool {
-        let mut found = false;
-        for subject in self.subject(instruction).iter() {
-            subject
-                .behaviors()
-                .for_each(|body| subject.each_claim(body, &mut |claim, _| found |= claim.kind == kind));
-        }
-        found
+        self.resolve(first.into())?.hold_distance(&self.resolve(second.into())?)
     }
 
     /// Bounds on the distance from a result to any read of it on this CPU, for a reader that is not
     /// known, as at the end of a block. `None` also if some read's phase depends on an immediate.
     pub fn result_bound<'a>(self, writer: impl Into<Instruction<'a>>, written: usize) -> Option<Distance> {
-        let (writer, row) = (self.subject(writer.into())?, self.row());
+        let (writer, row) = (self.resolve(writer.into())?, self.row());
         let (earliest, latest) = (signed(optional(row.earliest_read)?), signed(optional(row.latest_read)?));
         writer.can(written, AccessRow::WRITES).then_some(())?;
         let mut bounds = Bounds::new();
@@ -139,18 +120,12 @@ impl Cpu<'_> {
                 continue;
             }
             next_class += 1;
-            let (subject, mut last) =
-                (self.subject(opcode.into())?, self.family().operand_names(opcode).len());
-            for body in subject.behaviors() {
-                subject.parts(body, true, &mut |part, _| {
-                    last = self
-                        .tables
-                        .accesses
-                        .list(part.accesses)
-                        .fold(last, |last, access| last.max(access.operand))
-                });
+            let (resolved, mut last) =
+                (self.resolve(opcode.into())?, self.family().operand_names(opcode).len());
+            for body in resolved.behaviors() {
+                resolved.each_access(body, &mut |access, _| last = last.max(access.operand));
             }
-            for written in (0..last).filter(|&operand| subject.can(operand, AccessRow::WRITES)) {
+            for written in (0..last).filter(|&operand| resolved.can(operand, AccessRow::WRITES)) {
                 bound = bound.max(self.result_bound(opcode, written)?.max);
             }
         }
@@ -159,33 +134,34 @@ impl Cpu<'_> {
 
     /// The cycles from an instruction's issue until its last read, write or claim is over.
     pub fn depth<'a>(self, instruction: impl Into<Instruction<'a>>) -> Option<u32> {
-        let subject = self.subject(instruction.into())?;
-        let mut end = Some(
-            i64::from(
-                self.row()
-                    .first_execute
-                    .max(self.tables.slots.list(self.row().slots).map(|slot| slot.phase).max().unwrap_or(0))
-                    as u32,
-            ) + 1,
-        );
+        let resolved = self.resolve(instruction.into())?;
+        let slot_phases = self.tables.slots.list(self.row().slots).map(|slot| slot.phase);
+        let mut end = Some(slot_phases.fold(self.row().first_execute, usize::max) as i64 + 1);
         let mut reach = |start: Option<i32>, cycles: usize| {
             end = end.zip(start).map(|(end, start)| end.max(i64::from(start) + cycles as i64))
         };
-        for body in subject.behaviors() {
-            subject.parts(body, true, &mut |part, _| {
-                self.tables
-                    .accesses
-                    .list(part.accesses)
-                    .for_each(|access| reach(subject.phase(access.phase), 1))
-            });
-            subject.each_claim(body, &mut |claim, _| reach(subject.phase(claim.phase), claim.cycles));
-            let occupied = subject.occupancy(body, &mut |_, start, cycles| {
+        for body in resolved.behaviors() {
+            resolved.each_access(body, &mut |access, _| reach(resolved.phase(access.phase), 1));
+            resolved.each_claim(body, &mut |claim, _| reach(resolved.phase(claim.phase), claim.cycles));
+            let occupied = resolved.occupancy(body, &mut |_, start, cycles| {
                 reach(i32::try_from(start).ok(), cycles as usize);
                 Ok(())
             });
             occupied.ok()?;
         }
         u32::try_from(end?).ok()
+    }
+
+    /// How long after its last result an instruction can still be waited for: by an early read, a slow forward, or
+    /// a distance for a pair.
+    pub(crate) fn longest_wait_after_finish(self) -> u64 {
+        const IF_COMPUTED: i64 = 1 << 10;
+        let row = self.row();
+        let earliness = |read| row.first_execute as i64 - i64::from(signed(read));
+        let forwards = (0..self.tables.forwards.count())
+            .map(|at| -i64::from(signed(self.tables.forwards.row(at).cycles)));
+        let late = optional(row.earliest_read).map_or(IF_COMPUTED, earliness) + forwards.fold(0, i64::max);
+        self.tables.pairs.list(row.pairs).map(|pair| pair.cycles as u64).fold(late as u64, u64::max)
     }
 
     /// The weakest guarantee among the phases that this CPU's rules use. If it is
@@ -195,12 +171,22 @@ impl Cpu<'_> {
     }
 }
 
-impl Subject<'_, '_> {
+impl Resolved<'_, '_> {
+    pub(crate) fn hold_distance(&self, second: &Self) -> Option<Option<Distance>> {
+        let mut bounds = Bounds::new();
+        let mut depends = false;
+        self.each_case(&mut |reserving| {
+            second
+                .each_case(&mut |waiting| depends |= self.add_hold(reserving, second, waiting, &mut bounds));
+        });
+        bounds.finish().map(|distance| depends.then_some(distance))
+    }
+
     /// Adds how long a case of `other` must wait for this one's `res`. False if it has no `hold` on it.
     fn add_hold(
         &self,
         reserving: BodyRow,
-        other: &Subject<'_, '_>,
+        other: &Resolved<'_, '_>,
         waiting: BodyRow,
         bounds: &mut Bounds,
     ) -> bool {
@@ -236,30 +222,20 @@ impl Subject<'_, '_> {
 
     /// Visits each phase in which an operand may be written; the first execute phase if no rule says.
     fn each_landing(&self, written: usize, visit: &mut dyn FnMut(i32)) -> Option<()> {
-        let pick = Pick { operand: Some(written), flag: AccessRow::WRITES, latest: true };
-        let mut known = self.can(written, AccessRow::WRITES);
+        let pick = Pick::last(written, AccessRow::WRITES);
+        let mut known = self.can(written, AccessRow::WRITES).then_some(());
+        let picked = self.each_side(pick, &mut |write| {
+            if !write.is_mentioned() {
+                visit(write.phase);
+            }
+        });
         self.each_case(&mut |case| {
-            let picked = self.candidates(case, pick, &mut |write| {
-                if write.is_none() {
-                    visit(self.cpu.row().first_execute as i32);
-                }
-            });
-            known &= picked.is_some();
-            self.parts(case, true, &mut |part, _| {
-                for write in
-                    self.cpu.tables.accesses.list(part.accesses).filter(|&access| pick.matches(access))
-                {
-                    known &= self.phase(write.phase).map(&mut *visit).is_some();
+            self.each_access(case, &mut |write, _| {
+                if pick.matches(write) {
+                    known = known.and(self.phase(write.phase).map(&mut *visit));
                 }
             });
         });
-        known.then_some(())
-    }
-
-    fn each_claim(&self, body: BodyRow, visit: &mut dyn FnMut(ClaimRow, bool)) {
-        let tables = self.cpu.tables;
-        self.parts(body, true, &mut |part, certain| {
-            tables.claims.list(tables.rests.row(part.rest).claims).for_each(|claim| visit(claim, certain))
-        });
+        known.and(picked)
     }
 }

@@ -7,8 +7,9 @@ use super::cpu::Cpu;
 use super::host::{PerClaim, PerInstruction, PerOffer};
 use super::requests::Request;
 use super::rows::optional;
-use super::scoreboard::{Fill, Scoreboard};
+use super::scoreboard::Scoreboard;
 use super::stack::Stack;
+use super::width::Fill;
 use core::ops::Range;
 
 #[derive(Clone, Copy, Default)]
@@ -93,6 +94,45 @@ impl Placed {
     }
 }
 
+/// How the recognizer runs.
+#[derive(Clone, Copy)]
+pub(crate) struct Mode {
+    /// Every `fus` item blocks its unit, and not only those on a `<0>` unit.
+    pub is_strict: bool,
+    pub time: Time,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Time {
+    Forward,
+    /// Each instruction goes before those that are there. `next` is how far ahead the nearest cycle with an
+    /// instruction is, and how full.
+    Backward {
+        next: Option<(u32, Fill)>,
+    },
+    /// The bundle spans all rows of an interval. `row` is that of the next member.
+    Modulo {
+        row: u32,
+    },
+}
+
+impl Mode {
+    #[inline]
+    pub fn is_modulo(self) -> bool {
+        matches!(self.time, Time::Modulo { .. })
+    }
+
+    #[inline]
+    pub fn is_backward(self) -> bool {
+        matches!(self.time, Time::Backward { .. })
+    }
+
+    #[inline]
+    pub fn row(self) -> u32 {
+        if let Time::Modulo { row } = self.time { row } else { 0 }
+    }
+}
+
 pub(crate) type Claims<T, const N: usize> = Stack<T, PerClaim<T, N>>;
 
 /// `N` multiplies the room that it has.
@@ -101,9 +141,7 @@ pub(crate) struct Bundle<'t, S, const N: usize = 1> {
     pub cpu: Cpu<'t>,
     pub board: Scoreboard<S>,
     pub width: u32,
-    pub strict: bool,
-    /// In a modulo table, the row of the next member.
-    pub row: Option<u32>,
+    pub mode: Mode,
     /// The cycle with the least that the members can take of it.
     pub least: Fill,
     pub members: Stack<Member, PerInstruction<Member, N>>,
@@ -152,7 +190,7 @@ impl<'t, S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'t, S, N> {
     #[inline]
     pub fn obstacle(&self, request: &Request, (first, start): (u32, u32)) -> Option<Obstacle> {
         let weak = request.flags & Request::WEAK != 0;
-        if self.board.modulo && request.cycles > self.board.rows && !weak {
+        if self.mode.is_modulo() && request.cycles > self.board.rows && !weak {
             return Some(Obstacle {
                 resource: first,
                 phase: start.saturating_add(self.board.rows),
@@ -182,7 +220,7 @@ impl<'t, S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'t, S, N> {
         let other = &self.requests[placed.request as usize];
         let [ours, theirs] = [(start, request.cycles), (placed.start, other.cycles)]
             .map(|(start, cycles)| i64::from(start)..i64::from(start) + i64::from(cycles));
-        let period = if self.board.modulo { i64::from(self.board.rows) } else { i64::MAX };
+        let period = if self.mode.is_modulo() { i64::from(self.board.rows) } else { i64::MAX };
         let comes_round = ours.end.max(theirs.end) - ours.start.min(theirs.start) > period;
         let overlaps = match comes_round {
             false => ours.start < theirs.end && theirs.start < ours.end,
@@ -231,18 +269,30 @@ impl<'t, S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'t, S, N> {
 
     /// The cycle with the behaviors chosen so far, or `None` if they overfill it.
     pub fn fill(&self) -> Option<Fill> {
-        if self.row.is_some() {
+        if self.mode.is_modulo() {
             let is_settled = !self.variables.iter().any(|variable| variable.affects_width);
-            return (is_settled || self.rows_fit(true)).then(Fill::default);
+            return (is_settled || self.rows_fit(|member| self.chosen_fill(member))).then(Fill::default);
         }
-        let fill = |member: &Member| {
-            optional(self.variables[member.variable as usize].chosen as usize)
-                .map_or(member.least, |way| self.ways[way].fill)
-        };
-        let total = self
-            .members
-            .iter()
-            .try_fold(self.board.fill(0), |total, member| total.join(fill(member), self.width))?;
-        self.board.has_room_for_spill(total, self.width).then_some(total)
+        let mut total = self.board.carried();
+        for member in self.members.iter() {
+            total = total.join(self.chosen_fill(member), self.width)?;
+        }
+        self.leaves_room(total).then_some(total)
+    }
+
+    fn chosen_fill(&self, member: &Member) -> Fill {
+        let chosen = optional(self.variables[member.variable as usize].chosen as usize);
+        chosen.map_or(member.least, |way| self.ways[way].fill)
+    }
+
+    /// Going backward, a wide instruction must leave room for those that have been issued after it.
+    #[inline]
+    pub fn leaves_room(&self, fill: Fill) -> bool {
+        match self.mode.time {
+            Time::Backward { next: Some((distance, next)) } if fill.micro_ops > self.width => {
+                next.join(fill.carried(distance, self.width), self.width).is_some()
+            }
+            _ => true,
+        }
     }
 }

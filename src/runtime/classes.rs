@@ -68,21 +68,21 @@ impl<'t> Cpu<'t> {
         operand: usize,
     ) -> impl Iterator<Item = RegisterClassId> + use<'t, 'a, I> {
         let tables = self.tables;
-        let subject = self.subject(instruction.into());
-        let own = subject.and_then(|it| self.family().operand_class(it.instruction.opcode, operand));
+        let resolved = self.resolve(instruction.into());
+        let own = resolved.and_then(|it| self.family().operand_class(it.instruction.opcode, operand));
         self.family().register_classes().filter(move |&class| {
-            let Some(subject) = &subject else { return false };
+            let Some(resolved) = &resolved else { return false };
             let mut reaches = false;
-            subject.each_case(&mut |case| {
+            resolved.each_case(&mut |case| {
                 let mut has_port = false;
-                subject.parts(case, true, &mut |part, _| {
+                resolved.parts(case, true, &mut |part, _| {
                     let ports = tables.constraints.list(tables.rests.row(part.rest).constraints);
                     for port in ports.filter(|port| port.operand == operand) {
                         has_port = true;
                         reaches |= optional(port.class) == Some(class.index());
                     }
                 });
-                reaches |= !has_port && subject.row != 0 && own == Some(class);
+                reaches |= !has_port && resolved.row != 0 && own == Some(class);
             });
             reaches
         })

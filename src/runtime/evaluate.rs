@@ -1,10 +1,10 @@
 //! Evaluates phase expressions and tests on what the caller knows. `None` is "unknown".
 
-use super::behaviors::Subject;
 use super::instruction::{Question, Value};
+use super::resolution::Resolved;
 use super::rows::{NodeRow, optional, signed};
 
-impl Subject<'_, '_> {
+impl Resolved<'_, '_> {
     /// Also `None` if the arithmetic leaves 32 bits.
     #[inline]
     pub(crate) fn phase(&self, field: usize) -> Option<i32> {
@@ -58,7 +58,8 @@ impl Subject<'_, '_> {
             NodeRow::NOT => self.test(node.a).map(|value| !value),
             NodeRow::OPERAND_COUNT => operands.count().map(|count| count == node.a),
             NodeRow::OPAQUE => {
-                operands.answer(Question { predicate: tables.name(node.a), code: tables.name(node.b) })
+                let [predicate, code, mc_code] = [node.a, node.b, node.c].map(|name| tables.name(name));
+                operands.answer(Question { predicate, code, mc_code })
             }
             _ if operands.count().is_some_and(|count| node.a >= count) => Some(false),
             _ => self.test_operand(node),

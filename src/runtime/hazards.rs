@@ -1,12 +1,12 @@
 //! The hazard recognizer, which on an idle machine is the bundle packer.
 
-use super::bundle::Bundle;
+use super::bundle::{Bundle, Time};
 use super::cpu::Cpu;
 use super::host::Board;
 use super::instruction::{Instruction, Resource, Unit};
 use super::outcome::Conflict;
 use super::requests::Request;
-use super::scoreboard::{Fill, Scoreboard};
+use super::scoreboard::Scoreboard;
 use super::stack::Room;
 
 /// A resource that an instruction of the open bundle has been given.
@@ -42,25 +42,14 @@ impl<'t> Cpu<'t> {
     /// whose phase is computed and for [strict](Hazards::strict) use, at least 256.
     pub fn hazards(self) -> Hazards<'t> {
         let rows = self.row().horizon as u32;
-        self.recognizer(Room::with(self.scoreboard_words(rows)), rows, false)
+        self.recognizer(Room::with(self.scoreboard_words(rows)), rows)
     }
 
     /// The same in the caller's storage, whose length decides how far it looks ahead: see
     /// [`scoreboard_words`](Self::scoreboard_words). `None` if that is not even one cycle.
     pub fn hazards_in<S: AsRef<[u64]> + AsMut<[u64]>>(self, storage: S) -> Option<Hazards<'t, S>> {
         let rows = u32::try_from(storage.as_ref().len() / self.scoreboard_words(1)).unwrap_or(u32::MAX);
-        (rows > 0).then(|| self.recognizer(storage, rows, false))
-    }
-
-    /// A recognizer for software pipelining, in which cycles are taken modulo `interval`.
-    /// `None` if that is 0, or `storage` is shorter than `scoreboard_words(interval)`.
-    pub fn modulo_hazards<S: AsRef<[u64]> + AsMut<[u64]>>(
-        self,
-        interval: u32,
-        storage: S,
-    ) -> Option<Hazards<'t, S>> {
-        (interval > 0 && storage.as_ref().len() >= self.scoreboard_words(interval))
-            .then(|| self.recognizer(storage, interval, true))
+        (rows > 0).then(|| self.recognizer(storage, rows))
     }
 
     /// Packs instructions into one bundle on an idle machine. The error has the position of the
@@ -76,23 +65,22 @@ impl<'t> Cpu<'t> {
         Ok(hazards)
     }
 
-    fn recognizer<S: AsRef<[u64]> + AsMut<[u64]>>(self, words: S, rows: u32, modulo: bool) -> Hazards<'t, S> {
-        Hazards { bundle: Bundle::new(self, words, rows, modulo), cycle: 0 }
+    fn recognizer<S: AsRef<[u64]> + AsMut<[u64]>>(self, words: S, rows: u32) -> Hazards<'t, S> {
+        Hazards { bundle: Bundle::new(self, words, rows, Time::Forward), cycle: 0 }
     }
 }
 
 impl<S: AsRef<[u64]> + AsMut<[u64]>> Hazards<'_, S> {
     /// Makes every `fus` item block its unit, and not only those on a `<0>` unit.
     pub fn strict(mut self) -> Self {
-        self.bundle.strict = true;
+        self.bundle.mode.is_strict = true;
         self
     }
 
     /// Turns a new recognizer round, for a scheduler that starts at the end of a block. Each instruction then goes
-    /// before those already issued, and [`advance`](Self::advance) moves to the cycle before. The modulo form
-    /// has no direction, and stays as it is.
+    /// before those already issued, and [`advance`](Self::advance) moves to the cycle before.
     pub fn bottom_up(mut self) -> Self {
-        self.bundle.board.backward = !self.bundle.board.modulo;
+        self.bundle.mode.time = Time::Backward { next: None };
         self
     }
 
@@ -137,15 +125,13 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Hazards<'_, S> {
         S: Clone,
     {
         let (instruction, mut later) = (instruction.into(), self.clone());
-        let (board, fill) = (&self.bundle.board, self.bundle.fill().unwrap_or_default());
+        let bundle = &self.bundle;
         // Going backward, it is the new instruction's micro-ops that need the room.
-        let micro_ops =
-            if board.backward { self.bundle.cpu.micro_ops(instruction) } else { Some(fill.micro_ops) };
-        let last = board.rows.saturating_add(if board.modulo {
-            0
-        } else {
-            micro_ops.unwrap_or(0) / self.bundle.width
-        });
+        let micro_ops = match bundle.mode.is_backward() {
+            true => bundle.cpu.micro_ops(instruction),
+            false => bundle.fill().map(|fill| fill.micro_ops),
+        };
+        let last = bundle.board.rows.saturating_add(micro_ops.unwrap_or(0) / bundle.width);
         for wait in 0.. {
             match later.bundle.attempt(instruction, false) {
                 Ok(()) => return Ok(wait),
@@ -161,34 +147,35 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Hazards<'_, S> {
 
     /// Commits the open bundle, and moves to the next cycle.
     pub fn advance(&mut self) {
-        if self.bundle.board.backward {
-            let own = self.bundle.fill().filter(|_| !self.is_empty()).map(|fill| (0, fill));
-            let next = &mut self.bundle.board.next;
+        let bundle = &mut self.bundle;
+        let fill = bundle.fill().unwrap_or(bundle.least);
+        for placed in bundle.placed.iter() {
+            let Request { cycles, flags, .. } = bundle.requests[placed.request as usize];
+            for phase in placed.start..placed.start.saturating_add(cycles.min(bundle.board.rows)) {
+                for resource in placed.first..placed.first + placed.count {
+                    bundle.board.take(resource, phase, flags & Request::WEAK != 0);
+                }
+            }
+        }
+        if let Time::Backward { next } = &mut bundle.mode.time {
+            let own = (!bundle.members.is_empty()).then_some((0, fill));
             *next = own.or(*next).map(|(distance, fill)| (distance.saturating_add(1), fill));
+            bundle.board.step_back();
+        } else {
+            bundle.board.step_forward();
+            bundle.board.set_carried(fill.carried(1, bundle.width));
         }
-        let left_over = self.commit();
-        self.bundle.board.step();
-        if !self.bundle.board.modulo && !self.bundle.board.backward {
-            self.bundle.board.set_fill(0, Fill { micro_ops: left_over, flags: 0 });
-        }
-        self.bundle.least = self.bundle.board.fill(0);
+        self.clear();
         self.cycle = self.cycle.saturating_add(1);
     }
 
-    /// Commits the open bundle, and moves to `cycle`. Only the modulo form can go back, or reopen the
-    /// current cycle; the plain form advances at least once.
+    /// Commits the open bundle, and moves on to `cycle`, by at least one.
     pub fn seek(&mut self, cycle: u64) {
-        if self.bundle.board.modulo {
-            self.commit();
-            self.bundle.board.head = (cycle % u64::from(self.bundle.board.rows)) as u32;
-            (self.bundle.least, self.cycle) = (self.bundle.board.fill(0), cycle);
-            return;
-        }
         self.advance();
         // Once every row has been cleared and no micro-op is left, all later cycles are alike.
         let busy = u64::from(self.bundle.board.rows) + u64::from(self.bundle.least.micro_ops);
         (0..cycle.saturating_sub(self.cycle).min(busy)).for_each(|_| self.advance());
-        if let Some((distance, _)) = &mut self.bundle.board.next {
+        if let Time::Backward { next: Some((distance, _)) } = &mut self.bundle.mode.time {
             *distance =
                 distance.saturating_add(u32::try_from(cycle.saturating_sub(self.cycle)).unwrap_or(u32::MAX));
         }
@@ -199,29 +186,6 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Hazards<'_, S> {
         &self.bundle.board
     }
 
-    /// Returns the micro-ops that are left for later cycles.
-    fn commit(&mut self) -> u32 {
-        let bundle = &mut self.bundle;
-        let (fill, width) = (bundle.fill().unwrap_or(bundle.least), bundle.width);
-        for placed in bundle.placed.iter() {
-            let request = &bundle.requests[placed.request as usize];
-            for phase in placed.start..placed.start.saturating_add(request.cycles.min(bundle.board.rows)) {
-                (placed.first..placed.first + placed.count).for_each(|resource| {
-                    bundle.board.take(resource, phase, request.flags & Request::WEAK != 0)
-                });
-            }
-        }
-        if bundle.board.modulo {
-            bundle.board.set_fill(0, Fill { micro_ops: fill.micro_ops.min(width), ..fill });
-            for (phase, micro_ops) in Scoreboard::<S>::spill(fill, width) {
-                let later = bundle.board.fill(phase);
-                bundle.board.set_fill(phase, Fill { micro_ops: later.micro_ops + micro_ops, ..later });
-            }
-        }
-        self.clear();
-        fill.micro_ops.saturating_sub(width)
-    }
-
     /// Takes every instruction out of the open bundle.
     pub fn clear(&mut self) {
         let bundle = &mut self.bundle;
@@ -230,7 +194,7 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Hazards<'_, S> {
         bundle.ways.truncate(0);
         bundle.requests.truncate(0);
         bundle.placed.truncate(0);
-        bundle.least = bundle.board.fill(0);
+        bundle.least = bundle.board.carried();
     }
 
     /// The unit that the instruction at `position` in the open bundle runs on: that of its behavior,
@@ -239,7 +203,6 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Hazards<'_, S> {
         self.bundle.unit(position)
     }
 
-    #[allow(dead_code)] // Only the simulator asks.
     pub(crate) fn behavior(&self, position: usize) -> Option<u32> {
         self.bundle.behavior(position)
     }

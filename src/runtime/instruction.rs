@@ -97,6 +97,8 @@ pub struct Question<'a> {
     pub predicate: &'a str,
     /// The C++ text, the name of the function on a `MachineInstr`, or that of a feature's record.
     pub code: &'a str,
+    /// For a function, its name on an `MCInst`. Otherwise the same as `code`.
+    pub mc_code: &'a str,
 }
 
 /// Facts about one instruction, for predicates, operand-dependent phases and shared resources.

@@ -1,32 +1,24 @@
 //! Adding an instruction to a bundle, taking one out, and reading the assignment.
 
-use super::bundle::{Bundle, Span};
+use super::bundle::{Bundle, Mode, Span, Time};
 use super::cpu::Cpu;
 use super::hazards::Claim;
 use super::instruction::{Instruction, Resource, Unit};
 use super::outcome::Conflict;
 use super::requests::Request;
 use super::rows::optional;
-use super::scoreboard::{Fill, Scoreboard};
+use super::scoreboard::Scoreboard;
 use super::stack::Stack;
+use super::width::Fill;
 
 impl<'t, S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'t, S, N> {
-    pub fn new(cpu: Cpu<'t>, mut words: S, rows: u32, modulo: bool) -> Self {
+    pub fn new(cpu: Cpu<'t>, mut words: S, rows: u32, time: Time) -> Self {
         words.as_mut().fill(0);
         Bundle {
             cpu,
-            board: Scoreboard {
-                words,
-                layout: cpu.layout(),
-                rows,
-                head: 0,
-                modulo,
-                backward: false,
-                next: None,
-            },
+            board: Scoreboard { words, layout: cpu.layout(), rows, head: 0 },
             width: cpu.issue_width(),
-            strict: false,
-            row: None,
+            mode: Mode { is_strict: false, time },
             least: Fill::default(),
             members: Stack::new(),
             variables: Stack::new(),
@@ -38,14 +30,14 @@ impl<'t, S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'t, S, N> {
 
     /// Adds the instruction if the whole bundle then fits, and takes it out again unless `keep`.
     pub fn attempt(&mut self, instruction: Instruction<'_>, keep: bool) -> Result<(), Conflict> {
-        let subject = self.cpu.subject(instruction).ok_or(Conflict::Unit)?;
+        let resolved = self.cpu.resolve(instruction).ok_or(Conflict::Unit)?;
         let members = self.members.len();
         let variables = self.variables.len();
         let ways = self.ways.len();
         let requests = self.requests.len();
         let least = self.least;
-        let outcome = self.offer(&subject).and_then(|()| {
-            if self.row.is_some() && !self.rows_fit(false) {
+        let outcome = self.offer(&resolved).and_then(|()| {
+            if self.mode.is_modulo() && !self.rows_fit(|member| member.least) {
                 return Err(Conflict::Width);
             }
             (variables..self.variables.len()).try_for_each(|variable| self.settle(variable))
@@ -103,7 +95,7 @@ impl<'t, S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'t, S, N> {
         let join = |total: Fill, member: &super::bundle::Member| {
             total.join(member.least, self.width).unwrap_or(total)
         };
-        self.least = self.members.iter().fold(self.board.fill(0), join);
+        self.least = self.members.iter().fold(self.board.carried(), join);
         true
     }
 

@@ -3,19 +3,19 @@
 //! The compiler runs this code, and pastes it into generated Rust, so that the two cannot disagree.
 //! It uses only `core`, names no other module, and keeps to what editions 2021 and 2024 share.
 
-pub(crate) mod behaviors;
 mod bounds;
 pub(crate) mod bundle;
 mod classes;
 mod cpu;
 mod effects;
+pub(crate) mod ends;
 mod evaluate;
 pub(crate) mod fields;
 mod hazards;
 mod host;
 mod instruction;
-pub(crate) mod latency;
-mod matching;
+mod latency;
+pub(crate) mod matching;
 mod members;
 mod modulo;
 mod occupancy;
@@ -23,17 +23,20 @@ mod offer;
 mod ordering;
 mod out_of_order;
 pub(crate) mod outcome;
-mod plain;
+pub(crate) mod plain;
 pub(crate) mod quick;
-mod requests;
+pub(crate) mod requests;
+pub(crate) mod resolution;
 pub(crate) mod rows;
-mod scoreboard;
+pub(crate) mod scoreboard;
 mod search;
+mod shortage;
 mod stack;
 pub(crate) mod storage;
 pub(crate) mod terms;
 mod throughput;
 mod traits;
+pub(crate) mod width;
 
 pub use self::classes::OperandDirection;
 pub use self::cpu::{Cpu, Family};

@@ -1,12 +1,12 @@
 //! A modulo reservation table in which no assignment is final: it is one bundle that spans all its rows.
 
-use super::bundle::Bundle;
+use super::bundle::{Bundle, Member, Time};
 use super::cpu::Cpu;
 use super::hazards::Claim;
 use super::instruction::{Instruction, Unit};
 use super::outcome::Conflict;
-use super::rows::optional;
-use super::scoreboard::{Fill, Scoreboard};
+use super::requests::Request;
+use super::width::Fill;
 
 /// The instructions of a software-pipelined loop, each at a cycle.
 ///
@@ -19,14 +19,14 @@ pub struct ModuloTable<'t, const PACKETS: usize>(Bundle<'t, [u64; 0], PACKETS>);
 impl<'t> Cpu<'t> {
     /// An empty table for an initiation interval. `None` if that is 0.
     pub fn modulo_table<const PACKETS: usize>(self, interval: u32) -> Option<ModuloTable<'t, PACKETS>> {
-        (interval > 0).then(|| ModuloTable(Bundle::new(self, [], interval, true)))
+        (interval > 0).then(|| ModuloTable(Bundle::new(self, [], interval, Time::Modulo { row: 0 })))
     }
 }
 
 impl<const PACKETS: usize> ModuloTable<'_, PACKETS> {
     /// Makes every `fus` item block its unit, and not only those on a `<0>` unit.
     pub fn strict(mut self) -> Self {
-        self.0.strict = true;
+        self.0.mode.is_strict = true;
         self
     }
 
@@ -40,22 +40,19 @@ impl<const PACKETS: usize> ModuloTable<'_, PACKETS> {
     ) -> Result<(), Conflict> {
         let bundle = &mut self.0;
         let row = (cycle % u64::from(bundle.board.rows)) as u32;
-        bundle.row = Some(row);
-        bundle.least = bundle.row_fill(row, false).unwrap_or_default();
-        match bundle.attempt(instruction.into(), true) {
-            Ok(()) => bundle.members.last_mut().into_iter().for_each(|member| member.id = id),
-            Err(Conflict::Resource { resource, phase, holder, protection }) => {
-                let holder = holder.map(|at| bundle.members.get(at).map_or(id, |member| member.id));
-                return Err(Conflict::Resource {
-                    resource,
-                    phase: phase.saturating_sub(row),
-                    holder,
-                    protection,
-                });
+        bundle.mode.time = Time::Modulo { row };
+        bundle.least = bundle.row_fill(row, |member| member.least).unwrap_or_default();
+        let position = bundle.members.len();
+        let mut outcome = bundle.attempt(instruction.into(), true);
+        match &mut outcome {
+            Ok(()) => bundle.members[position].id = id,
+            Err(Conflict::Resource { phase, holder, .. }) => {
+                *phase = phase.saturating_sub(row);
+                *holder = holder.map(|at| if at == position { id } else { bundle.members[at].id });
             }
-            Err(conflict) => return Err(conflict),
+            Err(_) => {}
         }
-        Ok(())
+        outcome
     }
 
     /// Takes an instruction out. False if there is none with this id.
@@ -89,49 +86,49 @@ impl<const PACKETS: usize> core::fmt::Debug for ModuloTable<'_, PACKETS> {
 
 impl<S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'_, S, N> {
     /// What a row holds, of its own members and of those that are wider than the machine. `None` if it overflows.
-    fn row_fill(&self, row: u32, as_chosen: bool) -> Option<Fill> {
-        let fill = |at: usize| {
-            let member = self.members[at];
-            let way =
-                optional(self.variables[member.variable as usize].chosen as usize).filter(|_| as_chosen);
-            way.map_or(member.least, |way| self.ways[way].fill)
-        };
-        let rows = u64::from(self.board.rows);
+    fn row_fill(&self, row: u32, fill_of: impl Fn(&Member) -> Fill) -> Option<Fill> {
         let mut total = Fill::default();
-        for (at, member) in self.members.iter().enumerate() {
-            for (phase, micro_ops) in Scoreboard::<S>::spill(fill(at), self.width) {
-                if (u64::from(member.row) + u64::from(phase)) % rows == u64::from(row) {
-                    total.micro_ops = total.micro_ops.saturating_add(micro_ops);
+        for member in self.members.iter() {
+            let fill = fill_of(member);
+            for later in 1..fill.micro_ops.div_ceil(self.width) {
+                if (u64::from(member.row) + u64::from(later)) % u64::from(self.board.rows) == u64::from(row) {
+                    let share = fill.carried(later, self.width).micro_ops.min(self.width);
+                    total.micro_ops = total.micro_ops.saturating_add(share);
                 }
             }
         }
-        let mut own = (0..self.members.len()).filter(|&at| self.members[at].row == row);
-        (total.micro_ops <= self.width).then_some(())?;
-        own.try_fold(total, |total, at| total.join(fill(at), self.width))
+        if total.micro_ops > self.width {
+            return None;
+        }
+        for member in self.members.iter().filter(|member| member.row == row) {
+            total = total.join(fill_of(member), self.width)?;
+        }
+        Some(total)
     }
 
     /// Two spills cannot meet unless one crosses the row of a member, so only those rows are tried.
-    pub fn rows_fit(&self, as_chosen: bool) -> bool {
-        self.members.iter().all(|member| self.row_fill(member.row, as_chosen).is_some())
+    pub fn rows_fit(&self, fill_of: impl Fn(&Member) -> Fill) -> bool {
+        self.members.iter().all(|member| self.row_fill(member.row, &fill_of).is_some())
     }
 
     /// Whether two variables could want one resource in one row.
     pub fn compete(&self, one: usize, other: usize) -> bool {
-        let requests =
-            |variable| self.ways_of(variable).iter().flat_map(|way| &self.requests[way.requests.range()]);
-        let period = i64::from(self.board.rows);
-        requests(one).any(|ours| {
-            requests(other).any(|theirs| {
-                self.spots(ours).any(|(first, start)| {
-                    self.spots(theirs).any(|(their_first, their_start)| {
-                        let gap = i64::from(their_start) - i64::from(start);
-                        first < their_first + theirs.count
-                            && their_first < first + ours.count
-                            && (gap.rem_euclid(period) < ours.cycles.into()
-                                || (-gap).rem_euclid(period) < theirs.cycles.into())
-                    })
-                })
-            })
-        })
+        self.requests_of(one).any(|ours| self.requests_of(other).any(|theirs| self.could_meet(ours, theirs)))
+    }
+
+    fn could_meet(&self, ours: &Request, theirs: &Request) -> bool {
+        let interval = i64::from(self.board.rows);
+        for (first, start) in self.spots(ours) {
+            for (their_first, their_start) in self.spots(theirs) {
+                let shares_resource = first < their_first + theirs.count && their_first < first + ours.count;
+                let gap = i64::from(their_start) - i64::from(start);
+                let starts_during_ours = gap.rem_euclid(interval) < ours.cycles.into();
+                let starts_during_theirs = (-gap).rem_euclid(interval) < theirs.cycles.into();
+                if shares_resource && (starts_during_ours || starts_during_theirs) {
+                    return true;
+                }
+            }
+        }
+        false
     }
 }

@@ -1,9 +1,9 @@
 //! What `fus` rules say of an instruction: its units, micro-ops and throughput.
 
-use super::behaviors::Subject;
 use super::cpu::Cpu;
 use super::instruction::Instruction;
 use super::outcome::Conflict;
+use super::resolution::Resolved;
 use super::rows::{BodyRow, BusyRow, ClaimRow, KindRow, optional};
 
 impl Cpu<'_> {
@@ -11,10 +11,10 @@ impl Cpu<'_> {
     ///
     /// `None` if the description leaves the count to [`Operands::micro_ops`](super::Operands::micro_ops), and that gives none.
     pub fn micro_ops<'a>(self, instruction: impl Into<Instruction<'a>>) -> Option<u32> {
-        let subject = self.subject(instruction.into())?;
+        let resolved = self.resolve(instruction.into())?;
         let mut most = 0;
-        for body in subject.behaviors_or_nothing() {
-            most = most.max(subject.fill(body)?.micro_ops);
+        for body in resolved.behaviors_or_nothing() {
+            most = most.max(resolved.fill(body)?.micro_ops);
         }
         Some(most)
     }
@@ -22,9 +22,9 @@ impl Cpu<'_> {
     /// LLVM's reciprocal throughput: the busiest kind of unit's cycles over its instances, or an itinerary's
     /// busiest stage, or else micro-ops over the issue width.
     pub(crate) fn llvm_throughput(self, instruction: Instruction<'_>) -> Option<f64> {
-        let (subject, tables, mut worst) = (self.subject(instruction)?, self.tables, 0.0f64);
+        let (resolved, tables, mut worst) = (self.resolve(instruction)?, self.tables, 0.0f64);
         let instances = |kind: KindRow| tables.numbers.words(kind.instances);
-        for body in subject.behaviors_or_nothing() {
+        for body in resolved.behaviors_or_nothing() {
             let mut busiest = 0.0f64;
             for (index, kind) in tables.kinds.list(self.row().kinds).enumerate() {
                 // A group is charged for every claim on a part of it.
@@ -36,7 +36,7 @@ impl Cpu<'_> {
                     self.lineage(busy.kind).filter(|&(own, row)| own == index || contains(row)).count()
                 };
                 busiest = busiest
-                    .max(f64::from(subject.busy_cycles(body, &charges)) / instances(kind).len() as f64);
+                    .max(f64::from(resolved.busy_cycles(body, &charges)) / instances(kind).len() as f64);
             }
             let claims = if self.row().itineraries != 0 { tables.rests.row(body.rest).claims } else { 0 };
             for stage in tables.claims.list(claims).filter(|_| self.row().is_from_llvm != 0) {
@@ -47,7 +47,7 @@ impl Cpu<'_> {
             worst = worst.max(if busiest > 0.0 {
                 busiest
             } else {
-                f64::from(subject.fill(body)?.micro_ops) / f64::from(self.issue_width())
+                f64::from(resolved.fill(body)?.micro_ops) / f64::from(self.issue_width())
             });
         }
         Some(worst)
@@ -60,7 +60,7 @@ impl Cpu<'_> {
     }
 }
 
-impl Subject<'_, '_> {
+impl Resolved<'_, '_> {
     fn busy(&self, part: BodyRow) -> impl Iterator<Item = BusyRow> + '_ {
         self.cpu.tables.busy.list(self.cpu.tables.fus.row(part.fus).items)
     }
@@ -77,7 +77,7 @@ impl Subject<'_, '_> {
     }
 
     /// Visits the kind of each item, and of those that it takes along, with whether it surely applies.
-    fn each_busy(&self, body: BodyRow, visit: &mut dyn FnMut(usize, BusyRow, bool)) {
+    pub(crate) fn each_busy(&self, body: BodyRow, visit: &mut dyn FnMut(usize, BusyRow, bool)) {
         self.parts(body, true, &mut |part, certain| {
             self.busy(part).for_each(|busy| {
                 self.cpu.lineage(busy.kind).for_each(|(kind, _)| visit(kind, busy, certain))

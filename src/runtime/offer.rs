@@ -1,12 +1,12 @@
 //! Enters an instruction in the bundle: a way for each behavior that it can take, with that way's requests.
 
-use super::behaviors::Subject;
 use super::bundle::{Bundle, Member, Span, Variable, Way};
 use super::outcome::Conflict;
 use super::plain::bits;
 use super::requests::{Ports, Request};
+use super::resolution::Resolved;
 use super::rows::BodyRow;
-use super::scoreboard::Fill;
+use super::width::Fill;
 
 /// What the ways so far have made of an instruction.
 struct Offer {
@@ -24,7 +24,7 @@ struct Offer {
 
 impl<S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'_, S, N> {
     /// Appends the instruction's variables, none of them chosen.
-    pub fn offer(&mut self, subject: &Subject<'_, '_>) -> Result<(), Conflict> {
+    pub fn offer(&mut self, resolved: &Resolved<'_, '_>) -> Result<(), Conflict> {
         let first_way = self.ways.len();
         let first_request = self.requests.len() as u32;
         let mut offer = Offer {
@@ -41,11 +41,11 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'_, S, N> {
             is_plain: self.members.last().is_none_or(|member| member.is_plain),
             refusal: Conflict::Unit,
         };
-        self.add_ways(subject, &mut offer)?;
+        self.add_ways(resolved, &mut offer)?;
         let member = Member {
             variable: self.variables.len() as u32,
             request: first_request,
-            row: self.row.unwrap_or(0),
+            row: self.mode.row(),
             id: 0,
             least: offer.least.filter(|_| offer.has_room).ok_or(offer.refusal)?,
             is_plain: offer.is_plain && !offer.affects_width,
@@ -60,25 +60,25 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'_, S, N> {
     #[inline(always)]
     // `Word` can be `u16` in generated Rust.
     #[allow(clippy::unnecessary_cast)]
-    fn add_ways(&mut self, subject: &Subject<'_, '_>, offer: &mut Offer) -> Result<(), Conflict> {
+    fn add_ways(&mut self, resolved: &Resolved<'_, '_>, offer: &mut Offer) -> Result<(), Conflict> {
         let table = &self.cpu.tables.bodies;
-        let bodies = table.words(subject.row);
+        let bodies = table.words(resolved.row);
         // If the gates let none pass, each behavior is tested on its own, which names the operand.
-        let passed = subject.past_the_gates(bodies.len());
+        let passed = resolved.past_the_gates(bodies.len());
         let mut positions = bits(passed);
         let count = if passed == 0 { bodies.len().max(1) } else { passed.count_ones() as usize };
         let mut ports = Ports::default();
         for nth in 0..count {
             let index = bodies.get(positions.next().map_or(nth, |position| position as usize));
             let body = index.map_or(BodyRow::default(), |&index| table.row(index as usize));
-            if !subject.admits(body) {
+            if !resolved.admits(body) {
                 continue;
             }
-            let mut fill = subject.fill(body).ok_or(Conflict::UnknownValue)?;
-            if self.board.backward {
+            let mut fill = resolved.fill(body).ok_or(Conflict::UnknownValue)?;
+            if self.mode.is_backward() {
                 fill = fill.backward();
             }
-            let misfit = if passed == 0 { subject.misfit(body, &mut ports) } else { None };
+            let misfit = if passed == 0 { resolved.misfit(body, &mut ports) } else { None };
             if let Some(operand) = misfit {
                 if offer.refusal == Conflict::Unit {
                     offer.refusal = Conflict::Port { operand };
@@ -86,7 +86,7 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'_, S, N> {
                 continue;
             }
             let joined = self.least.join(fill, self.width);
-            if joined.is_some_and(|joined| self.board.has_room_for_spill(joined, self.width)) {
+            if joined.is_some_and(|joined| self.leaves_room(joined)) {
                 offer.has_room = true;
             } else {
                 let is_grouped = self.least.is_grouped_against(fill);
@@ -96,7 +96,7 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'_, S, N> {
                     continue;
                 }
             }
-            let requests = self.add_requests(subject, body, offer)?;
+            let requests = self.add_requests(resolved, body, offer)?;
             let body = index.map_or(0, |&index| index as u32 + 1);
             self.ways.push(Way { requests, body, fill, possible: true }).ok_or(Conflict::Capacity)?;
             offer.affects_width |= offer.least.is_some_and(|least| least != fill);
@@ -111,24 +111,24 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'_, S, N> {
     #[inline(always)]
     fn add_requests(
         &mut self,
-        subject: &Subject<'_, '_>,
+        resolved: &Resolved<'_, '_>,
         body: BodyRow,
         offer: &mut Offer,
     ) -> Result<Span, Conflict> {
         let tables = self.cpu.tables;
-        let row = self.row.unwrap_or(0);
+        let row = self.mode.row();
         let first = self.requests.len();
         let requests = &mut self.requests;
-        let board = &self.board;
+        let (board, mode) = (&self.board, self.mode);
         let mut repeatable = 0;
-        subject.requests(body, board.layout, offer.blank, self.strict, &mut |request: Request| {
+        resolved.requests(body, board.layout, offer.blank, mode.is_strict, &mut |request: Request| {
             let request = Request { start: request.start.saturating_add(row), ..request }.with_mask(tables);
             // An instruction's repeats of a resource may count once, which masks cannot say.
             let own = if request.flags & (Request::FIXED | Request::UNIT) == 0 { 0 } else { request.mask };
             offer.is_plain &= request.mask != 0 && own & repeatable == 0;
             repeatable |= own;
             let in_sight =
-                board.modulo || u64::from(request.start) + u64::from(request.cycles) <= board.rows.into();
+                mode.is_modulo() || u64::from(request.start) + u64::from(request.cycles) <= board.rows.into();
             in_sight.then(|| requests.push(request)).flatten().ok_or(Conflict::Capacity)
         })?;
         Ok(Span::of(first..self.requests.len()))

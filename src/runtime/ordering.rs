@@ -1,42 +1,30 @@
 //! Distances that keep two instructions in order, where no value passes between them.
 
-use super::behaviors::{Pick, Subject};
 use super::cpu::Cpu;
+use super::ends::{Pick, Side};
 use super::host::Word;
 use super::instruction::Value;
-use super::latency::Side;
 use super::outcome::Bounds;
+use super::resolution::Resolved;
 use super::rows::{AccessRow, BodyRow, KindRow, PairRow, optional};
 use super::terms::{Terms, bypass};
 
 impl Cpu<'_> {
-    fn stated(self, hazard: usize, earlier: &Subject, later: &Subject) -> Option<i64> {
-        let group = |subject: &Subject| self.tables.pair_groups.get(subject.instruction.opcode.index());
+    fn stated(self, hazard: usize, earlier: &Resolved, later: &Resolved) -> Option<i64> {
+        let group = |resolved: &Resolved| self.tables.pair_groups.get(resolved.instruction.opcode.index());
         let wanted = (hazard, group(earlier)?, group(later)?);
         let row = |word: &Word| self.tables.pairs.row(*word as usize);
         let all = self.tables.pairs.words(self.row().pairs);
         let key = |word: &Word| (row(word).hazard, row(word).earlier, row(word).later);
         Some(row(&all[all.binary_search_by_key(&wanted, key).ok()?]).cycles as i64)
     }
-
-    /// The longest of the distances that the description states for pairs.
-    #[allow(dead_code)] // Only the simulator asks.
-    pub(crate) fn longest_stated(self) -> u32 {
-        self.tables.pairs.list(self.row().pairs).map(|pair| pair.cycles as u32).max().unwrap_or(0)
-    }
 }
 
-impl Pick {
-    fn writes(operand: usize, latest: bool) -> Self {
-        Pick { operand: Some(operand), flag: AccessRow::WRITES, latest }
-    }
-}
-
-impl<'t, 'a> Subject<'t, 'a> {
+impl<'t, 'a> Resolved<'t, 'a> {
     pub(crate) fn output_bounds(&self, written: usize, second: &Self, second_written: usize) -> Bounds {
         let mut bounds = Bounds::new();
         let stated = self.cpu.stated(PairRow::WRITE_AFTER_WRITE, self, second);
-        let picks = (Pick::writes(written, true), Pick::writes(second_written, false));
+        let picks = (Pick::last(written, AccessRow::WRITES), Pick::first(second_written, AccessRow::WRITES));
         self.each_pair(second, picks, &mut bounds, &mut |bounds, early, late| {
             match early.access.protection.max(late.access.protection) {
                 protection if stated.is_some() => bounds.add(stated.unwrap_or(0), protection),
@@ -60,10 +48,7 @@ impl<'t, 'a> Subject<'t, 'a> {
     pub(crate) fn anti_bounds(&self, read: usize, writer: &Self, written: usize) -> Bounds {
         let mut bounds = Bounds::new();
         let stated = self.cpu.stated(PairRow::WRITE_AFTER_READ, self, writer);
-        let picks = (
-            Pick { operand: Some(read), flag: AccessRow::READS, latest: true },
-            Pick::writes(written, false),
-        );
+        let picks = (Pick::last(read, AccessRow::READS), Pick::first(written, AccessRow::WRITES));
         self.each_pair(writer, picks, &mut bounds, &mut |bounds, read, write| {
             let protection = read.access.protection.max(write.access.protection);
             if protection == 0 || stated.is_some() {
@@ -98,13 +83,10 @@ impl<'t, 'a> Subject<'t, 'a> {
     pub(crate) fn may_keep_old_value(&self, body: BodyRow, written: usize) -> bool {
         let operands = self.instruction.operands;
         let mut predicated = operands.is_predicated();
-        self.parts(body, true, &mut |part, _| {
-            predicated |= self
-                .cpu
-                .tables
-                .accesses
-                .list(part.accesses)
-                .any(|access| access.flags & AccessRow::PREDICATE != 0);
+        let mut updates = false;
+        self.each_access(body, &mut |access, certain| {
+            predicated |= access.flags & AccessRow::PREDICATE != 0;
+            updates |= certain && Pick::last(written, AccessRow::READS).matches(access);
         });
         let register = operands.value(written);
         let is_known = matches!(register, Value::Register(_) | Value::Virtual(_));
@@ -114,12 +96,6 @@ impl<'t, 'a> Subject<'t, 'a> {
                 && operands.value(index) == register
                 && self.can(index, AccessRow::READS)
         };
-        let mut updates = false;
-        self.parts(body, true, &mut |part, certain| {
-            let pick = Pick { operand: Some(written), flag: AccessRow::READS, latest: true };
-            updates |=
-                certain && self.cpu.tables.accesses.list(part.accesses).any(|access| pick.matches(access));
-        });
         predicated
             && !updates
             && !(0..self.cpu.family().operand_names(self.instruction.opcode).len()).any(reads_it)

@@ -104,7 +104,7 @@ impl<'t> Cpu<'t> {
         kinds: core::ops::RangeInclusive<usize>,
         read: Option<usize>,
     ) -> Option<bool> {
-        let Some(subject) = self.subject(Instruction { unit: None, ..instruction }) else {
+        let Some(resolved) = self.resolve(Instruction { unit: None, ..instruction }) else {
             return Some(false);
         };
         let table = &self.tables.idioms;
@@ -119,7 +119,7 @@ impl<'t> Cpu<'t> {
         // The answer of the idioms that may hold, as long as they agree.
         let mut so_far = None;
         for row in own.filter(|row| kinds.contains(&row.kind)) {
-            let holds = optional(row.test).map_or(Some(true), |test| subject.test(test));
+            let holds = optional(row.test).map_or(Some(true), |test| resolved.test(test));
             if holds == Some(false) {
                 continue;
             }

@@ -39,7 +39,10 @@ pub struct Distance {
 /// Gathers a `Distance` case by case.
 #[derive(Clone)]
 pub(crate) struct Bounds {
-    found: Option<Distance>,
+    /// Both can be negative, where the read comes late.
+    pub least: i64,
+    pub most: i64,
+    pub protection: Protection,
     unknown: bool,
     /// The cases differ, or operands could change one.
     pub varies: bool,
@@ -49,22 +52,17 @@ pub(crate) struct Bounds {
 
 impl Bounds {
     pub fn new() -> Self {
-        Bounds { found: None, unknown: false, varies: false, asks: false }
+        let protection = Protection::Protected;
+        Bounds { least: i64::MAX, most: i64::MIN, protection, unknown: false, varies: false, asks: false }
     }
 
     pub fn add(&mut self, cycles: i64, protection: usize) {
         let protection = Protection::from_field(protection);
-        let cycles = u32::try_from(cycles.max(0)).unwrap_or_else(|_| {
-            self.unknown = true;
-            0
-        });
-        let so_far = self.found.unwrap_or(Distance { min: cycles, max: cycles, protection });
-        self.varies |= so_far != Distance { min: cycles, max: cycles, protection };
-        self.found = Some(Distance {
-            min: so_far.min.min(cycles),
-            max: so_far.max.max(cycles),
-            protection: so_far.protection.max(protection),
-        });
+        let is_first = self.least > self.most;
+        self.varies |= !is_first && (cycles.max(0) != self.most.max(0) || protection != self.protection);
+        self.least = self.least.min(cycles);
+        self.most = self.most.max(cycles);
+        self.protection = self.protection.max(protection);
     }
 
     /// Takes the outcome of a step that needs a phase.
@@ -73,7 +71,8 @@ impl Bounds {
     }
 
     pub fn finish(self) -> Option<Distance> {
-        self.found.filter(|_| !self.unknown)
+        let [min, max] = [self.least, self.most].map(|cycles| u32::try_from(cycles.max(0)).ok());
+        (!self.unknown).then_some(Distance { min: min?, max: max?, protection: self.protection })
     }
 }
 

@@ -3,7 +3,8 @@
 //!
 //! What it cannot decide quickly, it leaves to the general search.
 
-use super::bundle::{Bundle, Span};
+use super::bundle::{Bundle, Placed, Span};
+use super::matching::Matching;
 use super::requests::Request;
 
 /// Backtracking has no pruning here, so it gives up before like units can make it slow.
@@ -18,13 +19,58 @@ pub(crate) fn bits(mut mask: u64) -> impl Iterator<Item = u32> {
     })
 }
 
-/// The state of a search for an augmenting path.
-struct Path {
-    /// The resources of the bundle, and those that need no further look.
+/// Matches the entries of `placed` to resources. It serves where each of their ways has one request.
+struct Moves<'b, 't, S, const N: usize> {
+    bundle: &'b mut Bundle<'t, S, N>,
+    /// The resources of the bundle, and a bit for each entry that has been asked to move.
     held: u64,
-    seen: u64,
+    asked: u64,
     /// Whether failure proves that there is no assignment.
-    conclusive: bool,
+    is_conclusive: bool,
+}
+
+impl<S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Matching for Moves<'_, '_, S, N> {
+    type Seat = u32;
+
+    #[inline]
+    fn any_seat(&mut self, entry: usize, mut accepts: impl FnMut(&mut Self, u32) -> bool) -> bool {
+        let mut options = 0;
+        for way in self.bundle.ways_of(self.bundle.placed[entry].variable as usize) {
+            let [request] = &self.bundle.requests[way.requests.range()] else {
+                self.is_conclusive = false;
+                return false;
+            };
+            options |= request.mask;
+        }
+        bits(options & !self.bundle.board.taken_now()).any(|resource| accepts(self, resource))
+    }
+
+    #[inline]
+    fn holder(&self, resource: u32) -> Option<usize> {
+        let is_held = self.held >> resource & 1 != 0;
+        is_held.then(|| self.bundle.placed.iter().position(|placed| placed.first == resource))?
+    }
+
+    fn assign(&mut self, entry: usize, resource: u32) {
+        let Bundle { placed, variables, ways, requests, .. } = self.bundle;
+        let placed = &mut placed[entry];
+        let variable = &mut variables[placed.variable as usize];
+        for way in variable.ways.range().rev() {
+            let request = ways[way].requests.start;
+            if requests[request as usize].mask >> resource & 1 != 0 {
+                (variable.chosen, placed.request, placed.first) = (way as u32 + 1, request, resource);
+            }
+        }
+    }
+
+    #[inline]
+    fn ask(&mut self, entry: usize) -> bool {
+        // Each entry has one of 64 resources, so only the newest can lack a bit, and nothing asks it twice.
+        let bit = 1u64.checked_shl(entry as u32).unwrap_or(0);
+        let is_new = self.asked & bit == 0;
+        self.asked |= bit;
+        is_new
+    }
 }
 
 impl<S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'_, S, N> {
@@ -71,13 +117,22 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'_, S, N> {
 
     /// Whether moving others makes room for `variable`, which is then settled. `None` if undecided.
     pub fn rearrange_plainly(&mut self, variable: usize) -> Option<bool> {
-        let mut path = Path { held: self.held(), seen: self.board.taken_now(), conclusive: true };
-        if let Some((request, resource)) = self.augment(variable, &mut path) {
+        let (held, entry) = (self.held(), self.placed.len());
+        self.placed.push(Placed {
+            variable: variable as u32,
+            first: u32::MAX,
+            count: 1,
+            ..Placed::default()
+        })?;
+        let mut moves = Moves { bundle: self, held, asked: 0, is_conclusive: true };
+        if moves.augment(entry) {
             // The filters are out of date.
             self.unplace(|_, _| false);
-            return self.place_at(variable, request, (resource, 0)).map(|()| true);
+            return Some(true);
         }
-        if path.conclusive {
+        let is_conclusive = moves.is_conclusive;
+        self.placed.truncate(entry);
+        if is_conclusive {
             return Some(false);
         }
         let (rivals, mut steps) = (self.rivals(variable)?, STEPS);
@@ -85,42 +140,9 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'_, S, N> {
         (solved || steps > 0).then_some(solved)
     }
 
-    /// Finds a resource for a variable by moving its holder, and so on: Kuhn's algorithm. It serves
-    /// where each way has one request. Returns the request and the resource, for the caller to place.
-    fn augment(&mut self, variable: usize, path: &mut Path) -> Option<(usize, u32)> {
-        let mut options = 0;
-        for way in self.ways_of(variable) {
-            let [request] = &self.requests[way.requests.range()] else {
-                path.conclusive = false;
-                return None;
-            };
-            options |= request.mask & !path.seen;
-        }
-        path.seen |= options;
-        let resource = bits(options & !path.held).next().or_else(|| {
-            bits(options).find(|&resource| {
-                let moved = self.placed.iter().position(|placed| placed.first == resource).and_then(|at| {
-                    let (request, first) = self.augment(self.placed[at].variable as usize, path)?;
-                    (self.placed[at].request, self.placed[at].first) = (request as u32, first);
-                    Some(())
-                });
-                moved.is_some()
-            })
-        })?;
-        let request = |way: usize| self.ways[way].requests.start as usize;
-        let mut ways = self.variables[variable].ways.range();
-        let way = ways.find(|&way| self.requests[request(way)].mask >> resource & 1 != 0)?;
-        let request = request(way);
-        self.variables[variable].chosen = way as u32 + 1;
-        Some((request, resource))
-    }
-
     /// A bit for `seed`, and for each variable that competes with it, directly or through others.
     fn rivals(&self, seed: usize) -> Option<u64> {
-        let reach = |variable| {
-            let requests = self.ways_of(variable).iter().flat_map(|way| &self.requests[way.requests.range()]);
-            requests.fold(0, |reach, request| reach | request.mask)
-        };
+        let reach = |variable| self.requests_of(variable).fold(0, |reach, request| reach | request.mask);
         let (mut rivals, mut wanted) = (1u64.checked_shl(seed as u32)?, reach(seed));
         loop {
             let before = wanted;

@@ -4,11 +4,11 @@
 //! opcode -> a span of operand ids -> the CPU's kind for the id -> a cell
 //! ```
 
-use super::behaviors::Subject;
 use super::cpu::Cpu;
 use super::host;
 use super::instruction::{Instruction, InstructionKind, Opcode, Operands};
 use super::outcome::{Distance, Protection};
+use super::resolution::Resolved;
 use super::rows::AccessRow;
 use super::storage::Quick;
 
@@ -35,18 +35,18 @@ struct Handle {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Dependence {
+pub(crate) enum Hazard {
     Flow,
     Output,
     Anti,
 }
 
-impl Dependence {
+impl Hazard {
     /// Whether the two are as the compiler took them, where a cell asks.
     #[inline(always)]
     fn is_usual(self, first: Instruction<'_>, second: Instruction<'_>) -> bool {
         match self {
-            Dependence::Flow => first.operands.kind() == InstructionKind::Ordinary,
+            Hazard::Flow => first.operands.kind() == InstructionKind::Ordinary,
             _ => !second.operands.is_predicated(),
         }
     }
@@ -84,7 +84,7 @@ impl<'t> Cpu<'t> {
         reader: impl Into<Instruction<'b>>,
         read: usize,
     ) -> Option<Distance> {
-        self.between(Dependence::Flow, writer.into(), written, reader.into(), read)
+        self.between(Hazard::Flow, writer.into(), written, reader.into(), read)
     }
 
     /// How long after `first` issues `second` may, if both write one register.
@@ -99,7 +99,7 @@ impl<'t> Cpu<'t> {
         second: impl Into<Instruction<'b>>,
         second_written: usize,
     ) -> Option<Distance> {
-        self.between(Dependence::Output, first.into(), first_written, second.into(), second_written)
+        self.between(Hazard::Output, first.into(), first_written, second.into(), second_written)
     }
 
     /// How long after `reader` issues `writer` may, if it overwrites what the reader reads.
@@ -114,7 +114,7 @@ impl<'t> Cpu<'t> {
         writer: impl Into<Instruction<'b>>,
         written: usize,
     ) -> Option<Distance> {
-        self.between(Dependence::Anti, reader.into(), read, writer.into(), written)
+        self.between(Hazard::Anti, reader.into(), read, writer.into(), written)
     }
 
     /// Resolves a result once, for many queries on this CPU. `None` if the opcode cannot write that operand.
@@ -130,24 +130,24 @@ impl<'t> Cpu<'t> {
     /// [`read_after_write`](Self::read_after_write), for handles that this CPU gave.
     #[inline(always)]
     pub fn flow_distance(self, written: ResultHandle, read: SourceHandle) -> Option<Distance> {
-        self.between_handles(Dependence::Flow, written.0, read.0)
+        self.between_handles(Hazard::Flow, written.0, read.0)
     }
 
     /// [`write_after_write`](Self::write_after_write), for handles that this CPU gave.
     #[inline(always)]
     pub fn output_distance(self, first: ResultHandle, second: ResultHandle) -> Option<Distance> {
-        self.between_handles(Dependence::Output, first.0, second.0)
+        self.between_handles(Hazard::Output, first.0, second.0)
     }
 
     /// [`write_after_read`](Self::write_after_read), for handles that this CPU gave.
     #[inline(always)]
     pub fn anti_distance(self, read: SourceHandle, written: ResultHandle) -> Option<Distance> {
-        self.between_handles(Dependence::Anti, read.0, written.0)
+        self.between_handles(Hazard::Anti, read.0, written.0)
     }
 
     fn handle(self, opcode: Opcode, operand: usize, kind: Option<usize>, flag: usize) -> Option<Handle> {
         let kind = kind.unwrap_or(0) as u16;
-        let is_possible = kind != 0 || self.subject(opcode.into())?.can(operand, flag);
+        let is_possible = kind != 0 || self.resolve(opcode.into())?.can(operand, flag);
         is_possible.then_some(Handle { opcode, operand: u16::try_from(operand).ok()?, kind })
     }
 
@@ -175,120 +175,92 @@ impl<'t> Cpu<'t> {
     }
 
     #[inline(always)]
-    fn cell(self, dependence: Dependence, first: usize, second: usize) -> Option<usize> {
+    fn cell(self, hazard: Hazard, first: usize, second: usize) -> Option<usize> {
         let quick = self.quick()?;
         let order = &quick.result_order;
-        match dependence {
-            Dependence::Flow => quick.flow.cell(first, second),
-            Dependence::Output => quick.output.cell(order.get(first)?, order.get(second)?),
-            Dependence::Anti => quick.anti.cell(quick.source_order.get(first)?, order.get(second)?),
+        match hazard {
+            Hazard::Flow => quick.flow.cell(first, second),
+            Hazard::Output => quick.output.cell(order.get(first)?, order.get(second)?),
+            Hazard::Anti => quick.anti.cell(quick.source_order.get(first)?, order.get(second)?),
         }
     }
 
     #[inline(always)]
-    fn cell_of(
-        self,
-        dependence: Dependence,
-        first: Opcode,
-        i: usize,
-        second: Opcode,
-        j: usize,
-    ) -> Option<usize> {
-        match dependence {
-            Dependence::Flow => {
-                self.cell(dependence, self.result_kind(first, i)?, self.source_kind(second, j)?)
-            }
-            Dependence::Output => {
-                self.cell(dependence, self.result_kind(first, i)?, self.result_kind(second, j)?)
-            }
-            Dependence::Anti => {
-                self.cell(dependence, self.source_kind(first, i)?, self.result_kind(second, j)?)
-            }
+    fn cell_of(self, hazard: Hazard, first: Opcode, i: usize, second: Opcode, j: usize) -> Option<usize> {
+        match hazard {
+            Hazard::Flow => self.cell(hazard, self.result_kind(first, i)?, self.source_kind(second, j)?),
+            Hazard::Output => self.cell(hazard, self.result_kind(first, i)?, self.result_kind(second, j)?),
+            Hazard::Anti => self.cell(hazard, self.source_kind(first, i)?, self.result_kind(second, j)?),
         }
     }
 
     #[inline(always)]
-    fn between_handles(self, dependence: Dependence, first: Handle, second: Handle) -> Option<Distance> {
-        match self.cell(dependence, first.kind.into(), second.kind.into()) {
+    fn between_handles(self, hazard: Hazard, first: Handle, second: Handle) -> Option<Distance> {
+        match self.cell(hazard, first.kind.into(), second.kind.into()) {
             Some(cell) if cell < OTHER => Some(plain(cell)),
-            _ => self.bare(
-                dependence,
-                first.opcode,
-                first.operand.into(),
-                second.opcode,
-                second.operand.into(),
-            ),
+            _ => self.bare(hazard, first.opcode, first.operand.into(), second.opcode, second.operand.into()),
         }
     }
 
     #[inline(always)]
     fn between(
         self,
-        dependence: Dependence,
+        hazard: Hazard,
         first: Instruction<'_>,
         i: usize,
         second: Instruction<'_>,
         j: usize,
     ) -> Option<Distance> {
         let is_placed = first.unit.is_some() || second.unit.is_some();
-        match self.cell_of(dependence, first.opcode, i, second.opcode, j) {
-            Some(cell)
-                if cell < OTHER && !is_placed && (cell < ASKS || dependence.is_usual(first, second)) =>
-            {
+        match self.cell_of(hazard, first.opcode, i, second.opcode, j) {
+            Some(cell) if cell < OTHER && !is_placed && (cell < ASKS || hazard.is_usual(first, second)) => {
                 Some(plain(cell))
             }
             // These two take the parts, so that the caller need not build the instructions on the common path.
-            _ if first.is_bare && second.is_bare => self.bare(dependence, first.opcode, i, second.opcode, j),
+            _ if first.is_bare && second.is_bare => self.bare(hazard, first.opcode, i, second.opcode, j),
             _ if first.is_unplaced() && second.is_unplaced() => {
                 let opcodes = [first.opcode, second.opcode];
-                self.with_operands(dependence, opcodes, first.operands, i, second.operands, j)
+                self.with_operands(hazard, opcodes, first.operands, i, second.operands, j)
             }
-            _ => self.uncommon(dependence, first, i, second, j),
+            _ => self.uncommon(hazard, first, i, second, j),
         }
     }
 
     #[cold]
     #[inline(never)]
-    fn bare(
-        self,
-        dependence: Dependence,
-        first: Opcode,
-        i: usize,
-        second: Opcode,
-        j: usize,
-    ) -> Option<Distance> {
-        self.uncommon(dependence, first.into(), i, second.into(), j)
+    fn bare(self, hazard: Hazard, first: Opcode, i: usize, second: Opcode, j: usize) -> Option<Distance> {
+        self.uncommon(hazard, first.into(), i, second.into(), j)
     }
 
     #[cold]
     #[inline(never)]
     fn with_operands(
         self,
-        dependence: Dependence,
+        hazard: Hazard,
         opcodes: [Opcode; 2],
         first: &dyn Operands,
         i: usize,
         second: &dyn Operands,
         j: usize,
     ) -> Option<Distance> {
-        self.uncommon(dependence, opcodes[0].with(first), i, opcodes[1].with(second), j)
+        self.uncommon(hazard, opcodes[0].with(first), i, opcodes[1].with(second), j)
     }
 
     #[cold]
     #[inline(never)]
     fn uncommon(
         self,
-        dependence: Dependence,
+        hazard: Hazard,
         first: Instruction<'_>,
         i: usize,
         second: Instruction<'_>,
         j: usize,
     ) -> Option<Distance> {
-        let cell = self.cell_of(dependence, first.opcode, i, second.opcode, j).unwrap_or(GENERAL);
+        let cell = self.cell_of(hazard, first.opcode, i, second.opcode, j).unwrap_or(GENERAL);
         let (distance, is_fixed, asks) = match cell.checked_sub(OTHER) {
             None => (plain(cell), true, cell >= ASKS),
             Some(at) => match self.quick()?.others.get(at).filter(|_| cell != GENERAL) {
-                None => return self.derived(dependence, first, i, second, j),
+                None => return self.derived(hazard, first, i, second, j),
                 Some(&[min, max, flags]) => {
                     let protection = Protection::from_field(flags as usize & 3);
                     (Distance { min, max, protection }, flags & 4 != 0, flags & 8 != 0)
@@ -298,27 +270,27 @@ impl<'t> Cpu<'t> {
         if first.is_bare && second.is_bare {
             return Some(distance);
         }
-        if !is_fixed || asks && !dependence.is_usual(first, second) {
-            return self.derived(dependence, first, i, second, j);
+        if !is_fixed || asks && !hazard.is_usual(first, second) {
+            return self.derived(hazard, first, i, second, j);
         }
         // A unit changes nothing, if the instruction can run on it.
         self.runnable(first).and(self.runnable(second)).map(|_| distance)
     }
 
     /// `None` also on a unit that it names only in cases that cannot occur.
-    fn runnable<'a>(self, instruction: Instruction<'a>) -> Option<Subject<'t, 'a>> {
-        let subject = self.subject(instruction)?;
+    fn runnable<'a>(self, instruction: Instruction<'a>) -> Option<Resolved<'t, 'a>> {
+        let resolved = self.resolve(instruction)?;
         let mut has_case = instruction.unit.is_none();
         if !has_case {
-            subject.each_possible_case(&mut |_| has_case = true);
+            resolved.each_possible_case(&mut |_| has_case = true);
         }
-        has_case.then_some(subject)
+        has_case.then_some(resolved)
     }
 
     /// The general way, by which the compiler has filled the matrices.
     pub(crate) fn derived(
         self,
-        dependence: Dependence,
+        hazard: Hazard,
         first: Instruction<'_>,
         i: usize,
         second: Instruction<'_>,
@@ -328,16 +300,12 @@ impl<'t> Cpu<'t> {
         const WRITES: usize = AccessRow::WRITES;
         let first = self.runnable(first)?;
         let second = self.runnable(second)?;
-        match dependence {
-            Dependence::Flow if first.can(i, WRITES) && second.can(j, READS) => {
-                first.flow_bounds(i, &second, j)
-            }
-            Dependence::Output if first.can(i, WRITES) && second.can(j, WRITES) => {
+        match hazard {
+            Hazard::Flow if first.can(i, WRITES) && second.can(j, READS) => first.flow_bounds(i, &second, j),
+            Hazard::Output if first.can(i, WRITES) && second.can(j, WRITES) => {
                 first.output_bounds(i, &second, j)
             }
-            Dependence::Anti if first.can(i, READS) && second.can(j, WRITES) => {
-                first.anti_bounds(i, &second, j)
-            }
+            Hazard::Anti if first.can(i, READS) && second.can(j, WRITES) => first.anti_bounds(i, &second, j),
             _ => return None,
         }
         .finish()

@@ -1,11 +1,12 @@
 //! Turns a behavior, with what is known of the operands, into requests for resources.
 
-use super::behaviors::Subject;
 use super::host::Word;
 use super::instruction::Value;
 use super::outcome::Conflict;
+use super::resolution::Resolved;
 use super::rows::{AttributeRow, BodyRow, ClaimRow, ConstraintRow, FusRow, Tables, optional};
-use super::scoreboard::{Fill, Layout};
+use super::scoreboard::Layout;
+use super::width::Fill;
 
 /// A need for `count` consecutive members of a list, for some cycles.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -107,7 +108,7 @@ pub(crate) struct Ports {
     passed: u64,
 }
 
-impl Subject<'_, '_> {
+impl Resolved<'_, '_> {
     /// The most micro-ops that the behavior can have, and its group flags. `None` if the caller
     /// should have supplied the count.
     #[inline]
@@ -242,13 +243,7 @@ impl Subject<'_, '_> {
                 _ => slots.each_member().try_for_each(&mut *sink)?,
             }
         }
-        let (rest, declared) =
-            (tables.rests.row(body.rest), Request { base: layout.first_resource, ..blank });
-        if rest.choices != 0 {
-            self.claims(body, declared, &mut 0, sink)?;
-        } else if rest.claims != 0 {
-            self.own_claims(rest.claims, declared, sink)?;
-        }
+        self.declared_requests(body, Request { base: layout.first_resource, ..blank }, sink)?;
         if !strict && cpu.has_unbuffered_units == 0 {
             return Ok(());
         }
@@ -264,6 +259,22 @@ impl Subject<'_, '_> {
             });
             if cycles == 0 { Ok(()) } else { sink(assigned.map_or(request, |unit| request.of_unit(unit.0))) }
         })
+    }
+
+    /// Those for the resources that the description declares.
+    #[inline]
+    pub(crate) fn declared_requests(
+        &self,
+        body: BodyRow,
+        blank: Request,
+        sink: &mut impl Sink,
+    ) -> Result<(), Conflict> {
+        let rest = self.cpu.tables.rests.row(body.rest);
+        if rest.choices == 0 {
+            self.own_claims(rest.claims, blank, sink)
+        } else {
+            self.claims(body, blank, &mut 0, sink)
+        }
     }
 
     /// `choices` counts the choices of unknown outcome so far.

@@ -364,7 +364,7 @@ impl NodeRow {
     pub const NON_ZERO: usize = 17;
     /// The count `a`.
     pub const OPERAND_COUNT: usize = 18;
-    /// The predicate's name `a` and the C++ `b`.
+    /// The predicate's name `a`, and the C++ on a `MachineInstr` and on an `MCInst`, `b` and `c`.
     pub const OPAQUE: usize = 19;
     /// As `EQUALS` and `IS_REGISTER`.
     pub const BELOW: usize = 20;

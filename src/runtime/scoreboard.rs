@@ -1,54 +1,10 @@
 //! The cells that earlier cycles have committed: a ring of rows, one for each cycle.
 //!
-//! A row is a word for the micro-ops issued in it, a bit for each resource, and, on a CPU with weak
+//! A row is a word for the micro-ops that are carried into it, a bit for each resource, and, on a CPU with weak
 //! claims, a second bit for each that is held only weakly.
 
 use super::cpu::Cpu;
-use super::rows::FusRow;
-
-/// How full a cycle is.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) struct Fill {
-    pub micro_ops: u32,
-    /// The `BEGIN_GROUP` and `END_GROUP` flags of the instructions in it, and the two below.
-    pub flags: u32,
-}
-
-impl Fill {
-    /// It has an instruction, and each goes before those that are there.
-    const BACKWARD: u32 = 1 << 30;
-    /// Going backward: the last has no micro-op, and so needs a cycle that is not yet full.
-    const ENDS_FREE: u32 = 1 << 31;
-
-    /// One instruction's, for a scheduler that adds each before the others.
-    pub fn backward(self) -> Fill {
-        let free = if self.micro_ops == 0 { Fill::ENDS_FREE } else { 0 };
-        Fill { flags: self.flags | Fill::BACKWARD | free, ..self }
-    }
-
-    #[inline]
-    pub fn is_grouped_against(self, next: Fill) -> bool {
-        let clash = |first: Fill, second: Fill| {
-            first.flags & FusRow::END_GROUP as u32 != 0
-                || second.flags & FusRow::BEGIN_GROUP as u32 != 0 && first.micro_ops != 0
-        };
-        if self.flags & Fill::BACKWARD == 0 { clash(self, next) } else { clash(next, self) }
-    }
-
-    /// With one more instruction, if it may join.
-    #[inline]
-    pub fn join(self, next: Fill, width: u32) -> Option<Fill> {
-        let micro_ops = self.micro_ops.saturating_add(next.micro_ops);
-        let mut flags = self.flags | next.flags;
-        let fits = if self.flags & Fill::BACKWARD == 0 {
-            self.micro_ops == 0 || self.micro_ops < width && micro_ops <= width
-        } else {
-            flags &= self.flags | !Fill::ENDS_FREE;
-            next.micro_ops == 0 || micro_ops < width || micro_ops == width && flags & Fill::ENDS_FREE == 0
-        };
-        (fits && !self.is_grouped_against(next)).then_some(Fill { micro_ops, flags })
-    }
-}
+use super::width::Fill;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Layout {
@@ -84,15 +40,10 @@ impl Cpu<'_> {
 pub(crate) struct Scoreboard<S> {
     pub words: S,
     pub layout: Layout,
+    /// In a modulo table, the interval.
     pub rows: u32,
     /// The row of the current cycle.
     pub head: u32,
-    /// Whether cycles are taken modulo the number of rows.
-    pub modulo: bool,
-    /// Whether each step goes to the cycle before.
-    pub backward: bool,
-    /// Going backward: how far ahead the nearest cycle with an instruction is, and how full.
-    pub next: Option<(u32, Fill)>,
 }
 
 impl<S: AsRef<[u64]> + AsMut<[u64]>> Scoreboard<S> {
@@ -135,39 +86,16 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Scoreboard<S> {
         words[at] |= bit;
     }
 
+    /// What earlier cycles have left for the current one.
     #[inline]
-    pub fn fill(&self, phase: u32) -> Fill {
-        let word = self.words.as_ref().get(self.row(phase)).copied().unwrap_or(0);
-        Fill { micro_ops: word as u32, flags: (word >> 32) as u32 }
+    pub fn carried(&self) -> Fill {
+        Fill { micro_ops: self.words.as_ref().get(self.row(0)).map_or(0, |&word| word as u32), flags: 0 }
     }
 
     #[inline]
-    pub fn set_fill(&mut self, phase: u32, fill: Fill) {
-        let at = self.row(phase);
-        self.words.as_mut()[at] = u64::from(fill.flags) << 32 | u64::from(fill.micro_ops);
-    }
-
-    /// The micro-ops that an instruction wider than the machine leaves for each following cycle.
-    pub fn spill(fill: Fill, width: u32) -> impl Iterator<Item = (u32, u32)> {
-        (1..fill.micro_ops.div_ceil(width))
-            .map(move |phase| (phase, (fill.micro_ops - phase * width).min(width)))
-    }
-
-    /// In modulo form the following cycles may be in use already.
-    #[inline]
-    pub fn has_room_for_spill(&self, fill: Fill, width: u32) -> bool {
-        let fits = |(phase, micro_ops): (u32, u32)| {
-            let later = self.fill(phase);
-            phase < self.rows
-                && later.micro_ops + micro_ops <= width
-                && later.flags & FusRow::BEGIN_GROUP as u32 == 0
-        };
-        let leaves_room = |(distance, next): (u32, Fill)| {
-            let micro_ops = fill.micro_ops.saturating_sub(distance.saturating_mul(width));
-            next.join(Fill { micro_ops, flags: 0 }, width).is_some()
-        };
-        fill.micro_ops <= width
-            || self.next.is_none_or(leaves_room) && (!self.modulo || Self::spill(fill, width).all(fits))
+    pub fn set_carried(&mut self, fill: Fill) {
+        let at = self.row(0);
+        self.words.as_mut()[at] = fill.micro_ops.into();
     }
 
     /// Whether the cycles ahead are taken in the same way.
@@ -179,18 +107,22 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Scoreboard<S> {
         })
     }
 
-    /// Moves on by a cycle, forgetting the current one unless it comes round again.
+    /// Forgets the current cycle, and moves to the next.
     #[inline]
-    pub fn step(&mut self) {
-        if self.backward {
-            self.head = self.head.checked_sub(1).unwrap_or(self.rows - 1);
-            let start = self.row(0);
-            return self.words.as_mut()[start..start + self.layout.stride].fill(0);
-        }
-        if !self.modulo {
-            let (start, stride) = (self.row(0), self.layout.stride);
-            self.words.as_mut()[start..start + stride].fill(0);
-        }
+    pub fn step_forward(&mut self) {
+        self.clear_current();
         self.head = if self.head + 1 == self.rows { 0 } else { self.head + 1 };
+    }
+
+    /// Moves to the cycle before, which nothing has claimed yet.
+    pub fn step_back(&mut self) {
+        self.head = self.head.checked_sub(1).unwrap_or(self.rows - 1);
+        self.clear_current();
+    }
+
+    #[inline]
+    fn clear_current(&mut self) {
+        let start = self.row(0);
+        self.words.as_mut()[start..start + self.layout.stride].fill(0);
     }
 }

@@ -136,7 +136,7 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'_, S, N> {
                 let is_wanted = |resource: usize| wanted[resource / 64] >> (resource % 64) & 1 != 0;
                 // A modulo table's rows are mostly independent, and searching them together would multiply the work.
                 let meets = |open: usize| self.variables[open].open && self.compete(open, other);
-                self.each_resource(other, is_wanted) && (self.row.is_none() || (0..=seed).any(meets))
+                self.each_resource(other, is_wanted) && (!self.mode.is_modulo() || (0..=seed).any(meets))
             };
             next = (0..seed).find(|&other| {
                 let Variable { open, affects_width, .. } = self.variables[other];
@@ -149,13 +149,17 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'_, S, N> {
     /// Visits what a variable could claim, until `stop` says so.
     #[inline]
     fn each_resource(&self, variable: usize, mut stop: impl FnMut(usize) -> bool) -> bool {
-        let mut requests = self.ways_of(variable).iter().flat_map(|way| &self.requests[way.requests.range()]);
-        requests.any(|request| {
+        self.requests_of(variable).any(|request| {
             request
                 .members(self.cpu.tables)
                 .iter()
                 .any(|&member| stop(request.base as usize + member as usize))
         })
+    }
+
+    #[inline]
+    pub fn requests_of(&self, variable: usize) -> impl Iterator<Item = &Request> {
+        self.ways_of(variable).iter().flat_map(|way| &self.requests[way.requests.range()])
     }
 
     #[inline]

@@ -90,6 +90,11 @@ impl Pipeline {
         Terms { write, read: self.first_execute, forward: 0, bypass: None }
     }
 
+    /// The latency of a write in `phase`. It is negative for one well before the first execute phase.
+    pub fn latency(self, phase: i64) -> i64 {
+        self.unread::<()>(phase).sum()
+    }
+
     /// The terms from a write to a read; `read` is `None` if no rule mentions the operand.
     /// Gives `None` where the rules of itineraries put the writer's default latency in their place.
     pub fn derive<T: Tags + ?Sized>(

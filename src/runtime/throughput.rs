@@ -21,7 +21,7 @@ impl Cpu<'_> {
             let outcome = self.hazards().issue(instruction);
             matches!(outcome, Err(Conflict::Port { .. } | Conflict::Resource { .. } | Conflict::Unit))
         };
-        self.subject(instruction).is_some_and(|subject| subject.behaviors().next().is_some())
+        self.resolve(instruction).is_some_and(|resolved| resolved.behaviors().next().is_some())
             && (instruction.is_bare || !is_refused())
     }
 
@@ -36,20 +36,20 @@ impl Cpu<'_> {
         if self.row().is_from_llvm != 0 {
             return Some(formula);
         }
-        let subject = self.subject(instruction)?;
+        let resolved = self.resolve(instruction)?;
         let tables = self.tables;
         let mut least_micro_ops = u32::MAX;
         let mut can_block = false;
         let mut first_rules = None;
         let mut has_other_rules = false;
-        for body in subject.behaviors_or_nothing() {
+        for body in resolved.behaviors_or_nothing() {
             let rules = (body.fus, tables.rests.row(body.rest).choices);
             has_other_rules |= *first_rules.get_or_insert(rules) != rules;
-            least_micro_ops = least_micro_ops.min(subject.fill(body)?.micro_ops);
-            can_block |= body.unit != 0 || subject.fill(body)?.flags != 0;
-            subject.parts(body, true, &mut |part, _| can_block |= tables.rests.row(part.rest).claims != 0);
+            least_micro_ops = least_micro_ops.min(resolved.fill(body)?.micro_ops);
+            can_block |= body.unit != 0 || resolved.fill(body)?.flags != 0;
+            resolved.parts(body, true, &mut |part, _| can_block |= tables.rests.row(part.rest).claims != 0);
             let kinds = self.row().kinds;
-            _ = subject.occupancy(body, &mut |kind, _, _| {
+            _ = resolved.occupancy(body, &mut |kind, _, _| {
                 can_block |=
                     tables.kinds.nth(kinds, kind).is_some_and(|kind| optional(kind.buffer) == Some(0));
                 Ok(())

@@ -1,6 +1,7 @@
 //! A function's control flow and its loops, one node for each instruction.
 
-use super::assembly::{Function, Instruction, hexadecimal, register};
+use super::assembly::register;
+use super::assembly::{Function, Transfer, hexadecimal};
 use crate::code::loops::{self, Loop};
 use crate::id::Map;
 
@@ -10,37 +11,6 @@ pub struct Flow {
     /// The branches whose target the listing does not show.
     pub unresolved: Vec<usize>,
     pub loops: Vec<Loop>,
-}
-
-#[derive(PartialEq)]
-pub enum Transfer {
-    Next,
-    Call,
-    Branch,
-    Jump,
-    Indirect,
-    Leave,
-}
-
-impl Instruction<'_> {
-    pub fn transfer(&self) -> Transfer {
-        const BRANCHES: &str = "beq bne blt bge bltu bgeu beqz bnez blez bgez bltz bgtz bgt ble bgtu bleu";
-        let registers: Vec<u32> =
-            self.operands.iter().filter_map(|operand| register(operand.split(' ').next()?)).collect();
-        match (self.mnemonic, &registers[..]) {
-            ("ret" | "tail" | "mret" | "sret" | "unimp" | "cm.popret" | "cm.popretz", _) => Transfer::Leave,
-            ("jr", [1]) | ("jalr", [0, 1]) => Transfer::Leave,
-            ("jr", _) | ("jalr", [0, ..]) => Transfer::Indirect,
-            ("j", _) | ("jal", [0, ..]) => Transfer::Jump,
-            ("jal" | "jalr" | "call", _) => Transfer::Call,
-            (mnemonic, _)
-                if mnemonic.starts_with('b') && BRANCHES.split(' ').any(|branch| branch == mnemonic) =>
-            {
-                Transfer::Branch
-            }
-            _ => Transfer::Next,
-        }
-    }
 }
 
 enum Target {

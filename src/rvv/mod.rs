@@ -7,6 +7,7 @@ mod disassembly;
 mod flow;
 mod liveness;
 mod mnemonics;
+mod reading;
 pub mod register_file;
 pub mod spills;
 mod strides;

@@ -1,8 +1,10 @@
 //! Finds vector spills and reloads: stores and loads of a fixed slot, through a pointer that derives from `sp`.
 
-use super::assembly::{self, Function, Instruction, register};
-use super::flow::{Flow, Transfer};
+use super::assembly::Transfer;
+use super::assembly::{Function, Instruction, register};
+use super::flow::Flow;
 use super::liveness::live_registers;
+use super::reading;
 use super::{disassembly, strides};
 use crate::diagnostic::wording::{count, list};
 use serde::Serialize;
@@ -20,7 +22,7 @@ pub struct Counts {
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-enum Place {
+enum Location {
     Inner,
     OuterLoop,
     Outside,
@@ -33,7 +35,7 @@ struct Access {
     line: usize,
     kind: &'static str,
     registers: u32,
-    place: Place,
+    place: Location,
     text: String,
     #[serde(skip)]
     at: usize,
@@ -127,9 +129,9 @@ impl Instruction<'_> {
 pub fn analyze(text: &str) -> Result<Vec<Report>, String> {
     let mut text = plain(text);
     if !disassembly::is_disassembly(&text) {
-        text = assembly::without_block_comments(&text);
+        text = reading::without_block_comments(&text);
     }
-    Ok(assembly::read(&text)?.iter().map(report).collect())
+    Ok(reading::read(&text)?.iter().map(report).collect())
 }
 
 /// Ends every line with `\n`, and drops the colours that objdump can add.
@@ -180,11 +182,11 @@ fn report(function: &Function) -> Report {
                     .is_some_and(|base| stack[at] >> base & 1 == 1)
         })?;
         let place = match (home[at].map(|index| flow.loops[index].innermost), next_of(&flow.unresolved, at)) {
-            (Some(true), _) => Place::Inner,
+            (Some(true), _) => Location::Inner,
             // A hidden loop that holds a known one is not innermost.
-            (_, Some(branch)) if next_of(&looped, at).is_none_or(|known| known > branch) => Place::Unknown,
-            (Some(false), _) => Place::OuterLoop,
-            (None, _) => Place::Outside,
+            (_, Some(branch)) if next_of(&looped, at).is_none_or(|known| known > branch) => Location::Unknown,
+            (Some(false), _) => Location::OuterLoop,
+            (None, _) => Location::Outside,
         };
         Some(Access {
             line: instruction.line,
@@ -209,7 +211,7 @@ fn report(function: &Function) -> Report {
             own: Counts::of(within.iter().filter(|access| home[access.at] == Some(index))),
         }
     });
-    let is_inner = |access: &&Access| matches!(access.place, Place::Inner | Place::Unknown);
+    let is_inner = |access: &&Access| matches!(access.place, Location::Inner | Location::Unknown);
     let undecoded_lines: Vec<usize> = code
         .iter()
         .filter(|instruction| instruction.is_undecoded())

@@ -2,6 +2,7 @@
 
 use crate::code::line::Line;
 use crate::diagnostic::{Code, Diagnostic, wording};
+use crate::runtime::resolution::Resolved;
 use crate::runtime::{Conflict, Cpu, Hazards, Resource};
 
 pub type Recognizer<'t> = Hazards<'t, Vec<u64>>;
@@ -11,8 +12,26 @@ pub fn resource_name(cpu: Cpu, resource: Resource) -> String {
     format!("{kind}`{}`", cpu.resource_name(resource).unwrap_or_default())
 }
 
+/// The instruction, if the values that its phases need are known.
+pub fn resolve<'a>(cpu: Cpu<'a>, line: &'a Line) -> Result<(Resolved<'a, 'a>, u32), Box<Diagnostic>> {
+    const MOST_WORDS: usize = 1 << 22;
+    let depth = cpu.depth(line.instruction()).filter(|&depth| cpu.scoreboard_words(depth) <= MOST_WORDS);
+    cpu.resolve(line.instruction()).zip(depth).ok_or_else(|| unknown_phase(line, Code::Listing))
+}
+
+pub fn unknown_phase(line: &Line, code: Code) -> Box<Diagnostic> {
+    let error = Diagnostic::new(code, line.span, "this instruction's timing cannot be worked out");
+    Box::new(error.note("an operand that decides a phase must be a number, and must give a phase that is neither negative nor vast"))
+}
+
+/// An idle machine that sees `depth` cycles ahead. A busy unit is busy, whether or not it has a buffer.
+pub fn recognizer(cpu: Cpu<'_>, depth: u32) -> Option<Recognizer<'_>> {
+    Some(cpu.hazards_in(vec![0; cpu.scoreboard_words(depth.max(1))])?.strict())
+}
+
 /// `None` if the packet fits on the idle machine of `hazards`.
-pub fn fault(cpu: Cpu, mut hazards: Recognizer, packet: &[&Line]) -> Option<Diagnostic> {
+pub fn fault(cpu: Cpu, hazards: &mut Recognizer, packet: &[&Line]) -> Option<Diagnostic> {
+    hazards.clear();
     let (line, conflict) =
         packet.iter().find_map(|line| Some((line, hazards.issue(line.instruction()).err()?)))?;
     let error = |message: String| Diagnostic::new(Code::IllegalPacket, line.span, message);

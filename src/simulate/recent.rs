@@ -3,11 +3,12 @@
 //! Each piece of a register lists those that have touched it. A later write of the piece depends on them, and
 //! every later access on that write; so once the chain of writes has put enough cycles between, they are dropped.
 
-use super::dependence::pieces;
+use super::dependence::{has_claim, pieces};
 use crate::code::line::Line;
 use crate::id::Map;
+use crate::runtime::resolution::Resolved;
 use crate::runtime::rows::ClaimRow;
-use crate::runtime::{Cpu, Protection, Value};
+use crate::runtime::{Protection, Value};
 
 /// Regions are scheduled one after another, so no more than this many can still be in flight.
 const MOST_KEPT: usize = 512;
@@ -21,23 +22,19 @@ struct Touch {
     is_covered: bool,
 }
 
-pub struct Recent<'t> {
-    cpu: Cpu<'t>,
+#[derive(Default)]
+pub struct Recent {
     by_piece: Map<Value, Vec<Touch>>,
     /// Those with a `res`.
     reserving: Vec<usize>,
 }
 
-impl<'t> Recent<'t> {
-    pub fn new(cpu: Cpu<'t>) -> Self {
-        Recent { cpu, by_piece: Map::default(), reserving: Vec::new() }
-    }
-
+impl Recent {
     /// In program order.
     pub fn candidates(&self, line: &Line) -> Vec<usize> {
         let mut found = Vec::new();
         for (operands, writes) in [(&line.reads, false), (&line.writes, true)] {
-            for piece in operands.iter().flat_map(|operand| pieces(&line.registers, operand)) {
+            for piece in operands.iter().flat_map(|operand| pieces(line, operand)) {
                 if let Some(touches) = self.by_piece.get(&piece) {
                     match writes {
                         true => found.extend(touches.iter().map(|touch| touch.at)),
@@ -48,28 +45,27 @@ impl<'t> Recent<'t> {
                 }
             }
         }
-        if self.cpu.has_claim(line.instruction(), ClaimRow::HOLD) {
-            found.extend(self.reserving.iter().rev().take(MOST_KEPT));
-        }
+
         found.sort_unstable();
         found.dedup();
         found
     }
 
+    /// Those for which an instruction may have to hold.
+    pub fn reserving(&self, resolved: &Resolved) -> &[usize] {
+        let kept = if has_claim(resolved, ClaimRow::HOLD) { MOST_KEPT } else { 0 };
+        &self.reserving[self.reserving.len().saturating_sub(kept)..]
+    }
+
     /// `edges` are the line's dependences, each with its distance.
-    pub fn add(&mut self, at: usize, line: &Line, edges: &[(usize, u32)]) {
-        let cpu = self.cpu;
-        let instruction = line.instruction();
-        let is_exposed = cpu.protection() != Protection::Protected;
-        let depth = if is_exposed { cpu.depth(instruction).unwrap_or(u32::MAX) } else { 0 };
-        // Forwarding can add to a distance, though never more than a result's bound shows.
-        let bounds = line.writes.iter().filter_map(|write| cpu.result_bound(instruction, write.index));
-        let bound = if is_exposed { bounds.map(|bound| bound.max).max().unwrap_or(0) } else { 0 };
-        let reach = u64::from(depth) + u64::from(bound) + u64::from(cpu.longest_stated());
+    pub fn add(&mut self, at: usize, line: &Line, resolved: &Resolved, edges: &[(usize, u32)]) {
+        let is_exposed = resolved.cpu.protection() != Protection::Protected;
+        let depth = if is_exposed { resolved.cpu.depth(resolved.instruction).unwrap_or(u32::MAX) } else { 0 };
+        let reach = u64::from(depth) + resolved.cpu.longest_wait_after_finish();
         let gap = |earlier: usize| {
             edges.iter().filter(|edge| edge.0 == earlier).map(|edge| u64::from(edge.1)).max()
         };
-        for piece in line.writes.iter().flat_map(|write| pieces(&line.registers, write)) {
+        for piece in line.writes.iter().flat_map(|write| pieces(line, write)) {
             let touches = self.by_piece.entry(piece).or_default();
             let step = touches.iter().rev().find(|it| it.writes).and_then(|last| gap(last.at)).unwrap_or(0);
             touches.retain_mut(|touch| {
@@ -80,14 +76,14 @@ impl<'t> Recent<'t> {
             });
             touches.push(Touch { at, writes: true, reach, is_covered: false });
         }
-        for piece in line.reads.iter().flat_map(|read| pieces(&line.registers, read)) {
+        for piece in line.reads.iter().flat_map(|read| pieces(line, read)) {
             let touches = self.by_piece.entry(piece).or_default();
             if touches.len() > 2 * MOST_KEPT {
                 touches.retain(|touch| touch.writes || at - touch.at < MOST_KEPT);
             }
             touches.push(Touch { at, writes: false, reach, is_covered: false });
         }
-        if cpu.has_claim(instruction, ClaimRow::RES) {
+        if has_claim(resolved, ClaimRow::RES) {
             self.reserving.push(at);
         }
     }

@@ -1,12 +1,12 @@
-//! A list scheduler, built only on the public queries.
+//! A list scheduler.
 //!
 //! Addresses are not compared and branches are not followed, so nothing moves across a label, or
 //! across an instruction that may do more than load and write its results.
 
-use super::dependence::{Dependence, dependences};
+use super::dependence::{self, Dependence, Kind};
 use super::legality::Recognizer;
-use super::packets::Run;
 use super::recent::Recent;
+use super::run::Run;
 use crate::code::line::Line;
 use crate::code::listing::Packet;
 use crate::id::Set;
@@ -38,7 +38,7 @@ struct Node {
 /// The cycles from a delayed branch's issue until it takes effect; 0 for any other instruction.
 fn branch_delay(cpu: Cpu, line: &Line) -> u32 {
     let writes = line.writes.iter().filter(|_| line.may_branch());
-    let delays = writes.filter_map(|write| cpu.result_latency(line.instruction(), write.index));
+    let delays = writes.filter_map(|write| cpu.result_latency(line.instruction(), write.timed_by?));
     delays.filter(|delay| delay.protection == Protection::Hard).map(|delay| delay.max).max().unwrap_or(0)
 }
 
@@ -52,17 +52,16 @@ fn graph(cpu: Cpu, lines: &[&Line], order: Order) -> Vec<Node> {
     let mut nodes: Vec<Node> = lines.iter().map(|_| Node::default()).collect();
     // The last instruction that nothing crosses, and how far behind it the others stay.
     let mut barrier: Option<(usize, u32)> = None;
-    let mut recent = Recent::new(cpu);
+    let resolved: Vec<_> = lines.iter().filter_map(|line| cpu.resolve(line.instruction())).collect();
+    let mut recent = Recent::default();
     for (at, line) in lines.iter().enumerate() {
-        let found = dependences(cpu, line, recent.candidates(line).into_iter().map(|at| (at, lines[at])));
-        let distance = |dependence: &Dependence| {
-            dependence.distance(cpu, lines[dependence.on].instruction(), line.instruction())
-        };
-        let mut edges: Vec<_> = found
-            .iter()
-            .map(|dependence| (dependence.on, distance(dependence).map_or(1, |distance| distance.max)))
-            .collect();
-        recent.add(at, line, &edges);
+        let mut found =
+            dependence::dependences(line, recent.candidates(line).into_iter().map(|at| (at, lines[at])));
+        found.extend(recent.reserving(&resolved[at]).iter().map(|&on| Dependence { on, kind: Kind::Hold }));
+        let edge =
+            |Dependence { on, kind }| Some((on, kind.distance(lines[on], &resolved[on], &resolved[at])?.max));
+        let mut edges: Vec<_> = found.into_iter().filter_map(edge).collect();
+        recent.add(at, line, &resolved[at], &edges);
         edges.extend(barrier);
         edges.extend((order == Order::Kept && at > 0).then(|| (at - 1, 1)));
         let (start, is_labeled) = (barrier.map_or(0, |(at, _)| at), !line.labels.is_empty());
@@ -74,7 +73,7 @@ fn graph(cpu: Cpu, lines: &[&Line], order: Order) -> Vec<Node> {
         edges.into_iter().for_each(|(from, cycles)| nodes[from].successors.push((at, cycles)));
     }
     for at in (0..nodes.len()).rev() {
-        let own = cpu.latency(lines[at].instruction()).unwrap_or(1).into();
+        let own = dependence::latency(&resolved[at], lines[at]).unwrap_or(1).into();
         nodes[at].height = nodes[at]
             .successors
             .iter()
@@ -86,13 +85,13 @@ fn graph(cpu: Cpu, lines: &[&Line], order: Order) -> Vec<Node> {
 
 /// `lines` is a sequential program, each of whose instructions can issue alone. Where the pipeline
 /// does not stall, idle cycles are filled with `filler`, or left as empty packets.
-pub fn schedule(
+pub fn schedule<'m>(
     cpu: Cpu,
     mut hazards: Recognizer,
-    lines: &[&Line],
-    filler: Option<&Line>,
+    lines: &[&Line<'m>],
+    filler: Option<&Line<'m>>,
     order: Order,
-) -> Vec<Packet> {
+) -> Vec<Packet<'m>> {
     let (mut nodes, mut packets) = (graph(cpu, lines, order), Vec::new());
     let exposed = cpu.protection() != Protection::Protected;
     let mut available: BTreeSet<_> = (0..)

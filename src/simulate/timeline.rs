@@ -1,6 +1,6 @@
 //! A simulated run as a table, a cycle-by-cycle timeline, and JSON.
 
-use super::packets::{Issued, Run};
+use super::run::{Issued, Run};
 use crate::diagnostic::wording;
 use crate::runtime::Cpu;
 use serde_json::{Value, json};
@@ -49,7 +49,7 @@ pub fn text(cpu: Cpu, run: &Run) -> String {
     let mut text = String::new();
     for (at, row) in rows.iter().enumerate() {
         for stall in at.checked_sub(1).into_iter().flat_map(|at| &run.issued[at].stalls) {
-            _ = writeln!(text, "{:1$}  stall {2}: {3}", "", line + cycle + 2, stall.cycles, stall.cause);
+            _ = writeln!(text, "{:1$}  stall {2}: {3}", "", line + cycle + 2, stall.cycles, stall.text(cpu));
         }
         _ = writeln!(
             text,
@@ -109,13 +109,13 @@ pub fn json(cpu: Cpu, run: &Run) -> Value {
         let claims = issued.claims.iter().map(|claim| json!({"resource": cpu.resource_name(claim.resource), "cycle": issued.cycle + u64::from(claim.phase), "cycles": claim.cycles}));
         json!({
             "line": issued.line.number,
-            "name": cpu.family().opcode_name(issued.line.opcode),
+            "name": issued.line.target.model.instruction_name(issued.line.id),
             "issue": issued.cycle,
             "latency": issued.latency,
             "unit": issued.unit.and_then(|unit| cpu.unit_name(unit)),
             "slots": slots(cpu, issued),
             "claims": claims.collect::<Value>(),
-            "stalls": issued.stalls.iter().map(|stall| json!({"cycles": stall.cycles, "cause": stall.cause, "line": stall.line})).collect::<Value>(),
+            "stalls": issued.stalls.iter().map(|stall| json!({"cycles": stall.cycles, "cause": stall.text(cpu), "line": stall.line()})).collect::<Value>(),
         })
     });
     json!({"format": 1, "cpu": cpu.name(), "instructions": instructions.collect::<Value>(), "cycles": run.total(), "issue_cycles": run.issue_cycles, "stalled": run.stalled()})

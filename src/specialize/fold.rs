@@ -104,7 +104,7 @@ impl<'a> Folder<'a> {
         Some(match check {
             Check::IsRegister(operand) => match self.operand(operand)? {
                 (index, Some(Type::Class(_))) if self.is_for_llc => open(Check::IsRegister(index)),
-                (index, Some(Type::Operand(_))) if self.is_for_llc && self.program.is_imported => {
+                (index, Some(Type::Operand(_))) if self.is_for_llc && self.program.target.is_imported => {
                     open(Check::IsRegister(index))
                 }
                 (_, Some(ty)) => Folded::Known(!matches!(ty, Type::Operand(_))),
@@ -138,9 +138,8 @@ impl<'a> Folder<'a> {
                 open(Check::OperandCount(count))
             }
             &Check::OperandCount(count) => Folded::Known(count as usize == self.shape.leaves.len()),
-            &Check::Opaque(predicate, Opaque::Code(code))
-                if self.takes_reference(&self.program.names[code]) =>
-            {
+            // LLVM gives `MI` to a `TIIPredicate` as a reference, and to other C++ as a pointer.
+            &Check::Opaque(predicate, Opaque::Code(code)) if self.is_in_method => {
                 open(Check::Opaque(predicate, Opaque::ReferenceCode(code)))
             }
             &Check::Opaque(predicate, opaque) => open(Check::Opaque(predicate, opaque)),
@@ -149,22 +148,10 @@ impl<'a> Folder<'a> {
 
     /// An `MCInst` has no implicit operands.
     fn fewest_operands(self) -> usize {
-        self.shape.leaves.iter().filter(|leaf| !(self.program.is_imported && leaf.is_implicit())).count()
-    }
-
-    /// LLVM gives `MI` to a `TIIPredicate` as a reference, and to other C++ as a pointer. How the code
-    /// itself uses it counts first, since descriptions have long had the one inside the other.
-    fn takes_reference(self, code: &str) -> bool {
-        let is_word = |character: char| character.is_alphanumeric() || character == '_';
-        for (at, _) in code.match_indices("MI").filter(|&(at, _)| !code[..at].ends_with(is_word)) {
-            let after = code[at + "MI".len()..].trim_start();
-            if after.starts_with('.') {
-                return true;
-            }
-            if after.starts_with("->") || code[..at].ends_with('*') {
-                return false;
-            }
-        }
-        self.is_in_method
+        self.shape
+            .leaves
+            .iter()
+            .filter(|leaf| !(self.program.target.is_imported && leaf.is_implicit()))
+            .count()
     }
 }

@@ -31,6 +31,8 @@ pub(super) fn build(cx: &mut Context, id: CpuId) -> Result<Machine, Exhausted> {
     let own_value = |name: Name| own.clone().find(|phase| phase.name.name == name).map(|phase| phase.value);
     let marked = pipelines().flat_map(|pipeline| &pipeline.phases).find(|phase| phase.first_execute);
     let lowest = i32::from(phases.values().all(|phase| phase.value != 0));
+    let is_on = |key| Settings { names: &program.names, all: &cpu.settings }.is_on(None, key);
+    let (itineraries, has_verbatim_reads) = (is_on("Itineraries"), is_on("VerbatimReads"));
     let mut machine = Machine {
         cpu: id,
         name: cpu.name,
@@ -43,7 +45,9 @@ pub(super) fn build(cx: &mut Context, id: CpuId) -> Result<Machine, Exhausted> {
         issue_width: 1,
         reorder_buffer: cpu.reorder_buffer.first().map_or(0, |size| size.0),
         out_of_order: Default::default(),
-        itineraries: Settings { names: &program.names, all: &cpu.settings }.is_on(None, "Itineraries"),
+        itineraries,
+        has_verbatim_reads,
+        is_from_llvm: program.is_from_llvm(id),
         slots: IdVec::default(),
         units: IdVec::default(),
         resources: IdVec::default(),

@@ -75,6 +75,7 @@ fn instruction_set(program: &Program) -> Model {
         names: program.names.clone(),
         family: program.family,
         settings: program.settings.clone(),
+        target: program.target.clone(),
         registers: program.registers.clone(),
         register_traits: program.register_traits.clone(),
         traits: program.traits.clone(),

@@ -5,7 +5,7 @@ use crate::diagnostic::Diagnostics;
 use crate::model::{Bypass, CpuId};
 use crate::resolve::Program;
 use crate::syntax::ast::{self, Count, Expr, ExprKind, Header, ResourceShape};
-use crate::syntax::formula::{Evaluator, Known, Numbers, Open, Place};
+use crate::syntax::formula::{Evaluator, Known, Numbers, Open, Quantity};
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -116,15 +116,15 @@ impl<'a> Filler<'a> {
         }
         let mut rule = ast::Rule { phase: self.phase(cx, &written.phase), ..ast::Rule::clone(written) };
         for (at, claim) in written.claims.iter().enumerate() {
-            rule.open.extend(counted(claim).map(|formula| Open { place: Place::Count(at), formula }));
+            rule.open.extend(counted(claim).map(|formula| Open { place: Quantity::Count(at), formula }));
         }
         for open in std::mem::take(&mut rule.open) {
             let value = self.settle(cx, &open);
             match open.place {
-                Place::Cycles => rule.cycles = value as u32,
-                Place::Copies => rule.repeat.0 = value as u32,
-                Place::Step => rule.repeat.1 = value as u32,
-                Place::Count(at) => rule.claims[at].count = Count::Literal(value as u32),
+                Quantity::Cycles => rule.cycles = value as u32,
+                Quantity::Copies => rule.repeat.0 = value as u32,
+                Quantity::Step => rule.repeat.1 = value as u32,
+                Quantity::Count(at) => rule.claims[at].count = Count::Literal(value as u32),
                 _ => {
                     rule.bypass =
                         rule.bypass.map(|it| Arc::new(Bypass { tags: it.tags.clone(), cycles: value }))
@@ -146,7 +146,7 @@ impl<'a> Filler<'a> {
         for open in std::mem::take(&mut fus.open) {
             let value = self.settle(cx, &open);
             match open.place {
-                Place::Busy(at) => fus.items[at].cycles = value as u32,
+                Quantity::Busy(at) => fus.items[at].cycles = value as u32,
                 _ => fus.micro_ops = value,
             }
         }
@@ -158,7 +158,7 @@ impl<'a> Filler<'a> {
         for open in &written.open {
             let value = self.settle(cx, open) as u32;
             match open.place {
-                Place::Bits => resource.to_mut().bits = Some(value),
+                Quantity::Bits => resource.to_mut().bits = Some(value),
                 _ => resource.to_mut().shape = ResourceShape::Pool(0, value - 1),
             }
         }

@@ -3,8 +3,7 @@
 
 use super::ast::*;
 use super::formula::Numbers;
-use super::generic::FormKind;
-use super::generic::{Expansion, Form, Generic};
+use super::generic::{Constant, Expansion, Form, FormKind, Generic, Reach};
 use super::interner::Interner;
 use super::parts::*;
 use crate::diagnostic::{Code, Diagnostic, Level, LintScope, wording};
@@ -332,4 +331,19 @@ fn is_parsed_once(forms: &[Form], span: Span) -> bool {
         FormKind::Loop(_, body) if span.end <= body.start => true,
         _ => is_parsed_once(&form.inner, span),
     })
+}
+
+impl Builder<'_> {
+    /// Forms are completed from the inside out.
+    pub fn form(&mut self, kind: FormKind, start: u32, end: u32) {
+        let span = self.span(start, end);
+        self.is_generic |= !matches!(kind, FormKind::Cpu { .. });
+        let first_inner = self.forms.partition_point(|earlier| earlier.span.start < span.start);
+        let inner = self.forms.split_off(first_inner);
+        self.forms.push(Form { span, kind, inner });
+    }
+
+    pub fn constant(&mut self, constant: Constant, reach: Reach, start: u32, end: u32) {
+        self.form(FormKind::Constant(constant, reach), start, end);
+    }
 }

@@ -1,20 +1,14 @@
 //! Integer arithmetic on constants and parameters, in 64 bits.
 
-use super::ast::{Expr, ExprKind, Ident, Operator};
+pub use super::expr::Function;
+use super::expr::{Expr, ExprKind};
 use super::{Name, Names};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::id::OrderedMap;
 use crate::limits;
+use crate::model::Operator;
+use crate::source::Ident;
 use crate::source::Span;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Function {
-    Min,
-    Max,
-    Log2,
-    CeilDiv,
-    RoundUp,
-}
 
 impl Function {
     pub const SPELLINGS: [(&str, Function); 5] = [
@@ -145,12 +139,12 @@ impl Evaluator<'_> {
 /// fills in a copy.
 #[derive(Clone, Debug)]
 pub struct Open {
-    pub place: Place,
+    pub place: Quantity,
     pub formula: Expr,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum Place {
+pub enum Quantity {
     Cycles,
     Copies,
     Step,
@@ -164,24 +158,26 @@ pub enum Place {
     Bits,
 }
 
-impl Place {
+impl Quantity {
     /// The value, if it can stand here.
     pub fn admit(self, value: i64, span: Span) -> Result<i32, Box<Diagnostic>> {
         let (what, least, most) = match self {
-            Place::Cycles | Place::Step | Place::Busy(_) => ("this number of cycles", 0, limits::CYCLES),
-            Place::Bypass => ("this number of cycles", i64::MIN, limits::CYCLES),
-            Place::Copies => ("this number of repeats", 1, limits::REPEATS),
-            Place::Count(_) | Place::Bits => ("this count", 0, limits::COUNT),
-            Place::MicroOps => ("this micro-op count", -1, limits::COUNT),
-            Place::PoolSize => ("this pool", 1, limits::RANGE),
+            Quantity::Cycles | Quantity::Step | Quantity::Busy(_) => {
+                ("this number of cycles", 0, limits::CYCLES)
+            }
+            Quantity::Bypass => ("this number of cycles", i64::MIN, limits::CYCLES),
+            Quantity::Copies => ("this number of repeats", 1, limits::REPEATS),
+            Quantity::Count(_) | Quantity::Bits => ("this count", 0, limits::COUNT),
+            Quantity::MicroOps => ("this micro-op count", -1, limits::COUNT),
+            Quantity::PoolSize => ("this pool", 1, limits::RANGE),
         };
         let below = |code, message: &str| Diagnostic::new(code, span, message);
         let error = match self {
             _ if value >= least && value.unsigned_abs() <= most.into() => return Ok(value as i32),
             _ if value >= least => Diagnostic::limit(span, &format!("{what} is too large"), most),
-            Place::Copies => below(Code::Number, &format!("a rule cannot be repeated {value} times")),
-            Place::PoolSize => below(Code::Resource, "a pool needs at least one element"),
-            Place::MicroOps => below(Code::Number, "a micro-op count cannot be negative")
+            Quantity::Copies => below(Code::Number, &format!("a rule cannot be repeated {value} times")),
+            Quantity::PoolSize => below(Code::Resource, "a pool needs at least one element"),
+            Quantity::MicroOps => below(Code::Number, "a micro-op count cannot be negative")
                 .note("only -1 is allowed, for a count that the caller supplies"),
             _ => below(Code::Number, &format!("{what} cannot be negative, but it is {value}")),
         };

@@ -3,11 +3,10 @@
 //! The parser reads a definition that has these twice. The first time it only checks the syntax, and
 //! notes where the forms stand. `elaborate` then writes the tokens out, and has them parsed again.
 
-use super::ast::{Expr, Ident};
-use super::builder::Builder;
+use super::expr::Expr;
 use super::token::Token;
 use crate::id::Map;
-use crate::source::Span;
+use crate::source::{Ident, Span};
 
 /// A top-level definition that cannot be built until all constants are known.
 #[derive(Clone, Debug)]
@@ -104,19 +103,4 @@ pub struct Expansion {
     pub origins: Vec<Span>,
     /// What each `Formula` token stands for, by where it starts.
     pub formulas: Map<u32, Expr>,
-}
-
-impl Builder<'_> {
-    /// Forms are completed from the inside out.
-    pub fn form(&mut self, kind: FormKind, start: u32, end: u32) {
-        let span = self.span(start, end);
-        self.is_generic |= !matches!(kind, FormKind::Cpu { .. });
-        let first_inner = self.forms.partition_point(|earlier| earlier.span.start < span.start);
-        let inner = self.forms.split_off(first_inner);
-        self.forms.push(Form { span, kind, inner });
-    }
-
-    pub fn constant(&mut self, constant: Constant, reach: Reach, start: u32, end: u32) {
-        self.form(FormKind::Constant(constant, reach), start, end);
-    }
 }

@@ -4,6 +4,8 @@ pub mod ast;
 mod builder;
 mod cache;
 mod chunks;
+mod expr;
+mod fact_builder;
 pub mod facts;
 #[cfg(feature = "cli")]
 pub mod format;

@@ -2,7 +2,7 @@
 
 use super::ast::*;
 use super::builder::Builder;
-use super::formula::{Evaluator, Open, Place};
+use super::formula::{Evaluator, Open, Quantity};
 use super::parts::Extent;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::limits;
@@ -78,7 +78,7 @@ impl Builder<'_> {
     }
 
     /// The value of a formula in a template, if it has no names. Otherwise it joins `open`.
-    pub fn settle(&mut self, formula: Option<Box<Expr>>, place: Place, open: &mut Vec<Open>) -> i32 {
+    pub fn settle(&mut self, formula: Option<Box<Expr>>, place: Quantity, open: &mut Vec<Open>) -> i32 {
         let Some(formula) = formula else { return 1 };
         if !formula.names().is_empty() {
             open.push(Open { place, formula: *formula });
@@ -93,11 +93,11 @@ impl Builder<'_> {
 
     pub fn resource(&mut self, name: Ident, bits: Option<Box<Expr>>, extent: Extent) -> Resource {
         let mut open = Vec::new();
-        let bits = bits.map(|bits| self.settle(Some(bits), Place::Bits, &mut open) as u32);
+        let bits = bits.map(|bits| self.settle(Some(bits), Quantity::Bits, &mut open) as u32);
         let shape = match extent {
             Extent::Shape(shape) => shape,
             Extent::Size(size) => {
-                ResourceShape::Pool(0, self.settle(Some(size), Place::PoolSize, &mut open) as u32 - 1)
+                ResourceShape::Pool(0, self.settle(Some(size), Quantity::PoolSize, &mut open) as u32 - 1)
             }
         };
         Resource { name, phases: None, bits, shape, open }

@@ -2,7 +2,7 @@
 
 use super::ast::*;
 use super::builder::Builder;
-use super::formula::{Function, Place};
+use super::formula::{Function, Quantity};
 use super::parts::*;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::limits;
@@ -65,7 +65,7 @@ impl Builder<'_> {
                 Use::Operand(operand) => operands.push(*operand),
                 Use::Claim(mut claim, count) => {
                     if count.is_some() {
-                        let place = Place::Count(claims.len());
+                        let place = Quantity::Count(claims.len());
                         claim.count = Count::Literal(self.settle(count, place, &mut open) as u32);
                     }
                     claims.push(*claim);
@@ -82,11 +82,11 @@ impl Builder<'_> {
         if let Some(weak) = suffix.weak.filter(|_| claims.is_empty()) {
             self.error(weak.span, "`weak` goes with a rule that claims a resource");
         }
-        let copies = self.settle(copies, Place::Copies, &mut open) as u32;
-        let step = self.settle(step, Place::Step, &mut open) as u32;
-        let cycles = self.settle(cycles, Place::Cycles, &mut open) as u32;
+        let copies = self.settle(copies, Quantity::Copies, &mut open) as u32;
+        let step = self.settle(step, Quantity::Step, &mut open) as u32;
+        let cycles = self.settle(cycles, Quantity::Cycles, &mut open) as u32;
         let bypass = suffix.bypass.map(|(tags, cycles)| {
-            Arc::new(Bypass { tags, cycles: self.settle(Some(cycles), Place::Bypass, &mut open) })
+            Arc::new(Bypass { tags, cycles: self.settle(Some(cycles), Quantity::Bypass, &mut open) })
         });
         let rule = Rule {
             verb,
@@ -158,10 +158,10 @@ impl Builder<'_> {
         let mut open = Vec::new();
         let mut items = Vec::with_capacity(busy.len());
         for Busy { name, start, cycles } in busy {
-            let cycles = self.settle(cycles, Place::Busy(items.len()), &mut open) as u32;
+            let cycles = self.settle(cycles, Quantity::Busy(items.len()), &mut open) as u32;
             items.push(FusItem { name, start: start.map(|start| *start), cycles });
         }
-        let micro_ops = self.settle(rest.next().map(Box::new), Place::MicroOps, &mut open);
+        let micro_ops = self.settle(rest.next().map(Box::new), Quantity::MicroOps, &mut open);
         let mut flags = IssueFlags::default();
         for word in rest {
             let Some(word) = word.name() else {

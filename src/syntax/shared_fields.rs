@@ -1,9 +1,24 @@
 //! Lets instructions whose text repeats share one list of fields and clauses, each at its own place in the file.
 
-use super::ast::{Field, Ident, OperandRef, OperandTarget};
+use super::expr::{OperandRef, OperandTarget};
 use super::facts::{ClassUse, Clause};
-use crate::source::Span;
+use crate::model::Direction;
+use crate::source::{Ident, Span};
 use std::sync::Arc;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Field {
+    pub ty: Ident,
+    pub name: Option<Ident>,
+    pub direction: Direction,
+}
+
+impl Field {
+    /// Its name; an implicit operand goes by its register's.
+    pub fn label(self) -> Ident {
+        self.name.unwrap_or(self.ty)
+    }
+}
 
 impl Span {
     fn shifted(self, bytes: u32) -> Span {

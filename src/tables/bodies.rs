@@ -1,10 +1,10 @@
 //! Packs the body of a behavior.
 
 use super::pool::Words;
-use super::{CaseLists, PackedCase, Packer, flags, optional_field, signed_field};
+use super::{CaseLists, FIRST_SURPLUS, PackedCase, Packer, flags, optional_field, signed_field};
 use crate::id::{Id, Map, OrderedSet};
 use crate::model::{
-    Access, AttributeValue, Behavior, Body, Case, Claim, ClaimKind, Constraint, Cpu, Fus, Model, Path,
+    Access, AttributeValue, Behavior, Body, Case, Claim, ClaimKind, Constraint, Cpu, Fus, Model, Path, Phase,
     Registers, Sharing, Take, Target, UnitId, ValueKind, ValueSet, Verb,
 };
 use crate::runtime::rows::*;
@@ -58,7 +58,7 @@ impl Packer {
     }
 
     fn body(&mut self, model: &Model, unit: Option<UnitId>, body: &Body, cases: usize) -> usize {
-        let mut accesses: Words = body.accesses.iter().map(|access| self.access(access) as u32).collect();
+        let mut accesses: Words = body.accesses.iter().filter_map(|access| self.access(access)).collect();
         accesses.dedup();
         let row = BodyRow {
             unit: optional_field(unit.map(Id::index)),
@@ -94,8 +94,21 @@ impl Packer {
         self.rests.row(row)
     }
 
-    fn access(&mut self, access: &Access) -> usize {
+    fn access(&mut self, access: &Access) -> Option<u32> {
         let verb = access.verb;
+        let phase = match &self.running {
+            Some(running)
+                if verb.writes()
+                    && running.unknown_phase.is_some_and(|it| access.phase == Phase::Fixed(it)) =>
+            {
+                &Phase::Fixed(running.substitute?)
+            }
+            _ => &access.phase,
+        };
+        let operand = match access.target {
+            Target::Operand(index) => Some(index as usize),
+            Target::Surplus(ordinal) => self.running.as_ref().map(|_| FIRST_SURPLUS + ordinal as usize),
+        };
         let mut row = AccessRow {
             flags: flags([
                 (verb.reads(), AccessRow::READS),
@@ -103,8 +116,8 @@ impl Packer {
                 (verb.gives_value(), AccessRow::GIVES_VALUE),
                 (verb == Verb::Predicate, AccessRow::PREDICATE),
             ]),
-            operand: if let Target::Operand(index) = access.target { index as usize + 1 } else { 0 },
-            phase: self.phase(&access.phase),
+            operand: optional_field(operand),
+            phase: self.phase(phase),
             protection: access.protection as usize,
             tag: optional_field(access.tag.map(|tag| self.tags.insert_full(tag).0)),
             ..AccessRow::default()
@@ -116,7 +129,7 @@ impl Packer {
             row.bypass_tags = self.numbers.numbers(&tags);
             row.bypass = signed_field(bypass.cycles);
         }
-        self.accesses.row(row)
+        Some(self.accesses.row(row) as u32)
     }
 
     fn fus(&mut self, statements: &[Arc<Fus>]) -> usize {

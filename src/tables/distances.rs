@@ -9,9 +9,9 @@
 
 use super::pool::Words;
 use crate::id::{Map, OrderedMap, OrderedSet};
-use crate::runtime::behaviors::Subject;
-use crate::runtime::latency::Side;
+use crate::runtime::ends::Side;
 use crate::runtime::outcome::Bounds;
+use crate::runtime::resolution::Resolved;
 use crate::runtime::rows::{AccessRow, BodyRow, OperandRow, optional};
 use crate::runtime::{Cpu, Distance, Instruction};
 use smallvec::SmallVec;
@@ -61,7 +61,7 @@ pub struct Distances {
 
 #[derive(Clone, Copy)]
 struct Example<'t> {
-    subject: Subject<'t, 'static>,
+    resolved: Resolved<'t, 'static>,
     operand: usize,
     /// Operands could bring in a case or an access that the opcode alone does not.
     is_open: bool,
@@ -106,38 +106,36 @@ impl Concerns {
 
 /// One instruction's cases.
 struct Cases<'t> {
-    subject: Subject<'t, 'static>,
+    resolved: Resolved<'t, 'static>,
     concerns: Concerns,
     list: SmallVec<[BodyRow; 4]>,
     is_pruned: bool,
 }
 
 impl<'t> Cases<'t> {
-    fn new(subject: Subject<'t, 'static>, concerns: Concerns) -> Self {
+    fn new(resolved: Resolved<'t, 'static>, concerns: Concerns) -> Self {
         let mut list = SmallVec::<[BodyRow; 4]>::new();
-        subject.each_case(&mut |case| list.push(case));
+        resolved.each_case(&mut |case| list.push(case));
         let mut possible = 0;
-        subject.each_possible_case(&mut |_| possible += 1);
-        Cases { subject, concerns, is_pruned: possible != list.len(), list }
+        resolved.each_possible_case(&mut |_| possible += 1);
+        Cases { resolved, concerns, is_pruned: possible != list.len(), list }
     }
 
     /// Operands past the declared ones count as far as rules name them.
     fn operand_count(&self) -> usize {
-        let tables = self.subject.cpu.tables;
-        let class = self.subject.cpu.family().class(self.subject.instruction.opcode).unwrap_or_default();
+        let tables = self.resolved.cpu.tables;
+        let class = self.resolved.cpu.family().class(self.resolved.instruction.opcode).unwrap_or_default();
         let mut count = tables.operands.words(class.operands).len();
         for &case in self.list.iter().filter(|_| class.variadic != 0) {
-            self.subject.parts(case, true, &mut |part, _| {
-                count = tables.accesses.list(part.accesses).fold(count, |most, it| most.max(it.operand));
-            });
+            self.resolved.each_access(case, &mut |access, _| count = count.max(access.operand));
         }
         count + class.variadic
     }
 
     /// Equal for two operands only if the general queries cannot tell them apart. Alike cases count once.
     fn signature(&self, operand: usize, flag: usize, is_for_order: bool) -> Words {
-        let Cases { subject, concerns, .. } = self;
-        let tables = subject.cpu.tables;
+        let Cases { resolved, concerns, .. } = self;
+        let tables = resolved.cpu.tables;
         let minds_phases = !is_for_order || concerns.exposed;
         let is_result = flag != AccessRow::READS;
         let mut key = Words::new();
@@ -150,7 +148,7 @@ impl<'t> Cases<'t> {
             let units = if concerns.forwards && minds_phases { [case.unit, case.fus] } else { [0, 0] };
             let other = match is_for_order {
                 false if concerns.itineraries && is_result => rest.claims,
-                true if concerns.buffers && is_result => subject.uses_unbuffered_unit(*case).into(),
+                true if concerns.buffers && is_result => resolved.uses_unbuffered_unit(*case).into(),
                 _ => 0,
             };
             key.extend([arms[0], arms[1], units[0], units[1], other].map(|word| word as u32));
@@ -161,12 +159,12 @@ impl<'t> Cases<'t> {
                 if minds_phases {
                     let AccessRow { phase, protection, tag, bypass_tags, bypass, .. } = access;
                     key.extend([phase, protection, tag, bypass_tags, bypass].map(|word| word as u32));
-                } else if subject.phase(access.phase).is_none() {
+                } else if resolved.phase(access.phase).is_none() {
                     key.push(1);
                 }
             }
             if is_for_order && is_result && concerns.predicates {
-                key.push(subject.may_keep_old_value(*case, operand).into());
+                key.push(resolved.may_keep_old_value(*case, operand).into());
             }
             key.push(u32::MAX);
             if key[last.clone()] == key[start..] {
@@ -176,8 +174,8 @@ impl<'t> Cases<'t> {
             }
         }
         if is_for_order {
-            key.push(tables.pair_groups.get(subject.instruction.opcode.index()).unwrap_or(0) as u32);
-            key.extend((is_result && concerns.predicates).then(|| subject.latency().unwrap_or(u32::MAX)));
+            key.push(tables.pair_groups.get(resolved.instruction.opcode.index()).unwrap_or(0) as u32);
+            key.extend((is_result && concerns.predicates).then(|| resolved.latency().unwrap_or(u32::MAX)));
         }
         key
     }
@@ -186,18 +184,18 @@ impl<'t> Cases<'t> {
 impl<'t> Axis<'t> {
     /// The number of the operand's pair of signatures, from 1; or 0 if it cannot play the role.
     fn number(&mut self, cases: &Cases<'t>, operand: usize, is_result: bool) -> u32 {
-        let subject = cases.subject;
+        let resolved = cases.resolved;
         let (barred, flow, order) = match is_result {
             true => (OperandRow::IN, AccessRow::GIVES_VALUE, AccessRow::WRITES),
             false => (OperandRow::OUT, AccessRow::READS, AccessRow::READS),
         };
-        let row = subject.cpu.family().operand_row(subject.instruction.opcode, operand).unwrap_or_default();
+        let row = resolved.cpu.family().operand_row(resolved.instruction.opcode, operand).unwrap_or_default();
         let is_against = row.flags & barred != 0;
-        if is_against && !subject.can(operand, order) {
+        if is_against && !resolved.can(operand, order) {
             return 0;
         }
         let is_open = cases.is_pruned || is_against;
-        let example = Example { subject, operand, is_open, cases: cases.list.len() };
+        let example = Example { resolved, operand, is_open, cases: cases.list.len() };
         let file = |known: &mut OrderedMap<Words, Example<'t>>, mut key: Words| {
             key.push(is_open.into());
             let entry = known.entry(key);
@@ -230,17 +228,17 @@ impl Distances {
         let mut sources = Axis::default();
         let mut known = Map::default();
         known.reserve(instructions.len() / 2);
-        for subject in instructions.iter().filter_map(|&instruction| cpu.subject(instruction)) {
-            let opcode = subject.instruction.opcode;
-            let rules = match (tables.bodies.words(subject.row), tables.bodies.nth(subject.row, 0)) {
+        for resolved in instructions.iter().filter_map(|&instruction| cpu.resolve(instruction)) {
+            let opcode = resolved.instruction.opcode;
+            let rules = match (tables.bodies.words(resolved.row), tables.bodies.nth(resolved.row, 0)) {
                 ([_], Some(only)) if only.rest == 0 && !concerns.forwards && !concerns.buffers => {
                     Rules::Accesses(only.accesses as u32)
                 }
-                _ => Rules::Bodies(subject.row as u32),
+                _ => Rules::Bodies(resolved.row as u32),
             };
             let key = (rules, cpu.family().class(opcode), tables.pair_groups.get(opcode.index()));
             let list = *known.entry(key).or_insert_with(|| {
-                let cases = Cases::new(subject, concerns);
+                let cases = Cases::new(resolved, concerns);
                 let kinds = |operand| Kinds {
                     result: results.number(&cases, operand, true),
                     source: sources.number(&cases, operand, false),
@@ -280,14 +278,14 @@ impl Distances {
         let mut readers: Vec<Option<Vec<Side>>> = Vec::new();
         for example in sources.flow.values() {
             let mut reads = Vec::new();
-            let known = example.subject.each_read(example.operand, &mut |read| reads.push(read));
+            let known = example.resolved.each_read(example.operand, &mut |read| reads.push(read));
             readers.push(known.map(|()| reads));
         }
         let mut matrix = vec![vec![0; readers.len() + 1]];
         for writer in results.flow.values() {
             let mut defaults = Bounds::new();
             let mut writes = Vec::new();
-            writer.subject.each_write(writer.operand, &mut defaults, &mut |_, write| writes.push(write));
+            writer.resolved.each_write(writer.operand, &mut defaults, &mut |_, write| writes.push(write));
             let mut row = vec![0];
             for (reads, reader) in readers.iter().zip(sources.flow.values()) {
                 let mut bounds = defaults.clone();
@@ -319,10 +317,10 @@ impl Distances {
     fn fill(&mut self, results: &Axis, sources: &Axis) {
         let flow = self.flow_matrix(results, sources);
         let output = self.order_matrix(results, results, |first, second| {
-            first.subject.output_bounds(first.operand, &second.subject, second.operand)
+            first.resolved.output_bounds(first.operand, &second.resolved, second.operand)
         });
         let anti = self.order_matrix(sources, results, |first, second| {
-            first.subject.anti_bounds(first.operand, &second.subject, second.operand)
+            first.resolved.anti_bounds(first.operand, &second.resolved, second.operand)
         });
         let column = |matrix: &Matrix, at: usize| matrix.iter().map(|row| row[at]).collect::<Vec<_>>();
         let result_order =

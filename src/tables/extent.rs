@@ -3,7 +3,7 @@
 
 use super::{optional_field, signed_field};
 use crate::id::IdVec;
-use crate::model::{Behavior, ClaimKind, Cpu, KindId, Machine, Model, Protection, Take};
+use crate::model::{Behavior, BehaviorId, ClaimKind, Cpu, KindId, Machine, Model, Protection, Take};
 use crate::runtime::rows::{CpuRow, Room};
 
 /// The default scoreboard's length where claims are computed or do not block, and its greatest.
@@ -28,7 +28,7 @@ pub struct Extent<'a> {
 }
 
 impl<'a> Extent<'a> {
-    pub fn of(model: &Model, cpu: &'a Cpu) -> Self {
+    pub fn of(model: &Model, cpu: &'a Cpu, is_wanted: impl Fn(BehaviorId) -> bool) -> Self {
         let machine = &cpu.machine;
         let lineage = |kind| std::iter::successors(Some(kind), |&kind: &KindId| machine.kinds[kind].parent);
         let lineages = machine
@@ -55,7 +55,8 @@ impl<'a> Extent<'a> {
             execute_protection: execute,
             room: Room::default(),
         };
-        let sizes = cpu.behaviors.map(|behavior| extent.behavior(behavior));
+        let size = |(id, behavior)| if is_wanted(id) { extent.behavior(behavior) } else { (0, 1) };
+        let sizes: IdVec<BehaviorId, _> = cpu.behaviors.entries().map(size).collect();
         let offers = model
             .classes
             .ids()

@@ -10,10 +10,10 @@ mod pool;
 mod quick;
 pub mod reservations;
 
-use crate::id::{Id, IdVec, Map, OrderedSet};
+use crate::id::{Id, IdVec, Map, OrderedSet, Set};
 use crate::model::{
-    Cpu, CpuId, Direction, InstructionId, Leaf, Machine, Model, PredicateId, Registers, SchedClass,
-    SchedClassId, Type, UnitKind,
+    BehaviorId, Cpu, CpuId, Direction, InstructionId, Leaf, Machine, Model, PredicateId, Registers,
+    SchedClass, SchedClassId, Type, UnitKind,
 };
 use crate::runtime::rows::*;
 use crate::source::Name;
@@ -23,6 +23,8 @@ use pool::{Pool, Words};
 #[derive(Default)]
 struct Packer {
     tables: Tables,
+    /// `None` unless the tables are for running code.
+    running: Option<Running>,
     names: Map<String, usize>,
     operand_names: Map<Name, usize>,
     constants: OrderedSet<i64>,
@@ -59,10 +61,37 @@ struct Packer {
 
 /// Opcodes, registers, operands and units keep their numbers; CPUs are numbered as in `cpus`.
 pub fn pack(model: &Model, cpus: &[CpuId]) -> Tables {
-    let mut tables = pack_rows(model, cpus, None);
+    let mut tables = pack_rows(model, cpus, None, None);
     gates::add(&mut tables);
     quick::add(&mut tables);
     tables
+}
+
+/// In tables for running code, the operand number of an `@0` that names no operand.
+pub const FIRST_SURPLUS: usize = 1 << 20;
+
+struct Running {
+    behaviors: Set<BehaviorId>,
+    unknown_phase: Option<i32>,
+    /// What stands for it. With `None` such a write has the default latency.
+    substitute: Option<i32>,
+}
+
+/// Tables for running some instructions on one CPU. All others have no behavior there, and so no say in any figure
+/// of the CPU.
+pub fn pack_for_running(
+    model: &Model,
+    cpu: CpuId,
+    instructions: impl Iterator<Item = InstructionId>,
+    unknown_latency: Option<u32>,
+) -> Tables {
+    let own = &model.cpus[cpu];
+    let running = Running {
+        behaviors: instructions.flat_map(|id| own.row(model.class_of(id))).copied().collect(),
+        unknown_phase: own.machine.phases.get(&Name::UNKNOWN_PHASE).map(|phase| phase.value),
+        substitute: unknown_latency.map(|cycles| own.machine.first_execute + cycles as i32 - 1),
+    };
+    pack_rows(model, &[cpu], None, Some(running))
 }
 
 /// One case of an instruction, which `Instruction::case` can stand for.
@@ -78,11 +107,18 @@ pub type CaseLists = Map<SchedClassId, Option<Vec<PackedCase>>>;
 /// The same without the matrices, but with each CPU's cases.
 pub fn pack_with_cases(model: &Model, cpus: &[CpuId]) -> (Tables, Vec<CaseLists>) {
     let mut cases = Vec::new();
-    (pack_rows(model, cpus, Some(&mut cases)), cases)
+    (pack_rows(model, cpus, Some(&mut cases), None), cases)
 }
 
-fn pack_rows(model: &Model, cpus: &[CpuId], mut cases: Option<&mut Vec<CaseLists>>) -> Tables {
-    let mut packer = Packer { rests: Pool::with_blank(), fus: Pool::with_blank(), ..Packer::default() };
+fn pack_rows(
+    model: &Model,
+    cpus: &[CpuId],
+    mut cases: Option<&mut Vec<CaseLists>>,
+    running: Option<Running>,
+) -> Tables {
+    let wanted = running.as_ref().map(|it| it.behaviors.clone());
+    let mut packer =
+        Packer { running, rests: Pool::with_blank(), fus: Pool::with_blank(), ..Packer::default() };
     model.instructions.ids().for_each(|id| _ = packer.push_name(model.instruction_name(id)));
     model.registers.iter().for_each(|&register| _ = packer.push_name(model.text(register)));
     let shapes = model.shapes.map(|shape| {
@@ -119,8 +155,11 @@ fn pack_rows(model: &Model, cpus: &[CpuId], mut cases: Option<&mut Vec<CaseLists
     // The pools are shared, so packing takes one thread. These need none of them.
     let mut by_name: Vec<u32> = model.instructions.ids().map(|id| id.0).collect();
     let measure = || {
-        by_name.sort_by_cached_key(|&opcode| model.instruction_name(InstructionId(opcode)));
-        cpus.iter().map(|&cpu| Extent::of(model, &model.cpus[cpu])).collect::<Vec<_>>()
+        if wanted.is_none() {
+            by_name.sort_by_cached_key(|&opcode| model.instruction_name(InstructionId(opcode)));
+        }
+        let is_wanted = |id| wanted.as_ref().is_none_or(|all| all.contains(&id));
+        cpus.iter().map(|&cpu| Extent::of(model, &model.cpus[cpu], is_wanted)).collect::<Vec<_>>()
     };
     let ((), extents) = rayon::join(pack_cpus, measure);
     for (row, extent) in rows.into_iter().zip(extents) {
@@ -270,7 +309,7 @@ impl Packer {
             issue_width: machine.issue_width as usize,
             reorder_buffer: machine.reorder_buffer as usize,
             itineraries: machine.itineraries.into(),
-            is_from_llvm: model.is_from_llvm(machine.cpu).into(),
+            is_from_llvm: machine.is_from_llvm.into(),
             units: self.units.list(units),
             slots: self.slots.list(slots),
             resources: self.numbers.indices(resources),
@@ -281,12 +320,21 @@ impl Packer {
 
     /// Each class's list of bodies.
     fn behaviors(&mut self, model: &Model, cpu: &Cpu) -> IdVec<SchedClassId, u32> {
-        let bodies: IdVec<_, u32> = cpu.behaviors.map(|behavior| self.behavior(model, behavior) as u32);
+        let mut bodies: IdVec<BehaviorId, Option<u32>> = IdVec::default();
+        for (id, behavior) in cpu.behaviors.entries() {
+            let is_wanted = self.running.as_ref().is_none_or(|it| it.behaviors.contains(&id));
+            bodies.push(is_wanted.then(|| self.behavior(model, behavior) as u32));
+        }
         let mut alone = cpu.behaviors.map(|_| None);
         let list = |class| match *cpu.row(class) {
-            [only] => *alone[only].get_or_insert_with(|| self.bodies.numbers(&[bodies[only]]) as u32),
+            [only] => *alone[only].get_or_insert_with(|| self.bodies.numbers(bodies[only].as_slice()) as u32),
+            // Running code is explained by the model's behaviors, so there they keep their positions.
+            ref row if self.running.is_some() => {
+                self.bodies.numbers(&row.iter().filter_map(|&behavior| bodies[behavior]).collect::<Words>())
+                    as u32
+            }
             ref row => {
-                let distinct: OrderedSet<u32> = row.iter().map(|&behavior| bodies[behavior]).collect();
+                let distinct: OrderedSet<u32> = row.iter().filter_map(|&behavior| bodies[behavior]).collect();
                 self.bodies.numbers(&distinct.into_iter().collect::<Words>()) as u32
             }
         };

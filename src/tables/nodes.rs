@@ -80,14 +80,15 @@ impl Packer {
                 node(NodeRow::SAME_REGISTER, first as usize, second as usize)
             }
             Check::OperandCount(count) => node(NodeRow::OPERAND_COUNT, count as usize, 0),
-            Check::Opaque(
-                predicate,
-                Opaque::Code(code)
-                | Opaque::ReferenceCode(code)
-                | Opaque::Feature(code)
-                | Opaque::Function(_, code)
-                | Opaque::FunctionWithTii(_, code, _),
-            ) => node(NodeRow::OPAQUE, name(predicate), name(code)),
+            Check::Opaque(predicate, opaque) => {
+                let (mc_code, code) = match opaque {
+                    Opaque::Code(code) | Opaque::ReferenceCode(code) | Opaque::Feature(code) => (code, code),
+                    Opaque::Function(mc_code, code) | Opaque::FunctionWithTii(mc_code, code, _) => {
+                        (mc_code, code)
+                    }
+                };
+                NodeRow { op: NodeRow::OPAQUE, a: name(predicate), b: name(code), c: name(mc_code) }
+            }
             Check::Register { operand, register, function } => NodeRow {
                 op: NodeRow::REGISTER,
                 a: operand as usize,

@@ -25,52 +25,85 @@ fn examples(tables: &Tables) -> (Vec<Opcode>, Vec<usize>) {
     (examples.into_values().collect(), places)
 }
 
+/// An operand's kinds on each CPU, a word each.
+struct Signature(Words);
+
+impl Signature {
+    fn word(kinds: Kinds) -> u32 {
+        kinds.result << 16 | kinds.source
+    }
+
+    fn on(&self, cpu: usize) -> Kinds {
+        Kinds { result: self.0[cpu] >> 16, source: self.0[cpu] & 0xFFFF }
+    }
+
+    fn is_result(&self) -> bool {
+        (0..self.0.len()).any(|cpu| self.on(cpu).result != 0)
+    }
+
+    fn is_source(&self) -> bool {
+        (0..self.0.len()).any(|cpu| self.on(cpu).source != 0)
+    }
+}
+
+/// The operands of the examples, each distinct one and each distinct list once.
+struct OperandLists {
+    /// The first has no kind anywhere.
+    signatures: Vec<Signature>,
+    /// Of places in `signatures`.
+    lists: OrderedSet<Words>,
+    of_example: Vec<usize>,
+}
+
+fn operand_lists(tables: &Tables, examples: &[Opcode], cpus: &[Distances]) -> OperandLists {
+    let mut signatures: OrderedSet<Words> = OrderedSet::from_iter([cpus.iter().map(|_| 0).collect()]);
+    let mut lists: OrderedSet<Words> = OrderedSet::default();
+    let mut known: Map<Words, usize> = Map::default();
+    let mut of_example = Vec::new();
+    for (at, &example) in examples.iter().enumerate() {
+        let list_on_each_cpu = cpus.iter().map(|cpu| cpu.list_of[at]).collect();
+        of_example.push(*known.entry(list_on_each_cpu).or_insert_with(|| {
+            let class = Family { tables }.class(example).unwrap_or_default();
+            let mut list = Words::new();
+            for operand in 0..tables.operands.words(class.operands).len() {
+                let kinds = cpus.iter().map(|cpu| cpu.lists[cpu.list_of[at] as usize][operand]);
+                list.push(signatures.insert_full(kinds.map(Signature::word).collect()).0 as u32);
+            }
+            lists.insert_full(list).0
+        }));
+    }
+    OperandLists { signatures: signatures.into_iter().map(Signature).collect(), lists, of_example }
+}
+
 pub fn add(tables: &mut Tables) {
-    let (examples, places) = examples(tables);
+    let (examples, example_of_opcode) = examples(tables);
     let cpus: Vec<Cpu> = Family { tables }.cpus().collect();
     let instructions = || examples.iter().map(|&opcode| opcode.into()).collect::<Vec<_>>();
     let all: Vec<Distances> = cpus.par_iter().map(|&cpu| Distances::new(cpu, &instructions())).collect();
-
-    // An operand's kinds on each CPU, packed in a word each.
-    let mut operands: OrderedSet<Words> = OrderedSet::from_iter([all.iter().map(|_| 0).collect()]);
-    let mut lists: OrderedSet<Words> = OrderedSet::default();
-    let mut known = Map::default();
-    let mut list_of = Vec::new();
-    for (at, &example) in examples.iter().enumerate() {
-        let key: Words = all.iter().map(|own| own.list_of[at]).collect();
-        let class = Family { tables }.class(example).unwrap_or_default();
-        list_of.push(*known.entry(key).or_insert_with(|| {
-            let number = |operand: usize| {
-                let word = |kinds: Kinds| kinds.result << 16 | kinds.source;
-                let kinds = all.iter().map(|own| word(own.lists[own.list_of[at] as usize][operand]));
-                operands.insert_full(kinds.collect()).0 as u32
-            };
-            lists.insert_full((0..tables.operands.words(class.operands).len()).map(number).collect()).0
-        }));
-    }
+    let OperandLists { signatures, lists, of_example } = operand_lists(tables, &examples, &all);
 
     // Results come first and sources last, so that each CPU's two arrays cover only their own.
-    let is_result = |id: usize| operands[id].iter().any(|word| word >> 16 != 0);
-    let is_source = |id: usize| operands[id].iter().any(|word| word & 0xFFFF != 0);
-    let mut order: Vec<usize> = (0..operands.len()).collect();
-    order.sort_by_key(|&id| (is_source(id), is_source(id) != is_result(id)));
-    let mut renumbered = vec![0; order.len()];
-    (0..).zip(&order).for_each(|(new, &old)| renumbered[old] = new);
-    let first_source = order.partition_point(|&id| !is_source(id));
-    let results_end = order.partition_point(|&id| is_result(id) || !is_source(id));
+    let mut order: Vec<(usize, &Signature)> = signatures.iter().enumerate().collect();
+    order.sort_by_key(|(_, it)| (it.is_source(), it.is_source() != it.is_result()));
+    let first_source = order.partition_point(|(_, it)| !it.is_source());
+    let results_end = order.partition_point(|(_, it)| it.is_result() || !it.is_source());
+    let mut id_of = vec![0; order.len()];
+    for (id, &(place, _)) in order.iter().enumerate() {
+        id_of[place] = id as u32;
+    }
 
     let mut ids: Vec<u32> = Vec::new();
     let mut spans = Vec::new();
     for list in &lists {
         spans.push([ids.len() as u32, list.len() as u32]);
-        ids.extend(list.iter().map(|&id| renumbered[id as usize]));
+        ids.extend(list.iter().map(|&place| id_of[place as usize]));
     }
-    tables.operand_spans = places.iter().flat_map(|&place| spans[list_of[place]]).collect();
+    tables.operand_spans = example_of_opcode.iter().flat_map(|&example| spans[of_example[example]]).collect();
     tables.operand_ids = ids.into_iter().collect();
     tables.first_source = first_source;
     for (cpu, distances) in all.iter().enumerate() {
-        let results = halves(order[..results_end].iter().map(|&id| operands[id][cpu] >> 16));
-        let sources = halves(order[first_source..].iter().map(|&id| operands[id][cpu] & 0xFFFF));
+        let results = halves(order[..results_end].iter().map(|(_, it)| it.on(cpu).result));
+        let sources = halves(order[first_source..].iter().map(|(_, it)| it.on(cpu).source));
         tables.quick.push(Quick { results, sources, ..matrices(distances) });
     }
 }

@@ -1,6 +1,6 @@
 //! Lists every way in which the recognizer could place one instruction, in the order that it tries them.
 
-use crate::runtime::bundle::Bundle;
+use crate::runtime::bundle::{Bundle, Time};
 use crate::runtime::rows::optional;
 use crate::runtime::{Conflict, Cpu, Instruction};
 use std::ops::Range;
@@ -11,7 +11,7 @@ pub const MOST_WAYS: usize = 4096;
 pub const MOST_CYCLES: u32 = 1 << 16;
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct Way {
+pub struct Reservation {
     pub micro_ops: u32,
     pub flags: u32,
     pub ports: Vec<Port>,
@@ -35,10 +35,10 @@ pub struct Reserved {
 
 /// The instruction takes one way of each choice, and the ways of two choices never meet. The first choice has
 /// the micro-ops. `None` if they depend on an operand, or are too many.
-pub fn choices(cpu: Cpu, instruction: Instruction) -> Option<Vec<Vec<Way>>> {
-    let subject = cpu.subject(instruction)?;
-    let mut bundle: Bundle<[u64; 0]> = Bundle::new(cpu, [], MOST_CYCLES, false);
-    match bundle.offer(&subject) {
+pub fn choices(cpu: Cpu, instruction: Instruction) -> Option<Vec<Vec<Reservation>>> {
+    let resolved = cpu.resolve(instruction)?;
+    let mut bundle: Bundle<[u64; 0]> = Bundle::new(cpu, [], MOST_CYCLES, Time::Forward);
+    match bundle.offer(&resolved) {
         Ok(()) => {}
         Err(Conflict::Port { .. }) => return Some(vec![Vec::new()]),
         Err(_) => return None,
@@ -59,13 +59,13 @@ pub fn choices(cpu: Cpu, instruction: Instruction) -> Option<Vec<Vec<Way>>> {
         search.variables(&group)?;
         let mut ways = crate::id::OrderedSet::default();
         for (behavior, cells) in std::mem::take(&mut search.found) {
-            let mut way = Way { cells, ..Way::default() };
+            let mut way = Reservation { cells, ..Reservation::default() };
             if group[0] == 0 {
                 let chosen = search.bundle.ways[behavior];
                 way.micro_ops = chosen.fill.micro_ops;
                 way.flags = chosen.fill.flags;
                 let body = optional(chosen.body as usize).map(|body| cpu.tables.bodies.row(body));
-                subject.parts(body.unwrap_or_default(), true, &mut |part, _| {
+                resolved.parts(body.unwrap_or_default(), true, &mut |part, _| {
                     let ports = cpu.tables.constraints.list(cpu.tables.rests.row(part.rest).constraints);
                     way.ports
                         .extend(ports.map(|port| Port { operand: port.operand, registers: port.registers }));

@@ -3,7 +3,7 @@
 use super::editor::{Editor, fill};
 use super::names::{self, Pasted};
 use crate::id::{Map, OrderedMap, OrderedSet, Set};
-use crate::lock::classes::{Form, Heir};
+use crate::lock::comparison::{Form, Heir};
 use crate::lock::{Comparison, Differences, Version, words};
 use crate::model::{CpuId, InstructionId, Target};
 use crate::resolve::Program;

@@ -1,6 +1,6 @@
 //! Collects edits to a description's text, which keep to its layout.
 
-use super::lists::List;
+use super::tokens::{List, statement};
 use crate::id::{Map, OrderedMap};
 use crate::resolve::Program;
 use crate::source::{Edit, FileId, Names, Sources, Span};
@@ -189,30 +189,4 @@ pub fn fill(mut column: usize, indent: &str, words: &[String], separator: &str) 
         column += word.len();
     }
     text
-}
-
-/// The tokens of the statement whose head holds token `at`.
-pub fn statement(tokens: &[Token], at: usize) -> Range<usize> {
-    let is_boundary = |token: &Token| {
-        matches!(
-            token.kind,
-            Kind::Semicolon | Kind::OpenBrace | Kind::CloseBrace | Kind::Lint | Kind::FileLint
-        )
-    };
-    let start = tokens[..at].iter().rposition(is_boundary).map_or(0, |before| before + 1);
-    let mut depth = 0;
-    for (end, token) in tokens.iter().enumerate().skip(at) {
-        match token.kind {
-            Kind::OpenBrace => depth += 1,
-            Kind::CloseBrace if depth > 1 => depth -= 1,
-            Kind::CloseBrace if depth == 0 => return start..end,
-            Kind::CloseBrace => {
-                let has_semicolon = tokens.get(end + 1).is_some_and(|next| next.kind == Kind::Semicolon);
-                return start..end + 1 + usize::from(has_semicolon);
-            }
-            Kind::Semicolon if depth == 0 => return start..end + 1,
-            _ => {}
-        }
-    }
-    start..tokens.len()
 }

@@ -1,62 +1,12 @@
 //! Adds to and takes from lists of names and patterns.
 
-use super::editor::{Editor, statement};
-use crate::id::OrderedSet;
+use super::editor::Editor;
+use super::tokens::{List, statement};
 use crate::source::{FileId, Span};
 use crate::syntax::token::{Kind, Token};
 use std::ops::Range;
 
-pub struct List {
-    /// The tokens of each member.
-    members: Vec<Range<usize>>,
-    /// The first token of its statement.
-    head: usize,
-    /// The bases of a subunit each follow a colon.
-    has_colons: bool,
-    is_removed: Vec<bool>,
-    added: OrderedSet<String>,
-    /// To follow it, if it has no `except` yet.
-    exceptions: OrderedSet<String>,
-}
-
 impl List {
-    fn around(tokens: &[Token], at: usize) -> List {
-        let head = statement(tokens, at).start;
-        let kind = |at: usize| tokens.get(at).map(|token| token.kind);
-        let is_subunit = tokens[head].kind == Kind::Subunit;
-        let has_colons = is_subunit && tokens[head..at].iter().all(|token| token.kind != Kind::Except);
-        let separator = Some(if has_colons { Kind::Colon } else { Kind::Comma });
-        // A distance or a cost belongs to the name before it.
-        let end_of = |start: usize| match kind(start + 1) {
-            Some(Kind::OpenParen) if !is_subunit => partner(tokens, start + 1) + 1,
-            _ => start + 1,
-        };
-        let mut first = at;
-        while first > head + 1 && kind(first - 1) == separator && !(has_colons && first == head + 3) {
-            first = if kind(first - 2) == Some(Kind::CloseParen) {
-                partner(tokens, first - 2) - 1
-            } else {
-                first - 2
-            };
-        }
-        let mut members = Vec::from_iter(Some(first..end_of(first)));
-        while let Some(end) = members.last().map(|last| last.end).filter(|&end| kind(end) == separator) {
-            if !kind(end + 1).is_some_and(|next| next.is_name() || next == Kind::Text) {
-                break;
-            }
-            members.push(end + 1..end_of(end + 1));
-        }
-        let is_removed = vec![false; members.len()];
-        List {
-            members,
-            head,
-            has_colons,
-            is_removed,
-            added: OrderedSet::default(),
-            exceptions: OrderedSet::default(),
-        }
-    }
-
     pub(super) fn write(mut self, file: FileId, editor: &mut Editor) {
         let tokens = editor.tokens(file);
         let span =
@@ -120,20 +70,6 @@ impl List {
             }
             _ => editor.remove_statement(whole),
         }
-    }
-}
-
-/// The parenthesis that closes or opens the one at `at`.
-fn partner(tokens: &[Token], mut at: usize) -> usize {
-    let is_forward = tokens[at].kind == Kind::OpenParen;
-    let mut depth = 0;
-    loop {
-        depth +=
-            i32::from(tokens[at].kind == Kind::OpenParen) - i32::from(tokens[at].kind == Kind::CloseParen);
-        if depth == 0 {
-            return at;
-        }
-        at = if is_forward { at + 1 } else { at - 1 };
     }
 }
 

@@ -13,6 +13,7 @@ mod expectations;
 mod lists;
 mod names;
 mod references;
+mod tokens;
 
 use crate::diagnostic::{Code, Diagnostic, render};
 use crate::driver::{self, Compilation, Options};
@@ -80,7 +81,7 @@ fn edit(today: &Compilation, lock: &Lock, options: &Options) -> Result<Edited, V
     if !unexplained.is_empty() {
         return Err(unexplained);
     }
-    let comparison = Comparison::new([earlier.version(), today.version()]);
+    let comparison = lock::compare([earlier.version(), today.version()]);
     let mut changes = comparison.changes();
     let mut rounds = Rounds { comparison: &comparison, options, files: OrderedMap::default(), latest: None };
     let questions = rounds.run(today, &earlier, &mut changes)?;

@@ -1,11 +1,11 @@
 //! Gives instructions, registers, types and features their new names, and drops those that are gone.
 
-use super::editor::{Editor, statement};
+use super::editor::Editor;
+use super::tokens::statement;
 use crate::diagnostic::Code;
 use crate::driver::Compilation;
 use crate::id::{OrderedMap, OrderedSet};
-use crate::lock::names::StalePath;
-use crate::lock::selections::Reselection;
+use crate::lock::comparison::{Reselection, StalePath};
 use crate::lock::{Comparison, Version};
 use crate::model::InstructionId;
 use crate::pattern::NameIndex;

@@ -10,7 +10,7 @@ use crate::diagnostic::{Code, Diagnostics};
 use crate::driver::Compilation;
 use crate::id::{OrderedMap, OrderedSet, Set};
 use crate::lint;
-use crate::lock::references::{Owner, Reference, Servers, idiom_references, references};
+use crate::lock::operand_uses::{Owner, Reference, Servers, idiom_references, references};
 use crate::lock::{self, Change, Comparison, Version};
 use crate::model::{InstructionId, Target, Verb};
 use crate::source::{Edit, Ident, Name, Span};

@@ -7,6 +7,7 @@ pub mod moving;
 mod quick;
 mod random;
 mod simulation;
+pub mod timed;
 
 pub use quick::compare_quick;
 pub use random::Random;

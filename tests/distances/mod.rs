@@ -1,4 +1,4 @@
-//! The library, `explain`, `simulate` and `diff` against a slow reference, on random CPUs.
+//! The library, `explain`, `simulate`, `analyze` and `diff` against a slow reference, on random CPUs.
 //! `tests/outside/distances.rs` does the same for TableGen's tables.
 //!
 //! Left out here are computed phases, itineraries, `hold` and out-of-order write after write; see
@@ -160,7 +160,7 @@ fn line(known: Known, numbers: [usize; 3]) -> String {
 /// The machine tells behaviors apart by their units, and those of `fus` also by what they claim. So the
 /// figure is exact unless an instruction has two of the latter; then it must lie within the bounds.
 #[test]
-fn simulate_waits_for_the_distance_of_the_units_that_it_gives() {
+fn simulate_and_analyze_wait_for_the_distance_of_the_units_that_it_gives() {
     let sandbox = Sandbox::new();
     let mut exact = 0;
     each_drawn(100, |Drawn { random, machine, text }| {
@@ -184,6 +184,13 @@ fn simulate_waits_for_the_distance_of_the_units_that_it_gives() {
         let bounds = distance(writer, reader);
         assert!(gap <= bounds.max.max(1) && (is_stale || gap >= bounds.min), "{context}");
         assert!(!(is_stale && bounds.protected), "{context}");
+        if !is_stale {
+            // The idle cycle makes `analyze` issue the code as it is written.
+            let mut options = mdlc::analysis::Options::default();
+            (options.iterations, options.timeline) = (1, 1);
+            let analysis = common::model(text).analyze("code.s", format!("{listing}-\n"), &options).unwrap();
+            assert_eq!(analysis.regions[0].timeline[1].issue, u64::from(gap), "{context}");
+        }
 
         let on_fus = |known: Known| {
             machine.instructions[known.instruction].iter().filter(|it| it.units.is_empty()).count()

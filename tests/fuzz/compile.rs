@@ -8,6 +8,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let text = text.replace("import", "//");
     if let Ok(model) = mdlc::Compiler::new().compile_str("fuzz.mdl", &text) {
         std::hint::black_box((model.warnings(), model.to_json(), model.to_rust()));
+        let _ = model.to_c("t_");
         let _ = model.to_tablegen(&mdlc::TableGenOptions::default().standalone(true));
     }
 });

@@ -16,6 +16,7 @@ pub fn trials() -> Vec<Trial> {
     let mut trials = vec![
         trial("c_header::hostile_names", &PROGRAMS, hostile_names),
         trial("c_header::random", &PROGRAMS, random_models),
+        trial("c_header::reference", &PROGRAMS, reference),
         trial("c_header::many_cpus_and_opcodes", &PROGRAMS, many_cpus_and_opcodes),
         trial("c_header::no_registers", &PROGRAMS, no_registers),
         trial("c_header::two_writes_of_a_register", &PROGRAMS, two_writes_of_a_register),
@@ -253,6 +254,40 @@ fn random_models() {
             compare(&sandbox.write("a.mdl", common::moving::Machine::draw(&mut Random(seed)).text()), 1, 2);
     }
     assert!(compared >= 6, "{compared}");
+}
+
+/// The distances are those of the reference that `tests/running` holds the commands to.
+fn reference() {
+    use common::timed::{Line, Machine};
+    for seed in 0..4 {
+        let mut random = Random(seed);
+        let mut machine = Machine::draw(&mut random);
+        // The header takes every instruction as ordinary.
+        machine.opcodes.iter_mut().for_each(|opcode| opcode.is_load = false);
+        let model = common::model(&machine.text(""));
+        let (mut commands, mut wanted) = (String::new(), Vec::new());
+        for _ in 0..100 {
+            let (first, mode) = (Line::draw(&mut random), random.below(2));
+            let second = Line { holds: first.holds, ..Line::draw(&mut random) };
+            let [a, b] = [first, second]
+                .map(|it| model.opcode(&format!("I{}", machine.timing(it, mode))).unwrap().index());
+            let it = machine.distances(first, second, mode);
+            // Each with the place of its distance in the driver's answer.
+            for (from, to, place, cycles) in [
+                (0, 1, 7, it.read_after_write),
+                (0, 0, 10, it.write_after_write.unwrap_or(1)),
+                (1, 0, 13, it.write_after_read.unwrap_or(0)),
+            ] {
+                commands += &format!("q 0 {a} {from} {b} {to} {}\n", u8::from(first.holds));
+                wanted.push((place, cycles.to_string()));
+            }
+        }
+        let answers = Driver::new(&model.to_c("t_").unwrap().0, 1).ask(&commands);
+        assert_eq!(answers.len(), wanted.len());
+        for (answer, (place, cycles)) in answers.iter().zip(wanted) {
+            assert_eq!(answer.split(' ').nth(place), Some(&*cycles), "seed {seed}");
+        }
+    }
 }
 
 /// Past a size, a query finds its rows through the opcode's class.

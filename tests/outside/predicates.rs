@@ -62,7 +62,7 @@ fn inputs() -> Vec<Input> {
 type Atom = (&'static str, fn(&Input) -> bool);
 const ATOMS: [Atom; 14] = [
     ("[{ MI->first || MI->second }]", |it| it.bit(0) || it.bit(1)),
-    ("[{ MI.first ? MI.second : true }]", |it| !it.bit(0) || it.bit(1)),
+    ("[{ MI->first ? MI->second : true }]", |it| !it.bit(0) || it.bit(1)),
     (r#"TIIPredicate<"isQuick", [{ isFast(MI) }]>"#, |it| it.bit(2)),
     (r#"CheckFunctionPredicate<"isFastMC", "isFast">"#, |it| it.bit(2)),
     ("CheckIsRegOperand<$a>", |it| it.bit(3)),

@@ -26,9 +26,13 @@ pub struct Checker {
 }
 
 impl Checker {
-    pub fn new(width: u32, resources: usize, interval: Option<u32>) -> Self {
-        let rows = interval.map_or(HORIZON, |interval| interval as usize);
-        Checker { width, rows: vec![Row::default(); rows], committed: vec![None; resources * rows], cycle: 0 }
+    pub fn new(width: u32, resources: usize) -> Self {
+        Checker {
+            width,
+            rows: vec![Row::default(); HORIZON],
+            committed: vec![None; resources * HORIZON],
+            cycle: 0,
+        }
     }
 
     fn row(&self, phase: u32) -> usize {

@@ -18,7 +18,6 @@ const LARGEST_BUNDLE: usize = 5;
 enum Form {
     Packer,
     Plain,
-    Modulo,
 }
 
 #[test]
@@ -35,11 +34,6 @@ fn skipping_harmless_placements_keeps_the_verdicts() {
 #[test]
 fn the_recognizer_agrees_with_brute_force() {
     compare(Form::Plain, 1_000_000);
-}
-
-#[test]
-fn the_modulo_recognizer_agrees_with_brute_force() {
-    compare(Form::Modulo, 2_000_000);
 }
 
 #[derive(Debug, Default)]
@@ -152,78 +146,60 @@ impl Subject {
 
     fn schedule(&self, form: Form, random: &mut Random, tally: &mut Tally) {
         let cpu = self.cpu();
-        let interval = (form == Form::Modulo).then(|| random.pick(&[1, 2, 3, 3, 4, 4, 5, 7]));
-        let checker = Checker::new(issue_width(&self.machine), self.machine.resources.len(), interval);
-        let mut run = Run { subject: self, checker, interval, history: vec![] };
-        // The two forms have different types.
-        macro_rules! drive {
-            ($hazards:expr) => {{
-                let mut hazards = if self.strict { $hazards.strict() } else { $hazards };
-                for _ in 0..if form == Form::Packer { 1 } else { interval.map_or(8, |interval| interval + 1) }
-                {
-                    let offers = if form == Form::Packer { random.between(3, 7) } else { random.below(5) };
-                    let (mut bundle, mut free): (Vec<&Candidate>, _) = (vec![], vec![]);
-                    let mut settled = (vec![], run.checker.outcomes(&[]));
-                    let mut last = random.below(self.candidates.len());
-                    for _ in 0..offers {
-                        if bundle.len() == LARGEST_BUNDLE {
-                            break;
-                        }
-                        // A repeat is the likeliest to share.
-                        if !random.one_in(4) {
-                            last = random.below(self.candidates.len());
-                        }
-                        let candidate = &self.candidates[last];
-                        run.history.push((run.checker.cycle, candidate.instruction));
-                        bundle.push(candidate);
-                        free.push(free_ways(&run.checker, candidate));
-                        let legal = !run.checker.outcomes(&free).is_empty();
-                        if random.one_in(8) {
-                            assert_eq!(hazards.can_issue(candidate.query()), legal, "can_issue\n{run}");
-                        }
-                        if form == Form::Packer && !self.strict && random.one_in(4) {
-                            let packed = cpu.pack(bundle.iter().map(|member| member.query()));
-                            let refused = packed.err().map(|(index, _)| index);
-                            assert_eq!(refused, (!legal).then_some(bundle.len() - 1), "pack\n{run}");
-                        }
-                        let verdict = hazards.issue(candidate.query());
-                        assert_eq!(verdict.is_ok(), legal, "{verdict:?}\n{run}");
-                        if legal {
-                            tally.legal += 1;
-                            tally.crowded += usize::from(bundle.len() >= 3);
-                        } else {
-                            tally.illegal += 1;
-                            bundle.pop();
-                            free.pop();
-                            run.history.pop();
-                        }
-                        // A refusal must leave a valid assignment too.
-                        assert_eq!(hazards.len(), bundle.len(), "{run}");
-                        let units: Vec<_> = (0..bundle.len()).map(|index| hazards.unit(index)).collect();
-                        settled = run.validate(&free, &units, hazards.claims());
-                    }
-                    // Behaviors with equal claims may differ in micro-ops, and then the state is not known.
-                    let (ways, &[row]) = (settled.0, &settled.1[..]) else { return };
-                    run.checker.commit(ways.into_iter(), row);
-                    if interval.is_some() && random.one_in(2) {
-                        run.checker.cycle = random.below(20) as u32;
-                        hazards.seek(run.checker.cycle.into());
-                    } else {
-                        run.checker.cycle += 1;
-                        hazards.advance();
-                    }
-                    if form != Form::Packer && random.one_in(6) {
-                        let candidate = &self.candidates[random.below(self.candidates.len())];
-                        let earliest = hazards.earliest(candidate.query()).ok();
-                        assert_eq!(earliest, run.earliest(candidate), "{:?}\n{run}", candidate.instruction);
-                    }
+        let checker = Checker::new(issue_width(&self.machine), self.machine.resources.len());
+        let mut run = Run { subject: self, checker, history: vec![] };
+        let mut hazards = if self.strict { cpu.hazards().strict() } else { cpu.hazards() };
+        for _ in 0..if form == Form::Packer { 1 } else { 8 } {
+            let offers = if form == Form::Packer { random.between(3, 7) } else { random.below(5) };
+            let (mut bundle, mut free): (Vec<&Candidate>, _) = (vec![], vec![]);
+            let mut settled = (vec![], run.checker.outcomes(&[]));
+            let mut last = random.below(self.candidates.len());
+            for _ in 0..offers {
+                if bundle.len() == LARGEST_BUNDLE {
+                    break;
                 }
-            }};
-        }
-        match interval {
-            None => drive!(cpu.hazards()),
-            Some(interval) => {
-                drive!(cpu.modulo_hazards(interval, vec![0; cpu.scoreboard_words(interval)]).unwrap())
+                // A repeat is the likeliest to share.
+                if !random.one_in(4) {
+                    last = random.below(self.candidates.len());
+                }
+                let candidate = &self.candidates[last];
+                run.history.push((run.checker.cycle, candidate.instruction));
+                bundle.push(candidate);
+                free.push(free_ways(&run.checker, candidate));
+                let legal = !run.checker.outcomes(&free).is_empty();
+                if random.one_in(8) {
+                    assert_eq!(hazards.can_issue(candidate.query()), legal, "can_issue\n{run}");
+                }
+                if form == Form::Packer && !self.strict && random.one_in(4) {
+                    let packed = cpu.pack(bundle.iter().map(|member| member.query()));
+                    let refused = packed.err().map(|(index, _)| index);
+                    assert_eq!(refused, (!legal).then_some(bundle.len() - 1), "pack\n{run}");
+                }
+                let verdict = hazards.issue(candidate.query());
+                assert_eq!(verdict.is_ok(), legal, "{verdict:?}\n{run}");
+                if legal {
+                    tally.legal += 1;
+                    tally.crowded += usize::from(bundle.len() >= 3);
+                } else {
+                    tally.illegal += 1;
+                    bundle.pop();
+                    free.pop();
+                    run.history.pop();
+                }
+                // A refusal must leave a valid assignment too.
+                assert_eq!(hazards.len(), bundle.len(), "{run}");
+                let units: Vec<_> = (0..bundle.len()).map(|index| hazards.unit(index)).collect();
+                settled = run.validate(&free, &units, hazards.claims());
+            }
+            // Behaviors with equal claims may differ in micro-ops, and then the state is not known.
+            let (ways, &[row]) = (settled.0, &settled.1[..]) else { return };
+            run.checker.commit(ways.into_iter(), row);
+            run.checker.cycle += 1;
+            hazards.advance();
+            if form != Form::Packer && random.one_in(6) {
+                let candidate = &self.candidates[random.below(self.candidates.len())];
+                let earliest = hazards.earliest(candidate.query()).ok();
+                assert_eq!(earliest, run.earliest(candidate), "{:?}\n{run}", candidate.instruction);
             }
         }
     }
@@ -237,19 +213,12 @@ fn free_ways<'a>(checker: &Checker, candidate: &'a Candidate) -> Vec<&'a Way> {
 struct Run<'a> {
     subject: &'a Subject,
     checker: Checker,
-    interval: Option<u32>,
     history: Vec<(u32, Instruction)>,
 }
 
 impl std::fmt::Display for Run<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            f,
-            "{}now {}, interval {:?}",
-            self.subject.describe(&self.history),
-            self.checker.cycle,
-            self.interval
-        )
+        write!(f, "{}now {}", self.subject.describe(&self.history), self.checker.cycle)
     }
 }
 
@@ -306,7 +275,7 @@ impl Run<'_> {
     /// The cycles until the candidate can open a bundle.
     fn earliest(&self, candidate: &Candidate) -> Option<u32> {
         let mut later = self.checker.clone();
-        (0..self.interval.unwrap_or(32)).find(|delay| {
+        (0..32).find(|delay| {
             later.cycle = self.checker.cycle + delay;
             !later.outcomes(&[free_ways(&later, candidate)]).is_empty()
         })

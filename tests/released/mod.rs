@@ -1,5 +1,5 @@
 //! Files, commands and programs written for a release give what that release gave, as `record` noted it.
-//! The files of a release's folder never change; only a wrong result in its recording may be corrected.
+//! The files of a release's folder change only by a step of `docs/changelog.md`, or to correct a wrong result.
 
 use crate::common::{Sandbox, repo, succeed};
 use serde_json::Value;

@@ -1,33 +1,20 @@
 //! What `analyze` prints for a person: each region in full, or with several machines, a table.
 
-use super::reading::CodeFile;
-use super::{Arguments, Column};
-use crate::code::regions::Region;
+use super::Columns;
+use crate::analysis::{Report, Stages};
 use crate::diagnostic::wording;
-use crate::id::OrderedSet;
-use crate::simulate::pipeline::{Bottleneck, Report, Stages};
-use crate::source::Span;
 use rayon::prelude::*;
 use std::fmt::Write;
 
-pub fn all(arguments: &Arguments, code: &CodeFile, columns: &[Column]) -> String {
-    let mut parts = Vec::new();
-    if columns.len() > 1 {
-        parts.push(comparison(columns));
-    }
-    if columns.len() == 1 || arguments.timeline.is_some() {
-        for column in columns {
-            let regions = column.regions.par_iter().zip(&column.reports);
-            parts.par_extend(regions.map(|(region, report)| in_full(code, column, region, report)));
+pub fn all(file: &str, columns: &Columns, has_timeline: bool) -> String {
+    let compares = columns.old.len() + columns.new.len() > 1;
+    let mut parts = Vec::from_iter(compares.then(|| comparison(columns)));
+    if !compares || has_timeline {
+        for (list, age) in [(&columns.old, "the old "), (&columns.new, "")] {
+            parts.par_extend(list.par_iter().flatten().map(|report| in_full(file, age, report)));
         }
     }
     parts.join("\n")
-}
-
-/// `file:line`, each once.
-pub fn places(column: &Column, spans: &[Span]) -> Vec<String> {
-    let sources = &column.machine.compilation.sources;
-    spans.iter().map(|&span| sources.place(span)).collect::<OrderedSet<_>>().into_iter().collect()
 }
 
 /// `layout` has `<` or `>` for each column: the side that its cells keep to.
@@ -56,34 +43,33 @@ fn heading(cells: &[&str]) -> Vec<Vec<String>> {
     vec![cells.iter().map(|&cell| cell.to_owned()).collect()]
 }
 
-fn in_full(code: &CodeFile, column: &Column, region: &Region, report: &Report) -> String {
-    let place = format!("{}:{}", code.name(), region.lines[0].number);
-    let title = if region.name.is_empty() { place } else { format!("{} ({place})", region.name) };
-    let age = if column.machine.is_old { "the old " } else { "" };
-    let mut text = format!("{title} on {age}{}\n", column.machine.name);
+fn in_full(file: &str, age: &str, report: &Report) -> String {
+    let place = format!("{file}:{}", report.code[0].line);
+    let title = if report.name.is_empty() { place } else { format!("{} ({place})", report.name) };
+    let mut text = format!("{title} on {age}{}\n", report.cpu);
     _ = writeln!(
         text,
         "{:.2} cycles an iteration, of {} and {}; IPC {:.2}\n{} for {}",
-        report.per_iteration(report.cycles),
-        wording::count(region.lines.len(), "instruction"),
+        report.cycles_per_iteration,
+        wording::count(report.code.len(), "instruction"),
         wording::count((report.micro_ops / report.iterations) as usize, "micro-op"),
-        report.instructions_per_cycle(),
+        report.ipc,
         wording::count(report.cycles as usize, "cycle"),
         wording::count(report.iterations as usize, "iteration"),
     );
-    if region.has_several_paths {
+    if report.has_several_paths {
         text.push_str("The loop has several paths, and every one of them runs in each iteration.\n");
     }
     text.push('\n');
-    bottleneck(&mut text, column, region, &report.bottleneck);
+    bottleneck(&mut text, report);
 
     let mut rows = heading(&["line", "micro-ops", "latency", "instruction"]);
-    for (line, row) in region.lines.iter().zip(&report.rows) {
+    for row in &report.code {
         rows.push(vec![
-            line.number.to_string(),
+            row.line.to_string(),
             row.micro_ops.to_string(),
             row.latency.to_string(),
-            line.text.clone(),
+            row.text.clone(),
         ]);
     }
     text.push('\n');
@@ -93,9 +79,9 @@ fn in_full(code: &CodeFile, column: &Column, region: &Region, report: &Report) -
     for unit in report.pressure.iter().filter(|unit| unit.cycles > 0) {
         let busy = unit.cycles as f64 / (report.cycles as f64 * unit.instances as f64);
         rows.push(vec![
-            unit.name.clone(),
+            unit.unit.clone(),
             unit.instances.to_string(),
-            format!("{:.2}", report.per_iteration(unit.cycles)),
+            format!("{:.2}", unit.cycles as f64 / report.iterations as f64),
             format!("{:.0}%", 100.0 * busy),
             "#".repeat((20.0 * busy.min(1.0)).round() as usize),
         ]);
@@ -106,31 +92,36 @@ fn in_full(code: &CodeFile, column: &Column, region: &Region, report: &Report) -
     }
     if !report.timeline.is_empty() {
         text.push('\n');
-        timeline(&mut text, region, &report.timeline);
+        timeline(&mut text, report);
     }
     text
 }
 
-fn bottleneck(text: &mut String, column: &Column, region: &Region, found: &Bottleneck) {
+fn bottleneck(text: &mut String, report: &Report) {
+    let found = &report.bottleneck;
     const MOST_SHOWN: usize = 20;
-    _ = write!(text, "bottleneck: {}", found.summary);
+    _ = write!(text, "bottleneck: {}", found.message);
     if !found.declared.is_empty() {
-        _ = write!(text, " ({})", places(column, &found.declared).join(", "));
+        _ = write!(text, " ({})", found.declared.join(", "));
     }
     text.push('\n');
     let mut rows = Vec::new();
-    for part in found.parts.iter().take(MOST_SHOWN) {
-        let line = region.lines[part.op];
-        let rules = places(column, &part.rules).join(", ");
-        rows.push(vec![line.number.to_string(), line.text.clone(), part.what.clone(), rules]);
+    for part in found.instructions.iter().take(MOST_SHOWN) {
+        rows.push(vec![
+            part.line.to_string(),
+            report.code[part.row].text.clone(),
+            part.message.clone(),
+            part.rules.join(", "),
+        ]);
     }
     table(text, "  ", "><<<", &rows);
-    if found.parts.len() > MOST_SHOWN {
-        _ = writeln!(text, "  and {} more", found.parts.len() - MOST_SHOWN);
+    if found.instructions.len() > MOST_SHOWN {
+        _ = writeln!(text, "  and {} more", found.instructions.len() - MOST_SHOWN);
     }
 }
 
-fn timeline(text: &mut String, region: &Region, all: &[Stages]) {
+fn timeline(text: &mut String, report: &Report) {
+    let all: &[Stages] = &report.timeline;
     const MOST_CYCLES: u64 = 200;
     let shown = all.iter().take_while(|stages| stages.dispatch < MOST_CYCLES).count();
     let end = all.iter().map(|stages| stages.retire + 1).max().unwrap_or(0);
@@ -150,8 +141,8 @@ fn timeline(text: &mut String, region: &Region, all: &[Stages]) {
             _ if cycle < stages.retire => '-',
             _ => 'R',
         };
-        let iteration = number / region.lines.len();
-        let line = region.lines[number % region.lines.len()];
+        let iteration = number / report.code.len();
+        let line = &report.code[number % report.code.len()];
         rows.push(vec![iteration.to_string(), (0..cycles).map(mark).collect(), line.text.clone()]);
     }
     table(text, "", "><<", &rows);
@@ -162,12 +153,11 @@ fn timeline(text: &mut String, region: &Region, all: &[Stages]) {
 }
 
 /// A row for each region, with its cycles an iteration and its bottleneck on each machine.
-fn comparison(columns: &[Column]) -> String {
-    let (old, new): (Vec<&Column>, Vec<&Column>) = columns.iter().partition(|column| column.machine.is_old);
+fn comparison(Columns { old, new }: &Columns) -> String {
     let mut rows = heading(&["region", "line"]);
     let mut layout = "<>".to_owned();
-    for column in &new {
-        let name = &column.machine.name;
+    for column in new {
+        let name = &column[0].cpu;
         if old.is_empty() {
             rows[0].push(name.clone());
         } else {
@@ -178,15 +168,15 @@ fn comparison(columns: &[Column]) -> String {
         rows[0].push("bottleneck".to_owned());
         layout += "><";
     }
-    let rate = |report: &Report| format!("{:.2}", report.per_iteration(report.cycles));
+    let rate = |report: &Report| format!("{:.2}", report.cycles_per_iteration);
     let mut changed = 0;
-    for (place, region) in new[0].regions.iter().enumerate() {
+    for (place, region) in new[0].iter().enumerate() {
         let name = if region.name.is_empty() { "(no name)" } else { &region.name };
-        let mut row = vec![name.to_owned(), region.lines[0].number.to_string()];
+        let mut row = vec![name.to_owned(), region.code[0].line.to_string()];
         let mut has_changed = false;
         for (cpu, column) in new.iter().enumerate() {
-            let report = &column.reports[place];
-            let Some(before) = old.get(cpu).map(|old| &old.reports[place]) else {
+            let report = &column[place];
+            let Some(before) = old.get(cpu).map(|old| &old[place]) else {
                 row.extend([rate(report), report.bottleneck.name.clone()]);
                 continue;
             };

@@ -5,7 +5,7 @@ use crate::id::{Id, Map, OrderedMap, OrderedSet};
 use crate::model::{Directions, InstructionId, Model, PredicateId};
 use crate::runtime::{Cpu, Instruction, Opcode};
 use crate::tables::distances::{Distances, Kinds};
-use crate::tables::reservations::{self, Way};
+use crate::tables::reservations::{self, Reservation};
 use crate::tables::{CaseLists, PackedCase};
 
 /// Opcodes that no CPU tells apart.
@@ -34,7 +34,7 @@ pub struct Work {
     pub latency: Option<u32>,
     pub micro_ops: Option<u32>,
     pub throughput: Option<f64>,
-    pub choices: Option<Vec<Vec<Way>>>,
+    pub choices: Option<Vec<Vec<Reservation>>>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -97,7 +97,7 @@ impl Tabulated {
             let mut group = Vec::new();
             let answers = [&[][..]].into_iter().chain(cases.iter().map(|case| &case.answers[..]));
             for (answers, (&instruction, &list)) in answers.zip(next.by_ref()) {
-                let row = cpu.subject(instruction).map_or(0, |subject| subject.row);
+                let row = cpu.resolve(instruction).map_or(0, |resolved| resolved.row);
                 let place = *work_of_row.entry(row).or_insert_with(|| {
                     work.push(Work::new(cpu, instruction));
                     work.len() - 1

@@ -9,7 +9,7 @@ use crate::id::{Map, OrderedMap, OrderedSet, Set};
 use crate::model::{Model, RegisterId, Type};
 use crate::runtime::{Cpu, Distance, Family};
 use crate::tables::distances::{Distances, Matrix};
-use crate::tables::reservations::Way;
+use crate::tables::reservations::Reservation;
 use std::fmt::Write;
 
 /// Each form has at least this many rows of operands, so that a query about one of them needs no count.
@@ -103,7 +103,7 @@ impl Layout {
     }
 
     /// A strong claim sets a resource's first bit, and needs both clear; a weak one sets the second, and needs the first.
-    fn way(&mut self, cpu: Cpu, way: &Way) -> [u32; 5] {
+    fn way(&mut self, cpu: Cpu, way: &Reservation) -> [u32; 5] {
         let mut claims: OrderedMap<[u32; 3], [u32; 2]> = OrderedMap::default();
         for cell in &way.cells {
             let bit = 1 << (cell.resource % 16 * 2);
@@ -129,7 +129,7 @@ impl Layout {
     }
 
     /// With `shares_width`, the choices of behavior all compete, since some differ in their micro-ops.
-    fn choices(&mut self, cpu: Cpu, choices: &[Vec<Way>], shares_width: bool) -> u32 {
+    fn choices(&mut self, cpu: Cpu, choices: &[Vec<Reservation>], shares_width: bool) -> u32 {
         let mut rows = Vec::new();
         for (at, ways) in choices.iter().enumerate() {
             let cells = ways.iter().flat_map(|way| &way.cells);
@@ -158,7 +158,7 @@ impl Layout {
             anti: self.matrix(distances, &distances.anti),
         };
         self.orders = self.orders.max(distances.output.len());
-        let differs = |ways: &Vec<Way>| {
+        let differs = |ways: &Vec<Reservation>| {
             ways.iter().any(|it| (it.micro_ops, it.flags) != (ways[0].micro_ops, ways[0].flags))
         };
         let shares_width = own.work.iter().flat_map(|work| &work.choices).any(|choices| differs(&choices[0]));

@@ -10,12 +10,12 @@ macro_rules! runtime_files {
 }
 
 const RUNTIME: &[(&str, &str)] = &runtime_files![
-    "behaviors",
     "bounds",
     "bundle",
     "classes",
     "cpu",
     "effects",
+    "ends",
     "evaluate",
     "fields",
     "hazards",
@@ -32,19 +32,33 @@ const RUNTIME: &[(&str, &str)] = &runtime_files![
     "plain",
     "quick",
     "requests",
+    "resolution",
     "rows",
     "scoreboard",
     "search",
+    "shortage",
     "stack",
     "storage",
     "terms",
     "throughput",
-    "traits"
+    "traits",
+    "width"
 ];
 
 /// What `Options::recognizer` keeps or leaves out.
-const RECOGNIZER: [&str; 10] =
-    ["bundle", "hazards", "matching", "members", "modulo", "offer", "plain", "search", "stack", "throughput"];
+const RECOGNIZER: [&str; 11] = [
+    "bundle",
+    "hazards",
+    "matching",
+    "members",
+    "modulo",
+    "offer",
+    "plain",
+    "search",
+    "shortage",
+    "stack",
+    "throughput",
+];
 
 pub fn write(tables: &Tables, options: Options, out: &mut String) {
     let arrays = [

@@ -102,7 +102,7 @@ pub fn emit(input: Input, options: &Options, out: &mut Diagnostics, notes: &mut 
         shared: OrderedMap::default(),
         rows: Map::default(),
     };
-    let is_in_order = export.settings(input.model.target_settings()).are_imported();
+    let is_in_order = input.model.target.is_imported && !options.standalone;
     let layouts: IdVec<_, _> =
         input.model.classes.ids().map(|class| Layout::new(input, class, is_in_order)).collect();
 
@@ -167,7 +167,7 @@ impl Export<'_> {
 
     /// The version to write for: the one asked for, or else the one that the target was imported from.
     fn llvm(&self) -> Option<u32> {
-        let imported = self.settings(self.input.model.target_settings()).number(None, "Version");
+        let imported = self.input.model.target.version.filter(|_| !self.options.standalone);
         self.options.llvm.or(imported.and_then(|version| u32::try_from(version).ok()))
     }
 

@@ -109,7 +109,7 @@ impl<'a> Schedule<'a> {
         };
         let advance_of: Vec<usize> = reads.iter().map(advance).collect();
 
-        let verbatim = model.cpu_settings(cpu.machine.cpu).is_on(None, "VerbatimReads");
+        let verbatim = cpu.machine.has_verbatim_reads;
         let mut lists: OrderedMap<List, Vec<InstructionId>> = OrderedMap::default();
         let mut timed = Vec::new();
         for (class, origin, mut arms, alias) in rows {

@@ -1,7 +1,7 @@
 //! Advice on instructions that a CPU does not time.
 
 use super::summary::Summary;
-use super::{Figure, Finding, Findings, Subject};
+use super::{Figure, Finding, Findings, Reviewed};
 use crate::diagnostic::Code;
 use crate::id::{OrderedMap, Set};
 use crate::model::{Cpu, InstructionId, Protection, SchedClassId};
@@ -17,8 +17,8 @@ pub fn stem(name: &str) -> &str {
     &name[..(1..bytes.len()).find(ends).unwrap_or(bytes.len())]
 }
 
-pub(super) fn check(subject: Subject, cpu: &Cpu, wants: &dyn Fn(Code) -> bool, findings: &mut Findings) {
-    let Subject { program, expansion, model, .. } = subject;
+pub(super) fn check(subject: Reviewed, cpu: &Cpu, wants: &dyn Fn(Code) -> bool, findings: &mut Findings) {
+    let Reviewed { program, expansion, model, .. } = subject;
     let machine = &cpu.machine;
     // An imported model says what it lacks in ways that MDL does not keep, so its gaps are mostly meant.
     let is_weak = program.is_from_llvm(machine.cpu);

@@ -20,14 +20,14 @@ use crate::specialize::Expansion;
 use rayon::prelude::*;
 
 #[derive(Clone, Copy)]
-pub struct Subject<'a> {
+pub struct Reviewed<'a> {
     pub sources: &'a Sources,
     pub program: &'a Program,
     pub expansion: &'a Expansion,
     pub model: &'a Model,
 }
 
-impl<'a> Subject<'a> {
+impl<'a> Reviewed<'a> {
     fn members(self, classes: &'a [SchedClassId]) -> impl Iterator<Item = InstructionId> + Clone {
         classes.iter().flat_map(move |&class| self.model.classes[class].members.iter().copied())
     }
@@ -68,7 +68,7 @@ impl Users {
 }
 
 /// Every finding, whatever its level; but with `levels`, no time goes to gaps that would not be shown.
-pub fn find(subject: Subject, levels: Option<&Levels>) -> Vec<Finding> {
+pub fn find(subject: Reviewed, levels: Option<&Levels>) -> Vec<Finding> {
     let cpus: Vec<&Cpu> = subject.model.cpus.iter().collect();
     let on_one = |cpu: &&Cpu| {
         let wants = |code| {
@@ -90,7 +90,7 @@ pub fn find(subject: Subject, levels: Option<&Levels>) -> Vec<Finding> {
     findings.into_iter().flat_map(Findings::finish).collect()
 }
 
-pub fn check(subject: Subject, levels: &Levels, out: &mut Diagnostics) {
+pub fn check(subject: Reviewed, levels: &Levels, out: &mut Diagnostics) {
     for finding in find(subject, Some(levels)) {
         // Those that `check` has always reported, and those that are mostly deliberate, are for `audit`.
         if finding.code == Code::DeadPattern || finding.is_weak && !levels.is_raised(finding.code) {

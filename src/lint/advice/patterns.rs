@@ -1,12 +1,12 @@
 //! Advice on the parts of a pattern that match nothing.
 
-use super::{Figure, Finding, Findings, Subject};
+use super::{Figure, Finding, Findings, Reviewed};
 use crate::diagnostic::{Code, Fix};
 use crate::model::{Cpu, InstructionId};
 use crate::source::Edit;
 
-pub(super) fn check(subject: Subject, cpu: &Cpu, findings: &mut Findings) {
-    let Subject { program, expansion, model, .. } = subject;
+pub(super) fn check(subject: Reviewed, cpu: &Cpu, findings: &mut Findings) {
+    let Reviewed { program, expansion, model, .. } = subject;
     // LLVM's patterns have many that do no harm. `audit` looks for the others.
     if program.is_from_llvm(cpu.machine.cpu) {
         return;

@@ -1,7 +1,7 @@
 //! Advice on two subunits, or two overrides, that time one instruction.
 
 use super::summary::Summary;
-use super::{Figure, Finding, Findings, Subject};
+use super::{Figure, Finding, Findings, Reviewed};
 use crate::diagnostic::{Code, Fix, wording};
 use crate::id::Set;
 use crate::model::{Behavior, Cpu, InstructionId, SubunitId};
@@ -11,7 +11,7 @@ use crate::source::{Edit, Span};
 /// Each behavior is compared with this many of those before it.
 const MOST_RIVALS: usize = 16;
 
-pub(super) fn check(subject: Subject, cpu: &Cpu, findings: &mut Findings) {
+pub(super) fn check(subject: Reviewed, cpu: &Cpu, findings: &mut Findings) {
     for (class, members) in subject.model.classes.entries().filter(|(class, _)| cpu.row(*class).len() > 1) {
         let row = cpu.row(class);
         for (at, &second) in row.iter().enumerate() {
@@ -26,21 +26,21 @@ pub(super) fn check(subject: Subject, cpu: &Cpu, findings: &mut Findings) {
     shadowed_overrides(subject, cpu, findings);
 }
 
-fn instructions(subject: Subject, subunit: SubunitId) -> impl Iterator<Item = InstructionId> {
+fn instructions(subject: Reviewed, subunit: SubunitId) -> impl Iterator<Item = InstructionId> {
     let classes = subject.expansion.ties.clients[subunit].iter();
     classes.flat_map(move |&(class, _)| subject.model.classes[class].members.iter().copied())
 }
 
 /// Whether `wide` has every instruction of `narrow`, and more.
-fn is_within(subject: Subject, narrow: SubunitId, wide: SubunitId) -> bool {
+fn is_within(subject: Reviewed, narrow: SubunitId, wide: SubunitId) -> bool {
     let ties = &subject.expansion.ties;
     ties.clients[narrow].len() < ties.clients[wide].len()
         && ties.clients[narrow].iter().all(|&(class, _)| ties.classes[class].subunits.contains(&wide))
 }
 
 /// Alternatives are meant if the hardware tells them apart: by unit, port or resource.
-fn rivalry(subject: Subject, cpu: &Cpu, pair: [&Behavior; 2]) -> Option<Finding> {
-    let Subject { program, expansion, .. } = subject;
+fn rivalry(subject: Reviewed, cpu: &Cpu, pair: [&Behavior; 2]) -> Option<Finding> {
+    let Reviewed { program, expansion, .. } = subject;
     let subunit =
         |behavior: &Behavior| expansion.cpus[cpu.machine.cpu].instances[behavior.instance].site.subunit;
     let mut subunits = [subunit(pair[0])?, subunit(pair[1])?];
@@ -83,8 +83,8 @@ fn rivalry(subject: Subject, cpu: &Cpu, pair: [&Behavior; 2]) -> Option<Finding>
 }
 
 /// Takes the instructions of `narrow` out of `wide`.
-fn exclusion(subject: Subject, wide: SubunitId, narrow: SubunitId) -> Option<Fix> {
-    let Subject { program, sources, .. } = subject;
+fn exclusion(subject: Reviewed, wide: SubunitId, narrow: SubunitId) -> Option<Fix> {
+    let Reviewed { program, sources, .. } = subject;
     let own = &program.subunits[narrow];
     let mut words: Vec<&str> =
         own.selection.included.patterns.iter().map(|it| sources.text(it.span)).collect();
@@ -103,8 +103,8 @@ fn exclusion(subject: Subject, wide: SubunitId, narrow: SubunitId) -> Option<Fix
 }
 
 /// The last override counts, so a narrow one that stands before a wide one does nothing.
-fn shadowed_overrides(subject: Subject, cpu: &Cpu, findings: &mut Findings) {
-    let Subject { program, expansion, .. } = subject;
+fn shadowed_overrides(subject: Reviewed, cpu: &Cpu, findings: &mut Findings) {
+    let Reviewed { program, expansion, .. } = subject;
     let expanded = &expansion.cpus[cpu.machine.cpu];
     let is_derived = !program.cpus[cpu.machine.cpu].bases.is_empty();
     for subunit in expanded.instances.iter().filter_map(|instance| instance.site.subunit) {

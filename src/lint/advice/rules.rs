@@ -1,7 +1,7 @@
 //! Advice on the rules of one behavior: results left out or timed twice, work on no unit, and rules with no effect.
 
 use super::summary::Summary;
-use super::{Figure, Finding, Findings, Subject, Users};
+use super::{Figure, Finding, Findings, Reviewed, Users};
 use crate::diagnostic::{Code, wording};
 use crate::id::{OrderedMap, Set};
 use crate::model::{Access, Body, Cpu, InstructionId, SchedClassId, Shape, Target, Verb};
@@ -24,13 +24,13 @@ pub(super) struct Sightings {
 }
 
 struct Checker<'a> {
-    subject: Subject<'a>,
+    subject: Reviewed<'a>,
     summary: Summary<'a>,
     shape: &'a Shape,
     classes: &'a [SchedClassId],
 }
 
-pub(super) fn check(subject: Subject, cpu: &Cpu, users: &Users, findings: &mut Findings) -> Sightings {
+pub(super) fn check(subject: Reviewed, cpu: &Cpu, users: &Users, findings: &mut Findings) -> Sightings {
     let mut sightings = Sightings::default();
     let mut reads = Vec::new();
     // LLVM's models number past the operands on purpose, for llvm-mca.
@@ -79,7 +79,7 @@ pub(super) fn check(subject: Subject, cpu: &Cpu, users: &Users, findings: &mut F
     sightings
 }
 
-pub(super) fn check_across(subject: Subject, all: &[Sightings], findings: &mut [Findings]) {
+pub(super) fn check_across(subject: Reviewed, all: &[Sightings], findings: &mut [Findings]) {
     let model = subject.model;
     for ((own, findings), cpu) in all.iter().zip(findings).zip(model.cpus.ids()) {
         for (span, (tag, classes)) in &own.unfed {
@@ -132,7 +132,7 @@ impl Checker<'_> {
         let Checker { subject, summary, .. } = self;
         let body = &summary.behavior.body;
         for (index, leaf) in Summary::results(self.shape) {
-            if body.times(index, leaf) || leaf.is_implicit() && subject.program.is_imported {
+            if body.times(index, leaf) || leaf.is_implicit() && subject.program.target.is_imported {
                 continue;
             }
             let mut own: Option<&Access> = None;

@@ -48,7 +48,7 @@ struct Siblings {
     /// The names of all their operands.
     companions: Set<Name>,
     kinds: Set<Kind>,
-    places: Set<(Kind, Place)>,
+    places: Set<(Kind, Anchor)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -60,7 +60,7 @@ struct Kind {
 
 /// A way to say where an operand stands.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Place {
+enum Anchor {
     /// A digest of the other operands, in any order.
     Beside(u64),
     Index(u32),
@@ -177,7 +177,7 @@ impl Siblings {
                 }
                 let kind = Kind::of(leaf);
                 siblings.kinds.insert(kind);
-                for place in Place::all(shape, operand) {
+                for place in Anchor::all(shape, operand) {
                     siblings.places.insert((kind, place));
                 }
             }
@@ -196,8 +196,8 @@ impl Siblings {
 
     fn shared_place(&self, shape: &Shape, operand: u32) -> Option<Evidence> {
         let kind = Kind::of(&shape.leaves[operand as usize]);
-        match Place::all(shape, operand).into_iter().find(|&place| self.places.contains(&(kind, place)))? {
-            Place::Beside(_) => Some(Evidence::SameOtherOperands),
+        match Anchor::all(shape, operand).into_iter().find(|&place| self.places.contains(&(kind, place)))? {
+            Anchor::Beside(_) => Some(Evidence::SameOtherOperands),
             _ => Some(Evidence::SamePlace),
         }
     }
@@ -209,9 +209,9 @@ impl Kind {
     }
 }
 
-impl Place {
+impl Anchor {
     /// Every way to say where `operand` stands, the most telling first.
-    fn all(shape: &Shape, operand: u32) -> [Place; 4] {
+    fn all(shape: &Shape, operand: u32) -> [Anchor; 4] {
         let leaf = &shape.leaves[operand as usize];
         let mut digest: u64 = 0;
         for other in &shape.leaves {
@@ -230,10 +230,10 @@ impl Place {
             within_kind += usize::from(Kind::of(earlier) == Kind::of(leaf));
         }
         [
-            Place::Beside(digest.wrapping_add(within_field)),
-            Place::Index(operand),
-            Place::AmongItsDirection(within_direction),
-            if leaf.is_register() { Place::Index(operand) } else { Place::AmongImmediates(within_kind) },
+            Anchor::Beside(digest.wrapping_add(within_field)),
+            Anchor::Index(operand),
+            Anchor::AmongItsDirection(within_direction),
+            if leaf.is_register() { Anchor::Index(operand) } else { Anchor::AmongImmediates(within_kind) },
         ]
     }
 }

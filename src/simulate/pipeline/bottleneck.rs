@@ -4,16 +4,17 @@
 //! an iteration. If the highest floor is near the measured rate, it is the bottleneck. Otherwise the stall
 //! that cost the most is, and failing that the highest floor after all.
 
-use super::demands::{Way, places};
+use super::chain::{self, Cause, Step};
+use super::demands::{Needs, places};
 use super::kinds::Unit;
-use super::rename::Link;
-use super::report::{Bottleneck, Part, Pressure};
-use super::timing::Op;
-use super::{Block, Core, Run, Stall, Wait, chain};
+use super::provenance::Provenance;
+use super::report::{Bottleneck, Share};
+use super::{Block, Run, Stall, in_order};
 use crate::code::regions::Region;
 use crate::diagnostic::wording;
 use crate::id::{OrderedMap, OrderedSet};
-use crate::model::{KindId, Queue};
+use crate::model::{KindId, Queue, Role};
+use crate::runtime::width::Fill;
 use crate::source::Span;
 
 /// The share of the rate that a floor must reach to explain it.
@@ -21,8 +22,7 @@ const NEAR: f64 = 0.85;
 /// The share of the rate that a stall must cost to be named.
 const COSTLY: f64 = 0.1;
 
-pub fn find(block: &Block, region: &Region, run: &Run, pressure: &[Pressure]) -> Bottleneck {
-    let is_packed = block.is_packed;
+pub fn find(block: &Block, region: &Region, run: &Run) -> Bottleneck {
     let iterations = block.core.options.iterations;
     // The first iteration also pays for filling the pipeline.
     let rate = match iterations {
@@ -31,89 +31,64 @@ pub fn find(block: &Block, region: &Region, run: &Run, pressure: &[Pressure]) ->
     };
     let mut floors = Vec::new();
     floors.extend(carried_chain(block, run));
-    floors.extend(if is_packed { busiest_resource(block, pressure) } else { busiest_units(block, run) });
+    let has_only_fus =
+        block.demands.units.iter().all(|unit| matches!(unit, Unit::Pool(_))) && !block.demands.all.is_empty();
+    let uses_recognizer = block.core.uses_recognizer();
+    floors.extend(if uses_recognizer && !has_only_fus {
+        busiest_resource(block, run)
+    } else {
+        busiest_units(block, run)
+    });
     floors.extend(retire_width(block));
-    let mut best = width(block);
-    if is_packed && super::packed::is_as_written(block, region) {
+    let mut best = width(block, rate);
+    if uses_recognizer && in_order::is_as_written(block, region) {
         best = packets(region);
     }
     for floor in floors.into_iter().rev() {
-        if floor.cycles >= best.cycles {
+        if floor.cycles_per_iteration >= best.cycles_per_iteration {
             best = floor;
         }
     }
-    if best.cycles >= NEAR * rate {
+    if best.cycles_per_iteration >= NEAR * rate {
         return best;
     }
     let costliest = run.causes.iter().zip(&run.tally.stalls).rev().max_by_key(|&(_, cycles)| cycles);
     if let Some((cause, &cycles)) = costliest {
         let cycles = cycles as f64 / iterations as f64;
         if cycles >= COSTLY * rate {
-            return stall(block, run, cause, cycles);
+            return stall(block, cause, cycles);
         }
     }
-    best.summary += "; the rest is lost to conflicts, in which nothing stands out";
+    best.message += "; the rest is lost to conflicts, in which nothing stands out";
     best
 }
 
 fn floor(kind: &'static str, name: &str, cause: &str, cycles: f64) -> Bottleneck {
-    let summary = format!("{cause} needs {cycles:.2} cycles an iteration");
-    Bottleneck { kind, name: name.to_owned(), summary, cycles, declared: Vec::new(), parts: Vec::new() }
-}
-
-fn fus_spans(op: &Op) -> Vec<Span> {
-    op.paths[0].parts.iter().flat_map(|part| &part.body.fus).map(|fus| fus.span).collect()
-}
-
-fn claim_spans(op: &Op) -> Vec<Span> {
-    let path = &op.paths[0];
-    let mut spans = fus_spans(op);
-    spans.extend(path.parts.iter().flat_map(|part| &part.body.claims).map(|claim| claim.span));
-    if spans.is_empty() {
-        spans.extend(path.behavior.subunit.map(|subunit| subunit.span));
+    let message = format!("{cause} needs {cycles:.2} cycles an iteration");
+    Bottleneck {
+        kind,
+        name: name.to_owned(),
+        message,
+        cycles_per_iteration: cycles,
+        declared: Vec::new(),
+        instructions: Vec::new(),
     }
-    spans
 }
 
-/// The state of a cycle that is being filled.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Group {
-    left: u32,
-    /// It is too late for an instruction that must come first.
-    is_begun: bool,
-}
+impl Block<'_> {
+    /// `file:line`, each once.
+    fn places(&self, spans: impl IntoIterator<Item = Span>) -> Vec<String> {
+        let places: OrderedSet<String> =
+            spans.into_iter().map(|span| self.core.sources.place(span)).collect();
+        places.into_iter().collect()
+    }
 
-impl Group {
-    /// Adds an instruction that waits for nothing else, and gives the cycles that this moves on.
-    fn add(&mut self, core: &Core, op: &Op) -> u64 {
-        let width = core.width();
-        let is_wide = op.micro_ops > width;
-        let needed = if core.is_out_of_order() {
-            op.micro_ops.clamp(1, width)
-        } else if is_wide {
-            1
-        } else {
-            op.micro_ops
-        };
-        let mut cycles = 0;
-        if needed > self.left || op.flags.begin_group && self.is_begun {
-            cycles += 1;
-            *self = Group { left: width, is_begun: false };
-        }
-        if is_wide {
-            let excess = op.micro_ops - self.left;
-            let paying = excess.div_ceil(width);
-            cycles += paying;
-            *self = Group { left: paying * width - excess, is_begun: core.is_out_of_order() };
-        } else {
-            self.left -= op.micro_ops;
-            self.is_begun |= op.micro_ops > 0;
-        }
-        // Out of order, a wide instruction closes only the cycle in which it starts.
-        if op.flags.end_group && !(is_wide && core.is_out_of_order()) {
-            self.left = 0;
-        }
-        cycles.into()
+    fn share(&self, row: usize, message: String, rules: Vec<Span>) -> Share {
+        Share { row, line: self.ops[row].line.number, message, rules: self.places(rules) }
+    }
+
+    fn provenance(&self, op: usize) -> Provenance<'_> {
+        Provenance::of(&self.ops[op])
     }
 }
 
@@ -121,36 +96,43 @@ impl Group {
 fn width_rate(block: &Block) -> f64 {
     /// Past this, the average so far is near enough.
     const MOST_ITERATIONS: usize = 256;
-    let mut group = Group { left: block.core.width(), is_begun: false };
-    let mut starts: OrderedMap<Group, u64> = OrderedMap::default();
+    let width = block.core.width();
+    let mut fill = Fill::default();
+    let mut starts: OrderedMap<Fill, u64> = OrderedMap::default();
     let mut now = 0;
     while starts.len() < MOST_ITERATIONS {
-        if let Some((iteration, _, &then)) = starts.get_full(&group) {
+        if let Some((iteration, _, &then)) = starts.get_full(&fill) {
             return (now - then) as f64 / (starts.len() - iteration) as f64;
         }
-        starts.insert(group, now);
+        starts.insert(fill, now);
         for op in &block.ops {
-            now += group.add(block.core, op);
+            while fill.join(op.fill, width).is_none() {
+                let later = (fill.micro_ops / width).max(1);
+                fill = fill.carried(later, width);
+                now += u64::from(later);
+            }
+            fill = fill.join(op.fill, width).unwrap_or(fill);
         }
     }
     now as f64 / MOST_ITERATIONS as f64
 }
 
-fn width(block: &Block) -> Bottleneck {
-    let machine = &block.core.cpu.machine;
-    let width = block.core.width();
-    let cycles = width_rate(block);
-    let stage = if block.core.is_out_of_order() { "dispatch" } else { "issue" };
-    let cause = format!("the {stage} width of {}", wording::count(width as usize, "micro-op"));
+fn width(block: &Block, rate: f64) -> Bottleneck {
+    let core = block.core;
+    // llvm-mca's own rule is looser.
+    let is_loose = !core.is_out_of_order() && core.quirks.has_own_in_order_stage;
+    let cycles = if is_loose { width_rate(block).min(rate) } else { width_rate(block) };
+    let stage = if core.is_out_of_order() { "dispatch" } else { "issue" };
+    let cause = format!("the {stage} width of {}", wording::count(core.width() as usize, "micro-op"));
     let mut found = floor("width", "width", &cause, cycles);
-    found.declared.push(machine.slots.first().map_or(machine.name.span, |slot| slot.name.span));
-    for (place, op) in block.ops.iter().enumerate() {
-        let is_alone = op.flags.begin_group || op.flags.end_group;
-        if op.micro_ops > 1 || is_alone {
-            let count = wording::count(op.micro_ops as usize, "micro-op");
-            let what = if is_alone { format!("{count}, at the edge of a group") } else { count };
-            found.parts.push(Part { op: place, what, rules: fus_spans(op) });
-        }
+    found.declared =
+        block.places([core.machine.slots.first().map_or(core.machine.name.span, |slot| slot.name.span)]);
+    for (place, op) in
+        block.ops.iter().enumerate().filter(|(_, op)| op.fill.micro_ops > 1 || op.fill.flags != 0)
+    {
+        let count = wording::count(op.fill.micro_ops as usize, "micro-op");
+        let what = if op.fill.flags != 0 { format!("{count}, at the edge of a group") } else { count };
+        found.instructions.push(block.share(place, what, block.provenance(place).fus()));
     }
     found
 }
@@ -165,40 +147,45 @@ fn packets(region: &Region) -> Bottleneck {
 }
 
 fn retire_width(block: &Block) -> Option<Bottleneck> {
-    let retire = block.core.cpu.machine.out_of_order.retire;
+    let retire = block.core.machine.out_of_order.retire;
     let retire = retire.filter(|retire| retire.width > 0 && block.core.is_out_of_order())?;
     let cause = format!("the retire width of {}", wording::count(retire.width as usize, "instruction"));
     let cycles = block.ops.len() as f64 / f64::from(retire.width);
-    Some(Bottleneck { declared: vec![retire.span], ..floor("width", "retire width", &cause, cycles) })
+    Some(Bottleneck {
+        declared: block.places([retire.span]),
+        ..floor("width", "retire width", &cause, cycles)
+    })
 }
 
 /// The producer's share in a dependence.
-fn link_part(block: &Block, link: Link, consumer: usize) -> Part {
-    let producer = &block.ops[link.producer.op as usize];
-    let consumer = &block.ops[consumer];
+fn step_share(block: &Block, step: &Step) -> Share {
+    let (producer, consumer) = (&block.ops[step.producer], &block.ops[step.consumer]);
+    let [source, reader] = [step.producer, step.consumer].map(|op| block.provenance(op));
+    let after =
+        format!("line {} after {}", consumer.line.number, wording::count(step.cycles as usize, "cycle"));
+    let link = match step.cause {
+        Cause::Register(link) => link,
+        Cause::Wait(wait) => {
+            let rules = wait.stated.or(source.subunit()).into_iter().collect();
+            return block.share(step.producer, format!("it lets go of {after}"), rules);
+        }
+    };
     let write = &producer.writes[link.producer.write as usize];
-    let written = producer.line.writes.iter().find(|operand| operand.index == write.operand);
-    let mut rules: Vec<Span> = write.rule.iter().map(|rule| rule.span).collect();
-    if rules.is_empty() {
-        rules.extend(producer.paths[0].behavior.subunit.map(|subunit| subunit.span));
-    }
+    let mut rules = Vec::from_iter(source.rule(write.timed_by, Role::PRODUCER).or(source.subunit()));
     if link.distance != i64::from(write.latency) {
-        let read = link.read.and_then(|read| consumer.reads[read as usize].rule.as_ref());
-        rules.extend(read.map(|rule| rule.span));
-        let forwards = &block.core.cpu.machine.forwards;
-        let pairs = producer.units.iter().flat_map(|&from| consumer.units.iter().map(move |&to| (from, to)));
         rules.extend(
-            pairs.filter_map(|pair| forwards.get(&pair)).min_by_key(|it| it.cycles).map(|it| it.span),
+            link.read.and_then(|read| reader.rule(consumer.reads[read as usize].timed_by, Role::CONSUMER)),
         );
+        let machine = block.core.machine;
+        let [from, to] = [&source, &reader]
+            .map(|it| it.paths.iter().flat_map(|path| path.units(machine)).collect::<Vec<_>>());
+        let forwards =
+            machine.forwards.iter().filter(|(pair, _)| from.contains(&pair.0) && to.contains(&pair.1));
+        rules.extend(forwards.min_by_key(|it| it.1.cycles).map(|it| it.1.span));
     }
-    let what = format!(
-        "`{}` {} line {} after {}",
-        written.map_or("", |operand| &operand.name),
-        if link.read.is_some() { "reaches" } else { "merges into" },
-        consumer.line.number,
-        wording::count(link.distance.max(0) as usize, "cycle")
-    );
-    Part { op: link.producer.op as usize, what, rules }
+    let written = producer.line.writes.iter().find(|operand| operand.index == write.operand);
+    let verb = if link.read.is_some() { "reaches" } else { "merges into" };
+    block.share(step.producer, format!("`{}` {verb} {after}", written.map_or("", |it| &it.name)), rules)
 }
 
 fn carried_chain(block: &Block, run: &Run) -> Option<Bottleneck> {
@@ -210,7 +197,7 @@ fn carried_chain(block: &Block, run: &Run) -> Option<Bottleneck> {
     }
     let cause = format!("a loop-carried chain of {}", wording::count(chain.steps.len(), "instruction"));
     let mut found = floor("chain", "chain", &cause, chain.cycles as f64 / chain.iterations as f64);
-    found.parts = chain.steps.iter().map(|step| link_part(block, step.link, step.consumer)).collect();
+    found.instructions = chain.steps.iter().map(|step| step_share(block, step)).collect();
     Some(found)
 }
 
@@ -223,8 +210,8 @@ enum Supply {
 
 impl Supply {
     /// The cycles that an instruction takes of it, whichever way it goes.
-    fn taken(self, ways: &[Way]) -> u64 {
-        let of_way = |way: &Way| {
+    fn taken(self, ways: &[Needs]) -> u64 {
+        let of_way = |way: &Needs| {
             let entries = way.entries.iter().filter(|entry| match self {
                 Supply::Units(units) => entry.lock.is_none() && entry.members & !units == 0,
                 Supply::Lock(lock) => entry.lock == Some(lock),
@@ -290,11 +277,11 @@ fn busiest_units(block: &Block, run: &Run) -> Option<Bottleneck> {
             }
         }
     };
-    for (place, op) in ops.iter().enumerate() {
+    for place in 0..ops.len() {
         let taken = supply.taken(&demands.all[demands.of_op[place]].ways);
         if taken > 0 && issues(place) > 0 {
             let what = format!("takes it for {}", wording::count(taken as usize, "cycle"));
-            found.parts.push(Part { op: place, what, rules: claim_spans(op) });
+            found.instructions.push(block.share(place, what, block.provenance(place).claims()));
         }
     }
     Some(found)
@@ -304,7 +291,7 @@ fn kind_floor(block: &Block, kind: KindId, noun: &str, cycles: f64) -> Bottlenec
     let kinds = &block.core.kinds;
     let name = kinds.kind_name(kind);
     let cause = format!("{noun} `{name}`, of {},", kinds.machine.kinds[kind].instances.len());
-    Bottleneck { declared: vec![kinds.kind_span(kind)], ..floor("unit", name, &cause, cycles) }
+    Bottleneck { declared: block.places([kinds.kind_span(kind)]), ..floor("unit", name, &cause, cycles) }
 }
 
 fn units_floor(block: &Block, units: &[Unit], cycles: f64) -> Bottleneck {
@@ -315,57 +302,41 @@ fn units_floor(block: &Block, units: &[Unit], cycles: f64) -> Bottleneck {
         1 => format!("the unit `{}`", names[0]),
         _ => format!("the pool of {instances} units, {},", wording::list(&names, "and")),
     };
-    let declared = units.iter().map(|&unit| kinds.span(unit)).collect();
+    let declared = block.places(units.iter().map(|&unit| kinds.span(unit)));
     Bottleneck { declared, ..floor("unit", &names.join("+"), &cause, cycles) }
 }
 
 /// Where the hazard recognizer has chosen the units, what it chose is the measure.
-fn busiest_resource(block: &Block, pressure: &[Pressure]) -> Option<Bottleneck> {
-    let core = block.core;
-    let machine = &core.cpu.machine;
-    let busiest = pressure.iter().rev().max_by_key(|own| own.cycles)?;
-    let cycles = busiest.cycles as f64 / core.options.iterations as f64;
-    let mut found = floor("unit", &busiest.name, &format!("the unit `{}`", busiest.name), cycles);
-    let mut all = machine.units.ids().map(Unit::Own).chain(machine.resources.ids().map(Unit::Resource));
-    let unit = all.find(|&unit| core.kinds.name(unit) == busiest.name);
-    found.declared.extend(unit.map(|unit| core.kinds.span(unit)));
-    for &place in &busiest.users {
-        let op = &block.ops[place];
-        let mut rules = claim_spans(op);
-        if let Some(Unit::Resource(resource)) = unit {
-            let claims = op.paths.iter().flat_map(|path| &path.parts).flat_map(|part| &part.body.claims);
+fn busiest_resource(block: &Block, run: &Run) -> Option<Bottleneck> {
+    let cycles_of = |at: usize, unit| run.tally.busy[at] as f64 / block.core.kinds.instances(unit) as f64;
+    let all = run.units.iter().enumerate().map(|(at, (&unit, users))| (cycles_of(at, unit), unit, users));
+    let (cycles, unit, users) =
+        all.max_by(|one, other| one.0.total_cmp(&other.0).then(other.1.cmp(&one.1)))?;
+    let mut found = units_floor(block, &[unit], cycles / block.core.options.iterations as f64);
+    for &place in users {
+        let provenance = block.provenance(place);
+        let mut rules = provenance.claims();
+        if let Unit::Resource(resource) = unit {
+            let claims =
+                provenance.paths.iter().flat_map(|path| &path.parts).flat_map(|part| &part.body.claims);
             rules =
                 claims.filter(|claim| claim.members.contains(&resource)).map(|claim| claim.span).collect();
         }
-        found.parts.push(Part { op: place, what: "takes it".to_owned(), rules });
+        found.instructions.push(block.share(place, "takes it".to_owned(), rules));
     }
     Some(found)
 }
 
-fn stall(block: &Block, run: &Run, cause: &Stall, cycles: f64) -> Bottleneck {
-    let machine = &block.core.cpu.machine;
+fn stall(block: &Block, cause: &Stall, cycles: f64) -> Bottleneck {
+    let machine = block.core.machine;
     let facts = &machine.out_of_order;
     let full = |name: &str, noun: &str, size: u32, span: Option<Span>| Bottleneck {
-        kind: "buffer",
-        name: name.to_owned(),
-        summary: format!("{noun}, of {size}, is full for {cycles:.2} cycles an iteration"),
-        cycles,
-        declared: span.into_iter().collect(),
-        parts: Vec::new(),
+        message: format!("{noun}, of {size}, is full for {cycles:.2} cycles an iteration"),
+        declared: block.places(span),
+        ..floor("buffer", name, "", cycles)
     };
     let queue = |name: &str, queue: Option<Queue>| {
         full(name, &format!("the {name}"), queue.map_or(0, |it| it.size), queue.map(|it| it.span))
-    };
-    let held = |op: usize, what: &str, part: Part| {
-        let number = block.ops[op].line.number;
-        let summary = format!("line {number} {what}, which costs {cycles:.2} cycles an iteration");
-        let name = format!("stall at line {number}");
-        Bottleneck { kind: "stall", name, summary, cycles, declared: Vec::new(), parts: vec![part] }
-    };
-    let timed = |op: usize| {
-        let rules = block.ops[op].writes.iter().filter_map(|write| Some(write.rule.as_ref()?.span));
-        let what = format!("has a latency of {}", block.ops[op].latency);
-        Part { op, what, rules: rules.chain(claim_spans(&block.ops[op])).collect() }
     };
     match *cause {
         Stall::ReorderBuffer => {
@@ -373,7 +344,7 @@ fn stall(block: &Block, run: &Run, cause: &Stall, cycles: f64) -> Bottleneck {
             full(
                 "reorder buffer",
                 "the reorder buffer",
-                block.core.in_flight(),
+                machine.micro_ops_in_flight(),
                 stated.or(facts.reorder_buffer_span),
             )
         }
@@ -381,7 +352,7 @@ fn stall(block: &Block, run: &Run, cause: &Stall, cycles: f64) -> Bottleneck {
         Stall::StoreQueue => queue("store queue", facts.store_queue),
         Stall::RegisterFile(file) => {
             let file = &facts.register_files[file];
-            let name = block.core.model.text(file.name);
+            let name = block.core.target.model.text(file.name);
             full(name, &format!("the register file `{name}`"), file.size, Some(file.name.span))
         }
         Stall::Buffer(kind) => {
@@ -390,16 +361,19 @@ fn stall(block: &Block, run: &Run, cause: &Stall, cycles: f64) -> Bottleneck {
             let span = Some(block.core.kinds.kind_span(kind));
             full(&format!("{name} buffer"), &format!("the buffer of `{name}`"), size, span)
         }
-        Stall::Issue { op, wait } => match (wait, run.awaited[op]) {
-            (Wait::Value, Some(link)) => held(op, "waits for a value", link_part(block, link, op)),
-            (Wait::Memory, _) => held(op, "waits for an earlier load or store", timed(op)),
-            (Wait::WriteOrder, _) => held(op, "waits so that its write lands in order", timed(op)),
-            _ => {
-                let part =
-                    Part { op, what: "finds its unit busy".to_owned(), rules: claim_spans(&block.ops[op]) };
-                held(op, "waits for a unit", part)
+        Stall::Issue { op, ref cause, on } => {
+            let (number, awaited) = (block.ops[op].line.number, on.unwrap_or(op));
+            let provenance = block.provenance(awaited);
+            let rules = block.ops[awaited]
+                .writes
+                .iter()
+                .filter_map(|it| provenance.rule(it.timed_by, Role::PRODUCER));
+            let what = format!("has a latency of {}", block.ops[awaited].latency);
+            Bottleneck {
+                message: format!("line {number} {cause}, which costs {cycles:.2} cycles an iteration"),
+                instructions: vec![block.share(awaited, what, rules.chain(provenance.claims()).collect())],
+                ..floor("stall", &format!("stall at line {number}"), "", cycles)
             }
-        },
-        Stall::Packet { op, ref cause, on } => held(op, cause, timed(on.unwrap_or(op))),
+        }
     }
 }

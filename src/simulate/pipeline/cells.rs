@@ -5,8 +5,8 @@
 //! those with the same marks become a cell. A register with no marks is never written, and has none.
 
 use super::Core;
-use super::predicates::physical;
-use super::timing::{Op, Write};
+use super::op::{Op, Write};
+use crate::code::target::physical;
 use crate::id::{OrderedMap, OrderedSet};
 use crate::model::{RegisterId, Renaming};
 use crate::runtime::{Register, Value};
@@ -129,11 +129,12 @@ impl Cells {
 
 impl<'a> Builder<'_, 'a> {
     fn with_parts(&self, register: Value) -> impl Iterator<Item = Value> + use<'a> {
-        let traits = &self.core.model.register_traits;
+        let traits = &self.core.target.model.register_traits;
         let parts = physical(register).map_or(&[][..], |own| &traits[own].parts);
-        let registers = &self.core.model.registers;
-        let unseen = if self.core.options.llvm_mca { self.core.facts.shared_bits } else { &[] };
-        let is_seen = move |part: &RegisterId| unseen.iter().all(|other| other.name != registers[*part].name);
+        let registers = &self.core.target.model.registers;
+        let unseen =
+            if self.core.quirks.misses_shared_bits { &self.core.target.facts.shared_bits[..] } else { &[] };
+        let is_seen = move |part: &RegisterId| !unseen.contains(&registers[*part].name);
         std::iter::once(register).chain(parts.iter().copied().filter(is_seen).map(value_of))
     }
 
@@ -163,7 +164,7 @@ impl<'a> Builder<'_, 'a> {
         let Some((written, register)) = physical(written).zip(physical(register)) else {
             return written == register;
         };
-        let traits = &self.core.model.register_traits;
+        let traits = &self.core.target.model.register_traits;
         traits.holds(written, register) || write.clears && traits.holds(register, written)
     }
 
@@ -177,7 +178,7 @@ impl<'a> Builder<'_, 'a> {
             let is_partial = self.is_partial(write);
             if let Some(Renaming { file, cost, .. }) = self.renaming(write.register) {
                 let held = if is_partial || op.is_zero_idiom { 0 } else { cost };
-                let needed = if self.core.options.llvm_mca { cost } else { held };
+                let needed = if self.core.quirks.needs_register_per_write { cost } else { held };
                 match operands.costs.iter_mut().find(|own| own.file == file) {
                     Some(own) => *own = Cost { file, needed: own.needed + needed, held: own.held + held },
                     None => operands.costs.push(Cost { file, needed, held }),

@@ -1,14 +1,17 @@
 //! What each instruction of a region asks of the units and the buffers.
 //!
-//! An instruction's rules are first gathered as `Request`s, which name the CPU's units. The units that
+//! What the runtime resolves is first gathered as `Request`s, which name the CPU's units. The units that
 //! the region touches are then numbered, so that a set of them is one word.
 
 use super::Core;
 use super::kinds::{Kinds, Unit};
-use super::timing::{Op, phase_value};
-use crate::diagnostic::Diagnostic;
+use super::op::Op;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::id::OrderedSet;
-use crate::model::{Claim, KindId, Path, Take};
+use crate::model::{KindId, ResourceId, UnitId};
+use crate::runtime::requests;
+use crate::runtime::rows::{BodyRow, optional};
+use crate::simulate::legality::unknown_phase;
 
 /// The bits of a set: both the units of a region and the instances of a unit must fit.
 pub const MOST_UNITS: usize = 64;
@@ -41,7 +44,7 @@ pub struct Entry {
 }
 
 /// One of an instruction's alternatives.
-pub struct Way {
+pub struct Needs {
     /// Units first, then groups by size.
     pub entries: Vec<Entry>,
     /// Two of its groups overlap, so counting free members is not enough.
@@ -51,7 +54,7 @@ pub struct Way {
 }
 
 pub struct Demand {
-    pub ways: Vec<Way>,
+    pub ways: Vec<Needs>,
     /// Places in `Demands::buffers`.
     pub buffers: Vec<usize>,
     /// Its units have no queue to wait in, so it issues at dispatch if it can.
@@ -85,7 +88,7 @@ impl Core<'_> {
         let mut distinct: OrderedSet<Vec<Vec<Request>>> = OrderedSet::default();
         let mut units = OrderedSet::default();
         for op in ops {
-            let ways = op.paths.iter().map(|path| self.requests(op, path)).collect::<Result<Vec<_>, _>>()?;
+            let ways = op.cases.iter().map(|&case| self.requests(op, case)).collect::<Result<Vec<_>, _>>()?;
             let (place, is_new) = distinct.insert_full(ways);
             demands.of_op.push(place);
             if !is_new {
@@ -115,11 +118,10 @@ impl Core<'_> {
         Ok(demands)
     }
 
-    pub(super) fn requests(&self, op: &Op, path: &Path) -> Result<Vec<Request>, Box<Diagnostic>> {
-        let machine = &self.cpu.machine;
+    fn requests(&self, op: &Op, case: BodyRow) -> Result<Vec<Request>, Box<Diagnostic>> {
         let mut requests = Vec::new();
         let mut add = |mut request: Request| {
-            if self.options.llvm_mca {
+            if self.quirks.claims_from_issue {
                 request.cycles += std::mem::take(&mut request.start);
             }
             if request.cycles == 0 || request.members.is_empty() {
@@ -138,33 +140,33 @@ impl Core<'_> {
         };
         let plain =
             |members, start, cycles| Request { members, kind: None, start, cycles, is_implied: false };
-        let start_of = |phase| {
-            let from_issue = phase_value(phase, op.line)? - i64::from(machine.first_execute);
-            Ok::<_, Box<Diagnostic>>(from_issue.max(0) as u32)
-        };
-        if let Some(unit) = path.behavior.unit.filter(|&unit| machine.units[unit].reserved) {
+        let from_issue = |phase: i64| (phase - i64::from(self.machine.first_execute)).max(0) as u32;
+        let own = optional(case.unit).map(|unit| UnitId(unit as u32));
+        if let Some(unit) = own.filter(|&unit| self.machine.units[unit].reserved) {
             add(plain(vec![Unit::Own(unit)], 0, 1));
         }
-        for part in &path.parts {
-            for item in part.body.fus.iter().flat_map(|fus| &fus.items) {
-                let start = start_of(&item.start)?;
-                let supers = std::iter::successors(item.kind, |&kind| machine.kinds[kind].parent);
-                for kind in supers {
-                    add(Request {
-                        members: self.kinds.all[kind].members.clone(),
-                        kind: Some(self.kinds.all[kind].twin),
-                        start,
-                        cycles: item.cycles,
-                        is_implied: Some(kind) != item.kind,
-                    });
-                }
+        let mut is_known = true;
+        op.resolved.each_busy(case, &mut |kind, busy, _| {
+            let start = op.resolved.phase(busy.start);
+            is_known &= start.is_some();
+            let own = &self.kinds.all[KindId(kind as u32)];
+            let request =
+                plain(own.members.clone(), from_issue(start.unwrap_or(0).into()), busy.cycles as u32);
+            add(Request { kind: Some(own.twin), is_implied: kind != busy.kind, ..request });
+        });
+        // A run of a pool counts as so many single members.
+        let blank = requests::Request { count: 1, ..Default::default() };
+        let outcome = op.resolved.declared_requests(case, blank, &mut |claim: requests::Request| {
+            let mut members: Vec<_> =
+                claim.members(self.cpu.tables).iter().map(|&it| Unit::Resource(ResourceId(it))).collect();
+            members.sort_unstable();
+            for _ in 0..members.len().min(claim.count as usize) {
+                add(plain(members.clone(), from_issue(claim.start.into()), claim.cycles));
             }
-            for claim in part.body.claims.iter().filter(|claim| claim.kind.is_stage()) {
-                let start = start_of(&claim.phase)?;
-                for members in choices(claim) {
-                    add(plain(members, start, claim.cycles));
-                }
-            }
+            Ok(())
+        });
+        if !is_known || outcome.is_err() {
+            return Err(unknown_phase(op.line, Code::Analysis));
         }
         requests.sort_by_key(|request| {
             let kind = request.kind.map(|kind| &self.kinds.all[kind]);
@@ -172,20 +174,6 @@ impl Core<'_> {
         });
         Ok(requests)
     }
-}
-
-/// The sets of which a claim takes one member each. A run of a pool counts as so many single members.
-fn choices(claim: &Claim) -> Vec<Vec<Unit>> {
-    let mut members: Vec<Unit> = claim.members.iter().copied().map(Unit::Resource).collect();
-    members.sort_unstable();
-    let count = match &claim.take {
-        Take::All => return members.into_iter().map(|member| vec![member]).collect(),
-        Take::One => 1,
-        Take::Run { sizes, .. } => {
-            sizes.iter().filter_map(|size| size.values.first().copied()).fold(0, i64::max)
-        }
-    };
-    vec![members.clone(); members.len().min(count as usize)]
 }
 
 /// The kinds in an instruction's row of LLVM's table: those that it claims, and the groups around them.
@@ -231,8 +219,8 @@ impl Demands {
         Demand { ways, buffers, is_unbuffered }
     }
 
-    fn way(&mut self, core: &Core, requests: &[Request]) -> Way {
-        let mut way = Way { entries: Vec::new(), needs_trial: false, locks: Vec::new() };
+    fn way(&mut self, core: &Core, requests: &[Request]) -> Needs {
+        let mut way = Needs { entries: Vec::new(), needs_trial: false, locks: Vec::new() };
         let mut in_groups = 0;
         for &Request { members: ref units, kind, start, cycles, .. } in requests {
             let members = self.bits(units);
@@ -243,7 +231,7 @@ impl Demands {
                 let within = |other: &&Entry| other.members & !members == 0 && other.start == start;
                 entry.need += way.entries.iter().filter(within).count() as u32;
                 let instances = units.iter().map(|&unit| core.kinds.instances(unit)).sum();
-                let capacity = if core.options.llvm_mca { units.len() } else { instances };
+                let capacity = if core.quirks.counts_kinds { units.len() } else { instances };
                 if entry.need as usize > capacity {
                     entry.need = capacity as u32;
                     entry.lock = kind.map(|kind| self.locks.insert_full(kind).0);
@@ -258,10 +246,6 @@ impl Demands {
 }
 
 /// The places of a set's bits, lowest first.
-pub fn places(mut bits: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let place = (bits != 0).then(|| bits.trailing_zeros() as usize);
-        bits &= bits.wrapping_sub(1);
-        place
-    })
+pub fn places(set: u64) -> impl Iterator<Item = usize> {
+    crate::runtime::plain::bits(set).map(|place| place as usize)
 }

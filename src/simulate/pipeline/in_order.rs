@@ -1,221 +1,140 @@
-//! Runs a region on an in-order core whose rules are `fus` rules.
+//! Runs a region on an in-order CPU, as `simulate` does.
 //!
-//! Nothing overtakes, so each instruction's cycle can be worked out in turn: the first that has width
-//! for it, and in which its values, memory and its units allow it.
+//! Code that has packets, or that runs on a pipeline which does not stall, issues as it is written.
+//! Other code issues as many instructions a cycle as need not wait.
 
-use super::memory::{Memory, Order};
-use super::rename::{Link, Registers};
+use super::kinds::Unit;
+use super::report::Stages;
 use super::steady::Steady;
-use super::timing::Op;
-use super::units::{NEVER, Units};
-use super::window::Window;
-use super::{Block, Failure, Run, Stages, Stall, Wait};
+use super::{Block, Failure, Run, Stall};
+use crate::code::regions::Region;
+use crate::diagnostic::Diagnostics;
+use crate::model::{ResourceId, UnitId};
+use crate::runtime::{Protection, Resource};
+use crate::simulate::orders::Running;
+use crate::simulate::packets::Simulator;
+use crate::simulate::run::{self, Issued};
 
-/// An instruction of the first iteration that has not finished.
-struct Unfinished {
-    finish: u64,
-    micro_ops: u32,
+/// Instructions with no micro-ops can fill a cycle past its width.
+const MOST_WITHOUT_MICRO_OPS: usize = 16;
+/// The recognizer takes about this many times as long for an instruction as the other machines do.
+const STEPS_AN_INSTRUCTION: u64 = 20;
+
+pub fn is_as_written(block: &Block, region: &Region) -> bool {
+    region.has_packets() || block.core.cpu.protection() != Protection::Protected
 }
 
-struct Machine<'b> {
-    block: &'b Block<'b>,
-    now: u64,
-    /// The width that this cycle has left.
-    left: u32,
-    /// Whether an instruction with micro-ops has started in this cycle.
-    is_begun: bool,
-    /// When the latest instruction that retires in order finishes.
-    in_order_finish: u64,
-    last_retire: u64,
-    window: Window,
-    registers: Registers<'b>,
-    memory: Memory,
-    units: Units<'b>,
-    unfinished: Vec<Unfinished>,
+struct Recorder<'b, 'a> {
+    block: &'b Block<'a>,
     run: Run,
-    links: Vec<Link>,
-    orders: Vec<Order>,
+    last_finish: u64,
+    /// The longest stall of each instruction, the last time that it had one.
+    stalls: Vec<Option<run::Stall<'a>>>,
 }
 
-pub fn run(block: &Block) -> Result<Run, Failure> {
-    let options = &block.core.options;
-    let length = block.ops.len() as u64;
-    let causes = (0..block.ops.len()).flat_map(|op| Wait::ALL.map(|wait| Stall::Issue { op, wait }));
-    let mut machine = Machine {
-        block,
-        now: 0,
-        left: block.core.width(),
-        is_begun: false,
-        in_order_finish: 0,
-        last_retire: 0,
-        window: Window::new(length + 1, block.slack),
-        registers: Registers::new(block),
-        memory: Memory::new(block.ops.iter().map(|op| op.effects), options.may_alias),
-        units: Units::new(block.core, &block.demands),
-        unfinished: Vec::new(),
-        run: Run::new(block, causes.collect()),
-        links: Vec::new(),
-        orders: Vec::new(),
-    };
-    let mut steady = Steady::new(length, options.iterations, options.skips_repeats);
-    while machine.window.next < steady.total {
-        if steady.is_due(machine.window.next) {
-            machine.look(&mut steady);
+pub fn run<'a>(block: &Block<'a>, region: &Region<'a>, out: &mut Diagnostics) -> Result<Run, Failure> {
+    let (cpu, options) = (block.core.cpu, block.core.options);
+    let running = Running { repeats: true, may_alias: options.may_alias };
+    let simulator = Simulator::new(cpu, &region.lines, &region.packet_sizes, running, out);
+    let mut simulator = simulator.ok_or(Failure::Reported)?;
+    let length = block.ops.len();
+    let run =
+        Run::new(block, (0..length).map(|op| Stall::Issue { op, cause: String::new(), on: None }).collect());
+    let mut recorder = Recorder { block, run, last_finish: 0, stalls: vec![None; length] };
+    let mut steady = Steady::new(length as u64, options.iterations, options.skips_repeats);
+    let mut written_sizes = is_as_written(block, region).then(|| region.packet_sizes.iter().cycle());
+    while (simulator.next() as u64) < steady.total {
+        if steady.is_due(simulator.next() as u64) {
+            recorder.look(&simulator, &mut steady);
         }
-        for place in 0..block.ops.len() {
-            machine.issue(place)?;
+        let (first, known) = (simulator.next(), simulator.issued.len());
+        match written_sizes.as_mut().and_then(Iterator::next) {
+            Some(&size) => simulator.issue(size, size),
+            None => {
+                let most = block.core.width() as usize + MOST_WITHOUT_MICRO_OPS;
+                simulator.issue(1, most.min((steady.total - first as u64) as usize));
+            }
         }
-        if machine.window.next == length {
-            machine.run.first_iteration = machine.last_retire + 1;
+        if simulator.out.failed() {
+            return Err(Failure::Reported);
         }
+        for (number, issued) in (first..).zip(&simulator.issued[known..]) {
+            recorder.add(number, issued);
+        }
+        simulator.forget_finished();
+        recorder.run.count_steps(1 + (simulator.next() - first) as u64 * STEPS_AN_INSTRUCTION)?;
     }
-    machine.run.cycles = machine.last_retire + 1 + machine.run.tally.skipped_cycles;
-    Ok(machine.run)
+    let Recorder { mut run, last_finish, stalls, .. } = recorder;
+    let trailing_idle_cycles = region.packet_sizes.iter().rev().take_while(|&&size| size == 0).count();
+    let end_of_issue = simulator.cycle() + trailing_idle_cycles as u64;
+    run.cycles = last_finish.max(end_of_issue) + 1 + run.tally.skipped_cycles;
+    for (op, stall) in stalls.into_iter().enumerate().filter_map(|(op, stall)| Some((op, stall?))) {
+        let on =
+            stall.line().and_then(|number| region.lines.binary_search_by_key(&number, |it| it.number).ok());
+        run.causes[op] = Stall::Issue { op, cause: stall.text(cpu), on };
+    }
+    Ok(run)
 }
 
-impl Machine<'_> {
-    fn look(&mut self, steady: &mut Steady) {
-        self.unfinished.retain(|op| op.finish > self.now);
-        if self.window.next < self.block.watched() || !self.unfinished.is_empty() {
-            return steady.put_off(self.window.next);
+impl<'a> Recorder<'_, 'a> {
+    fn add(&mut self, number: usize, issued: &Issued<'a>) {
+        let op = number % self.block.ops.len();
+        let finish = issued.cycle + u64::from(issued.latency);
+        self.last_finish = self.last_finish.max(finish);
+        if let Some(stages) = self.run.timeline.get_mut(number) {
+            *stages = Stages { dispatch: issued.cycle, issue: issued.cycle, finish, retire: finish };
         }
-        self.units.release(self.now);
-        steady.look(self.window.next, self.now, &mut self.run.tally, |state| {
-            state.extend([self.left.into(), self.is_begun.into()]);
-            state.push_wait(self.in_order_finish);
-            state.push_wait(self.last_retire);
-            self.registers.record(&self.window, state);
-            self.memory.record(&self.window, state);
-            self.units.record(state);
-        });
-    }
-
-    fn move_to(&mut self, cycle: u64) {
-        self.now = cycle;
-        self.left = self.block.core.width();
-        self.is_begun = false;
-    }
-
-    fn wait(&mut self, place: usize, wait: Wait, until: u64) {
-        if until > self.now {
-            self.run.tally.stalls[place * Wait::ALL.len() + wait as usize] += until - self.now;
-            self.move_to(until);
+        if number + 1 == self.block.ops.len() {
+            self.run.first_iteration = self.last_finish + 1;
         }
-    }
-
-    fn issue(&mut self, place: usize) -> Result<(), Failure> {
-        let Block { core, ops, demands, .. } = self.block;
-        let op = &ops[place];
-        // One that is wider than the machine starts on what is left; in llvm-mca, even on nothing.
-        let needed =
-            if op.micro_ops > core.width() { u32::from(!core.options.llvm_mca) } else { op.micro_ops };
-        if needed > self.left || op.flags.begin_group && self.is_begun {
-            self.move_to(self.now + 1);
-        }
-        let number = self.window.open(place);
-        self.wait_for_writes(place, op);
-        self.links.clear();
-        self.registers.rename(number, place, &mut self.links);
-        self.wait_for_values(place);
-        self.wait_for_memory(number, place);
-        let demand = &demands.all[demands.of_op[place]];
-        let way = loop {
-            self.run.count_steps(1)?;
-            // In llvm-mca a value can arrive later for having been waited for.
-            while core.options.llvm_mca && self.wait_for_values(place) {}
-            self.units.release(self.now);
-            if let Some(way) = self.units.fitting(demand, self.now) {
-                break way;
+        for (at, claim) in issued.claims.iter().enumerate() {
+            let Some(unit) = self.unit(op, claim.resource) else { continue };
+            let entry = self.run.units.entry(unit);
+            let place = entry.index();
+            let users = entry.or_default();
+            if let Err(at) = users.binary_search(&op) {
+                users.insert(at, op);
             }
-            match self.units.next_change(self.now) {
-                NEVER => return Err(Failure::Deadlock(place)),
-                next => self.wait(place, Wait::Unit, next),
-            }
-        };
-        self.units.claim(way, self.now, &mut self.run.tally.busy);
-        let issue = self.now;
-        let finish = issue + u64::from(op.latency);
-        self.window[number].issue = issue;
-        self.window[number].finish = finish;
-        self.window.head = self.window.next;
-        self.spend_width(op);
-        let mut retire = finish.max(self.now);
-        if !op.flags.retire_out_of_order {
-            if !core.options.llvm_mca {
-                retire = retire.max(self.in_order_finish);
-            }
-            self.in_order_finish = self.in_order_finish.max(finish);
+            // An instruction's own claims on a resource may overlap, and then count once.
+            let earlier = issued.claims[..at].iter().filter(|other| other.resource == claim.resource);
+            let counted_until = earlier.map(|other| other.phase + other.cycles).fold(claim.phase, u32::max);
+            self.run.tally.busy.resize(self.run.units.len(), 0);
+            self.run.tally.busy[place] +=
+                u64::from((claim.phase + claim.cycles).saturating_sub(counted_until));
         }
-        self.last_retire = self.last_retire.max(retire);
-        if core.options.llvm_mca && number < ops.len() as u64 {
-            self.unfinished.push(Unfinished { finish, micro_ops: op.micro_ops });
-        }
-        if let Some(stages) = self.run.timeline.get_mut(number as usize) {
-            *stages = Stages { dispatch: issue, issue, finish, retire };
-        }
-        Ok(())
+        self.run.tally.stalls[op] += issued.stalls.iter().map(|stall| stall.cycles).sum::<u64>();
+        self.stalls[op] = issued.stalls.iter().copied().max_by_key(|stall| stall.cycles).or(self.stalls[op]);
     }
 
-    /// llvm-mca keeps all writes in order; the model, only those to one register.
-    fn wait_for_writes(&mut self, place: usize, op: &Op) {
-        let mut until = 0;
-        if !self.block.core.options.llvm_mca {
-            for producer in self.registers.overwritten(place) {
-                until = until.max(self.window.get(producer.number).map_or(0, |slot| slot.issue + 1));
-            }
-        } else if !op.flags.retire_out_of_order {
-            let first_write = op.writes.iter().map(|write| write.latency).fold(op.latency, u32::min);
-            until = self.in_order_finish.saturating_sub(first_write.into());
+    /// What a claim counts for. `None` for a slot.
+    fn unit(&self, op: usize, resource: Resource) -> Option<Unit> {
+        let core = self.block.core;
+        if let Some(declared) = resource.0.checked_sub(core.cpu.layout().first_resource) {
+            return Some(Unit::Resource(ResourceId(declared)));
         }
-        self.wait(place, Wait::WriteOrder, until);
+        let instance = Some(UnitId(resource.0)).filter(|_| !core.cpu.is_slot(resource))?;
+        let is_own = self.block.ops[op].cases.iter().any(|case| case.unit == resource.0 as usize + 1);
+        Some(core.kinds.pool_of[instance].filter(|_| !is_own).unwrap_or(Unit::Own(instance)))
     }
 
-    /// Returns whether it had to.
-    fn wait_for_values(&mut self, place: usize) -> bool {
-        let before = self.now;
-        for at in 0..self.links.len() {
-            let link = self.links[at];
-            let Some(producer) = self.window.get(link.producer.number) else { continue };
-            let mut arrival = producer.issue.saturating_add_signed(link.distance);
-            if self.block.core.options.llvm_mca && producer.finish <= before {
-                arrival = self.block.arrival_after_retirement(link, producer.finish);
-            }
-            if arrival > self.now {
-                self.run.awaited[place] = Some(link);
-                self.wait(place, Wait::Value, arrival);
-            }
+    /// The scoreboard holds nothing but the claims of the instructions in flight.
+    fn look(&mut self, simulator: &Simulator, steady: &mut Steady) {
+        let (started, now) = (simulator.next() as u64, simulator.cycle());
+        if started < self.block.watched() {
+            return steady.put_off(started);
         }
-        self.now > before
-    }
-
-    fn wait_for_memory(&mut self, number: u64, place: usize) {
-        self.orders.clear();
-        self.memory.add(number, self.block.ops[place].effects, |_| true, &mut self.orders);
-        let awaited = self.orders.iter().filter(|order| order.until_finished);
-        let until = awaited.filter_map(|order| self.window.get(order.on)).map(|slot| slot.finish).max();
-        self.wait(place, Wait::Memory, until.unwrap_or(0));
-    }
-
-    fn spend_width(&mut self, op: &Op) {
-        if op.micro_ops <= self.left {
-            self.left -= op.micro_ops;
-            self.is_begun |= op.micro_ops > 0;
-        } else {
-            let width = self.block.core.width();
-            let excess = op.micro_ops - self.left;
-            let cycles = excess.div_ceil(width);
-            let paid = self.now + u64::from(cycles);
-            // llvm-mca forgets those that finish meanwhile, and leaves their micro-ops out of its total.
-            for other in self.unfinished.extract_if(.., |other| other.finish <= paid) {
-                if other.finish > self.now {
-                    self.run.lost_micro_ops += u64::from(other.micro_ops);
+        steady.look(started, now, &mut self.run.tally, |state| {
+            state.push_wait(self.last_finish);
+            state.extend([self.run.units.len() as u64, simulator.issued.len() as u64]);
+            for issued in &simulator.issued {
+                let placed = issued.placed.instruction;
+                let unit = placed.unit.map_or(u64::MAX, |unit| unit.0.into());
+                let behavior = placed.behavior.map_or(u64::MAX, u64::from);
+                state.extend([now - issued.cycle, unit, behavior, issued.claims.len() as u64]);
+                for claim in &issued.claims {
+                    state.extend([claim.resource.0.into(), claim.phase.into(), claim.cycles.into()]);
                 }
             }
-            self.move_to(paid);
-            self.left = cycles * width - excess;
-        }
-        if op.flags.end_group {
-            self.left = 0;
-        }
+        });
     }
 }

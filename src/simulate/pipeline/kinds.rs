@@ -41,6 +41,7 @@ pub struct Kinds<'a> {
     model: &'a Model,
     pub machine: &'a Machine,
     pools: Vec<Pool>,
+    pub pool_of: IdVec<UnitId, Option<Unit>>,
     pub all: IdVec<KindId, Kind>,
 }
 
@@ -90,7 +91,7 @@ impl<'a> Kinds<'a> {
             let is_twin = |group: &KindId| all[id].is_group && all[*group].members == all[id].members;
             all[id].twin = all[id].covers.iter().copied().find(is_twin).unwrap_or(id);
         }
-        Kinds { model, machine, pools, all }
+        Kinds { model, machine, pools, pool_of, all }
     }
 
     pub fn instances(&self, unit: Unit) -> usize {

@@ -1,9 +1,9 @@
 //! Runs a region of code over and over on one CPU, and says what limits it.
 //!
-//! 1. `timing` gives each instruction its arms, reads and writes; `demands` its units and buffers; `cells`
-//!    its registers. Together they make a `Block`.
-//! 2. One of three machines runs the block: `out_of_order`, `in_order`, or for CPUs that need the hazard
-//!    recognizer, `packed`. Each skips the repeats that `steady` finds.
+//! 1. `op` takes from the runtime each instruction's case, reads and writes; `demands` its units and buffers; and
+//!    `cells` boils its registers down. Together they make a `Block`.
+//! 2. A machine runs the block: `out_of_order`, or `in_order`, which is `simulate`'s. Each skips the repeats that
+//!    `steady` finds. The `mca_` files are those stages of llvm-mca that have no counterpart in the model.
 //! 3. `bottleneck` compares the rate with the bounds of the units, the width and the longest `chain`.
 
 mod bottleneck;
@@ -12,34 +12,36 @@ mod chain;
 mod demands;
 mod in_order;
 mod kinds;
-mod memory;
+mod mca_in_order;
+mod mca_memory;
+mod mca_operands;
+mod op;
 mod out_of_order;
-mod packed;
-mod predicates;
-mod quirks;
+mod provenance;
 mod rename;
-mod report;
+pub mod report;
 mod steady;
-mod timing;
 mod units;
+mod waits;
 mod window;
 
-pub use report::{Bottleneck, Report, Stages};
-
+use crate::code::quirks::Quirks;
 use crate::code::regions::Region;
-use crate::code::target::TargetFacts;
+use crate::code::target::Subtarget;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
-use crate::id::{IdVec, Map};
+use crate::id::{IdVec, OrderedMap};
 use crate::limits;
-use crate::model::{Cpu, CpuId, Idiom, InstructionId, KindId, Model, Protection, RegisterId, Renaming};
-use crate::source::Span;
+use crate::model::{KindId, Machine, RegisterId, Renaming};
+use crate::runtime::Cpu;
+use crate::source::Sources;
 use cells::Cells;
 use demands::Demands;
-use kinds::Kinds;
-use rename::Link;
-use report::{Guess, Pressure, Row};
+use kinds::{Kinds, Unit};
+use op::Op;
+use provenance::Provenance;
+use report::{Pressure, Report, Row, Stages};
 use steady::Tally;
-use timing::Op;
+use waits::Waits;
 
 #[derive(Clone, Copy)]
 pub struct Options {
@@ -47,58 +49,35 @@ pub struct Options {
     pub iterations: u64,
     /// Loads wait for earlier stores, and stores for earlier loads.
     pub may_alias: bool,
-    /// Take on llvm-mca's quirks.
-    pub llvm_mca: bool,
     /// How many iterations to record instruction by instruction.
     pub timeline: u64,
     pub skips_repeats: bool,
 }
 
-/// Gives the runtime's queries on the CPU. Only some CPUs need them, and they take time to make.
-pub trait Queries: Sync {
-    fn get(&self) -> crate::runtime::Cpu<'_>;
-}
-
 /// A CPU, ready to run regions.
 pub struct Core<'a> {
-    model: &'a Model,
-    facts: &'a TargetFacts<'a>,
-    cpu: &'a Cpu,
-    queries: &'a dyn Queries,
+    target: &'a Subtarget<'a>,
+    quirks: Quirks,
+    machine: &'a Machine,
+    cpu: Cpu<'a>,
+    /// Those of the description.
+    sources: &'a Sources,
     options: Options,
     kinds: Kinds<'a>,
     renamings: IdVec<RegisterId, Option<Renaming>>,
     /// The registers that hold each register.
     holders: IdVec<RegisterId, Vec<RegisterId>>,
-    idioms: Map<InstructionId, Vec<&'a Idiom>>,
-    /// Its reads keep the numbers that they had in LLVM's tables.
-    has_verbatim_reads: bool,
 }
 
 /// A region, ready to run on a core.
 struct Block<'a> {
     core: &'a Core<'a>,
     ops: Vec<Op<'a>>,
-    /// Empty where the hazard recognizer takes its place.
     demands: Demands,
-    /// The hazard recognizer runs it.
-    is_packed: bool,
+    waits: Waits,
     cells: Cells,
     /// How long after its finish an instruction can still be waited for.
     slack: u64,
-}
-
-/// Why an in-order core held an instruction back.
-#[derive(Clone, Copy, PartialEq)]
-enum Wait {
-    Value,
-    Unit,
-    Memory,
-    WriteOrder,
-}
-
-impl Wait {
-    const ALL: [Wait; 4] = [Wait::Value, Wait::Unit, Wait::Memory, Wait::WriteOrder];
 }
 
 enum Stall {
@@ -107,12 +86,8 @@ enum Stall {
     StoreQueue,
     RegisterFile(usize),
     Buffer(KindId),
+    /// In order, an instruction is held back. `on` is the one that it waits for.
     Issue {
-        op: usize,
-        wait: Wait,
-    },
-    /// As the packet simulator words it. `on` is the instruction that is waited for.
-    Packet {
         op: usize,
         cause: String,
         on: Option<usize>,
@@ -127,8 +102,8 @@ struct Run {
     tally: Tally,
     /// What each of the tally's stalls stands for.
     causes: Vec<Stall>,
-    /// The value for which each instruction last stalled an in-order core.
-    awaited: Vec<Option<Link>>,
+    /// The units of the tally. The recognizer also lists the instructions that it gave each to.
+    units: OrderedMap<Unit, Vec<usize>>,
     timeline: Vec<Stages>,
     /// Those of one iteration that llvm-mca leaves out of its total.
     lost_micro_ops: u64,
@@ -153,7 +128,7 @@ impl Run {
             first_iteration: 0,
             tally: Tally { busy, stalls: vec![0; causes.len()], eliminations, skipped_cycles: 0 },
             causes,
-            awaited: vec![None; block.ops.len()],
+            units: block.demands.units.iter().map(|&unit| (unit, Vec::new())).collect(),
             timeline: vec![
                 Stages::default();
                 block.ops.len() * options.timeline.min(options.iterations) as usize
@@ -177,119 +152,115 @@ impl Block<'_> {
 }
 
 impl<'a> Core<'a> {
-    pub fn new(facts: &'a TargetFacts<'a>, id: CpuId, queries: &'a dyn Queries, options: Options) -> Self {
-        let model = facts.model;
-        let cpu = &model.cpus[id];
+    pub fn new(target: &'a Subtarget, cpu: Cpu<'a>, sources: &'a Sources, options: Options) -> Self {
+        let model = target.model;
+        let machine = &model.cpus[target.cpu].machine;
         let mut holders = model.registers.map(|_| Vec::new());
         for (whole, traits) in model.register_traits.entries() {
             for &part in &traits.parts {
                 holders[part].push(whole);
             }
         }
-        let mut idioms: Map<InstructionId, Vec<&Idiom>> = Map::default();
-        for idiom in &cpu.machine.out_of_order.idioms {
-            idioms.entry(idiom.instruction).or_default().push(idiom);
-        }
-        Core {
-            model,
-            facts,
-            cpu,
-            queries,
-            options,
-            kinds: Kinds::new(model, &cpu.machine),
-            renamings: cpu.machine.out_of_order.renamings(model),
-            holders,
-            idioms,
-            has_verbatim_reads: model.cpu_settings(id).is_on(None, "VerbatimReads"),
-        }
+        let (kinds, renamings) = (Kinds::new(model, machine), machine.out_of_order.renamings(model));
+        Core { target, quirks: target.quirks, machine, cpu, sources, options, kinds, renamings, holders }
     }
 
     fn is_out_of_order(&self) -> bool {
-        self.cpu.machine.reorder_buffer > 1
+        self.machine.reorder_buffer > 1
+    }
+
+    fn uses_recognizer(&self) -> bool {
+        !self.is_out_of_order() && !self.quirks.has_own_in_order_stage
     }
 
     fn width(&self) -> u32 {
-        self.cpu.machine.issue_width.max(1)
-    }
-
-    fn in_flight(&self) -> u32 {
-        self.cpu.machine.micro_ops_in_flight()
-    }
-
-    /// Whether the region meets anything that only the hazard recognizer follows exactly.
-    fn needs_recognizer(&self, region: &Region, ops: &[Op]) -> bool {
-        let machine = &self.cpu.machine;
-        let is_exposed = machine.phases.values().any(|phase| phase.protection != Protection::Protected);
-        let has_hazards = |op: &Op| {
-            let path = &op.paths[0];
-            let has_claims = path.parts.iter().any(|part| !part.body.claims.is_empty());
-            op.paths.len() > 1 || path.behavior.unit.is_some() || has_claims
-        };
-        let is_plain = self.is_out_of_order() || self.options.llvm_mca;
-        let is_special = is_exposed || machine.itineraries || !machine.pair_distances.is_empty();
-        !is_plain && (is_special || region.has_packets() || ops.iter().any(has_hazards))
+        self.machine.issue_width.max(1)
     }
 
     /// `None` after an error.
     pub fn analyze(&'a self, region: &Region<'a>, out: &mut Diagnostics) -> Option<Report> {
-        let mut ops = Vec::new();
-        for line in &region.lines {
-            match self.op(line) {
-                Ok(op) => ops.push(op),
-                Err(error) => out.push(*error),
-            }
-        }
-        if ops.len() < region.lines.len() {
-            return None;
-        }
-        if self.options.llvm_mca {
-            self.reuse_operand_lists(&mut ops);
-        }
-        let is_packed = self.needs_recognizer(region, &ops);
-        let mut demands = Demands::default();
-        if !is_packed {
-            demands = self.demands(&ops).map_err(|error| out.push(*error)).ok()?;
-        }
-        let block = Block {
-            core: self,
-            cells: Cells::new(self, &ops),
-            slack: self.slack(&ops),
-            demands,
-            is_packed,
-            ops,
-        };
-        let mut pressure = Vec::new();
-        let run = if is_packed {
-            packed::run(&block, region, &mut pressure, out)
-        } else if self.is_out_of_order() {
+        let block = self.block(region, out)?;
+        let run = if self.is_out_of_order() {
             out_of_order::run(&block)
+        } else if self.uses_recognizer() {
+            in_order::run(&block, region, out)
         } else {
-            in_order::run(&block)
+            mca_in_order::run(&block)
         };
         let run = run.map_err(|failure| out.extend(self.describe(failure, region))).ok()?;
-        for (&unit, &cycles) in block.demands.units.iter().zip(&run.tally.busy) {
-            let instances = self.kinds.instances(unit);
-            pressure.push(Pressure { name: self.kinds.name(unit), instances, cycles, users: Vec::new() });
-        }
+        let mut claimed: Vec<(Unit, u64)> =
+            run.units.keys().copied().zip(run.tally.busy.iter().copied()).collect();
+        claimed.sort_unstable();
+        let pressure = |(unit, cycles)| Pressure {
+            unit: self.kinds.name(unit),
+            instances: self.kinds.instances(unit),
+            cycles,
+        };
         let iterations = self.options.iterations;
-        let micro_ops: u64 = block.ops.iter().map(|op| u64::from(op.micro_ops)).sum();
-        let guess =
-            |op: &Op| Some(Guess { line: op.line.number, predicate: self.model.text(op.guess?).to_owned() });
+        let instructions = block.ops.len() as u64 * iterations;
+        let micro_ops: u64 = block.ops.iter().map(|op| u64::from(op.fill.micro_ops)).sum();
         Some(Report {
+            name: region.name.clone(),
+            cpu: String::new(),
             iterations,
-            instructions: block.ops.len() as u64 * iterations,
+            instructions,
             micro_ops: (micro_ops - run.lost_micro_ops).saturating_mul(iterations),
             cycles: run.cycles,
-            rows: block.ops.iter().map(|op| Row { micro_ops: op.micro_ops, latency: op.latency }).collect(),
-            bottleneck: bottleneck::find(&block, region, &run, &pressure),
-            pressure,
-            guesses: block.ops.iter().filter_map(guess).collect(),
+            cycles_per_iteration: run.cycles as f64 / iterations as f64,
+            ipc: instructions as f64 / run.cycles as f64,
+            has_several_paths: region.has_several_paths,
+            code: block.ops.iter().map(|op| self.row(op)).collect(),
+            pressure: claimed.into_iter().map(pressure).collect(),
+            bottleneck: bottleneck::find(&block, region, &run),
             timeline: run.timeline,
         })
     }
 
+    fn block(&'a self, region: &Region<'a>, out: &mut Diagnostics) -> Option<Block<'a>> {
+        let made =
+            region.lines.iter().filter_map(|line| self.op(line).map_err(|error| out.push(*error)).ok());
+        let mut ops = Some(made.collect::<Vec<_>>()).filter(|ops| ops.len() == region.lines.len())?;
+        if self.quirks.caches_operand_lists {
+            self.reuse_operand_lists(&mut ops);
+        }
+        let demands = match self.demands(&ops) {
+            Ok(demands) => demands,
+            // There they only serve the diagnosis.
+            Err(_) if self.uses_recognizer() => Demands::default(),
+            Err(error) => {
+                out.push(*error);
+                return None;
+            }
+        };
+        let late_writes =
+            ops.iter().flat_map(|op| op.writes.iter().map(|write| write.latency.saturating_sub(op.latency)));
+        let slack = self.cpu.longest_wait_after_finish() + u64::from(late_writes.max().unwrap_or(0));
+        Some(Block {
+            core: self,
+            cells: Cells::new(self, &ops),
+            waits: Waits::new(self, region, &ops),
+            slack,
+            demands,
+            ops,
+        })
+    }
+
+    fn row(&self, op: &Op) -> Row {
+        let model = self.target.model;
+        let has_choices = op.resolved.behaviors().any(|body| op.resolved.choices(body).next().is_some());
+        let unanswered = has_choices.then(|| Provenance::of(op).unanswered).flatten();
+        Row {
+            line: op.line.number,
+            text: op.line.text.clone(),
+            opcode: model.instruction_name(op.line.timed_as).to_owned(),
+            micro_ops: op.fill.micro_ops,
+            latency: op.latency,
+            unanswered: unanswered.map(|name| model.text(name).to_owned()),
+        }
+    }
+
     fn describe(&self, failure: Failure, region: &Region) -> Option<Diagnostic> {
-        let whole: Span = region.lines[0].span;
+        let whole = region.lines[0].span;
         Some(match failure {
             Failure::Reported => return None,
             Failure::TooLong => {
@@ -298,7 +269,7 @@ impl<'a> Core<'a> {
             }
             Failure::Deadlock(place) => {
                 let message = "this instruction waits for a unit or a buffer that never comes free";
-                let advice = if self.options.llvm_mca {
+                let advice = if self.quirks.flags_empty_buffers {
                     "llvm-mca never finishes such a block; run it without `--llvm-mca`"
                 } else {
                     "check that its rules do not claim more of a unit than the CPU has"

@@ -5,15 +5,17 @@
 //! that cycle, and queues with the others that make the same demand, so that one test of the units serves
 //! them all. Cycles in which nothing can happen are jumped over.
 
-use super::demands::{Demand, Way};
-use super::memory::{Memory, Order};
+use super::demands::{Demand, Needs};
+use super::mca_memory::{Memory, Order};
 use super::rename::{Link, Registers};
+use super::report::Stages;
 use super::steady::Steady;
 use super::units::{NEVER, Units};
 use super::window::{Edge, Window};
-use super::{Block, Failure, Run, Stages, Stall};
+use super::{Block, Failure, Run, Stall};
 use crate::model::Queue;
 use crate::runtime::Effects;
+use crate::runtime::width::Fill;
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
@@ -71,7 +73,7 @@ struct Machine<'b> {
     /// The place in the region of the next instruction to dispatch.
     place: usize,
     /// Micro-ops of a wide instruction that later cycles have yet to pay for.
-    carry: u32,
+    carried: Fill,
     window: Window,
     registers: Registers<'b>,
     memory: Memory,
@@ -111,7 +113,7 @@ pub fn run(block: &Block) -> Result<Run, Failure> {
         machine.units.release(machine.now);
         let issued = machine.issue();
         let before = machine.window.next;
-        let had_carry = machine.carry > 0;
+        let had_carry = machine.carried.micro_ops > 0;
         let stall = machine.dispatch();
         let mut next = machine.now + 1;
         if !retired && !issued && !had_carry && machine.window.next == before {
@@ -131,7 +133,7 @@ pub fn run(block: &Block) -> Result<Run, Failure> {
 impl<'b> Machine<'b> {
     fn new(block: &'b Block<'b>) -> Self {
         let core = block.core;
-        let facts = &core.cpu.machine.out_of_order;
+        let facts = &core.machine.out_of_order;
         let queue = |queue: Option<Queue>| Pool::new(queue.map_or(0, |queue| queue.size));
         let mut causes = vec![Stall::ReorderBuffer, Stall::LoadQueue, Stall::StoreQueue];
         causes.extend((0..facts.register_files.len()).map(Stall::RegisterFile));
@@ -142,12 +144,17 @@ impl<'b> Machine<'b> {
             block,
             now: 0,
             place: 0,
-            carry: 0,
-            window: Window::new(steady.total.min(u64::from(core.in_flight()) + length), block.slack),
+            carried: Fill::default(),
+            window: Window::new(
+                steady
+                    .total
+                    .min(u64::from(core.machine.micro_ops_in_flight()) + length + block.waits.reach as u64),
+                block.slack,
+            ),
             registers: Registers::new(block),
-            memory: Memory::new(block.ops.iter().map(|op| op.effects), core.options.may_alias),
+            memory: Memory::new(block),
             units: Units::new(core, &block.demands),
-            reorder_buffer: Pool::new(core.in_flight()),
+            reorder_buffer: Pool::new(core.machine.micro_ops_in_flight()),
             load_queue: queue(facts.load_queue),
             store_queue: queue(facts.store_queue),
             files: facts.register_files.iter().map(|file| Pool::new(file.size)).collect(),
@@ -163,12 +170,15 @@ impl<'b> Machine<'b> {
     }
 
     fn look(&mut self, is_filling: bool) {
-        let Machine { window, registers, memory, units, carry, steady, run, .. } = self;
+        let Machine { window, registers, memory, units, carried, steady, run, .. } = self;
         if is_filling || window.head < self.block.watched() {
             return steady.put_off(window.next);
         }
         steady.look(window.next, self.now, &mut run.tally, |state| {
-            state.push((*carry).into());
+            state.push(carried.micro_ops.into());
+            for number in window.next.saturating_sub(self.block.waits.reach as u64)..window.head {
+                window.record_reference(Some(number), state);
+            }
             window.record(state);
             registers.record(window, state);
             memory.record(window, state);
@@ -194,7 +204,7 @@ impl<'b> Machine<'b> {
     }
 
     fn retire(&mut self) -> bool {
-        let width = self.block.core.cpu.machine.out_of_order.retire.map_or(0, |retire| retire.width);
+        let width = self.block.core.machine.out_of_order.retire.map_or(0, |retire| retire.width);
         let now = self.now;
         let first = self.window.head;
         let end = if width == 0 { self.window.next } else { self.window.next.min(first + u64::from(width)) };
@@ -217,11 +227,11 @@ impl<'b> Machine<'b> {
         let slot = &self.window[number];
         let op = &self.block.ops[slot.op];
         let apply = |pool: &mut Pool, amount| pool.used = change(pool.used, amount);
-        let entries = op.micro_ops.clamp(1, self.reorder_buffer.size);
+        let entries = op.fill.micro_ops.clamp(1, self.reorder_buffer.size);
         apply(&mut self.reorder_buffer, entries);
         if !slot.is_eliminated {
-            apply(&mut self.load_queue, op.effects.contains(Effects::LOAD).into());
-            apply(&mut self.store_queue, op.effects.contains(Effects::STORE).into());
+            apply(&mut self.load_queue, op.line.has(Effects::LOAD).into());
+            apply(&mut self.store_queue, op.line.has(Effects::STORE).into());
             for cost in &self.block.cells.of_op[slot.op].costs {
                 apply(&mut self.files[cost.file], cost.held);
             }
@@ -239,7 +249,7 @@ impl<'b> Machine<'b> {
         // Those before this place lack a unit, and claims only make that worse.
         let mut blocked = 0;
         loop {
-            let mut best: Option<(Priority, &Way)> = None;
+            let mut best: Option<(Priority, &Needs)> = None;
             let unblocked = blocked..self.waiting_demands.len();
             for at in unblocked {
                 let place = self.waiting_demands[at];
@@ -307,7 +317,7 @@ impl<'b> Machine<'b> {
         }
     }
 
-    fn start(&mut self, number: u64, way: &Way) {
+    fn start(&mut self, number: u64, way: &Needs) {
         let now = self.now;
         let place = self.window[number].op;
         self.units.leave_buffers(self.demand(place));
@@ -337,32 +347,30 @@ impl<'b> Machine<'b> {
     /// Gives the cause that stopped it, unless that was the width or the end of the code.
     fn dispatch(&mut self) -> Option<usize> {
         let width = self.block.core.width();
-        let paid = self.carry.min(width);
-        self.carry -= paid;
+        let mut fill = self.carried;
+        let mut obstacle = None;
         self.moves_eliminated.fill(0);
-        let mut left = width - paid;
-        while left > 0 && self.window.next < self.steady.total {
-            let op = &self.block.ops[self.place];
-            if op.micro_ops.min(width) > left || op.flags.begin_group && left < width {
+        while self.window.next < self.steady.total
+            && let Some(joined) = fill.join(self.block.ops[self.place].fill, width)
+        {
+            obstacle = self.obstacle();
+            if obstacle.is_some() {
                 break;
             }
-            if let Some(cause) = self.obstacle() {
-                return Some(cause);
-            }
-            self.carry = op.micro_ops.saturating_sub(width);
-            left = if op.flags.end_group { 0 } else { left.saturating_sub(op.micro_ops) };
+            fill = joined;
             self.enter();
             self.place += 1;
             if self.place == self.block.ops.len() {
                 self.place = 0;
             }
         }
-        None
+        self.carried = fill.carried(1, width);
+        obstacle
     }
 
     fn obstacle(&self) -> Option<usize> {
         let op = &self.block.ops[self.place];
-        if !self.reorder_buffer.has_room(op.micro_ops.max(1)) {
+        if !self.reorder_buffer.has_room(op.fill.micro_ops.max(1)) {
             return Some(REORDER_BUFFER);
         }
         for cost in &self.block.cells.of_op[self.place].costs {
@@ -373,10 +381,10 @@ impl<'b> Machine<'b> {
         if let Some(buffer) = self.units.full_buffer(self.demand(self.place)) {
             return Some(FIRST_FILE + self.files.len() + buffer);
         }
-        if op.effects.contains(Effects::LOAD) && !self.load_queue.has_room(1) {
+        if op.line.has(Effects::LOAD) && !self.load_queue.has_room(1) {
             return Some(LOAD_QUEUE);
         }
-        (op.effects.contains(Effects::STORE) && !self.store_queue.has_room(1)).then_some(STORE_QUEUE)
+        (op.line.has(Effects::STORE) && !self.store_queue.has_room(1)).then_some(STORE_QUEUE)
     }
 
     fn enter(&mut self) {
@@ -401,7 +409,7 @@ impl<'b> Machine<'b> {
         }
         let is_free = op.latency == 0 && demand.ways[0].entries.is_empty();
         if slot.ready <= now && (is_free || demand.is_unbuffered) {
-            let unchecked = demand.ways.first().filter(|_| self.block.core.options.llvm_mca);
+            let unchecked = demand.ways.first().filter(|_| self.block.core.quirks.flags_empty_buffers);
             if let Some(way) = self.units.fitting(demand, now).or(unchecked) {
                 return self.start(number, way);
             }
@@ -414,7 +422,7 @@ impl<'b> Machine<'b> {
             return false;
         }
         let operands = &self.block.cells.of_op[self.place];
-        let file = &self.block.core.cpu.machine.out_of_order.register_files[operands.move_file];
+        let file = &self.block.core.machine.out_of_order.register_files[operands.move_file];
         let moves = self.moves_eliminated[operands.move_file] + operands.transfers.len() as u32;
         if file.moves_per_cycle != 0 && moves > file.moves_per_cycle {
             return false;
@@ -427,7 +435,7 @@ impl<'b> Machine<'b> {
 
     /// Makes a new instruction wait for its registers and for memory.
     fn link(&mut self, number: u64) {
-        let Block { ops, demands, .. } = self.block;
+        let Block { ops, demands, waits, .. } = self.block;
         self.links.clear();
         self.registers.rename(number, self.place, &mut self.links);
         for at in 0..self.links.len() {
@@ -445,15 +453,25 @@ impl<'b> Machine<'b> {
         }
         self.orders.clear();
         let has_issued = |earlier| self.window.has_issued(earlier);
-        self.memory.add(number, ops[self.place].effects, has_issued, &mut self.orders);
+        self.memory.add(number, ops[self.place].line, has_issued, &mut self.orders);
         for at in 0..self.orders.len() {
             let Order { on, until_finished } = self.orders[at];
-            let Some(earlier) = self.window.get(on) else { continue };
-            if earlier.issue == NEVER {
-                self.add_edge(on, number, if until_finished { ops[earlier.op].latency } else { 0 });
-            } else if until_finished {
-                self.window[number].ready = self.window[number].ready.max(earlier.finish);
+            let latency = self.window.get(on).map_or(0, |earlier| ops[earlier.op].latency);
+            self.wait(on, number, if until_finished { latency } else { 0 });
+        }
+        for wait in &waits.of_op[self.place] {
+            if let Some(earlier) = number.checked_sub(wait.back as u64) {
+                self.wait(earlier, number, wait.cycles);
             }
+        }
+    }
+
+    /// Makes `later` issue no sooner than `cycles` after `earlier` does.
+    fn wait(&mut self, earlier: u64, later: u64, cycles: u32) {
+        match self.window.get(earlier).map(|slot| slot.issue) {
+            Some(NEVER) => self.add_edge(earlier, later, cycles),
+            Some(issue) => self.window[later].ready = self.window[later].ready.max(issue + u64::from(cycles)),
+            None => {}
         }
     }
 
@@ -466,7 +484,7 @@ impl<'b> Machine<'b> {
     fn arrival(&self, link: Link) -> u64 {
         let Some(producer) = self.window.get(link.producer.number) else { return 0 };
         let arrival = producer.issue.saturating_add_signed(link.distance);
-        if !self.block.core.options.llvm_mca || self.now <= producer.finish {
+        if !self.block.core.quirks.advances_from_finish || self.now <= producer.finish {
             return arrival;
         }
         // llvm-mca stops a write's countdown at the finish, and counts from there once it has retired.

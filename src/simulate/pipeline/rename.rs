@@ -35,35 +35,54 @@ struct Cell {
 pub struct Registers<'b> {
     block: &'b Block<'b>,
     cells: Vec<Cell>,
+    /// For each instruction, the links that it has had, whose distances need not be worked out again.
+    known: Vec<SmallVec<[Link; 2]>>,
+}
+
+impl Block<'_> {
+    /// Once a producer has retired, llvm-mca counts a read's advance from its finish, and not from its write.
+    pub(super) fn arrival_after_retirement(&self, link: Link, finish: u64) -> u64 {
+        let latency = self.ops[link.producer.op as usize].writes[link.producer.write as usize].latency;
+        finish.saturating_add_signed(link.distance - i64::from(latency))
+    }
 }
 
 impl<'b> Registers<'b> {
     pub fn new(block: &'b Block<'b>) -> Self {
-        Registers { block, cells: vec![Cell::default(); block.cells.count] }
+        Registers {
+            block,
+            cells: vec![Cell::default(); block.cells.count],
+            known: vec![SmallVec::new(); block.ops.len()],
+        }
     }
 
     fn own(&self, view: usize) -> Cell {
         self.block.cells.views[view].own.map_or(Cell::default(), |cell| self.cells[cell as usize])
     }
 
-    fn producers(&self, view: usize) -> impl Iterator<Item = Producer> {
+    fn producers(&self, view: usize) -> SmallVec<[Producer; 4]> {
         let view = self.own(view).alias.unwrap_or(view);
-        self.block.cells.views[view].cells.iter().filter_map(|&cell| self.cells[cell as usize].producer)
+        self.block.cells.views[view]
+            .cells
+            .iter()
+            .filter_map(|&cell| self.cells[cell as usize].producer)
+            .collect()
     }
 
     /// Lists what an instruction waits for, and then records its writes.
     pub fn rename(&mut self, number: u64, place: usize, links: &mut Vec<Link>) {
-        let Block { core, ops, cells, is_packed, .. } = self.block;
+        let Block { ops, cells, .. } = self.block;
         let op = &ops[place];
         let operands = &cells.of_op[place];
-        for (at, read) in op.reads.iter().enumerate().filter(|(_, read)| !read.is_ignored) {
+        for at in (0..op.reads.len()).filter(|&at| !op.reads[at].is_ignored) {
             let first = links.len();
             for producer in self.producers(operands.views[at]) {
                 if links[first..].iter().all(|link| link.producer != producer) {
-                    let earlier = &ops[producer.op as usize];
-                    let write = &earlier.writes[producer.write as usize];
-                    let distance = core.distance(earlier, write, read, core.forward(earlier, op, *is_packed));
-                    links.push(Link { producer, read: Some(at as u32), distance });
+                    links.push(Link {
+                        producer,
+                        read: Some(at as u32),
+                        distance: self.distance(producer, place, at),
+                    });
                 }
             }
         }
@@ -86,9 +105,22 @@ impl<'b> Registers<'b> {
         }
     }
 
-    /// The instructions that last wrote the registers that this one writes.
-    pub fn overwritten(&self, place: usize) -> impl Iterator<Item = Producer> {
-        self.block.cells.of_op[place].stores.iter().flat_map(|store| self.producers(store.view))
+    fn distance(&mut self, producer: Producer, place: usize, read: usize) -> i64 {
+        let key = (producer.op, producer.write, Some(read as u32));
+        if let Some(link) =
+            self.known[place].iter().find(|it| (it.producer.op, it.producer.write, it.read) == key)
+        {
+            return link.distance;
+        }
+        let (earlier, later) = (&self.block.ops[producer.op as usize], &self.block.ops[place]);
+        let distance = self.block.core.distance(
+            earlier,
+            &earlier.writes[producer.write as usize],
+            later,
+            &later.reads[read],
+        );
+        self.known[place].push(Link { producer, read: key.2, distance });
+        distance
     }
 
     /// Whether the instruction is a move that its file can eliminate, if the cycle has room for it.
@@ -97,7 +129,7 @@ impl<'b> Registers<'b> {
         if operands.transfers.is_empty() {
             return false;
         }
-        let file = &self.block.core.cpu.machine.out_of_order.register_files[operands.move_file];
+        let file = &self.block.core.machine.out_of_order.register_files[operands.move_file];
         !file.eliminates_only_zero || operands.transfers.iter().all(|it| self.own(it.source).is_zero)
     }
 
@@ -105,10 +137,10 @@ impl<'b> Registers<'b> {
         let Block { core, cells, .. } = self.block;
         let transfers = &cells.of_op[place].transfers;
         // A swap reads both of its sources first.
-        let source = |view| Cell { producer: self.producers(view).max(), ..self.own(view) };
+        let source = |view| Cell { producer: self.producers(view).into_iter().max(), ..self.own(view) };
         let sources: SmallVec<[Cell; 2]> = transfers.iter().map(|it| source(it.source)).collect();
         for (transfer, source) in transfers.iter().zip(sources) {
-            if core.options.llvm_mca {
+            if core.quirks.moves_alias {
                 let alias = self.own(transfer.renamed_source).alias.unwrap_or(transfer.renamed_source);
                 for &cell in &cells.lists[transfer.aliases] {
                     self.cells[cell as usize].alias = Some(alias);
@@ -117,7 +149,7 @@ impl<'b> Registers<'b> {
             for &cell in &cells.lists[transfer.values] {
                 let cell = &mut self.cells[cell as usize];
                 cell.is_zero = source.is_zero;
-                if !core.options.llvm_mca {
+                if !core.quirks.moves_alias {
                     cell.producer = source.producer;
                 }
             }

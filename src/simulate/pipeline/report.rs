@@ -1,48 +1,75 @@
-//! What the run of one region comes to.
+//! What the run of one region comes to. The names are those of the JSON.
 
-use crate::source::Span;
+use serde::Serialize;
 
-/// The counts cover all iterations.
+/// One region on one CPU. The counts cover all iterations.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Report {
-    pub iterations: u64,
-    pub instructions: u64,
-    pub micro_ops: u64,
-    pub cycles: u64,
-    /// One for each instruction of the region.
-    pub rows: Vec<Row>,
-    pub pressure: Vec<Pressure>,
-    pub bottleneck: Bottleneck,
-    /// The instructions of the first iterations.
-    pub timeline: Vec<Stages>,
-    pub guesses: Vec<Guess>,
-}
-
-impl Report {
-    pub fn per_iteration(&self, count: u64) -> f64 {
-        count as f64 / self.iterations as f64
-    }
-
-    pub fn instructions_per_cycle(&self) -> f64 {
-        self.instructions as f64 / self.cycles as f64
-    }
-}
-
-pub struct Row {
-    pub micro_ops: u32,
-    pub latency: u32,
-}
-
-pub struct Pressure {
+    /// Empty if it has none.
     pub name: String,
+    /// As the caller named it.
+    pub cpu: String,
+    /// How often the region ran.
+    pub iterations: u64,
+    /// Those that ran.
+    pub instructions: u64,
+    /// Those of all the instructions that ran.
+    pub micro_ops: u64,
+    /// From cycle 0 to the last retirement.
+    pub cycles: u64,
+    /// `cycles` over `iterations`.
+    pub cycles_per_iteration: f64,
+    /// `instructions` over `cycles`.
+    pub ipc: f64,
+    /// It is a loop with several paths through it, which all run.
+    pub has_several_paths: bool,
+    /// The region's instructions.
+    pub code: Vec<Row>,
+    /// The use of each unit.
+    pub pressure: Vec<Pressure>,
+    /// What limits it.
+    pub bottleneck: Bottleneck,
+    /// The instructions of the first iterations, if asked for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub timeline: Vec<Stages>,
+}
+
+/// An instruction of a region.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Row {
+    /// Counts from 1.
+    pub line: usize,
+    /// As written, or as LLVM prints it.
+    pub text: String,
+    /// The instruction whose rules time it.
+    pub opcode: String,
+    /// What it takes of the width.
+    pub micro_ops: u32,
+    /// From its issue until it has finished.
+    pub latency: u32,
+    /// A predicate that only the target's C++ can answer, so that the worst case counts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unanswered: Option<String>,
+}
+
+/// The use of one unit.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Pressure {
+    /// Its name in the description.
+    pub unit: String,
+    /// How many like units it stands for.
     pub instances: usize,
     /// Summed over its instances.
     pub cycles: u64,
-    /// The places in the region of those that claimed it. Only the hazard recognizer fills this in.
-    pub(super) users: Vec<usize>,
 }
 
 /// The cycles in which one instruction passes each stage.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[non_exhaustive]
+#[allow(missing_docs)]
 pub struct Stages {
     pub dispatch: u64,
     pub issue: u64,
@@ -50,29 +77,35 @@ pub struct Stages {
     pub retire: u64,
 }
 
-/// A predicate that only the target's C++ can answer, so that the slowest arm was taken.
-pub struct Guess {
-    pub line: usize,
-    pub predicate: String,
-}
-
+/// What limits a region.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Bottleneck {
     /// `chain`, `unit`, `width`, `buffer` or `stall`.
     pub kind: &'static str,
     /// Short, for a table.
     pub name: String,
-    pub summary: String,
-    /// The cycles an iteration that it alone demands, or that are lost to it.
-    pub cycles: f64,
-    /// Where the CPU states it.
-    pub declared: Vec<Span>,
-    pub parts: Vec<Part>,
+    /// A sentence.
+    pub message: String,
+    /// The cycles that it alone demands, or that are lost to it.
+    pub cycles_per_iteration: f64,
+    /// Where the CPU states it, as `file:line`.
+    pub declared: Vec<String>,
+    /// Those that take part.
+    pub instructions: Vec<Share>,
 }
 
 /// One instruction's share in a bottleneck.
-pub struct Part {
-    /// Its place in the region.
-    pub op: usize,
-    pub what: String,
-    pub rules: Vec<Span>,
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Share {
+    /// Its place in [`Report::code`].
+    #[serde(skip)]
+    pub row: usize,
+    /// Counts from 1.
+    pub line: usize,
+    /// What it does there.
+    pub message: String,
+    /// Its rules, as `file:line`.
+    pub rules: Vec<String>,
 }

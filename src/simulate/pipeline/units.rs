@@ -1,15 +1,49 @@
-//! The units and their buffers while code runs: who is busy, who fits, and who is picked.
+//! The ports and buffers of a core that schedules dynamically: who is busy, who fits, and who is picked.
+//!
+//! Such hardware gives an instruction its port once and for all, taking them in turn. The recognizer cannot stand
+//! in for it, since that would move earlier instructions to make room.
 
 use super::Core;
-use super::demands::{Demand, Demands, Entry, Way, places};
+use super::demands::{Demand, Demands, Entry, Needs, places};
 use super::kinds::Unit;
 use super::steady::State;
+use crate::code::quirks::Quirks;
+use crate::runtime::matching::Matching;
 use smallvec::SmallVec;
 
 pub const NEVER: u64 = u64::MAX;
 
-/// The unit of each entry of a way.
-type Matching = SmallVec<[Option<usize>; 8]>;
+/// Matches the entries of a way to free instances.
+struct Seating<'s> {
+    units: &'s [Instances],
+    entries: &'s [Entry],
+    /// For each entry, its unit and the instance's bit.
+    seats: SmallVec<[Option<(usize, usize)>; 8]>,
+    asked: SmallVec<[usize; 8]>,
+}
+
+impl Matching for Seating<'_> {
+    type Seat = (usize, usize);
+
+    fn any_seat(&mut self, entry: usize, mut accepts: impl FnMut(&mut Self, Self::Seat) -> bool) -> bool {
+        places(self.entries[entry].members)
+            .any(|unit| places(self.units[unit].free).any(|bit| accepts(self, (unit, bit))))
+    }
+
+    fn holder(&self, seat: Self::Seat) -> Option<usize> {
+        self.seats.iter().position(|&own| own == Some(seat))
+    }
+
+    fn assign(&mut self, entry: usize, seat: Self::Seat) {
+        self.seats[entry] = Some(seat);
+    }
+
+    fn ask(&mut self, entry: usize) -> bool {
+        let is_new = !self.asked.contains(&entry);
+        self.asked.push(entry);
+        is_new
+    }
+}
 
 /// Takes the members of a set in turn, from the highest down.
 #[derive(Clone, Copy)]
@@ -95,7 +129,7 @@ struct Buffer {
 
 pub struct Units<'a> {
     demands: &'a Demands,
-    llvm_mca: bool,
+    quirks: Quirks,
     units: Vec<Instances>,
     /// The units that have a free instance.
     free: u64,
@@ -143,7 +177,7 @@ impl<'a> Units<'a> {
         let lock = |kind| Lock { until: 0, hazard: demands.buffers.get_index_of(kind).filter(is_hazard) };
         Units {
             demands,
-            llvm_mca: core.options.llvm_mca,
+            quirks: core.quirks,
             units,
             free: demands.bits(&demands.units),
             groups: demands.groups.iter().map(|group| Rotation::new(group.members)).collect(),
@@ -193,11 +227,11 @@ impl<'a> Units<'a> {
     }
 
     /// The first of the demand's ways that fits.
-    pub fn fitting<'d>(&mut self, demand: &'d Demand, now: u64) -> Option<&'d Way> {
+    pub fn fitting<'d>(&mut self, demand: &'d Demand, now: u64) -> Option<&'d Needs> {
         demand.ways.iter().find(|way| self.fits(way, now))
     }
 
-    fn fits(&mut self, way: &Way, now: u64) -> bool {
+    fn fits(&mut self, way: &Needs, now: u64) -> bool {
         if way.locks.iter().any(|&lock| self.locks[lock].until != 0) {
             return false;
         }
@@ -218,45 +252,28 @@ impl<'a> Units<'a> {
             return true;
         }
         // One that wants more than the CPU has would never fit, so its claims follow each other.
-        !self.llvm_mca && (self.matching(way).is_some() || self.is_idle(way))
+        !self.quirks.counts_kinds && (self.matching(way).is_some() || self.is_idle(way))
     }
 
-    fn is_idle(&self, way: &Way) -> bool {
+    fn is_idle(&self, way: &Needs) -> bool {
         let members = way.entries.iter().fold(0, |all, entry| all | entry.members);
         places(members).all(|unit| self.units[unit].free == self.units[unit].rotation.all)
     }
 
     /// A unit for each entry that claims one, if any choice serves them all.
-    fn matching(&self, way: &Way) -> Option<Matching> {
-        let mut matching = Matching::from_elem(None, way.entries.len());
-        for (at, entry) in way.entries.iter().enumerate() {
-            if entry.lock.is_none() && !self.seat(way, at, &mut matching, &mut 0) {
-                return None;
-            }
+    fn matching(&self, way: &Needs) -> Option<SmallVec<[Option<(usize, usize)>; 8]>> {
+        let seats = SmallVec::from_elem(None, way.entries.len());
+        let mut seating =
+            Seating { units: &self.units, entries: &way.entries, seats, asked: SmallVec::new() };
+        for entry in (0..way.entries.len()).filter(|&at| way.entries[at].lock.is_none()) {
+            seating.asked.clear();
+            seating.augment(entry).then_some(())?;
         }
-        Some(matching)
-    }
-
-    /// Finds a unit for one entry, if need be by moving others to their alternatives.
-    fn seat(&self, way: &Way, entry: usize, matching: &mut Matching, tried: &mut u64) -> bool {
-        for unit in places(way.entries[entry].members & self.free) {
-            if *tried >> unit & 1 != 0 {
-                continue;
-            }
-            *tried |= 1 << unit;
-            let seated = matching.iter().filter(|&&own| own == Some(unit)).count();
-            let has_room = seated < self.units[unit].free.count_ones() as usize;
-            let moves = |other| matching[other] == Some(unit) && self.seat(way, other, matching, tried);
-            if has_room || (0..way.entries.len()).any(moves) {
-                matching[entry] = Some(unit);
-                return true;
-            }
-        }
-        false
+        Some(seating.seats)
     }
 
     fn count(&self, members: u64) -> u32 {
-        if self.llvm_mca { members.count_ones() } else { self.free_instances(members) }
+        if self.quirks.counts_kinds { members.count_ones() } else { self.free_instances(members) }
     }
 
     fn free_instances(&self, members: u64) -> u32 {
@@ -264,7 +281,7 @@ impl<'a> Units<'a> {
     }
 
     /// Gives each entry in turn its highest free member.
-    fn passes_trial(&self, way: &Way) -> bool {
+    fn passes_trial(&self, way: &Needs) -> bool {
         let mut taken = [0u8; 64];
         let mut free = self.free;
         for entry in way.entries.iter().filter(|entry| entry.lock.is_none()) {
@@ -307,9 +324,9 @@ impl<'a> Units<'a> {
     }
 
     /// Takes a way's units, and adds their cycles to `busy`.
-    pub fn claim(&mut self, way: &Way, now: u64, busy: &mut [u64]) {
+    pub fn claim(&mut self, way: &Needs, now: u64, busy: &mut [u64]) {
         let first_own = self.bookings.len();
-        let is_tight = way.needs_trial && !self.llvm_mca && !self.passes_trial(way);
+        let is_tight = way.needs_trial && !self.quirks.counts_kinds && !self.passes_trial(way);
         let matching = if is_tight { self.matching(way) } else { None };
         for (at, entry) in way.entries.iter().enumerate() {
             let until = now + u64::from(entry.start) + u64::from(entry.cycles);
@@ -322,7 +339,7 @@ impl<'a> Units<'a> {
                 self.book(entry, now, first_own)
             } else {
                 let matched = matching.as_ref().and_then(|matching| matching[at]);
-                self.pick(entry, matched.map_or(entry.members, |unit| 1 << unit), now)
+                self.pick(entry, matched.map_or(entry.members, |(unit, _)| 1 << unit), now)
             };
             if let Some(unit) = unit {
                 busy[unit] += u64::from(entry.cycles);
@@ -368,7 +385,7 @@ impl<'a> Units<'a> {
         demand.buffers.iter().copied().find(|&place| {
             let buffer = &self.buffers[place];
             match buffer.size {
-                0 if self.llvm_mca => buffer.is_flagged,
+                0 if self.quirks.flags_empty_buffers => buffer.is_flagged,
                 0 => buffer.waiting >= buffer.idle_instances + self.free_instances(buffer.members),
                 size => buffer.waiting >= size,
             }
@@ -406,6 +423,8 @@ impl<'a> Units<'a> {
             state.push(u64::from(lock.until != 0));
             state.push_wait(lock.until);
         }
-        state.extend(self.buffers.iter().map(|buffer| u64::from(buffer.is_flagged && self.llvm_mca)));
+        state.extend(
+            self.buffers.iter().map(|buffer| u64::from(buffer.is_flagged && self.quirks.flags_empty_buffers)),
+        );
     }
 }

@@ -69,7 +69,7 @@ pub fn answers(family: Family<'_>) -> String {
         }
         let mut storage = vec![0; cpu.scoreboard_words(8)];
         let _: Option<Hazards<'_, &mut [u64]>> = cpu.hazards_in(&mut storage[..]);
-        text += &format!("{:?}\n", cpu.modulo_hazards(2, storage).unwrap().issue(add).map_err(refusal));
+        text += &format!("{:?}\n", cpu.modulo_table::<2>(2).unwrap().insert(0, add, 0).map_err(refusal));
     }
     text
 }

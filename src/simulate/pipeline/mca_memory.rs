@@ -1,10 +1,12 @@
-//! The order among loads and stores. Addresses are never compared.
+//! llvm-mca's order among loads and stores. Addresses are never compared.
 //!
 //! Each store stands alone. Loads that follow each other form a group, within which they are free to
 //! pass; a store, a fence, or the issue of the whole group closes it.
 
+use super::Block;
 use super::steady::State;
 use super::window::Window;
+use crate::code::line::Line;
 use crate::runtime::Effects;
 
 /// An earlier instruction that a later one must follow.
@@ -28,24 +30,25 @@ pub struct Memory {
 }
 
 impl Memory {
-    pub fn new(mut effects: impl Iterator<Item = Effects>, may_alias: bool) -> Self {
+    pub fn new(block: &Block) -> Self {
         let ordering = [Effects::STORE, Effects::LOAD_FENCE, Effects::STORE_FENCE];
-        let is_needed = effects.any(|own| ordering.iter().any(|&effect| own.contains(effect)));
-        Memory { may_alias, is_needed, ..Memory::default() }
+        let has_order = block.ops.iter().any(|op| ordering.iter().any(|&effect| op.line.has(effect)));
+        let is_needed = has_order && block.core.quirks.groups_memory;
+        Memory { may_alias: block.core.options.may_alias, is_needed, ..Memory::default() }
     }
 
     /// Adds an instruction, and lists what it must follow. `has_issued` is asked of earlier ones.
     pub fn add(
         &mut self,
         number: u64,
-        effects: Effects,
+        line: &Line,
         has_issued: impl Fn(u64) -> bool,
         orders: &mut Vec<Order>,
     ) {
-        let is_load_fence = effects.contains(Effects::LOAD_FENCE);
-        let is_store_fence = effects.contains(Effects::STORE_FENCE);
-        let loads = effects.contains(Effects::LOAD) || is_load_fence;
-        let stores = effects.contains(Effects::STORE) || is_store_fence;
+        let is_load_fence = line.has(Effects::LOAD_FENCE);
+        let is_store_fence = line.has(Effects::STORE_FENCE);
+        let loads = line.has(Effects::LOAD) || is_load_fence;
+        let stores = line.has(Effects::STORE) || is_store_fence;
         if !self.is_needed || !(loads || stores) {
             return;
         }

@@ -1,51 +1,36 @@
-//! Walks an instruction's behaviors, following every arm that its operands leave possible.
+//! Resolves an instruction on a CPU: the behaviors and cases that its operands and its unit leave possible.
+//!
+//! This is the one place where an instruction's timing is decided. From a `Resolved`, `evaluate` answers the tests,
+//! `ends` gives the two ends of each distance, and `requests` and `occupancy` the claims. Every query, the
+//! recognizer, and all that runs code start from it.
 
 use super::cpu::Cpu;
 use super::instruction::Instruction;
-use super::rows::{AccessRow, BodyRow, optional};
+use super::rows::{AccessRow, BodyRow, ClaimRow, optional};
 
 /// An instruction on a CPU.
 #[derive(Clone, Copy)]
-pub(crate) struct Subject<'t, 'a> {
+pub(crate) struct Resolved<'t, 'a> {
     pub cpu: Cpu<'t>,
     pub instruction: Instruction<'a>,
     /// The list of its bodies.
     pub row: usize,
 }
 
-/// Which of an operand's accesses counts.
-#[derive(Clone, Copy)]
-pub(crate) struct Pick {
-    /// `None` for all operands together.
-    pub operand: Option<usize>,
-    /// One of the flags of an `AccessRow`.
-    pub flag: usize,
-    pub latest: bool,
-}
-
-impl Pick {
-    pub fn matches(self, access: AccessRow) -> bool {
-        access.flags & self.flag != 0 && (self.operand.is_none() || self.operand == optional(access.operand))
-    }
-}
-
-/// An access with its phase.
-pub(crate) type Timed = (AccessRow, i32);
-
 impl<'t> Cpu<'t> {
     /// `None` for an opcode of another description, or a unit that cannot run it.
-    pub(crate) fn subject<'a>(self, instruction: Instruction<'a>) -> Option<Subject<'t, 'a>> {
+    pub(crate) fn resolve<'a>(self, instruction: Instruction<'a>) -> Option<Resolved<'t, 'a>> {
         let class = self.tables.opcode_classes.get(instruction.opcode.index())?;
         let row = match instruction.case {
             0 => self.tables.behaviors.get(self.index * self.tables.classes.count() + class)?,
             case => case as usize,
         };
-        let subject = Subject { cpu: self, instruction, row };
-        (instruction.unit.is_none() || subject.behaviors().next().is_some()).then_some(subject)
+        let resolved = Resolved { cpu: self, instruction, row };
+        (instruction.unit.is_none() || resolved.behaviors().next().is_some()).then_some(resolved)
     }
 }
 
-impl Subject<'_, '_> {
+impl Resolved<'_, '_> {
     /// The behaviors that the instruction's unit and placement leave it.
     pub fn behaviors(&self) -> impl Iterator<Item = BodyRow> + Clone + '_ {
         self.cpu.tables.bodies.list(self.row).filter(move |&body| self.admits(body))
@@ -92,24 +77,28 @@ impl Subject<'_, '_> {
     }
 
     pub fn each_possible_case(&self, visit: &mut dyn FnMut(BodyRow)) {
-        let tables = self.cpu.tables;
         for body in self.behaviors_or_nothing() {
-            let cases = tables.rests.row(body.rest).cases;
-            if cases == 0 {
-                visit(body);
-            }
-            for case in tables.arms.list(cases) {
-                let is_refuted = optional(case.test).and_then(|test| self.test(test)) == Some(false);
-                let flat = tables.bodies.row(case.body);
-                if !is_refuted && (self.instruction.unit.is_none() || self.has_unit(flat)) {
-                    visit(flat);
-                }
+            self.each_case_of(body, visit);
+        }
+    }
+
+    pub fn each_case_of(&self, body: BodyRow, visit: &mut dyn FnMut(BodyRow)) {
+        let tables = self.cpu.tables;
+        let cases = tables.rests.row(body.rest).cases;
+        if cases == 0 {
+            visit(body);
+        }
+        for case in tables.arms.list(cases) {
+            let is_refuted = optional(case.test).and_then(|test| self.test(test)) == Some(false);
+            let flat = tables.bodies.row(case.body);
+            if !is_refuted && (self.instruction.unit.is_none() || self.has_unit(flat)) {
+                visit(flat);
             }
         }
     }
 
     /// Whether every operand that surely goes through a port can lie in the port's class.
-    fn ports_reach(&self, case: BodyRow) -> bool {
+    pub fn ports_reach(&self, case: BodyRow) -> bool {
         let tables = self.cpu.tables;
         let mut reach = true;
         self.parts(case, true, &mut |part, certain| {
@@ -182,6 +171,20 @@ impl Subject<'_, '_> {
         }
     }
 
+    /// Visits the accesses of all those parts, each with whether it surely applies.
+    pub fn each_access(&self, body: BodyRow, visit: &mut dyn FnMut(AccessRow, bool)) {
+        self.parts(body, true, &mut |part, certain| {
+            self.cpu.tables.accesses.list(part.accesses).for_each(|access| visit(access, certain))
+        });
+    }
+
+    pub fn each_claim(&self, body: BodyRow, visit: &mut dyn FnMut(ClaimRow, bool)) {
+        let tables = self.cpu.tables;
+        self.parts(body, true, &mut |part, certain| {
+            tables.claims.list(tables.rests.row(part.rest).claims).for_each(|claim| visit(claim, certain))
+        });
+    }
+
     /// Measures each part. `both` joins parts that apply together, `either` arms of which one does.
     pub fn fold<T>(
         &self,
@@ -199,42 +202,5 @@ impl Subject<'_, '_> {
             }
         }
         total
-    }
-
-    /// Visits the access that is picked in a case, or `None` if it has none. A behavior that has too
-    /// many cases keeps its choices, and then each access that could be the one is visited.
-    /// Returns `None` if a phase is unknown.
-    pub fn candidates(&self, body: BodyRow, pick: Pick, visit: &mut dyn FnMut(Option<Timed>)) -> Option<()> {
-        let accesses = |part: BodyRow| {
-            self.cpu.tables.accesses.list(part.accesses).filter(move |&access| pick.matches(access))
-        };
-        let rank = |phase: i32| if pick.latest { i64::from(phase) } else { -i64::from(phase) };
-        let mut known = true;
-        let mut best_of = |part| {
-            accesses(part)
-                .map(|access| self.phase(access.phase))
-                .inspect(|phase| known &= phase.is_some())
-                .flatten()
-                .map(rank)
-                .max()
-        };
-        let guaranteed = self.fold(body, &mut best_of, Ord::max, Ord::min);
-        known.then_some(())?;
-        if guaranteed.is_none() {
-            visit(None);
-        }
-        self.parts(body, true, &mut |part, _| {
-            let timed = accesses(part).filter_map(|access| Some((access, self.phase(access.phase)?)));
-            let best = timed.clone().map(|(_, phase)| rank(phase)).max();
-            // Of accesses that tie, one will do unless they differ in a tag or a bypass.
-            let mut last = None;
-            for (access, phase) in timed.filter(|&(_, phase)| Some(rank(phase)) == best && best >= guaranteed)
-            {
-                if last.replace(access) != Some(access) {
-                    visit(Some((access, phase)));
-                }
-            }
-        });
-        Some(())
     }
 }

@@ -1,0 +1,213 @@
+//! Runs code on a CPU of a model, and says how long it takes and why. See [`Model::analyze`].
+
+mod reading;
+
+pub use crate::simulate::pipeline::report::{Bottleneck, Pressure, Report, Row, Share, Stages};
+pub(crate) use reading::CodeFile;
+
+use crate::api::{Error, Model};
+use crate::code::quirks::Quirks;
+use crate::code::regions;
+use crate::code::target::Subtarget;
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, wording};
+use crate::driver::Compilation;
+use crate::id::OrderedMap;
+use crate::runtime::Cpu;
+use crate::simulate::pipeline::{self, Core};
+use rayon::prelude::*;
+use std::path::{Path, PathBuf};
+
+/// How to read and run the code. Each is an option of `mdlc analyze`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// By its name or an LLVM processor name. Needed if there are several.
+    pub cpu: Option<String>,
+    /// Run each innermost loop, instead of the marked regions.
+    pub loops: bool,
+    /// How often each region runs; 100 by default.
+    pub iterations: u32,
+    /// How many iterations to record instruction by instruction.
+    pub timeline: u32,
+    /// Keep loads and stores in order, as if their addresses could be equal.
+    pub may_alias: bool,
+    /// Take on llvm-mca's quirks, so as to give its figures.
+    pub llvm_mca: bool,
+    /// Run every iteration, instead of skipping the repeats of a steady state.
+    pub no_skip: bool,
+    /// LLVM's target triple, where the description does not give the right one.
+    pub triple: Option<String>,
+    /// LLVM's features for reading the code, such as `+v`.
+    pub mattr: Vec<String>,
+    /// The `llvm-mc` to run, in place of that of the description's version.
+    pub llvm_mc: Option<PathBuf>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let (cpu, triple, llvm_mc, mattr) = Default::default();
+        let (loops, may_alias, llvm_mca, no_skip) = Default::default();
+        Options {
+            iterations: 100,
+            timeline: 0,
+            cpu,
+            loops,
+            may_alias,
+            llvm_mca,
+            no_skip,
+            triple,
+            mattr,
+            llvm_mc,
+        }
+    }
+}
+
+/// What one CPU makes of some code.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Analysis {
+    /// In the order of the code.
+    pub regions: Vec<Report>,
+    /// What a reader of the figures should know, each with its code.
+    pub notes: Vec<(&'static str, String)>,
+}
+
+impl Model {
+    /// Runs `code`, as if it were the file `path`: a listing, assembly or an object file.
+    ///
+    /// ```
+    /// let model = mdlc::Compiler::new().compile_str(
+    ///     "toy.mdl",
+    ///     "phases { E[1..4] } register_class R { r[0..7] }
+    ///      cpu Toy { func_unit Multiplier m(); }
+    ///      subunit multiply() {{ def(E3, $d); fus(Multiplier, 1); }}
+    ///      instruction MUL(R d(O), R a(I)) { subunit(multiply); }",
+    /// )?;
+    /// let analysis = model.analyze("square.s", "MUL r1, r1", &mdlc::analysis::Options::default())?;
+    /// let bottleneck = &analysis.regions[0].bottleneck;
+    /// assert_eq!((bottleneck.kind, bottleneck.cycles_per_iteration), ("chain", 3.0));
+    /// # Ok::<(), mdlc::Error>(())
+    /// ```
+    pub fn analyze(
+        &self,
+        path: impl AsRef<Path>,
+        code: impl Into<Vec<u8>>,
+        options: &Options,
+    ) -> Result<Analysis, Error> {
+        let code =
+            CodeFile::new(path.as_ref(), code.into(), &self.0, options).map_err(|error| Error::of(*error))?;
+        let mut out = Diagnostics::default();
+        let analysis = run(&self.0, &code, options, &|_| {}, &mut out).map_err(|error| Error::of(*error))?;
+        Error::unless_none(&self.0.judge_code(out, &code.sources), &code.sources)?;
+        Ok(analysis)
+    }
+}
+
+fn subtarget<'m>(compilation: &'m Compilation, options: &Options) -> Result<Subtarget<'m>, Box<Diagnostic>> {
+    let model = &compilation.model;
+    let cpu = compilation.choose_cpu(options.cpu.as_deref())?;
+    let name = options.cpu.as_deref().unwrap_or(model.cpu_name(cpu));
+    let quirks = if options.llvm_mca { Quirks::LLVM_MCA } else { Quirks::default() };
+    let mut target =
+        Subtarget { attributes: options.mattr.join(","), quirks, ..Subtarget::new(model, cpu, name) };
+    // Where a model has both forms, the import makes a CPU of each.
+    if quirks.has_own_in_order_stage && model.cpus[cpu].machine.itineraries {
+        let refusal = || {
+            usage(format!("`{name}` has itineraries, which llvm-mca refuses; run it without `--llvm-mca`"))
+        };
+        target.cpu = model.cpu_named(&format!("{}_PerOperand", model.cpu_name(cpu))).ok_or_else(refusal)?;
+    }
+    Ok(target)
+}
+
+fn usage(message: impl Into<String>) -> Box<Diagnostic> {
+    Box::new(Diagnostic::unplaced(Code::Usage, message))
+}
+
+/// Faults of the code go to `out`, and the result is then incomplete. `progress` is called as each region is done,
+/// with their number.
+pub(crate) fn run(
+    compilation: &Compilation,
+    code: &CodeFile,
+    options: &Options,
+    progress: &(dyn Fn(usize) + Sync),
+    out: &mut Diagnostics,
+) -> Result<Analysis, Box<Diagnostic>> {
+    let target = subtarget(compilation, options)?;
+    let program = code.read(&target, options, out)?;
+    if out.failed() {
+        return Ok(Analysis::default());
+    }
+    let regions =
+        if options.loops { regions::innermost_loops(&program, out) } else { regions::marked(&program, out) };
+    if regions.is_empty() && !out.failed() {
+        let lacks = match (program.steps.is_empty(), options.loops) {
+            (true, _) => "no instructions",
+            (false, true) => "no loops",
+            (false, false) => "no instructions between its markers",
+        };
+        out.push(Diagnostic::unplaced(Code::Analysis, format!("`{}` has {lacks}", code.name())));
+    }
+    let tables = target.tables(regions.iter().flat_map(|region| &region.lines).map(|line| line.timed_as));
+    let running = pipeline::Options {
+        iterations: options.iterations.max(1).into(),
+        may_alias: options.may_alias,
+        timeline: options.timeline.into(),
+        skips_repeats: !options.no_skip,
+    };
+    let core = Core::new(&target, Cpu { tables: &tables, index: 0 }, &compilation.sources, running);
+    let cpu = options.cpu.as_deref().unwrap_or(target.model.cpu_name(target.cpu));
+    let one = |region| {
+        let mut own = Diagnostics::default();
+        let report = core.analyze(region, &mut own);
+        progress(regions.len());
+        (report.map(|report| Report { cpu: cpu.to_owned(), ..report }), own.into_vec())
+    };
+    let mut analysis = Analysis::default();
+    for (report, diagnostics) in regions.par_iter().map(one).collect::<Vec<_>>() {
+        analysis.regions.extend(report);
+        out.extend(diagnostics);
+    }
+    analysis.add_notes(code, program.encoded_line);
+    Ok(analysis)
+}
+
+impl Analysis {
+    fn add_notes(&mut self, code: &CodeFile, encoded_line: Option<usize>) {
+        let mut note = |name, line: usize, message: &str| {
+            self.notes.push((name, format!("{}:{line}: {message}", code.name())))
+        };
+        if let Some(line) = code.ignored_directive() {
+            note(
+                "ignored-comment",
+                line,
+                "only the BEGIN and END comments of llvm-mca count; put a `vsetvli` in the code instead",
+            );
+        }
+        if let Some(line) = encoded_line {
+            note(
+                "encoded-instruction",
+                line,
+                "instructions that are given by their encoding are left out; analyze the object file instead",
+            );
+        }
+        let mut unanswered: OrderedMap<&str, std::collections::BTreeSet<usize>> = OrderedMap::default();
+        for row in self.regions.iter().flat_map(|report| &report.code) {
+            row.unanswered
+                .iter()
+                .for_each(|predicate| _ = unanswered.entry(predicate).or_default().insert(row.line));
+        }
+        for (predicate, mut lines) in unanswered {
+            let first = lines.pop_first().unwrap_or_default();
+            let others = match lines.len() {
+                0 => String::new(),
+                more => format!(", here and on {}", wording::count(more, "more line")),
+            };
+            note(
+                "unknown-predicate",
+                first,
+                &format!("`{predicate}` needs the target's C++, so the slowest arm counts{others}"),
+            );
+        }
+    }
+}

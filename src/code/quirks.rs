@@ -1,0 +1,60 @@
+//! The ways in which llvm-mca departs from the model. `docs/analyze.md` has them as a table.
+
+/// The default is none of them.
+#[derive(Clone, Copy, Default)]
+pub struct Quirks {
+    /// `5h` and `101b` are numbers, so no branch can go back to a numbered label.
+    pub reads_masm_integers: bool,
+    /// A result that the assembler leaves out is the next register among the operands.
+    pub shifts_results: bool,
+    /// Registers that only `Aliases` joins do not overlap.
+    pub misses_shared_bits: bool,
+    /// A test in C++ is false, and `CheckNumOperands` does not count implicit operands.
+    pub tests_like_mc: bool,
+    /// Operands are numbered by position, immediates included, and the first of a list of results is read.
+    pub numbers_all_inputs: bool,
+    /// An opcode keeps the operand list of its first occurrence, less the constant registers.
+    pub caches_operand_lists: bool,
+    /// The latency of a call, and of a write in `UNKNOWN_PHASE`.
+    pub unknown_latency: Option<u32>,
+    /// A result that no rule times has the instruction's latency, and a late read gains on it.
+    pub untimed_results_come_last: bool,
+    /// Once a producer has finished, a read's advance counts from that finish and not from the write.
+    pub advances_from_finish: bool,
+    /// An eliminated move leaves its readers with the source register, and so with later writes of it.
+    pub moves_alias: bool,
+    /// Dispatch needs a physical register for every write, even one that will hold none.
+    pub needs_register_per_write: bool,
+    /// A claim that starts late counts from the issue.
+    pub claims_from_issue: bool,
+    /// Claims within a group need free kinds of unit, tried in one order only, or else lock the group.
+    pub counts_kinds: bool,
+    /// A buffer of size 0 is a flag that dispatch and each ending claim flip, and its users issue unchecked.
+    pub flags_empty_buffers: bool,
+    /// Addresses are never compared, and no store issues before an earlier load or store.
+    pub groups_memory: bool,
+    /// In order, writes land in program order, a wide instruction starts on any width, and units are taken in
+    /// turn. Itineraries are refused, and packets and unprotected phases ignored.
+    pub has_own_in_order_stage: bool,
+}
+
+impl Quirks {
+    pub const LLVM_MCA: Quirks = Quirks {
+        reads_masm_integers: true,
+        shifts_results: true,
+        misses_shared_bits: true,
+        tests_like_mc: true,
+        numbers_all_inputs: true,
+        caches_operand_lists: true,
+        unknown_latency: Some(100),
+        untimed_results_come_last: true,
+        advances_from_finish: true,
+        moves_alias: true,
+        needs_register_per_write: true,
+        claims_from_issue: true,
+        counts_kinds: true,
+        flags_empty_buffers: true,
+        groups_memory: true,
+        has_own_in_order_stage: true,
+    };
+}
