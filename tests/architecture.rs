@@ -56,7 +56,7 @@ fn each_module_names_only_those_above_it() {
                     OUTPUTS.contains(&&**module) && FRONT_END.contains(&&*name) || module == "runtime";
                 assert!(!is_barred, "{} names `{name}`", file.display());
             }
-            let reaches_syntax = text.contains(".program") || text.contains(".expansion");
+            let reaches_syntax = !captures(r"\.(program|expansion)\b", &text).is_empty();
             assert!(!(OUTPUTS.contains(&&**module) && reaches_syntax), "{} reads syntax", file.display());
         }
     }

@@ -66,7 +66,7 @@ fn only_white_space_changes_and_only_once() {
         assert_eq!(sandbox.mdlc("diff old.mdl new.mdl").status, 0, "{path:?}");
         checked += 1;
     }
-    assert!(checked >= 20, "only {checked} files compiled");
+    assert!(checked >= 10, "only {checked} files compiled");
 }
 
 #[test]

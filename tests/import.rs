@@ -396,7 +396,7 @@ fn what_llvm_keeps_in_cpp_is_added_for_the_targets_that_have_it() {
         "RISCV Target
         VADD_VV Instruction
         VLE16_V Instruction
-        VSETVLI Instruction
+        VSETVLI Instruction: InOperandList = (ins GPR:$vtypei)
         AddM2 Instruction RISCVVPseudo: BaseInstr = VADD_VV; VLMul = { 0, 0, 1 }; SEW = { 0 }
         AddM2_MASK Instruction RISCVVPseudo: BaseInstr = VADD_VV; VLMul = { 0, 0, 1 }; SEW = { 0 }
         LoadM1 Instruction RISCVVPseudo: BaseInstr = VLE16_V; VLMul = { 0, 0, 0 }; SEW = { 1, 0, 0, 0, 0 }",

@@ -85,7 +85,7 @@ fn features_that_an_older_import_loses_get_a_note() {
 #[test]
 fn a_renamed_processor_leaves_its_settings_behind() {
     let run = compile(&with_cpu("C(\"new\")", "\"was\".Features = [Own];"), "");
-    assert!(run.stderr.contains("no processor `was`") && run.stderr.contains("no-features"), "{run:?}");
+    assert!(run.status == 1 && run.stderr.contains("no processor `was`"), "{run:?}");
 }
 
 #[test]

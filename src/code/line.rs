@@ -237,6 +237,7 @@ impl<'m> Line<'m> {
     /// Whether it may do more than load and write its results.
     pub fn may_have_side_effect(&self) -> bool {
         match self.effects {
+            _ if self.target.facts.mode_setters.contains_key(&self.id) => true,
             Some(effects) => !Effects::LOAD.contains(effects),
             None => !self.has_result || self.values.contains(&Value::Label),
         }

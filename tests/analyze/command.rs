@@ -118,7 +118,7 @@ fn the_json() {
     });
     let region = json!({
         "name": "", "cpu": "Core", "iterations": 3, "instructions": 3, "micro_ops": 3, "cycles": 12,
-        "cycles_per_iteration": 4.0, "ipc": 0.25, "bottleneck": bottleneck,
+        "cycles_per_iteration": 4.0, "ipc": 0.25, "has_several_paths": false, "bottleneck": bottleneck,
         "code": [{"line": 1, "text": "MUL X0, X0, X1", "opcode": "MUL", "micro_ops": 1, "latency": 3}],
         "pressure": [{"unit": "Mul", "instances": 1, "cycles": 3}],
         "timeline": [

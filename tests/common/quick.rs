@@ -5,12 +5,12 @@ use std::process::Command;
 
 const ADDED: &str = "
 pub fn general(cpu: Cpu, a: Instruction, i: usize, b: Instruction, j: usize) -> [Option<Distance>; 3] {
-    use quick::Dependence::*;
+    use quick::Hazard::*;
     [Flow, Output, Anti].map(|dependence| cpu.derived(dependence, a, i, b, j))
 }
 /// All that a query can read of an operand, as the rows have it.
 pub fn rules(cpu: Cpu, opcode: Opcode, operand: usize) -> impl core::hash::Hash + Eq {
-    let (tables, row) = (cpu.tables, cpu.subject(opcode.into()).unwrap().row);
+    let (tables, row) = (cpu.tables, cpu.resolve(opcode.into()).unwrap().row);
     let minds_units = tables.forwards.count() + cpu.row().has_unbuffered_units != 0;
     let body = |body: rows::BodyRow| {
         let own = tables.accesses.list(body.accesses).filter(|it| it.operand == operand + 1 || it.flags & 8 != 0);

@@ -46,10 +46,12 @@ impl Waits {
     }
 
     fn add_pairs(&mut self, core: &Core, region: &Region) {
+        /// A distance that has passed can still be part of a chain, which the diagnosis should see.
+        const LEAST_SIGHT: u32 = 128;
         let Some(longest) = core.machine.pair_distances.values().map(|it| it.cycles).max() else { return };
         let (lines, target) = (&region.lines, core.target);
         // Any instruction further back has retired, and its distance has passed.
-        let in_sight = core.machine.micro_ops_in_flight() as usize + longest as usize * core.width() as usize;
+        let in_sight = core.machine.micro_ops_in_flight() as usize + longest.max(LEAST_SIGHT) as usize * core.width() as usize;
         for (place, &line) in lines.iter().enumerate() {
             let before = (1..=lines.len().min(in_sight))
                 .rev()
