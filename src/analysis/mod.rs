@@ -2,19 +2,23 @@
 
 mod reading;
 
-pub use crate::simulate::pipeline::report::{Bottleneck, Pressure, Report, Row, Share, Stages};
+pub use crate::simulate::pipeline::report::{Bottleneck, Cost, Pressure, Report, Row, Share, Stages};
 pub(crate) use reading::CodeFile;
 
 use crate::api::{Error, Model};
 use crate::code::quirks::Quirks;
-use crate::code::regions;
+use crate::code::regions::{self, Region};
 use crate::code::target::Subtarget;
+use crate::code::{context, flow::Flow, line::Line, modes::Modes, program::Program};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, wording};
 use crate::driver::Compilation;
 use crate::id::OrderedMap;
+use crate::model::Protection;
 use crate::runtime::Cpu;
+use crate::simulate::barriers;
 use crate::simulate::pipeline::{self, Core};
 use rayon::prelude::*;
+use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 
 /// How to read and run the code. Each is an option of `mdlc analyze`.
@@ -107,7 +111,11 @@ fn subtarget<'m>(compilation: &'m Compilation, options: &Options) -> Result<Subt
     let model = &compilation.model;
     let cpu = compilation.choose_cpu(options.cpu.as_deref())?;
     let name = options.cpu.as_deref().unwrap_or(model.cpu_name(cpu));
-    let quirks = if options.llvm_mca { Quirks::LLVM_MCA } else { Quirks::default() };
+    let quirks = if options.llvm_mca {
+        Quirks::of_llvm_mca(model.target.version.unwrap_or(19))
+    } else {
+        Quirks::default()
+    };
     let mut target =
         Subtarget { attributes: options.mattr.join(","), quirks, ..Subtarget::new(model, cpu, name) };
     // Where a model has both forms, the import makes a CPU of each.
@@ -138,8 +146,12 @@ pub(crate) fn run(
     if out.failed() {
         return Ok(Analysis::default());
     }
-    let regions =
-        if options.loops { regions::innermost_loops(&program, out) } else { regions::marked(&program, out) };
+    let flow = LazyCell::new(|| flow(&target, &program));
+    let regions = if options.loops {
+        regions::innermost_loops(&program, &flow, out)
+    } else {
+        regions::marked(&program, out)
+    };
     if regions.is_empty() && !out.failed() {
         let lacks = match (program.steps.is_empty(), options.loops) {
             (true, _) => "no instructions",
@@ -147,6 +159,14 @@ pub(crate) fn run(
             (false, false) => "no instructions between its markers",
         };
         out.push(Diagnostic::unplaced(Code::Analysis, format!("`{}` has {lacks}", code.name())));
+    }
+    let modes =
+        LazyCell::new(|| Modes::reaching(&program, (!target.quirks.takes_modes_from_text).then(|| &*flow)));
+    let repeats = options.iterations > 1 && !target.quirks.takes_modes_from_text;
+    let adapted: Vec<_> = regions.iter().map(|region| adapted(region, &modes, repeats)).collect();
+    let mut regions: Vec<Region> = regions;
+    for (region, lines) in regions.iter_mut().zip(&adapted).filter(|(_, lines)| !lines.is_empty()) {
+        region.lines = lines.iter().collect();
     }
     let tables = target.tables(regions.iter().flat_map(|region| &region.lines).map(|line| line.timed_as));
     let running = pipeline::Options {
@@ -169,7 +189,41 @@ pub(crate) fn run(
         out.extend(diagnostics);
     }
     analysis.add_notes(code, program.encoded_line);
+    if target.facts.is_imported && target.facts.is_reorderable.is_none() && !options.llvm_mca {
+        let message = "the instruction file says nothing of addresses, flags, register groups or delay slots, so their \
+            dependences are missed; import the target again, with `--instructions-only` to keep your model";
+        analysis.notes.push(("old-import", message.to_owned()));
+    }
     Ok(analysis)
+}
+
+fn flow(target: &Subtarget, program: &Program) -> Flow {
+    let phases = &target.model.cpus[target.cpu].machine.phases;
+    if phases.values().all(|phase| phase.protection != Protection::Hard) {
+        return Flow::of(program, &|_| 0);
+    }
+    let tables = target.tables(program.steps.iter().flat_map(|step| &step.line).map(|line| line.id));
+    Flow::of(program, &|line| barriers::branch_delay(Cpu { tables: &tables, index: 0 }, line))
+}
+
+/// A region's lines as they are in that place, or none if that is as they were read.
+fn adapted<'m>(
+    region: &Region<'m>,
+    modes: &LazyCell<Vec<Modes>, impl FnOnce() -> Vec<Modes>>,
+    repeats: bool,
+) -> Vec<Line<'m>> {
+    if !context::is_needed(&region.lines) {
+        return Vec::new();
+    }
+    let mut lines: Vec<Line> = region.lines.iter().copied().cloned().collect();
+    if lines.iter().any(Line::depends_on_mode) {
+        let mut first = modes[region.first_step].clone();
+        // All iterations but the first start in the mode that the one before has left.
+        lines.iter().filter(|_| repeats).for_each(|line| first.pass(line));
+        context::follow_modes(lines.iter_mut(), first);
+    }
+    context::split_flags(&mut lines);
+    lines
 }
 
 impl Analysis {

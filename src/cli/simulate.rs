@@ -2,13 +2,16 @@
 
 use super::console::{self, Console, Outcome, Stop};
 use super::description::Reading;
+use crate::code::context;
 use crate::code::line::Line;
 use crate::code::listing::{self, Listing};
+use crate::code::modes::Modes;
 use crate::code::target::Subtarget;
-use crate::diagnostic::{Code, Diagnostics, wording};
+use crate::diagnostic::{Diagnostics, wording};
 use crate::runtime::Cpu;
-use crate::simulate::schedule::{self, Order};
-use crate::simulate::{legality, packets, timeline};
+use crate::simulate::reorder::{Reordered, reorder};
+use crate::simulate::schedule::{self};
+use crate::simulate::{packets, timeline};
 use crate::source::{FileId, SourceFile, Sources};
 use std::path::PathBuf;
 
@@ -37,9 +40,6 @@ pub struct Arguments {
     reading: Reading,
 }
 
-const NO_EFFECTS: &str = "the description states no effects, so a store or a branch that has a result may be \
-    reordered; add a clause such as `effects(store);` to those instructions";
-
 pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let compilation = arguments.reading.load(&arguments.file, console)?;
     let cpu = compilation.one_cpu(arguments.cpu.as_deref())?;
@@ -47,21 +47,25 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let judge = |out| console.judge(&compilation.judge_code(out, &sources), &sources);
     let mut out = Diagnostics::default();
     let target = Subtarget::new(&compilation.model, cpu, arguments.cpu.as_deref().unwrap_or_default());
-    let listing = listing::read(&target, &sources[FileId(0)], &mut out);
+    let mut listing = listing::read(&target, &sources[FileId(0)], &mut out);
     if out.failed() {
         return judge(out);
     }
+    context::follow_modes(listing.packets.iter_mut().flatten(), Modes::default());
     let filler = filler(&target);
     let tables = target.tables(listing.packets.iter().flatten().chain(&filler).map(|line| line.timed_as));
     let queries = Cpu { tables: &tables, index: 0 };
     if arguments.schedule {
-        if compilation.model.traits.iter().all(|traits| traits.effects.is_none()) {
-            console.note("no-effects", NO_EFFECTS);
-        }
-        let text = reorder(arguments, queries, &listing, filler, &mut out);
+        let reordered = reorder(queries, &compilation.sources, &listing.packets, filler.as_ref(), &mut out);
         judge(out)?;
-        return console::print(&text.ok_or(Stop::Failed)?);
+        return console::print(&reordered_text(
+            arguments,
+            queries,
+            &reordered.ok_or(Stop::Failed)?,
+            &listing,
+        )?);
     }
+    context::split_flags(listing.packets.iter_mut().flatten());
     // After a collision the machine's state is undefined, so there is no run to show.
     let run = packets::simulate(queries, &listing.packets, &mut out);
     judge(out)?;
@@ -86,43 +90,33 @@ fn filler<'m>(target: &'m Subtarget) -> Option<Line<'m>> {
     listing.packets.concat().pop().filter(Line::is_filler)
 }
 
-fn reorder<'m>(
+fn reordered_text(
     arguments: &Arguments,
     cpu: Cpu,
-    Listing { packets, last_labels, .. }: &Listing<'m>,
-    filler: Option<Line<'m>>,
-    out: &mut Diagnostics,
-) -> Option<String> {
-    let lines: Vec<&Line> = packets.iter().flatten().filter(|line| !line.is_filler()).collect();
-    // The program is taken as sequential, so each instruction need only be legal alone.
-    let mut alone = Diagnostics::default();
-    if !lines.iter().all(|&line| packets::simulate(cpu, &[vec![line.clone()]], &mut alone).is_some()) {
-        out.extend(alone.into_vec());
-        return None;
-    }
-    let depth = lines.iter().copied().chain(&filler).filter_map(|line| cpu.depth(line.instruction())).max();
-    let hazards = legality::recognizer(cpu, depth.unwrap_or(1))?;
-    let arrange = |order| schedule::schedule(cpu, hazards.clone(), &lines, filler.as_ref(), order);
-    let run = |packets, out: &mut Diagnostics| packets::simulate(cpu, packets, out);
-
-    let mut faults = Diagnostics::default();
-    let is_sequential = run(packets, &mut faults).is_some_and(|run| !schedule::uses_delay_slots(cpu, &run))
-        && faults.into_vec().iter().all(|fault| fault.code == Code::DefaultTiming);
-    // Otherwise its cycles as written are those of another model, and no measure of a saving.
-    let padded = (!is_sequential).then(|| arrange(Order::Kept));
-    let (original, scheduled) = (padded.as_ref().unwrap_or(packets), arrange(Order::Free));
-    let (before, after) = (run(original, &mut Diagnostics::default())?, run(&scheduled, out)?);
-    let cycles_before = before.total();
-    // A list scheduler is a heuristic, and the author may have done better.
-    let (packets, run) = if cycles_before < after.total() { (original, before) } else { (&scheduled, after) };
-    let (text, saved) = (schedule::text(packets) + last_labels, cycles_before - run.total());
+    reordered: &Reordered,
+    listing: &Listing,
+) -> Result<String, Stop> {
+    let &Reordered { ref packets, cycles, cycles_before, is_padded } = reordered;
+    let (text, saved) = (schedule::text(packets) + &listing.last_labels, cycles_before - cycles);
     if arguments.json {
+        let run = packets::simulate(cpu, packets, &mut Diagnostics::default()).ok_or(Stop::Failed)?;
         let mut json = timeline::json(cpu, &run);
-        (json["listing"], json["padded"]) = (text.into(), padded.is_some().into());
+        (json["listing"], json["padded"], json["cycles"]) = (text.into(), is_padded.into(), cycles.into());
         (json["cycles_before"], json["cycles_saved"]) = (cycles_before.into(), saved.into());
-        return Some(format!("{json}\n"));
+        return Ok(format!("{json}\n"));
     }
-    let total = wording::count(run.total() as usize, "cycle");
-    let baseline = if is_sequential { "" } else { " (the listing padded to run in sequence)" };
-    Some(format!("{text}// {total} instead of {cycles_before}{baseline}: {saved} saved\n"))
+    let total = wording::count(cycles as usize, "cycle");
+    let baseline = if is_padded { " (the listing padded to run in sequence)" } else { "" };
+    let mut text = format!("{text}// {total} instead of {cycles_before}{baseline}: {saved} saved\n");
+    match packets.iter().flatten().find(|line| line.effects.is_none()) {
+        _ if packets.iter().flatten().any(|line| !line.target.facts.allows_reordering()) => {
+            text += "// Nothing moves: the target has hazards that its description does not state, or its import is old.\n";
+        }
+        Some(line) => {
+            let name = line.target.model.instruction_name(line.id);
+            text += &format!("// Nothing crosses an instruction with no `effects` clause, such as {name}.\n");
+        }
+        None => {}
+    }
+    Ok(text)
 }

@@ -3,7 +3,6 @@
 //! A `.loc` directive goes before each line. `llvm-mc` prints them back among the instructions, which
 //! ties each to its line even through macros, aliases and expansions.
 
-use super::line::follow_modes;
 use super::llvm::{Assembler, Ending};
 use super::plain;
 use super::printed::{Reader, SourceLine};
@@ -62,12 +61,7 @@ pub fn read<'m>(
         let mut own = Diagnostics::default();
         read_whole(target, assembler, part, &mut own).ok().filter(|_| !own.failed())
     };
-    let mut program = match plain::read(file, &read_cleanly) {
-        Some(program) => program,
-        None => read_whole(target, assembler, file, out)?,
-    };
-    follow_modes(program.lines_mut());
-    Ok(program)
+    plain::read(file, &read_cleanly).map_or_else(|| read_whole(target, assembler, file, out), Ok)
 }
 
 fn read_whole<'m>(

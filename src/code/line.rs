@@ -2,7 +2,9 @@
 
 use super::target::{Subtarget, physical};
 use crate::id::OrderedSet;
-use crate::model::{Direction, Directions, Function, InstructionId, Leaf, Shape, Target, Type};
+use crate::model::{
+    CodeFacts, Direction, Directions, Formula, Function, InstructionId, Leaf, Shape, Target, Type,
+};
 use crate::runtime::{Effects, Instruction, InstructionKind, Opcode, Operands, Question, Register, Value};
 use crate::source::Span;
 use crate::tables::FIRST_SURPLUS;
@@ -31,7 +33,10 @@ pub struct Line<'m> {
     pub has_result: bool,
     /// `None` if the description does not say.
     pub effects: Option<Effects>,
-    /// The label among its operands, in a listing.
+    pub facts: &'m CodeFacts,
+    /// It depends on the mode, and that could not be worked out.
+    pub is_mode_unknown: bool,
+    /// The label among its operands.
     pub label_operand: Option<String>,
     /// The labels before it, a line each.
     pub labels: String,
@@ -164,7 +169,8 @@ impl<'m> Line<'m> {
             writes: writes.into(),
             has_result,
             effects,
-
+            facts: target.code_facts(id),
+            is_mode_unknown: false,
             label_operand: None,
             labels: String::new(),
         }
@@ -234,13 +240,30 @@ impl<'m> Line<'m> {
         }
     }
 
-    /// Whether it may do more than load and write its results.
-    pub fn may_have_side_effect(&self) -> bool {
-        match self.effects {
-            _ if self.target.facts.mode_setters.contains_key(&self.id) => true,
-            Some(effects) => !Effects::LOAD.contains(effects),
-            None => !self.has_result || self.values.contains(&Value::Label),
+    /// What it loads from or stores to, and the operand from which the formula counts.
+    pub fn address(&self) -> Option<(&'m Formula, usize)> {
+        if !self.has(Effects::LOAD) && !self.has(Effects::STORE) {
+            return None;
         }
+        match &self.facts.address {
+            Some(own) => (!own.0.is_empty()).then_some((own, 0)),
+            None => self.address_operand(),
+        }
+    }
+
+    /// The same, if exactly one of its operands is of a type that stands for an address.
+    pub fn address_operand(&self) -> Option<(&'m Formula, usize)> {
+        let (target, leaves) = (self.target, &self.shape().leaves);
+        let starts = (0..leaves.len()).filter(|&at| at == 0 || leaves[at - 1].field != leaves[at].field);
+        let mut found = starts.filter_map(|at| {
+            let Type::Operand(id) = leaves[at].field_type else { return None };
+            Some((target.facts.address_types.get(&target.model.operand_types[id].name)?, at))
+        });
+        found.next().filter(|_| found.next().is_none())
+    }
+
+    pub fn is_conditional(&self) -> bool {
+        self.target.condition(self.id, &self.values).is_some_and(|it| it != Value::NoRegister)
     }
 
     /// Whether it may go on elsewhere.
@@ -249,31 +272,16 @@ impl<'m> Line<'m> {
             Some(effects) => {
                 [Effects::BRANCH, Effects::CALL, Effects::RETURN].iter().any(|&own| effects.contains(own))
             }
-            None => self.may_have_side_effect(),
+            None => !self.has_result || self.values.contains(&Value::Label),
         }
     }
 
     /// Whether it only passes time.
     pub fn is_filler(&self) -> bool {
         self.text.eq_ignore_ascii_case("nop")
+            && self.effects == Some(Effects::default())
             && self.reads.is_empty()
             && self.writes.is_empty()
             && self.labels.is_empty()
-    }
-}
-
-/// RISC-V's `vsetvli` decides which pseudo-instruction times the vector instructions after it.
-pub fn follow_modes<'a, 'm: 'a>(lines: impl Iterator<Item = &'a mut Line<'m>>) {
-    let mut mode = None;
-    for line in lines {
-        let facts = line.target.facts;
-        if let Some(Value::Immediate(value)) =
-            facts.mode_setters.get(&line.id).map(|&at| line.values[at as usize])
-        {
-            mode = Some(value as usize);
-        }
-        if let Some((mode, choices)) = mode.zip(facts.timed_as.get(&line.id)) {
-            line.time_as(choices[mode % choices.len()]);
-        }
     }
 }

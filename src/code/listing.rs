@@ -1,6 +1,6 @@
 //! Reads a listing: one instruction a line, with its explicit operands in declared order.
 
-use super::line::{Line, follow_modes};
+use super::line::Line;
 use super::target::Subtarget;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, wording};
 use crate::id::{Id, OrderedSet};
@@ -82,7 +82,6 @@ pub fn read<'m>(target: &'m Subtarget<'m>, file: &SourceFile, out: &mut Diagnost
             }
         }
     }
-    follow_modes(packets.iter_mut().flatten());
     Listing { packets, last_labels: reader.labels, idle_offsets }
 }
 
@@ -148,7 +147,7 @@ impl<'a, 'm> Reader<'a, 'm> {
             values.push(self.value(word, leaf)?);
         }
         let mut line = Line::new(self.target, id, &values, &self.virtuals);
-        let label = values.iter().position(|value| *value == Value::Label);
+        let label = values.iter().position(|value| matches!(value, Value::Label | Value::Address));
         line.label_operand = label.map(|at| written[at].to_owned());
         line.number = number;
         line.text = code.to_owned();

@@ -3,7 +3,6 @@
 //! The disassembly stands in for a source file, so messages can quote it.
 
 use super::assembly;
-use super::line::follow_modes;
 use super::llvm::Assembler;
 use super::printed::{Reader, SourceLine, too_long};
 use super::program::{Label, Program, line_span};
@@ -135,7 +134,6 @@ pub fn read<'m>(
         ));
     }
     program.labels = functions;
-    follow_modes(program.lines_mut());
     link_branches(&mut program, &found, &local_relocations(assembler, file, format)?);
     Ok(program)
 }

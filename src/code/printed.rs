@@ -123,6 +123,7 @@ impl<'a> Reader<'a> {
             line.number = place.number;
             line.span = place.span;
             line.text = text;
+            line.label_operand = target.clone();
             line
         });
         self.values.clear();

@@ -106,10 +106,6 @@ impl<'m> Program<'m> {
         before(to).saturating_sub(before(from))
     }
 
-    pub fn lines_mut(&mut self) -> impl Iterator<Item = &mut Line<'m>> {
-        self.steps.iter_mut().filter_map(|step| step.line.as_mut().ok())
-    }
-
     pub fn steps_by_label(&self) -> Map<&str, usize> {
         self.labels.iter().map(|label| (&*label.name, label.step)).collect()
     }

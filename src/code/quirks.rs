@@ -36,25 +36,52 @@ pub struct Quirks {
     /// In order, writes land in program order, a wide instruction starts on any width, and units are taken in
     /// turn. Itineraries are refused, and packets and unprotected phases ignored.
     pub has_own_in_order_stage: bool,
+    /// An instruction that loads and operates starts its load only once all its producers have issued.
+    pub issues_load_op_whole: bool,
+    /// A write of any flag is one of them all.
+    pub writes_all_flags: bool,
+    /// A vector operand is only the register that it names.
+    pub misses_register_groups: bool,
+    /// The mode is that of the nearest setter above, and some accesses take the timing of another size.
+    pub takes_modes_from_text: bool,
+    /// Before 20: a part that no instruction can name keeps an old write alive.
+    pub tracks_artificial_parts: bool,
+    /// From 20 on: of overlapping groups, the one with the fewest free units picks first.
+    pub picks_tightest_group_first: bool,
+    /// Before 22: a branch that links is no call.
+    pub misses_linking_calls: bool,
+    /// Before 22: pushes and pops wait for the stack pointer.
+    pub lacks_stack_engine: bool,
 }
 
 impl Quirks {
-    pub const LLVM_MCA: Quirks = Quirks {
-        reads_masm_integers: true,
-        shifts_results: true,
-        misses_shared_bits: true,
-        tests_like_mc: true,
-        numbers_all_inputs: true,
-        caches_operand_lists: true,
-        unknown_latency: Some(100),
-        untimed_results_come_last: true,
-        advances_from_finish: true,
-        moves_alias: true,
-        needs_register_per_write: true,
-        claims_from_issue: true,
-        counts_kinds: true,
-        flags_empty_buffers: true,
-        groups_memory: true,
-        has_own_in_order_stage: true,
-    };
+    /// Those of a major version of LLVM.
+    pub fn of_llvm_mca(version: i64) -> Quirks {
+        Quirks {
+            reads_masm_integers: true,
+            shifts_results: true,
+            misses_shared_bits: true,
+            tests_like_mc: true,
+            numbers_all_inputs: true,
+            caches_operand_lists: true,
+            unknown_latency: Some(100),
+            untimed_results_come_last: true,
+            advances_from_finish: true,
+            moves_alias: true,
+            needs_register_per_write: true,
+            claims_from_issue: true,
+            counts_kinds: true,
+            flags_empty_buffers: true,
+            groups_memory: true,
+            has_own_in_order_stage: true,
+            issues_load_op_whole: true,
+            writes_all_flags: true,
+            misses_register_groups: true,
+            takes_modes_from_text: true,
+            tracks_artificial_parts: version < 20,
+            picks_tightest_group_first: version >= 20,
+            misses_linking_calls: version < 22,
+            lacks_stack_engine: version < 22,
+        }
+    }
 }

@@ -1,15 +1,19 @@
 //! Picks the parts of a program that are to run: those between markers, or its innermost loops.
 
-use super::line::{Line, RegisterOperand};
+use super::flow::Flow;
+use super::line::Line;
 use super::loops;
 use super::program::{Marker, Program, Step};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::id::OrderedMap;
-use crate::runtime::Effects;
+use crate::runtime::{Cpu, Protection};
 use std::ops::Range;
 
+#[derive(Default)]
 pub struct Region<'a> {
     pub name: String,
+    /// The step of the program that it starts with.
+    pub first_step: usize,
     /// Never empty.
     pub lines: Vec<&'a Line<'a>>,
     /// The size of each packet, 0 for an idle cycle.
@@ -21,8 +25,7 @@ pub struct Region<'a> {
 impl<'a> Region<'a> {
     /// `None` if it has no instruction.
     fn new(name: String, steps: impl Iterator<Item = &'a Step<'a>>, out: &mut Diagnostics) -> Option<Self> {
-        let mut region =
-            Region { name, lines: Vec::new(), packet_sizes: Vec::new(), has_several_paths: false };
+        let mut region = Region { name, ..Region::default() };
         for step in steps {
             match &step.line {
                 Ok(line) => region.lines.push(line),
@@ -40,9 +43,9 @@ impl<'a> Region<'a> {
         (!region.lines.is_empty()).then_some(region)
     }
 
-    /// Whether the code itself says what issues together.
-    pub fn has_packets(&self) -> bool {
-        self.packet_sizes.iter().any(|&size| size != 1)
+    /// Whether the code itself says what issues together, or the pipeline does not stall.
+    pub fn runs_as_written(&self, cpu: Cpu) -> bool {
+        self.packet_sizes.iter().any(|&size| size != 1) || cpu.protection() != Protection::Protected
     }
 }
 
@@ -55,7 +58,8 @@ struct Stretch<'a> {
 
 impl Stretch<'_> {
     fn region<'a>(self, program: &'a Program<'a>, out: &mut Diagnostics) -> Option<Region<'a>> {
-        let mut region = Region::new(self.name.to_owned(), program.steps[self.steps].iter(), out)?;
+        let mut region = Region::new(self.name.to_owned(), program.steps[self.steps.clone()].iter(), out)?;
+        region.first_step = self.steps.start;
         // Only the idle cycles between the markers count. As the code repeats, those at its start follow its end.
         let leading = program.idle_cycles(self.offsets.start, region.lines.first()?.span.start);
         let trailing = program.idle_cycles(region.lines.last()?.span.end, self.offsets.end);
@@ -99,61 +103,16 @@ pub fn marked<'a>(program: &'a Program<'a>, out: &mut Diagnostics) -> Vec<Region
     stretches.into_iter().filter_map(|stretch| stretch.region(program, out)).collect()
 }
 
-/// Where an instruction can go on.
-struct Exits {
-    falls_through: bool,
-    branches: bool,
-}
-
-impl Exits {
-    fn of(line: &Line) -> Self {
-        let Some(effects) = line.effects else {
-            return Exits { falls_through: true, branches: !line.has_result };
-        };
-        // A call that throws its return address away is a jump.
-        let is_lost = |register| line.target.is_constant(register);
-        // A branch that reads nothing and writes a register, or loses what it writes, can only be a linking one.
-        let links = |write: &RegisterOperand| line.reads.is_empty() || is_lost(write.register);
-        let is_call = effects.contains(Effects::CALL)
-            || effects.contains(Effects::BRANCH) && line.has_result && line.writes.first().is_some_and(links);
-        let is_jump = is_call && line.writes.first().is_some_and(|write| is_lost(write.register));
-        let leaves =
-            is_jump || effects.contains(Effects::JUMP) && !is_call || effects.contains(Effects::RETURN);
-        Exits { falls_through: !leaves, branches: is_jump || effects.contains(Effects::BRANCH) && !is_call }
-    }
-}
-
 /// Each is named after its function and its label.
-pub fn innermost_loops<'a>(program: &'a Program<'a>, out: &mut Diagnostics) -> Vec<Region<'a>> {
+pub fn innermost_loops<'a>(program: &'a Program<'a>, flow: &Flow, out: &mut Diagnostics) -> Vec<Region<'a>> {
     let steps = &program.steps;
     let by_label = program.steps_by_label();
-    let mut successors = vec![Vec::new(); steps.len()];
-    let mut predecessors = successors.clone();
-    // A packet's branch takes effect after the whole packet.
-    let mut packet_ends: Vec<usize> = (0..steps.len()).collect();
-    for at in (1..steps.len()).rev().filter(|&at| steps[at].joins) {
-        packet_ends[at - 1] = packet_ends[at];
-    }
-    let mut falls_through = vec![true; steps.len()];
-    for (at, step) in steps.iter().enumerate() {
-        let exits = step.line.as_ref().map_or(Exits { falls_through: true, branches: true }, Exits::of);
-        let end = packet_ends[at];
-        falls_through[end] &= exits.falls_through;
-        let target = step.target.as_deref().filter(|_| exits.branches).and_then(|label| by_label.get(label));
-        if let Some(&target) = target.filter(|&&target| target < steps.len()) {
-            successors[end].push(target);
-            predecessors[target].push(end);
-        }
-        if falls_through[at] && at + 1 < steps.len() && !successors[at].contains(&(at + 1)) {
-            successors[at].push(at + 1);
-            predecessors[at + 1].push(at);
-        }
-    }
+    let Flow { successors, predecessors } = flow;
     let is_local =
         |name: &str| name.starts_with(['.', '$']) || name.starts_with("LBB") || name.starts_with("Ltmp");
     let functions: Vec<_> = program.labels.iter().filter(|label| !is_local(&label.name)).collect();
     let mut regions = Vec::new();
-    for found in loops::find(&successors, &predecessors).into_iter().filter(|found| found.innermost) {
+    for found in loops::find(successors, predecessors).into_iter().filter(|found| found.innermost) {
         let first = found.members[0];
         let mut targets = found.members.iter().filter_map(|&at| steps[at].target.as_deref());
         let label = targets.rfind(|label| by_label.get(label) == Some(&first)).unwrap_or_default();
@@ -166,6 +125,7 @@ pub fn innermost_loops<'a>(program: &'a Program<'a>, out: &mut Diagnostics) -> V
         let Some(mut region) = Region::new(name, found.members.iter().map(|&at| &steps[at]), out) else {
             continue;
         };
+        region.first_step = first;
         let stays = |to: &&usize| found.members.binary_search(to).is_ok();
         region.has_several_paths =
             found.members.iter().any(|&at| successors[at].iter().filter(stays).count() > 1);

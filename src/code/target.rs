@@ -1,7 +1,9 @@
 //! The machine that some code is for: a CPU of a model, with LLVM's name and features for it.
 
 use super::quirks::Quirks;
-use crate::model::{BitField, CpuId, Direction, InstructionId, Leaf, Model, RegisterId, TargetFacts, Type};
+use crate::model::{
+    BitField, CodeFacts, CpuId, Direction, InstructionId, Leaf, Model, RegisterId, TargetFacts, Type,
+};
 use crate::runtime::rows::Tables;
 use crate::runtime::{Effects, Value};
 use crate::source::Name;
@@ -14,6 +16,7 @@ pub struct Subtarget<'m> {
     pub processor: &'m str,
     pub attributes: String,
     pub quirks: Quirks,
+    pub no_facts: CodeFacts,
 }
 
 pub fn physical(value: Value) -> Option<RegisterId> {
@@ -37,6 +40,7 @@ impl<'m> Subtarget<'m> {
             processor,
             attributes: String::new(),
             quirks: Quirks::default(),
+            no_facts: CodeFacts::default(),
         }
     }
 
@@ -72,31 +76,54 @@ impl<'m> Subtarget<'m> {
         self.is_type_among(leaf.field_type, &self.facts.optional_results)
     }
 
-    /// An instruction's effects with these operands, which on ARM decide whether it jumps, and whether always.
+    pub fn code_facts(&self, id: InstructionId) -> &CodeFacts {
+        self.facts.code.get(&id).unwrap_or(&self.no_facts)
+    }
+
+    pub fn is_program_counter(&self, value: Value) -> bool {
+        self.is_among(value, &self.facts.program_counters)
+    }
+
+    /// The operand that holds a register only if the instruction is conditional.
+    pub fn condition(&self, id: InstructionId, values: &[Value]) -> Option<Value> {
+        let is_condition = |leaf: &Leaf| {
+            let is_source = leaf.direction != Direction::Out && !leaf.is_implicit();
+            is_source && self.is_type_among(leaf.ty, &self.facts.condition_classes)
+        };
+        values.get(self.model.shape_of(id).leaves.iter().position(is_condition)?).copied()
+    }
+
+    /// An instruction's effects with these operands, which can decide whether it jumps, and whether always.
     pub fn effects(
         &self,
         id: InstructionId,
         values: &[Value],
         mut written: impl Iterator<Item = Value>,
     ) -> Option<Effects> {
-        let model = self.model;
-        let stated = model.traits_of(id).effects;
+        // An import leaves out a clause that would be empty.
+        let is_complete = self.facts.is_imported && self.facts.is_reorderable.is_some();
+        let stated = self.model.traits_of(id).effects.or(is_complete.then(Effects::default));
+        if self.code_facts(id).links && !self.quirks.misses_linking_calls {
+            return Some(if written.all(|it| self.is_constant(it)) { Effects::JUMP } else { Effects::CALL });
+        }
         let has = |effect| stated.is_some_and(|own| own.contains(effect));
-        let jumps = written.any(|register| self.is_among(register, &self.facts.program_counters));
+        let jumps = written.any(|register| self.is_program_counter(register));
         if has(Effects::CALL) || !(jumps || has(Effects::BRANCH) || has(Effects::RETURN)) {
             return stated;
         }
-        let is_condition = |leaf: &Leaf| {
-            let is_source = leaf.direction != Direction::Out && !leaf.is_implicit();
-            is_source && self.is_type_among(leaf.ty, &self.facts.condition_classes)
-        };
-        let condition = model.shape_of(id).leaves.iter().position(is_condition).and_then(|at| values.get(at));
         let Effects(own) = stated.unwrap_or_default();
-        match condition {
+        match self.condition(id, values) {
             None if !jumps => stated,
             None | Some(Value::NoRegister) => Some(Effects(own | Effects::JUMP.0)),
             Some(_) => Some(Effects(own & !(Effects::JUMP.0 | Effects::RETURN.0) | Effects::BRANCH.0)),
         }
+    }
+
+    /// Whether it is a part that only pads the registers around it, and so carries no value of its own.
+    pub fn is_padding(&self, part: RegisterId) -> bool {
+        let name = self.model.registers[part].name;
+        self.facts.artificial.contains(&name) && !self.quirks.tracks_artificial_parts
+            || self.quirks.misses_shared_bits && self.facts.shared_bits.contains(&name)
     }
 
     /// `None` if the description does not know the feature.

@@ -1,5 +1,6 @@
 //! Writes the `llvm { }` block of the instruction file.
 
+use super::code_facts::{Fact, Gathered};
 use super::layout::{fill, identifier, quoted};
 use super::records::{Record, Records};
 use super::registers::Registers;
@@ -21,6 +22,9 @@ pub struct Source<'a> {
     /// The operand types that stand for an `OptionalDefOperand`, and for a `PredicateOp`.
     pub optional_results: Vec<String>,
     pub conditions: Vec<String>,
+    /// Each with its parts.
+    pub operand_types: &'a OrderedMap<String, Vec<String>>,
+    pub code_facts: Gathered,
 }
 
 #[derive(Default)]
@@ -60,6 +64,7 @@ pub fn write(source: &Source) -> String {
     modes(source, &mut assembly);
     tablegen_output(source.records).text("What TableGen output needs to know of the target.")
         + &assembly.text("What `mdlc analyze` needs to know to read the target's assembly.")
+        + &running_code(source).text("What the instructions do in running code.")
 }
 
 /// By quoted name.
@@ -211,11 +216,44 @@ fn cpp_names(source: &Source, block: &mut Block) {
 
 fn modes(source: &Source, block: &mut Block) {
     let Some(modes) = &source.target.modes else { return };
-    for setter in modes.setters.iter().filter(|setter| source.records.named(setter).is_some()) {
-        block.set(&format!("{setter}.SetsMode"), modes.operand);
+    for (setter, operand) in modes.setters.iter().filter(|(setter, _)| source.records.named(setter).is_some())
+    {
+        block.set(&format!("{setter}.SetsMode"), operand);
     }
-    for timed in (modes.pseudos)(source.records) {
-        let pseudos = timed.pseudos.iter().map(|pseudo| pseudo.map_or("__".into(), identifier));
-        block.list(&format!("{}.TimedAs", identifier(timed.instruction)), pseudos);
+    for timed in (modes.pseudos)(source.records, source.version) {
+        for (key, pseudos) in [("TimedAs", Some(timed.pseudos)), ("McaTimedAs", timed.of_llvm_mca)] {
+            let names = pseudos.iter().flatten().map(|pseudo| pseudo.map_or("__".into(), identifier));
+            block.list(&format!("{}.{key}", identifier(timed.instruction)), names);
+        }
     }
+}
+
+fn running_code(source: &Source) -> Block {
+    let Source { records, target, .. } = *source;
+    let mut block = Block::default();
+    block.set("Reorderable", !target.has_unstated_hazards);
+    block.records("Artificial", records.of_class("Register").filter(|it| it.flag("isArtificial")));
+    if let Some((register, letters)) = target.flags.filter(|it| records.named(it.0).is_some()) {
+        block.set(&format!("{register}.Flags"), quoted(letters));
+    }
+    for (name, parts) in source.operand_types.iter().filter(|(_, parts)| !parts.is_empty()) {
+        if let Some(address) = (target.address)(name, parts.len()) {
+            block.set(&format!("{name}.Address"), quoted(&address));
+        }
+    }
+    for ((key, fact), instructions) in &source.code_facts.0 {
+        let owner = match &instructions[..] {
+            [only] => only.clone(),
+            _ => quoted(&format!("{key} of {}", instructions[0])),
+        };
+        match fact {
+            Fact::Number(number) => block.set(&format!("{owner}.{key}"), number),
+            Fact::Text(text) => block.set(&format!("{owner}.{key}"), quoted(text)),
+            Fact::List(items) => block.list(&format!("{owner}.{key}"), items.iter().map(|it| quoted(it))),
+        }
+        if instructions.len() > 1 {
+            block.list(&format!("{owner}.For"), instructions);
+        }
+    }
+    block
 }

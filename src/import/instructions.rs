@@ -1,5 +1,6 @@
 //! Writes the instruction file: registers, classes, operand types, instructions, and facts about the target.
 
+use super::code_facts::Gathered;
 use super::effects::Effects;
 use super::layout::{Namespace, WIDTH, fill, identifier};
 use super::operands::{Operands, Types};
@@ -62,6 +63,7 @@ pub fn write<'a>(
 
     let mut definitions = Vec::new();
     let mut names = Namespace::default();
+    let mut code_facts = Gathered::default();
     for instruction in records.of_class("Instruction") {
         let name = names.take([instruction.name().to_owned()]);
         if name != instruction.name() {
@@ -71,7 +73,13 @@ pub fn write<'a>(
             );
         }
         let operands = types.operands_of(instruction);
-        definitions.push(Definition { name, clauses: clauses.of(instruction, &operands, losses), operands });
+        let effects = clauses.effects.of(instruction);
+        code_facts.add(instruction, &name, &operands.leaves, &effects, target.describe);
+        definitions.push(Definition {
+            name,
+            clauses: clauses.of(instruction, &operands, &effects, losses),
+            operands,
+        });
     }
     for (class, members) in &types.classes {
         let (open, close) = if members.is_empty() { ("{", "}") } else { ("{ ", " }") };
@@ -93,6 +101,8 @@ pub fn write<'a>(
         registers: &registers,
         optional_results: types.standing_for("OptionalDefOperand"),
         conditions: types.standing_for("PredicateOp"),
+        operand_types: &types.operands,
+        code_facts,
     });
     Draft { before: text, definitions, after: facts }
 }
@@ -134,14 +144,19 @@ impl<'a> Clauses<'a> {
         Clauses { effects: Effects::new(records, target), clearing_encodings, cleared }
     }
 
-    fn of(&self, instruction: Record<'a>, operands: &Operands, losses: &mut Losses) -> Vec<String> {
+    fn of(
+        &self,
+        instruction: Record<'a>,
+        operands: &Operands,
+        effects: &[&str],
+        losses: &mut Losses,
+    ) -> Vec<String> {
         let mut clauses = Vec::new();
         let subunits = subunits(instruction);
         if !subunits.is_empty() {
             clauses.push(format!("subunit({});", subunits.join(", ")));
         }
         let results = || operands.leaves.iter().filter(|leaf| leaf.is_result);
-        let effects = self.effects.of(instruction);
         // With no result and no word on its effects, an instruction would be taken for a store.
         if !effects.is_empty() || results().next().is_none() {
             clauses.push(format!("effects({});", effects.join(", ")));

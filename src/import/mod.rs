@@ -4,6 +4,7 @@
 //! shows where LLVM's model trips a lint.
 
 mod classes;
+mod code_facts;
 mod cpus;
 mod effects;
 mod facts;

@@ -4,6 +4,7 @@
 
 mod behavior;
 mod cases;
+mod code_facts;
 mod condition;
 #[cfg(feature = "cli")]
 pub mod coverage;
@@ -23,6 +24,7 @@ mod vocabulary;
 
 pub use behavior::*;
 pub use cases::*;
+pub use code_facts::*;
 pub use condition::*;
 pub use directions::Directions;
 pub use display::Spelling;

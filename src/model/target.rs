@@ -1,7 +1,8 @@
 //! What a description says of its target's code, on every CPU. The top-level `llvm { }` blocks spell it.
 
 use super::Model;
-use super::ids::InstructionId;
+use super::code_facts::{CodeFacts, Formula};
+use super::ids::{InstructionId, RegisterId};
 use crate::id::OrderedMap;
 use crate::source::Name;
 
@@ -35,6 +36,25 @@ pub struct TargetFacts {
     pub mode_setters: OrderedMap<InstructionId, u32>,
     /// The instruction whose rules apply, by the mode modulo the list's length. No list is empty.
     pub timed_as: OrderedMap<InstructionId, Vec<InstructionId>>,
+    /// The same as llvm-mca has it, where that differs.
+    pub mca_timed_as: OrderedMap<InstructionId, Vec<InstructionId>>,
+    /// Whether the description states all that reordering must respect. An import that is silent on it is older than
+    /// the facts below.
+    pub is_reorderable: Option<bool>,
+    /// The parts of registers that no instruction can name.
+    pub artificial: Vec<Name>,
+    /// The register of the condition flags, and a letter for each.
+    pub flags: Option<(RegisterId, Name)>,
+    /// By operand type. The formula counts its parts.
+    pub address_types: OrderedMap<Name, Formula>,
+    pub code: OrderedMap<InstructionId, CodeFacts>,
+}
+
+#[cfg(feature = "cli")]
+impl TargetFacts {
+    pub fn allows_reordering(&self) -> bool {
+        self.is_reorderable.unwrap_or(!self.is_imported)
+    }
 }
 
 /// A function from an immediate to `(((immediate >> shift) & mask) ^ flip) + offset`.
@@ -98,6 +118,12 @@ impl Model {
             features,
             mode_setters,
             timed_as,
+            mca_timed_as,
+            is_reorderable,
+            artificial,
+            flags,
+            address_types,
+            code,
         } = &*self.target;
         let mut all = Vec::new();
         let mut state = |owner: Option<Name>, what, value: String| {
@@ -151,9 +177,24 @@ impl Model {
                 self.shape_of(id).operand_name(&self.names, operand),
             );
         }
-        for (&id, others) in timed_as {
-            let names: Vec<Name> = others.iter().copied().map(name_of).collect();
-            state(Some(name_of(id)), "timed by mode as", list(&names));
+        for (what, lists) in [("timed by mode as", timed_as), ("timed by llvm-mca as", mca_timed_as)] {
+            for (&id, others) in lists {
+                let names: Vec<Name> = others.iter().copied().map(name_of).collect();
+                state(Some(name_of(id)), what, list(&names));
+            }
+        }
+        state(None, "reorderable", is_reorderable.map_or(String::new(), |it| it.to_string()));
+        state(None, "artificial registers", list(artificial));
+        if let Some((register, letters)) = *flags {
+            state(Some(self.registers[register].name), "flags", list(&[letters]));
+        }
+        for (&operand_type, formula) in address_types {
+            state(Some(operand_type), "address", formula.text(|part| part.to_string()));
+        }
+        for (&id, facts) in code {
+            for (what, value) in facts.words(self.shape_of(id), &self.names) {
+                state(Some(name_of(id)), what, value);
+            }
         }
         all
     }

@@ -3,7 +3,8 @@
 //! Faulty parts are reported and left out, so that the later passes can run on what remains.
 
 mod classes;
-pub mod constants;
+pub mod code_facts;
+mod constants;
 mod duplicates;
 mod facts;
 mod formula;

@@ -91,6 +91,23 @@ const FACT_KEYS: &[(Owner, &str, Takes)] = &[
     (Owner::Record, "Unless", Takes::Number),
     (Owner::Record, "SetsMode", Takes::Text),
     (Owner::Record, "TimedAs", Takes::List),
+    (Owner::Record, "McaTimedAs", Takes::List),
+    (Owner::Nothing, "Reorderable", Takes::Number),
+    (Owner::Nothing, "Artificial", Takes::List),
+    (Owner::Record, "Flags", Takes::Text),
+    (Owner::Record, "For", Takes::List),
+    (Owner::Record, "Address", Takes::Text),
+    (Owner::Record, "Gives", Takes::Text),
+    (Owner::Record, "FreeResult", Takes::Text),
+    (Owner::Record, "Groups", Takes::List),
+    (Owner::Record, "WritesFlags", Takes::Text),
+    (Owner::Record, "ReadsFlags", Takes::List),
+    (Owner::Record, "Condition", Takes::Text),
+    (Owner::Record, "Pins", Takes::Number),
+    (Owner::Record, "DelaySlot", Takes::Number),
+    (Owner::Record, "Links", Takes::Number),
+    (Owner::Record, "Counts", Takes::List),
+    (Owner::Record, "Waits", Takes::List),
 ];
 
 pub(super) fn check(program: &Program, out: &mut Diagnostics) {

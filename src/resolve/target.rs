@@ -64,11 +64,14 @@ pub(super) fn facts(program: &Program, out: &mut Diagnostics) -> TargetFacts {
         program_counters: list("ProgramCounters"),
         shared_bits: list("SharedBits"),
         undeclared_results: list("UndeclaredResults"),
+        is_reorderable: settings.number(None, "Reorderable").map(|it| it != 0),
+        artificial: list("Artificial"),
         ..TargetFacts::default()
     };
     for setting in &program.settings {
         add_fact(program, setting, &mut facts, out);
     }
+    super::code_facts::add(program, &mut facts, out);
     facts
 }
 
@@ -109,19 +112,24 @@ fn add_fact(
             let id = instruction(program, owner, out)?;
             facts.mode_setters.insert(id, operand(program, id, value.text()?, out)?);
         }
-        "TimedAs" if !value.list().is_empty() => {
+        "Flags" => match program.registers.find(owner.name) {
+            Some(register) => facts.flags = Some((register, value.text()?.name)),
+            None => program.report_unknown(owner, "register", program.registers.names(), out),
+        },
+        key @ ("TimedAs" | "McaTimedAs") if !value.list().is_empty() => {
             let id = instruction(program, owner, out)?;
             let other = |&name: &Ident| {
                 if program.text(name) == "__" { Some(id) } else { instruction(program, name, out) }
             };
-            facts.timed_as.insert(id, value.list().iter().map(other).collect::<Option<_>>()?);
+            let lists = if key == "TimedAs" { &mut facts.timed_as } else { &mut facts.mca_timed_as };
+            lists.insert(id, value.list().iter().map(other).collect::<Option<_>>()?);
         }
         _ => {}
     }
     Some(())
 }
 
-fn instruction(program: &Program, name: Ident, out: &mut Diagnostics) -> Option<InstructionId> {
+pub(super) fn instruction(program: &Program, name: Ident, out: &mut Diagnostics) -> Option<InstructionId> {
     let found = program.instructions.find(name.name);
     if found.is_none() {
         program.report_unknown(name, "instruction", program.instructions.names(), out);
@@ -129,7 +137,12 @@ fn instruction(program: &Program, name: Ident, out: &mut Diagnostics) -> Option<
     found
 }
 
-fn operand(program: &Program, id: InstructionId, name: Ident, out: &mut Diagnostics) -> Option<u32> {
+pub(super) fn operand(
+    program: &Program,
+    id: InstructionId,
+    name: Ident,
+    out: &mut Diagnostics,
+) -> Option<u32> {
     let shape = program.shape_of(id);
     let found = shape.named(name.name).next().map(|(index, _)| index);
     if found.is_none() {

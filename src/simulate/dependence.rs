@@ -92,6 +92,7 @@ pub fn pieces(line: &Line, operand: &RegisterOperand) -> SmallVec<[Value; 8]> {
         .model
         .register_traits
         .variable_parts(whole)
+        .filter(|&part| part == whole || !line.target.is_padding(part))
         .map(|part| Value::Register(Register(part.0)))
         .collect()
 }

@@ -1,5 +1,7 @@
 //! Runs code on a model, and reorders it. Each instruction is resolved by `runtime`, and no rule is read here.
 
+mod addresses;
+pub mod barriers;
 pub mod dependence;
 mod faults;
 pub mod legality;
@@ -7,6 +9,7 @@ mod orders;
 pub mod packets;
 pub mod pipeline;
 mod recent;
+pub mod reorder;
 pub mod run;
 pub mod schedule;
 pub mod timeline;

@@ -140,6 +140,13 @@ impl<'a, 'o> Simulator<'a, 'o> {
         &self.issued[self.oldest - self.forgotten..]
     }
 
+    /// Issues as many of the next lines as need not wait, and no more than `left`.
+    pub fn issue_greedily(&mut self, left: usize) {
+        /// Instructions with no micro-ops can fill a cycle past its width.
+        const MOST_WITHOUT_MICRO_OPS: usize = 16;
+        self.issue(1, left.min(self.cpu.issue_width() as usize + MOST_WITHOUT_MICRO_OPS));
+    }
+
     /// Issues the next `required` lines as one packet, and with them those of the next `most` that need not wait.
     pub fn issue(&mut self, required: usize, most: usize) {
         self.oldest += self.in_flight().iter().take_while(|issued| issued.done <= self.cycle()).count();

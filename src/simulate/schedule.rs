@@ -1,8 +1,6 @@
-//! A list scheduler.
-//!
-//! Addresses are not compared and branches are not followed, so nothing moves across a label, or
-//! across an instruction that may do more than load and write its results.
+//! A list scheduler. Nothing moves across a label or a barrier, and loads keep their order.
 
+use super::barriers::branch_delay;
 use super::dependence::{self, Dependence, Kind};
 use super::legality::Recognizer;
 use super::recent::Recent;
@@ -10,7 +8,7 @@ use super::run::Run;
 use crate::code::line::Line;
 use crate::code::listing::Packet;
 use crate::id::Set;
-use crate::runtime::{Cpu, Protection};
+use crate::runtime::{Cpu, Effects, Protection};
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
@@ -35,25 +33,36 @@ struct Node {
     height: u64,
 }
 
-/// The cycles from a delayed branch's issue until it takes effect; 0 for any other instruction.
-fn branch_delay(cpu: Cpu, line: &Line) -> u32 {
-    let writes = line.writes.iter().filter(|_| line.may_branch());
-    let delays = writes.filter_map(|write| cpu.result_latency(line.instruction(), write.timed_by?));
-    delays.filter(|delay| delay.protection == Protection::Hard).map(|delay| delay.max).max().unwrap_or(0)
+/// Whether a run leaves the delay slots of its branches empty, and lets every result land before a branch does.
+pub fn leaves_time(cpu: Cpu, run: &Run) -> bool {
+    let mut last_result = 0;
+    let mut slots_end = 0;
+    for issued in run.issued.iter().filter(|issued| !issued.line.is_filler()) {
+        let lands = issued.cycle + u64::from(branch_delay(cpu, issued.line).max(1));
+        let leaves_early = must_drain(cpu, issued.line) && lands < last_result;
+        if issued.cycle < slots_end || leaves_early {
+            return false;
+        }
+        last_result = last_result.max(issued.cycle + u64::from(issued.latency));
+        slots_end = issued.cycle + u64::from(branch_delay(cpu, issued.line));
+    }
+    true
 }
 
-/// Whether an instruction after a branch runs even if the branch is taken.
-pub fn uses_delay_slots(cpu: Cpu, run: &Run) -> bool {
-    let work: Vec<_> = run.issued.iter().filter(|issued| !issued.line.is_filler()).collect();
-    work.windows(2).any(|pair| pair[1].cycle < pair[0].cycle + u64::from(branch_delay(cpu, pair[0].line)))
+/// Where nothing stalls, the code at a branch's target may read any earlier result at once.
+fn must_drain(cpu: Cpu, line: &Line) -> bool {
+    cpu.protection() != Protection::Protected && line.may_branch()
 }
 
-fn graph(cpu: Cpu, lines: &[&Line], order: Order) -> Vec<Node> {
+fn graph(cpu: Cpu, lines: &[&Line], is_barrier: &[bool], order: Order) -> Vec<Node> {
     let mut nodes: Vec<Node> = lines.iter().map(|_| Node::default()).collect();
     // The last instruction that nothing crosses, and how far behind it the others stay.
     let mut barrier: Option<(usize, u32)> = None;
     let resolved: Vec<_> = lines.iter().filter_map(|line| cpu.resolve(line.instruction())).collect();
+    let latency = |at: usize| dependence::latency(&resolved[at], lines[at]).unwrap_or(1);
     let mut recent = Recent::default();
+    let mut last_load = None;
+    let mut undrained = 0;
     for (at, line) in lines.iter().enumerate() {
         let mut found =
             dependence::dependences(line, recent.candidates(line).into_iter().map(|at| (at, lines[at])));
@@ -65,15 +74,23 @@ fn graph(cpu: Cpu, lines: &[&Line], order: Order) -> Vec<Node> {
         edges.extend(barrier);
         edges.extend((order == Order::Kept && at > 0).then(|| (at - 1, 1)));
         let (start, is_labeled) = (barrier.map_or(0, |(at, _)| at), !line.labels.is_empty());
-        if line.may_have_side_effect() || is_labeled || at - start == REGION / 2 {
+        if line.has(Effects::LOAD) {
+            edges.extend(last_load.replace(at).map(|earlier| (earlier, 0)));
+        }
+        if must_drain(cpu, line) {
+            let delay = branch_delay(cpu, line).max(1);
+            edges.extend((undrained..at).map(|earlier| (earlier, latency(earlier).saturating_sub(delay))));
+            undrained = at;
+        }
+        if is_barrier[at] || is_labeled || at - start == REGION / 2 {
             edges.extend((start..at).map(|earlier| (earlier, is_labeled.into())));
-            barrier = Some((at, branch_delay(cpu, line).max(line.may_have_side_effect().into())));
+            barrier = Some((at, branch_delay(cpu, line).max(is_barrier[at].into())));
         }
         nodes[at].predecessors_left = edges.len();
         edges.into_iter().for_each(|(from, cycles)| nodes[from].successors.push((at, cycles)));
     }
     for at in (0..nodes.len()).rev() {
-        let own = dependence::latency(&resolved[at], lines[at]).unwrap_or(1).into();
+        let own = latency(at).into();
         nodes[at].height = nodes[at]
             .successors
             .iter()
@@ -89,10 +106,11 @@ pub fn schedule<'m>(
     cpu: Cpu,
     mut hazards: Recognizer,
     lines: &[&Line<'m>],
+    is_barrier: &[bool],
     filler: Option<&Line<'m>>,
     order: Order,
 ) -> Vec<Packet<'m>> {
-    let (mut nodes, mut packets) = (graph(cpu, lines, order), Vec::new());
+    let (mut nodes, mut packets) = (graph(cpu, lines, is_barrier, order), Vec::new());
     let exposed = cpu.protection() != Protection::Protected;
     let mut available: BTreeSet<_> = (0..)
         .zip(&nodes)

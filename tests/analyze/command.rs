@@ -116,9 +116,18 @@ fn the_json() {
             {"line": 1, "message": "`X0` reaches line 1 after 3 cycles", "rules": [place("subunit multiply")]},
         ],
     });
+    let bound = |kind: &str, name: &str, cause: &str, cycles: f64| {
+        let message = format!("{cause} needs {cycles:.2} cycles an iteration");
+        json!({"kind": kind, "name": name, "message": message, "cycles_per_iteration": cycles})
+    };
+    let bounds = [
+        bound("width", "width", "the dispatch width of 4 micro-ops", 0.25),
+        bound("unit", "Mul", "the unit `Mul`", 1.0),
+        bound("chain", "chain", "a loop-carried chain of 1 instruction", 3.0),
+    ];
     let region = json!({
         "name": "", "cpu": "Core", "iterations": 3, "instructions": 3, "micro_ops": 3, "cycles": 12,
-        "cycles_per_iteration": 4.0, "ipc": 0.25, "has_several_paths": false, "bottleneck": bottleneck,
+        "cycles_per_iteration": 4.0, "ipc": 0.25, "has_several_paths": false, "bounds": bounds, "stalls": [], "bottleneck": bottleneck,
         "code": [{"line": 1, "text": "MUL X0, X0, X1", "opcode": "MUL", "micro_ops": 1, "latency": 3}],
         "pressure": [{"unit": "Mul", "instances": 1, "cycles": 3}],
         "timeline": [

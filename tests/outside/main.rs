@@ -19,6 +19,7 @@ mod neovim;
 mod out_of_order;
 mod overlay;
 mod predicates;
+mod real_code;
 mod report;
 mod rvv;
 mod tablegen;
@@ -52,6 +53,7 @@ pub fn trial_unless(
 fn main() -> std::process::ExitCode {
     let trials = [
         llvm_targets::trials(),
+        real_code::trials(),
         import::trials(),
         upgrade::trials(),
         c_header::trials(),

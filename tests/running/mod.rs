@@ -2,6 +2,7 @@
 //! `tests/outside/c_header.rs` holds generated C to it too.
 
 mod cases;
+mod reordering;
 
 use crate::common::timed::{Line, Machine};
 use crate::common::{self, Random, Sandbox, Simulation};

@@ -85,35 +85,10 @@ fn a_read_of_a_control_register_stays_below_its_write() {
 }
 
 #[test]
-fn loads_pass_each_other() {
+fn a_load_passes_other_work() {
     assert_scheduled(
         "riscv --cpu cv32e40p",
-        "LW x1, x2, 0\nLW x3, x1, 0\nLW x4, x5, 0\n",
-        "LW x1, x2, 0\nLW x4, x5, 0\nLW x3, x1, 0\n// 4 cycles instead of 5: 1 saved\n",
+        "LW x1, x2, 0\nADD x3, x1, x1\nLW x4, x5, 0\n",
+        "LW x1, x2, 0\nLW x4, x5, 0\nADD x3, x1, x1\n// 3 cycles instead of 5: 2 saved\n",
     );
-}
-
-#[test]
-fn a_description_with_no_effects_gets_one_note_that_fails_nothing() {
-    let text = "phases { E[1..4] } register_class R { r[0..7] }
-        cpu C { func_unit U u(); } func_unit U() { subunit slow(), quick(); }
-        subunit slow() {{ def(E4, $d); }} subunit quick() {{ def(E1, $d); }}
-        instruction MUL(R d(O), R a(I)) { subunit(slow); }
-        instruction LD(R d(O), R at(I)) { subunit(quick); }
-        instruction STINC(R d(O), R at(I), R value(I)) { subunit(quick); /* effects */ }";
-    let listing = "MUL r1, r1\nSTINC r3, r2, r1\nLD r4, r2\n";
-    let sandbox = Sandbox::new();
-    sandbox.write("k.s", listing);
-    sandbox.write("m.mdl", text);
-    let run = sandbox.mdlc("simulate m.mdl k.s --schedule --deny-warnings");
-    assert_eq!((run.status, run.stderr.lines().count()), (0, 1));
-    assert!(run.stderr.starts_with("note[no-effects]: the description states no effects"), "{run:?}");
-    let run = sandbox.mdlc("simulate m.mdl k.s --schedule --message-format json");
-    let note: serde_json::Value = serde_json::from_str(&run.stderr).unwrap();
-    assert_eq!([&note["level"], &note["code"]], ["note", "no-effects"]);
-    assert_eq!(sandbox.mdlc("simulate m.mdl k.s").stderr, "");
-
-    sandbox.write("m.mdl", text.replace("/* effects */", "effects(store);"));
-    let run = sandbox.mdlc("simulate m.mdl k.s --schedule");
-    assert!(run.stdout.starts_with(listing) && run.stderr.is_empty(), "{run:?}");
 }

@@ -13,7 +13,7 @@ const MACHINE: &str = "
     register constant Z;
     register_class R { X[0..3], W[0..3], L[0..3], H[0..3], P0, P1, Z }
     cpu C { issue a, b; func_unit U u[0..1](); }
-    func_unit U() { subunit one(), two(), four(); }
+    func_unit U() { subunit none(), one(), two(), four(); }
     subunit one() {{ use(E1, $a); use(E1, $b); def(E1, $d); }}
     subunit two() {{ use(E1, $a); use(E1, $b); def(E2, $d); }}
     subunit four() {{ use(E1, $a); use(E1, $b); def(E4, $d); }}
@@ -22,7 +22,14 @@ const MACHINE: &str = "
     instruction LOAD(R d(O), R a(I), R b(I)) { subunit(two); effects(load); }
     instruction STORE(R d(O), R a(I), R b(I)) { subunit(one); effects(store); }
     instruction SWAP(R d(O), R a(I), R b(I)) { subunit(two); effects(side_effect); }
-    instruction EXIT(R d(O), R a(I), R b(I)) { subunit(one); effects(branch); }";
+    instruction EXIT(R d(O), R a(I), R b(I)) { subunit(one); effects(branch); }
+    instruction DELAYED(R d(O), R a(I), R b(I)) { subunit(one); effects(branch); }
+    register_class V { X[0..3] }
+    operand Immediate() {}
+    instruction SIZE(Immediate size(I), R a(I), R b(I)) { subunit(none); effects(); }
+    subunit none() {{ use(E1, $a); use(E1, $b); }}
+    instruction VECTOR(V d(O), V a(I), R b(I)) { subunit(four); effects(); }
+    llvm { DELAYED.DelaySlot = true; SIZE.SetsMode = size; VECTOR.Groups = [\"d: 1 2\", \"a: 1 2\"]; }";
 
 const REGISTERS: [&str; 15] =
     ["X0", "X1", "X2", "X3", "W0", "W1", "W2", "W3", "L0", "H0", "L1", "H1", "P0", "P1", "Z"];
@@ -72,8 +79,8 @@ impl State {
     fn execute(&mut self, name: &str, a: u64, b: u64) -> (u64, usize) {
         let cell = &mut self.memory[(a % 2) as usize];
         match name {
-            "ADD" | "EXIT" => (mix(a, b), 1),
-            "MUL" => (mix(b, !a), 4),
+            "ADD" | "EXIT" | "DELAYED" => (mix(a, b), 1),
+            "MUL" | "VECTOR" => (mix(b, !a), 4),
             "LOAD" => (mix(*cell, b), 2),
             "STORE" => {
                 *cell = mix(*cell, b);
@@ -103,13 +110,26 @@ fn land(registers: &mut [u8; BYTES], pending: &[Write], cycle: usize) {
     }
 }
 
+/// The registers as the first instruction at a branch's target finds them.
+fn leaving(registers: &[u8; BYTES], pending: &[Write], cycle: usize, is_timed: bool) -> [u8; BYTES] {
+    let mut registers = *registers;
+    land(&mut registers, pending, if is_timed { cycle + 1 } else { usize::MAX });
+    registers
+}
+
 /// With `is_timed`, a packet takes one cycle and never waits. Without, it waits for all earlier results.
 fn execute(listing: &str, is_timed: bool) -> State {
     let mut state = State { registers: std::array::from_fn(|at| at as u8), ..State::default() };
     let mut pending = Vec::new();
     let mut cycle = 0;
+    let mut exit = None;
+    let mut group = 1;
     for line in listing.lines().filter(|line| !line.starts_with("//")) {
         if !line.starts_with("||") {
+            // What stands in a delay slot runs before the branch leaves.
+            state
+                .exits
+                .extend((exit == Some(cycle)).then(|| leaving(&state.registers, &pending, cycle, is_timed)));
             cycle += if is_timed { 1 } else { 10 };
             land(&mut state.registers, &pending, cycle);
             pending.retain(|write| write.cycle > cycle);
@@ -119,20 +139,43 @@ fn execute(listing: &str, is_timed: bool) -> State {
             assert_eq!(words, ["-"]);
             continue;
         };
-        let (value, latency) = state.execute(name, state.read(a), state.read(b));
+        if name == "SIZE" {
+            group = if register == "1" { 2 } else { 1 };
+            continue;
+        }
+        // A vector is one of `X`, or in mode 1 that and the next.
+        let widened = |it| match it {
+            "X0" if name == "VECTOR" && group == 2 => "P0",
+            "X1" if name == "VECTOR" && group == 2 => "P1",
+            _ => it,
+        };
+        let (value, latency) = state.execute(name, state.read(widened(a)), state.read(b));
         state.checksum = state.checksum.wrapping_add(value);
-        pending.push(Write { cycle: cycle + if is_timed { latency } else { 1 }, register, value });
-        if name == "EXIT" {
-            let mut registers = state.registers;
-            land(&mut registers, &pending, usize::MAX);
-            state.exits.push(registers);
+        pending.push(Write {
+            cycle: cycle + if is_timed { latency } else { 1 },
+            register: widened(register),
+            value,
+        });
+        if name == "EXIT" || name == "DELAYED" {
+            exit = Some(
+                cycle
+                    + if name == "EXIT" {
+                        0
+                    } else if is_timed {
+                        1
+                    } else {
+                        10
+                    },
+            );
         }
     }
+    state.exits.extend((exit >= Some(cycle)).then(|| leaving(&state.registers, &pending, cycle, is_timed)));
     land(&mut state.registers, &pending, usize::MAX);
     state
 }
 
-fn draw(random: &mut Random) -> String {
+/// Only a pipeline that stalls has a delay slot here.
+fn draw(random: &mut Random, has_slots: bool) -> String {
     let mut listing = String::new();
     for _ in 0..random.between(12, 40) {
         let names = if random.one_in(5) { ["STORE", "SWAP", "EXIT"] } else { ["ADD", "MUL", "LOAD"] };
@@ -140,7 +183,12 @@ fn draw(random: &mut Random) -> String {
         let d = random.pick(&REGISTERS);
         // With fewer dependences, more can move.
         let [a, b] = [(); 2].map(|()| if random.one_in(2) { "Z" } else { random.pick(&REGISTERS) });
-        listing += &format!("{name} {d}, {a}, {b}\n");
+        listing += &match random.below(16) {
+            0 => format!("SIZE {}, Z, Z\n", random.below(2)),
+            1 | 2 => format!("VECTOR X{}, X{}, {b}\n", random.below(2), random.below(2)),
+            3 if has_slots => format!("DELAYED Z, {a}, Z\nADD {d}, {a}, {b}\n"),
+            _ => format!("{name} {d}, {a}, {b}\n"),
+        };
     }
     listing
 }
@@ -158,7 +206,7 @@ fn sweep(description: &str, is_timed: bool, seeds: u64) -> (u64, Vec<u64>) {
     let mut reordered = 0;
     let mut changed = Vec::new();
     for seed in 0..seeds {
-        let listing = draw(&mut Random(seed));
+        let listing = draw(&mut Random(seed), !is_timed);
         sandbox.write("k.s", &listing);
         let run = sandbox.mdlc("simulate m.mdl k.s --schedule");
         assert_eq!((run.status, &*run.stderr), (0, ""), "{listing}");
@@ -185,11 +233,19 @@ fn the_interpreter_notices_each_fact_that_is_left_out() {
     for (fact, without) in [
         ("X[0..3] { W[0..3] },", ""),
         (", P1 { X1, X2 }", ""),
-        ("effects(store);", ""),
-        ("effects(side_effect);", ""),
-        ("effects(branch);", ""),
+        ("DELAYED.DelaySlot = true;", ""),
+        ("\"d: 1 2\", ", ""),
+        ("effects(store);", "effects();"),
+        ("effects(side_effect);", "effects();"),
+        ("effects(branch);", "effects();"),
     ] {
         let (_, changed) = sweep(&MACHINE.replace(fact, without), false, 40);
         assert!(!changed.is_empty(), "{fact}");
     }
+}
+
+#[test]
+fn with_no_effects_stated_every_value_is_kept_too() {
+    let silent = regex::Regex::new(r"effects\(\w*\);").unwrap().replace_all(MACHINE, "");
+    assert_eq!(sweep(&silent, false, 30), (0, Vec::new()));
 }

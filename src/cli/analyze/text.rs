@@ -1,7 +1,7 @@
 //! What `analyze` prints for a person: each region in full, or with several machines, a table.
 
 use super::Columns;
-use crate::analysis::{Report, Stages};
+use crate::analysis::{Cost, Report, Stages};
 use crate::diagnostic::wording;
 use rayon::prelude::*;
 use std::fmt::Write;
@@ -60,8 +60,17 @@ fn in_full(file: &str, age: &str, report: &Report) -> String {
     if report.has_several_paths {
         text.push_str("The loop has several paths, and every one of them runs in each iteration.\n");
     }
+    if let Some(row) = report.code.iter().find(|row| row.is_mode_unknown) {
+        _ = writeln!(
+            text,
+            "The mode, such as the vector type, is not known at line {}. The worst case is timed, and \
+             registers past the first of a group may be missed.",
+            row.line
+        );
+    }
     text.push('\n');
     bottleneck(&mut text, report);
+    bounds(&mut text, report);
 
     let mut rows = heading(&["line", "micro-ops", "latency", "instruction"]);
     for row in &report.code {
@@ -120,6 +129,17 @@ fn bottleneck(text: &mut String, report: &Report) {
     }
 }
 
+fn bounds(text: &mut String, report: &Report) {
+    let bound = |it: &Cost| format!("{} {:.2}", it.name, it.cycles_per_iteration);
+    _ = writeln!(text, "bounds: {}", report.bounds.iter().map(bound).collect::<Vec<_>>().join(", "));
+    if !report.stalls.is_empty() {
+        text.push_str("the stalls that make up the rest, which can overlap:\n");
+    }
+    for stall in &report.stalls {
+        _ = writeln!(text, "  {}", stall.message);
+    }
+}
+
 fn timeline(text: &mut String, report: &Report) {
     let all: &[Stages] = &report.timeline;
     const MOST_CYCLES: u64 = 200;
@@ -168,7 +188,10 @@ fn comparison(Columns { old, new }: &Columns) -> String {
         rows[0].push("bottleneck".to_owned());
         layout += "><";
     }
-    let rate = |report: &Report| format!("{:.2}", report.cycles_per_iteration);
+    let rate = |report: &Report| {
+        let doubt = if report.code.iter().any(|row| row.is_mode_unknown) { "?" } else { "" };
+        format!("{:.2}{doubt}", report.cycles_per_iteration)
+    };
     let mut changed = 0;
     for (place, region) in new[0].iter().enumerate() {
         let name = if region.name.is_empty() { "(no name)" } else { &region.name };
@@ -197,6 +220,9 @@ fn comparison(Columns { old, new }: &Columns) -> String {
     let mut text = String::new();
     table(&mut text, "", &layout, &rows);
     text.push_str("\nThe figures are cycles an iteration.");
+    if rows.iter().flatten().any(|cell| cell.ends_with('?')) {
+        text.push_str(" With a `?`, the mode is not known and the worst case is timed.");
+    }
     if !old.is_empty() {
         _ = write!(text, " {changed} of {} changed.", wording::count(rows.len() - 1, "region"));
     }

@@ -22,7 +22,7 @@ const CLASSES: &str = "Target Instruction Register RegisterTuples RegisterClass 
     RISCVVPseudo FeatureSchedPredicate AllOfSchedPreds AnyOfSchedPreds NotSchedPred TargetSpecializedStandardPseudoInstruction";
 
 const FIELDS: &str = "Alias Feature FunctionName OutOperandList InOperandList Defs Uses SchedRW Itinerary MemberList RegClass MIOperandInfo SubRegs Objects
-    hasNoSchedulingInfo mayLoad mayStore hasSideEffects isBranch isIndirectBranch isBarrier isCall isReturn variadicOpsAreDefs
+    isPseudo hasDelaySlot isArtificial hasNoSchedulingInfo mayLoad mayStore hasSideEffects isBranch isIndirectBranch isBarrier isCall isReturn variadicOpsAreDefs
     Constraints Pattern PatternToMatch ResultInstrs Fragments Properties IntrProperties CoveredBySubRegs isConstant PositionOrder
     Aliases Implies OpEnc BaseInstr VLMul SEW ReorderBufferSize MaxRetirePerCycle QueueDescriptor RegClasses RegCosts NumPhysRegs
     AllowMoveElimination MaxMovesEliminatedPerCycle AllowZeroMoveEliminationOnly Declaration Classes OperandIndices

@@ -1,4 +1,4 @@
-use super::{Constants, Function, Mapper, Target, Test, UNKNOWN};
+use super::{Constants, Function, Mapper, Seen, Target, Test, UNKNOWN};
 
 /// Extensions follow the five shifts in one enumeration.
 const FIRST_EXTENSION: u32 = 5;
@@ -27,5 +27,66 @@ pub const TARGET: Target = Target {
             holds_if: Test::AnyOperandIn(&["FPR8", "FPR16", "FPR32", "FPR64", "FPR128"]),
         },
     ],
+    describe,
     ..UNKNOWN
 };
+
+fn describe(it: &mut Seen) {
+    match it.name {
+        "ADDXri" | "ADDSXri" | "ADDWri" | "ADDXrs" => it.gives("$0 + $1 << $2"),
+        "SUBXri" | "SUBSXri" | "SUBWri" | "SUBXrs" => it.gives("$0 + -1 * $1 << $2"),
+        _ if it.starts_with("MOVPRFX") => it.number("Pins", 1),
+        // These depend on where they stand.
+        _ if it.is("ADR ADRP PRFMl") || it.starts_with("LDR") && it.name.ends_with('l') => {
+            it.number("Pins", 0)
+        }
+        _ if it.accesses_memory() && !it.starts_with("PRF GLD SST") && it.leaf("Rn").is_some() => access(it),
+        _ => {}
+    }
+}
+
+fn access(it: &mut Seen) {
+    let sources = it.sources();
+    let after_base: Vec<_> = sources.iter().skip_while(|leaf| leaf.path != "Rn").skip(1).collect();
+    let offset = match after_base[..] {
+        [] => None,
+        // The last part of the extension says whether the index is scaled.
+        [index, _, scales] if it.name.ends_with("roX") || it.name.ends_with("roW") => {
+            let Some(bytes) = access_bytes(it.name) else { return };
+            Some(format!("${0} + {1} * ${0} * ${2}", index.path, bytes - 1, scales.path))
+        }
+        // A register that is added afterwards.
+        [_] if it.name.ends_with("_POST") => None,
+        [offset] if offset.ty.contains("imm") => {
+            let scale = offset.ty.rsplit_once('s').and_then(|(_, scale)| scale.parse().ok()).unwrap_or(1);
+            let is_scalable = it.leaves.iter().any(|leaf| leaf.ty.starts_with(['Z', 'P']));
+            Some(format!("{scale} * {}${}", if is_scalable { "VL * " } else { "" }, offset.path))
+        }
+        // SVE scales an index by the size of an element.
+        [index] if index.path == "Rm" => {
+            let Some(logarithm) = it.name.chars().skip(3).find_map(|letter| "BHWD".find(letter)) else {
+                return;
+            };
+            Some(format!("{} * $Rm", 1 << logarithm))
+        }
+        _ => return,
+    };
+    let moved = offset.as_ref().map_or("$Rn".to_owned(), |offset| format!("$Rn + {offset}"));
+    if it.leaf("wback").is_some() && offset.is_some() {
+        it.text("Gives", format!("$wback = {moved}"));
+    }
+    it.text("Address", if it.name.ends_with("post") { "$Rn".to_owned() } else { moved });
+}
+
+/// Of `LDRSHWroX` and its kin, by the first letter after the sign.
+fn access_bytes(name: &str) -> Option<i64> {
+    let size = name.get(3..name.len() - 3)?;
+    match size.strip_prefix('S').filter(|rest| !rest.is_empty()).unwrap_or(size).chars().next()? {
+        'B' => Some(1),
+        'H' => Some(2),
+        'W' | 'S' => Some(4),
+        'X' | 'D' => Some(8),
+        'Q' => Some(16),
+        _ => None,
+    }
+}

@@ -1,4 +1,4 @@
-use super::{Constants, Function, Mapper, OtherTriple, Target, Test, UNKNOWN};
+use super::{Constants, Function, Mapper, OtherTriple, Seen, Target, Test, UNKNOWN};
 
 /// The condition code of an instruction that always runs.
 const ALWAYS: u32 = 14;
@@ -26,5 +26,58 @@ pub const TARGET: Target = Target {
         Function { name: "ARM_MC::isCPSRDefined", holds_if: Test::OptionalResultIn(&["CPSR"]) },
         Function { name: "ARM_MC::isLDMBaseRegInList", holds_if: Test::FirstRegisterRepeats(1) },
     ],
+    // `Z` stands for the negative and zero flags, which are always written together.
+    flags: Some(("CPSR", "ZCV")),
+    address,
+    describe,
     ..UNKNOWN
 };
+
+/// Where an offset has a sign bit, the sum is wrong by a constant, but still the same for the same operands.
+fn address(operand_type: &str, parts: usize) -> Option<String> {
+    let formula = match (operand_type.trim_end_matches("_pre"), parts) {
+        ("t_addrmode_is4" | "t_addrmode_sp" | "addrmode5" | "t2addrmode_imm0_1020s4", 2) => "$0 + 4 * $1",
+        ("t_addrmode_is2" | "addrmode5fp16", 2) => "$0 + 2 * $1",
+        ("t2addrmode_so_reg", 3) => "$0 + $1 << $2",
+        ("addrmode3" | "ldst_so_reg", 3) => "$0 + $1 + $2",
+        ("addr_offset_none", 1) => "$0",
+        (name, 2) if name.starts_with("addrmode6") && !name.contains("offset") => "$0",
+        (name, 2) if name.contains("addrmode_") && !name.contains("_tb") => "$0 + $1",
+        _ => return None,
+    };
+    Some(formula.to_owned())
+}
+
+fn describe(it: &mut Seen) {
+    let plain = it.name.trim_start_matches("t2").trim_start_matches('t');
+    let (mnemonic, form) =
+        plain.split_at(plain.find(|it: char| !it.is_ascii_uppercase()).unwrap_or(plain.len()));
+    match (mnemonic, form) {
+        ("ADD", "ri" | "ri12" | "rr" | "i3" | "i8" | "hirr" | "spImm" | "spImm12") => it.gives("$0 + $1"),
+        ("SUB", "ri" | "ri12" | "rr" | "i3" | "i8" | "spImm" | "spImm12") => it.gives("$0 + -1 * $1"),
+        ("MOV", "r") => it.gives("$0"),
+        // They make up to four instructions conditional.
+        ("IT", _) => it.number("Pins", 4),
+        _ if it.starts_with("MVE_VPST MVE_VPTv") => it.number("Pins", 4),
+        ("PLD" | "PLDW" | "PLI", _) => it.text("Address", ""),
+        _ if mnemonic == "ADR" || form.starts_with("pci") => it.number("Pins", 0),
+        _ => {}
+    }
+    let is_thumb = it.name.starts_with("t2") && it.leaf("Rn_wb").is_some();
+    if let Some((base, offset)) =
+        it.leaf("Rn.base").zip(it.leaf("offset")).or(it.leaf("addr.base").zip(it.leaf("addr.offsimm")))
+        && is_thumb
+    {
+        it.text("Gives", format!("$Rn_wb = ${} + ${}", base.path, offset.path));
+    }
+    let is_logical = ["AND", "ORR", "ORN", "EOR", "BIC", "MOV", "MOVS", "MVN", "TST", "TEQ", "MUL", "MLA"]
+        .contains(&mnemonic);
+    // A shift gives a carry.
+    if ["LSL", "LSR", "ASR", "ROR"].contains(&mnemonic) || is_logical && form.contains('s') {
+        it.text("WritesFlags", "ZC");
+    } else if is_logical {
+        it.text("WritesFlags", "Z");
+    } else if ["ADC", "SBC", "RSC"].contains(&mnemonic) {
+        it.list("ReadsFlags", ["C"]);
+    }
+}

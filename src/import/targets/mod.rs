@@ -1,11 +1,14 @@
 //! What LLVM keeps in C++ and not in its records, as data: one file a target.
 
 mod aarch64;
+mod amdgpu;
 mod arm;
 mod others;
 mod riscv;
+mod riscv_vectors;
 mod x86;
 
+use super::code_facts::Seen;
 use super::records::{Record, Records};
 
 pub struct Target {
@@ -32,6 +35,14 @@ pub struct Target {
     pub mappers: &'static [Mapper],
     pub functions: &'static [Function],
     pub modes: Option<Modes>,
+    /// The register of the condition flags, and a letter for each part that can be written alone.
+    pub flags: Option<(&'static str, &'static str)>,
+    /// Its manuals demand distances between instructions that its records do not state.
+    pub has_unstated_hazards: bool,
+    /// The address that an operand type with so many parts stands for, in `$0`, `$1` and so on.
+    pub address: fn(&str, usize) -> Option<String>,
+    /// States what an instruction does in running code.
+    pub describe: fn(&mut Seen),
 }
 
 pub struct OtherTriple {
@@ -91,17 +102,18 @@ pub enum Test {
 
 /// How an earlier instruction decides which pseudo gives a vector instruction its timing.
 pub struct Modes {
-    pub setters: &'static [&'static str],
-    /// The setters' operand that holds the mode.
-    pub operand: &'static str,
+    /// Each with the operand that holds the mode.
+    pub setters: &'static [(&'static str, &'static str)],
     /// Each opcode that has pseudos, with the one for each mode.
-    pub pseudos: for<'a> fn(&'a Records) -> Vec<TimedAs<'a>>,
+    pub pseudos: for<'a> fn(&'a Records, Option<u32>) -> Vec<TimedAs<'a>>,
 }
 
 pub struct TimedAs<'a> {
     pub instruction: &'a str,
     /// Indexed by the mode, modulo the length.
     pub pseudos: Vec<Option<&'a str>>,
+    /// Those that llvm-mca takes, if they differ.
+    pub of_llvm_mca: Option<Vec<Option<&'a str>>>,
 }
 
 const UNKNOWN: Target = Target {
@@ -119,6 +131,10 @@ const UNKNOWN: Target = Target {
     mappers: &[],
     functions: &[],
     modes: None,
+    flags: None,
+    has_unstated_hazards: false,
+    address: |_, _| None,
+    describe: |_| {},
 };
 
 impl Target {
@@ -138,7 +154,8 @@ impl Target {
 
 pub fn of(records: &Records) -> &'static Target {
     let family = records.of_class("Target").next().map(|target| target.name());
-    let mut known =
-        [&aarch64::TARGET, &arm::TARGET, &riscv::TARGET, &x86::TARGET].into_iter().chain(others::TARGETS);
+    let mut known = [&aarch64::TARGET, &amdgpu::TARGET, &arm::TARGET, &riscv::TARGET, &x86::TARGET]
+        .into_iter()
+        .chain(others::TARGETS);
     known.find(|target| Some(target.family) == family).unwrap_or(&UNKNOWN)
 }

@@ -1,4 +1,4 @@
-use super::{ClearingEncodings, Constants, Effect, Function, OtherTriple, Target, Test, UNKNOWN};
+use super::{ClearingEncodings, Constants, Effect, Function, OtherTriple, Seen, Target, Test, UNKNOWN};
 
 pub const TARGET: Target = Target {
     family: "X86",
@@ -17,5 +17,77 @@ pub const TARGET: Target = Target {
     ],
     constants: &[Constants { prefix: "X86::COND_", names: "O NO B AE E NE BE A S NS P NP L GE LE G" }],
     functions: &[Function { name: "X86_MC::hasLockPrefix", holds_if: Test::Prefix("lock") }],
+    program_counter: Some("RIP"),
+    // `Z` stands for the sign, zero, adjust and parity flags, which are always written together.
+    flags: Some(("EFLAGS", "COZ")),
+    address,
+    describe,
     ..UNKNOWN
 };
+
+/// What each condition code tests.
+const TESTED_FLAGS: [&str; 16] =
+    ["O", "O", "C", "C", "Z", "Z", "CZ", "CZ", "Z", "Z", "Z", "Z", "OZ", "OZ", "OZ", "OZ"];
+
+/// Base, scale, index, displacement and segment. A gather's index is a vector.
+fn address(operand_type: &str, parts: usize) -> Option<String> {
+    (parts == 5 && operand_type.contains("mem") && !operand_type.starts_with('v'))
+        .then(|| "$0 + $1 * $2 + $3 + $4".to_owned())
+}
+
+fn describe(it: &mut Seen) {
+    let (mnemonic, rest) =
+        it.name.split_at(it.name.find(|it: char| !it.is_ascii_uppercase()).unwrap_or(it.name.len()));
+    flags(it, mnemonic);
+    let form = rest.strip_prefix("32").or(rest.strip_prefix("64")).unwrap_or("other");
+    let form = form.trim_end_matches("_ND").trim_end_matches("_NF");
+    match (mnemonic, form) {
+        ("ADD", "ri" | "ri8" | "ri32" | "i32" | "rr") => it.gives("$0 + $1"),
+        ("SUB", "ri" | "ri8" | "ri32" | "rr") => it.gives("$0 + -1 * $1"),
+        ("SUB", "i32") => it.gives("$1 + -1 * $0"),
+        ("INC", "r") => it.gives("$0 + 1"),
+        ("DEC", "r") => it.gives("$0 + -1"),
+        ("MOV", "rr" | "ri" | "ri32") => it.gives("$0"),
+        ("SHL", "ri") => it.gives("$0 << $1"),
+        ("LEA", "r" | "_32r") => it.gives("$0 + $1 * $2 + $3"),
+        ("PUSH" | "POP", _) if !rest.starts_with('2') => stack(it, mnemonic == "PUSH", rest),
+        _ if it.starts_with("PREFETCH CLFLUSH CLWB CLDEMOTE") => it.text("Address", ""),
+        _ if it.name.ends_with("_PREFIX") => it.number("Pins", 1),
+        _ => {}
+    }
+}
+
+fn flags(it: &mut Seen, mnemonic: &str) {
+    let (written, read) = match mnemonic {
+        "INC" | "DEC" => (Some("OZ"), None),
+        "ROL" | "ROR" | "BT" | "BTS" | "BTR" | "BTC" => (Some("CO"), None),
+        "RCL" | "RCR" => (Some("CO"), Some("C")),
+        "ADC" | "SBB" => (None, Some("C")),
+        "ADCX" | "CMC" => (Some("C"), Some("C")),
+        "ADOX" => (Some("O"), Some("O")),
+        "CLC" | "STC" => (Some("C"), Some("")),
+        "SAHF" => (Some("CZ"), None),
+        _ => (None, None),
+    };
+    if let Some(written) = written.filter(|_| it.leaf("EFLAGS").is_some()) {
+        it.text("WritesFlags", written);
+    }
+    if let Some(condition) = it.leaves.iter().find(|leaf| leaf.ty == "ccode") {
+        it.text("Condition", &*condition.path);
+        it.list("ReadsFlags", TESTED_FLAGS);
+    } else if let Some(read) = read {
+        it.list("ReadsFlags", [read]);
+    }
+}
+
+/// The stack engine keeps count of pushes and pops in the front end.
+fn stack(it: &mut Seen, pushes: bool, form: &str) {
+    let Some(pointer) = ["RSP", "ESP"].into_iter().find(|name| it.leaf(name).is_some()) else { return };
+    let bytes = form.get(..2).and_then(|bits| bits.parse::<i64>().ok()).unwrap_or(64) / 8;
+    let moved = format!("${pointer} + {}", if pushes { -bytes } else { bytes });
+    it.text("FreeResult", pointer);
+    it.text("Gives", format!("${pointer} = {moved}"));
+    // With a memory operand it has two addresses.
+    let address = if pushes { moved } else { format!("${pointer}") };
+    it.text("Address", if form.contains('m') && !form.ends_with("mr") { String::new() } else { address });
+}

@@ -2,14 +2,14 @@
 //!
 //! The width, each set of units and the longest loop-carried chain each put a floor under the cycles of
 //! an iteration. If the highest floor is near the measured rate, it is the bottleneck. Otherwise the stall
-//! that cost the most is, and failing that the highest floor after all.
+//! that cost the most is, and failing that the highest floor after all. The floors and the stalls are always listed.
 
 use super::chain::{self, Cause, Step};
 use super::demands::{Needs, places};
 use super::kinds::Unit;
 use super::provenance::Provenance;
-use super::report::{Bottleneck, Share};
-use super::{Block, Run, Stall, in_order};
+use super::report::{Bottleneck, Cost, Share};
+use super::{Block, Run, Stall};
 use crate::code::regions::Region;
 use crate::diagnostic::wording;
 use crate::id::{OrderedMap, OrderedSet};
@@ -22,7 +22,17 @@ const NEAR: f64 = 0.85;
 /// The share of the rate that a stall must cost to be named.
 const COSTLY: f64 = 0.1;
 
-pub fn find(block: &Block, region: &Region, run: &Run) -> Bottleneck {
+/// A floor that reaches this share of the rate leaves nothing to explain.
+const EXACT: f64 = 0.97;
+const MOST_STALLS: usize = 5;
+
+pub struct Diagnosis {
+    pub bottleneck: Bottleneck,
+    pub bounds: Vec<Cost>,
+    pub stalls: Vec<Cost>,
+}
+
+pub fn find(block: &Block, region: &Region, run: &Run) -> Diagnosis {
     let iterations = block.core.options.iterations;
     // The first iteration also pays for filling the pipeline.
     let rate = match iterations {
@@ -40,27 +50,40 @@ pub fn find(block: &Block, region: &Region, run: &Run) -> Bottleneck {
         busiest_units(block, run)
     });
     floors.extend(retire_width(block));
-    let mut best = width(block, rate);
-    if uses_recognizer && in_order::is_as_written(block, region) {
-        best = packets(region);
+    let is_as_written = uses_recognizer && region.runs_as_written(block.core.cpu);
+    floors.push(if is_as_written { packets(region) } else { width(block, rate) });
+    let bounds = floors.iter().rev().map(cost).collect();
+    // Of equal floors the first is named.
+    let highest =
+        floors.into_iter().rev().max_by(|a, b| a.cycles_per_iteration.total_cmp(&b.cycles_per_iteration));
+    let mut bottleneck = highest.unwrap_or_else(|| width(block, rate));
+    let explained = bottleneck.cycles_per_iteration;
+    if explained >= EXACT * rate {
+        return Diagnosis { bottleneck, bounds, stalls: Vec::new() };
     }
-    for floor in floors.into_iter().rev() {
-        if floor.cycles_per_iteration >= best.cycles_per_iteration {
-            best = floor;
+    let mut causes: Vec<_> =
+        run.causes.iter().zip(&run.tally.stalls).filter(|(_, cycles)| **cycles > 0).collect();
+    causes.sort_by_key(|&(_, cycles)| std::cmp::Reverse(cycles));
+    let described =
+        |&(cause, &cycles): &(&Stall, &u64)| stall(block, cause, cycles as f64 / iterations as f64);
+    let mut stalls: Vec<Cost> = causes.iter().take(MOST_STALLS).map(|it| cost(&described(it))).collect();
+    stalls.retain(|stall| stall.cycles_per_iteration >= 0.01);
+    if explained < NEAR * rate {
+        // Some instruction always queues for a unit that is nearly full, so that is named last.
+        let is_costly = |it: &&(&Stall, &u64)| *it.1 as f64 >= COSTLY * rate * iterations as f64;
+        let costly = || causes.iter().filter(is_costly);
+        match costly().find(|it| !matches!(it.0, Stall::Contention(_))).or(costly().next()) {
+            Some(cause) => bottleneck = described(cause),
+            None if iterations == 1 => bottleneck.message += "; the rest is the latency of one pass",
+            None => bottleneck.message += &format!("; short waits make up the other {:.2}", rate - explained),
         }
     }
-    if best.cycles_per_iteration >= NEAR * rate {
-        return best;
-    }
-    let costliest = run.causes.iter().zip(&run.tally.stalls).rev().max_by_key(|&(_, cycles)| cycles);
-    if let Some((cause, &cycles)) = costliest {
-        let cycles = cycles as f64 / iterations as f64;
-        if cycles >= COSTLY * rate {
-            return stall(block, cause, cycles);
-        }
-    }
-    best.message += "; the rest is lost to conflicts, in which nothing stands out";
-    best
+    Diagnosis { bottleneck, bounds, stalls }
+}
+
+fn cost(found: &Bottleneck) -> Cost {
+    let Bottleneck { kind, name, message, cycles_per_iteration, .. } = found;
+    Cost { kind, name: name.clone(), message: message.clone(), cycles_per_iteration: *cycles_per_iteration }
 }
 
 fn floor(kind: &'static str, name: &str, cause: &str, cycles: f64) -> Bottleneck {
@@ -360,6 +383,20 @@ fn stall(block: &Block, cause: &Stall, cycles: f64) -> Bottleneck {
             let size = machine.kinds[kind].buffer.unwrap_or(0);
             let span = Some(block.core.kinds.kind_span(kind));
             full(&format!("{name} buffer"), &format!("the buffer of `{name}`"), size, span)
+        }
+        Stall::Contention(op) => {
+            let number = block.ops[op].line.number;
+            Bottleneck {
+                message: format!(
+                    "line {number} is ready but finds its units busy for {cycles:.2} cycles an iteration"
+                ),
+                instructions: vec![block.share(
+                    op,
+                    "waits for a unit".to_owned(),
+                    block.provenance(op).claims(),
+                )],
+                ..floor("stall", &format!("stall at line {number}"), "", cycles)
+            }
         }
         Stall::Issue { op, ref cause, on } => {
             let (number, awaited) = (block.ops[op].line.number, on.unwrap_or(op));

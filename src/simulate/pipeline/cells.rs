@@ -131,10 +131,8 @@ impl<'a> Builder<'_, 'a> {
     fn with_parts(&self, register: Value) -> impl Iterator<Item = Value> + use<'a> {
         let traits = &self.core.target.model.register_traits;
         let parts = physical(register).map_or(&[][..], |own| &traits[own].parts);
-        let registers = &self.core.target.model.registers;
-        let unseen =
-            if self.core.quirks.misses_shared_bits { &self.core.target.facts.shared_bits[..] } else { &[] };
-        let is_seen = move |part: &RegisterId| !unseen.contains(&registers[*part].name);
+        let target = self.core.target;
+        let is_seen = move |part: &RegisterId| !target.is_padding(*part);
         std::iter::once(register).chain(parts.iter().copied().filter(is_seen).map(value_of))
     }
 

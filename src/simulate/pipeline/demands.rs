@@ -41,6 +41,8 @@ pub struct Entry {
     pub need: u32,
     /// If the group has too few members for that, it is locked instead. The place in `Demands::locks`.
     pub lock: Option<usize>,
+    /// The place of its kind in the order of names.
+    pub rank: usize,
 }
 
 /// One of an instruction's alternatives.
@@ -224,7 +226,8 @@ impl Demands {
         let mut in_groups = 0;
         for &Request { members: ref units, kind, start, cycles, .. } in requests {
             let members = self.bits(units);
-            let mut entry = Entry { members, group: None, start, cycles, need: 1, lock: None };
+            let rank = kind.map_or(0, |kind| core.kinds.all[kind].rank);
+            let mut entry = Entry { members, group: None, start, cycles, need: 1, lock: None, rank };
             self.has_late_claims |= start > 0;
             if units.len() > 1 || kind.is_some_and(|kind| core.kinds.all[kind].is_group) {
                 entry.group = Some(self.groups.insert_full(Group { members, kind }).0);

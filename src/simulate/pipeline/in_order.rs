@@ -10,19 +10,13 @@ use super::{Block, Failure, Run, Stall};
 use crate::code::regions::Region;
 use crate::diagnostic::Diagnostics;
 use crate::model::{ResourceId, UnitId};
-use crate::runtime::{Protection, Resource};
+use crate::runtime::Resource;
 use crate::simulate::orders::Running;
 use crate::simulate::packets::Simulator;
 use crate::simulate::run::{self, Issued};
 
-/// Instructions with no micro-ops can fill a cycle past its width.
-const MOST_WITHOUT_MICRO_OPS: usize = 16;
 /// The recognizer takes about this many times as long for an instruction as the other machines do.
 const STEPS_AN_INSTRUCTION: u64 = 20;
-
-pub fn is_as_written(block: &Block, region: &Region) -> bool {
-    region.has_packets() || block.core.cpu.protection() != Protection::Protected
-}
 
 struct Recorder<'b, 'a> {
     block: &'b Block<'a>,
@@ -42,7 +36,7 @@ pub fn run<'a>(block: &Block<'a>, region: &Region<'a>, out: &mut Diagnostics) ->
         Run::new(block, (0..length).map(|op| Stall::Issue { op, cause: String::new(), on: None }).collect());
     let mut recorder = Recorder { block, run, last_finish: 0, stalls: vec![None; length] };
     let mut steady = Steady::new(length as u64, options.iterations, options.skips_repeats);
-    let mut written_sizes = is_as_written(block, region).then(|| region.packet_sizes.iter().cycle());
+    let mut written_sizes = region.runs_as_written(cpu).then(|| region.packet_sizes.iter().cycle());
     while (simulator.next() as u64) < steady.total {
         if steady.is_due(simulator.next() as u64) {
             recorder.look(&simulator, &mut steady);
@@ -50,10 +44,7 @@ pub fn run<'a>(block: &Block<'a>, region: &Region<'a>, out: &mut Diagnostics) ->
         let (first, known) = (simulator.next(), simulator.issued.len());
         match written_sizes.as_mut().and_then(Iterator::next) {
             Some(&size) => simulator.issue(size, size),
-            None => {
-                let most = block.core.width() as usize + MOST_WITHOUT_MICRO_OPS;
-                simulator.issue(1, most.min((steady.total - first as u64) as usize));
-            }
+            None => simulator.issue_greedily((steady.total - first as u64) as usize),
         }
         if simulator.out.failed() {
             return Err(Failure::Reported);

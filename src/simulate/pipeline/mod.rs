@@ -86,6 +86,8 @@ enum Stall {
     StoreQueue,
     RegisterFile(usize),
     Buffer(KindId),
+    /// The instruction at this place is ready, and first in line for units that are busy.
+    Contention(usize),
     /// In order, an instruction is held back. `on` is the one that it waits for.
     Issue {
         op: usize,
@@ -199,6 +201,7 @@ impl<'a> Core<'a> {
         let iterations = self.options.iterations;
         let instructions = block.ops.len() as u64 * iterations;
         let micro_ops: u64 = block.ops.iter().map(|op| u64::from(op.fill.micro_ops)).sum();
+        let bottleneck::Diagnosis { bottleneck, bounds, stalls } = bottleneck::find(&block, region, &run);
         Some(Report {
             name: region.name.clone(),
             cpu: String::new(),
@@ -211,7 +214,9 @@ impl<'a> Core<'a> {
             has_several_paths: region.has_several_paths,
             code: block.ops.iter().map(|op| self.row(op)).collect(),
             pressure: claimed.into_iter().map(pressure).collect(),
-            bottleneck: bottleneck::find(&block, region, &run),
+            bottleneck,
+            bounds,
+            stalls,
             timeline: run.timeline,
         })
     }
@@ -234,7 +239,8 @@ impl<'a> Core<'a> {
         };
         let late_writes =
             ops.iter().flat_map(|op| op.writes.iter().map(|write| write.latency.saturating_sub(op.latency)));
-        let slack = self.cpu.longest_wait_after_finish() + u64::from(late_writes.max().unwrap_or(0));
+        let lead = ops.iter().map(|op| op.lead).max().unwrap_or(0);
+        let slack = self.cpu.longest_wait_after_finish() + u64::from(late_writes.max().unwrap_or(0) + lead);
         Some(Block {
             core: self,
             cells: Cells::new(self, &ops),
@@ -254,7 +260,8 @@ impl<'a> Core<'a> {
             text: op.line.text.clone(),
             opcode: model.instruction_name(op.line.timed_as).to_owned(),
             micro_ops: op.fill.micro_ops,
-            latency: op.latency,
+            latency: op.lead + op.latency,
+            is_mode_unknown: op.line.is_mode_unknown,
             unanswered: unanswered.map(|name| model.text(name).to_owned()),
         }
     }

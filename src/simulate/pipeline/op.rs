@@ -16,6 +16,8 @@ pub struct Op<'a> {
     /// For each behavior that reaches its registers, the slowest case that may apply. Never empty.
     pub cases: SmallVec<[BodyRow; 1]>,
     pub fill: Fill,
+    /// How long its load runs ahead. Its issue is then that of its operation, from which all its cycles count.
+    pub lead: u32,
     /// From its issue until it has finished.
     pub latency: u32,
     pub retires_out_of_order: bool,
@@ -32,6 +34,8 @@ pub struct Read {
     pub register: Value,
     /// An idiom breaks its dependence.
     pub is_ignored: bool,
+    /// What the lead adds to its distances.
+    delay: i64,
 }
 
 pub struct Write {
@@ -75,6 +79,7 @@ impl Read {
             timed_by: operand.timed_by,
             register: operand.register,
             is_ignored: false,
+            delay: 0,
         }
     }
 }
@@ -126,6 +131,7 @@ impl<'a> Core<'a> {
             resolved,
             cases,
             fill,
+            lead: 0,
             latency,
             retires_out_of_order,
             reads: line.reads.iter().filter(carries_value).map(Read::of).collect(),
@@ -147,6 +153,12 @@ impl<'a> Core<'a> {
                 None => {}
             }
         }
+        if let Some(free) = line.facts.free_result.filter(|_| !self.quirks.lacks_stack_engine) {
+            op.writes.retain(|write| write.operand != free as usize);
+        }
+        if self.is_out_of_order() && line.has(Effects::LOAD) && !self.quirks.issues_load_op_whole {
+            op.start_load_apart(self.machine.load_latency as i64);
+        }
         Ok(op)
     }
 
@@ -157,11 +169,36 @@ impl<'a> Core<'a> {
         }
         let bounds = dependence::flow(&producer.resolved, write.timed_by, &consumer.resolved, read.timed_by);
         // In order, the recognizer may choose the best behaviors and units.
-        if self.uses_recognizer() { bounds.least } else { bounds.most }
+        let cycles = if self.uses_recognizer() { bounds.least } else { bounds.most };
+        cycles + read.delay - i64::from(producer.lead)
     }
 }
 
 impl Op<'_> {
+    /// A load that also operates needs its address first, and its other sources once the load is back. The model says
+    /// so with a late read; where it has forgotten to, the address operand tells them apart.
+    fn start_load_apart(&mut self, load_latency: i64) {
+        let leaves = &self.line.shape().leaves;
+        let address_field = self.line.address_operand().map(|(_, first)| leaves[first].field);
+        let is_operated_on = |read: &Read| {
+            let leaf = leaves.get(read.operand);
+            address_field.zip(leaf).is_some_and(|(field, leaf)| leaf.field != field)
+        };
+        let stated = self.reads.iter().map(|read| self.lateness(read)).max().unwrap_or(0);
+        let wanted = if stated <= 0 && self.reads.iter().any(is_operated_on) { load_latency } else { stated };
+        let lead = wanted.min(i64::from(self.latency) - 1);
+        if lead <= 0 {
+            return;
+        }
+        for at in 0..self.reads.len() {
+            let read = &self.reads[at];
+            self.reads[at].delay = if is_operated_on(read) { self.lateness(read).min(lead) } else { lead };
+        }
+        self.lead = lead as u32;
+        self.latency -= self.lead;
+        self.writes.iter_mut().for_each(|write| write.latency = write.latency.saturating_sub(lead as u32));
+    }
+
     /// How long after the first execute phase it reads an operand.
     pub fn lateness(&self, read: &Read) -> i64 {
         let mut earliest = None;

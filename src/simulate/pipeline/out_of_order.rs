@@ -61,7 +61,7 @@ struct Sleeper {
     number: u64,
 }
 
-// The causes of a stall, by their place in the tally. The register files follow, then the buffers.
+// The causes of a stall, by their place in the tally. The register files follow, then the buffers, then the instructions.
 const REORDER_BUFFER: usize = 0;
 const LOAD_QUEUE: usize = 1;
 const STORE_QUEUE: usize = 2;
@@ -112,6 +112,7 @@ pub fn run(block: &Block) -> Result<Run, Failure> {
         }
         machine.units.release(machine.now);
         let issued = machine.issue();
+        let contending = machine.contending();
         let before = machine.window.next;
         let had_carry = machine.carried.micro_ops > 0;
         let stall = machine.dispatch();
@@ -122,7 +123,7 @@ pub fn run(block: &Block) -> Result<Run, Failure> {
         if next == NEVER {
             return Err(Failure::Deadlock((machine.window.head % block.ops.len() as u64) as usize));
         }
-        if let Some(cause) = stall {
+        for cause in stall.into_iter().chain(contending) {
             machine.run.tally.stalls[cause] += next - machine.now;
         }
         machine.now = next;
@@ -138,6 +139,7 @@ impl<'b> Machine<'b> {
         let mut causes = vec![Stall::ReorderBuffer, Stall::LoadQueue, Stall::StoreQueue];
         causes.extend((0..facts.register_files.len()).map(Stall::RegisterFile));
         causes.extend(block.demands.buffers.iter().copied().map(Stall::Buffer));
+        causes.extend((0..block.ops.len()).map(Stall::Contention));
         let length = block.ops.len() as u64;
         let steady = Steady::new(length, core.options.iterations, core.options.skips_repeats);
         Machine {
@@ -280,6 +282,12 @@ impl<'b> Machine<'b> {
         }
     }
 
+    /// The stall of the oldest instruction that is ready but has found no unit.
+    fn contending(&self) -> Option<usize> {
+        let oldest = self.waiting_demands.iter().map(|&demand| self.ready[demand].numbers[0]).min()?;
+        Some(self.run.causes.len() - self.block.ops.len() + self.window[oldest].op)
+    }
+
     fn first_of(&self, ready: &Ready) -> Priority {
         let mut best = Priority { rank: i64::MAX, number: 0 };
         for &number in &ready.numbers {
@@ -339,8 +347,9 @@ impl<'b> Machine<'b> {
         let finish = issue + u64::from(latency);
         self.window[number].issue = issue;
         self.window[number].finish = finish;
+        let lead = if latency == 0 { 0 } else { self.block.ops[self.window[number].op].lead };
         if let Some(stages) = self.stages(number) {
-            *stages = Stages { issue, finish, ..*stages };
+            *stages = Stages { issue: issue - u64::from(lead), finish, ..*stages };
         }
     }
 
@@ -399,6 +408,9 @@ impl<'b> Machine<'b> {
         self.hold(number, u32::wrapping_add);
         if is_eliminated {
             return self.set_issue(number, 0);
+        }
+        if op.lead > 0 {
+            self.window[number].ready = now + 1 + u64::from(op.lead);
         }
         self.link(number);
         let demand = self.demand(self.place);

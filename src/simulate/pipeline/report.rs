@@ -30,6 +30,10 @@ pub struct Report {
     pub pressure: Vec<Pressure>,
     /// What limits it.
     pub bottleneck: Bottleneck,
+    /// The floors under an iteration: from the width, from the units, and from the longest chain.
+    pub bounds: Vec<Cost>,
+    /// The longest waits, if the highest floor falls short of the rate. They can overlap.
+    pub stalls: Vec<Cost>,
     /// The instructions of the first iterations, if asked for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub timeline: Vec<Stages>,
@@ -49,6 +53,9 @@ pub struct Row {
     pub micro_ops: u32,
     /// From its issue until it has finished.
     pub latency: u32,
+    /// The mode, such as RISC-V's vector type, could not be worked out, so that the worst case counts.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_mode_unknown: bool,
     /// A predicate that only the target's C++ can answer, so that the worst case counts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unanswered: Option<String>,
@@ -93,6 +100,20 @@ pub struct Bottleneck {
     pub declared: Vec<String>,
     /// Those that take part.
     pub instructions: Vec<Share>,
+}
+
+/// The cycles that one cause demands, or that are lost to it.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Cost {
+    /// As for a [`Bottleneck`].
+    pub kind: &'static str,
+    /// Short, for a table.
+    pub name: String,
+    /// A sentence.
+    pub message: String,
+    /// Of one iteration.
+    pub cycles_per_iteration: f64,
 }
 
 /// One instruction's share in a bottleneck.

@@ -326,6 +326,7 @@ impl<'a> Units<'a> {
     /// Takes a way's units, and adds their cycles to `busy`.
     pub fn claim(&mut self, way: &Needs, now: u64, busy: &mut [u64]) {
         let first_own = self.bookings.len();
+        let mut put_off: SmallVec<[&Entry; 4]> = SmallVec::new();
         let is_tight = way.needs_trial && !self.quirks.counts_kinds && !self.passes_trial(way);
         let matching = if is_tight { self.matching(way) } else { None };
         for (at, entry) in way.entries.iter().enumerate() {
@@ -333,6 +334,10 @@ impl<'a> Units<'a> {
             self.next_expiry = self.next_expiry.min(until);
             if let Some(lock) = entry.lock {
                 self.locks[lock].until = until;
+                continue;
+            }
+            if way.needs_trial && self.quirks.picks_tightest_group_first && self.choices(entry) > 1 {
+                put_off.push(entry);
                 continue;
             }
             let unit = if self.demands.has_late_claims {
@@ -345,6 +350,20 @@ impl<'a> Units<'a> {
                 busy[unit] += u64::from(entry.cycles);
             }
         }
+        while !put_off.is_empty() {
+            put_off.sort_by_key(|entry| (self.choices(entry), entry.rank));
+            for (place, entry) in std::mem::take(&mut put_off).into_iter().enumerate() {
+                if place > 0 && self.choices(entry) != 1 {
+                    put_off.push(entry);
+                } else if let Some(unit) = self.pick(entry, entry.members, now) {
+                    busy[unit] += u64::from(entry.cycles);
+                }
+            }
+        }
+    }
+
+    fn choices(&self, entry: &Entry) -> u32 {
+        (entry.members & self.free).count_ones()
     }
 
     fn pick(&mut self, entry: &Entry, among: u64, now: u64) -> Option<usize> {

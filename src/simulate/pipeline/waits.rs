@@ -31,7 +31,7 @@ impl Waits {
             let running = Running { repeats: true, may_alias: core.options.may_alias };
             for (place, orders) in orders::find(&region.lines, running).into_iter().enumerate() {
                 for order in orders {
-                    let cycles = ops[earlier(place, order.back, ops.len())].latency;
+                    let cycles = ops[earlier(place, order.back, ops.len())].latency + ops[place].lead;
                     waits.add(place, Wait { back: order.back, cycles, stated: None });
                 }
             }
@@ -51,7 +51,8 @@ impl Waits {
         let Some(longest) = core.machine.pair_distances.values().map(|it| it.cycles).max() else { return };
         let (lines, target) = (&region.lines, core.target);
         // Any instruction further back has retired, and its distance has passed.
-        let in_sight = core.machine.micro_ops_in_flight() as usize + longest.max(LEAST_SIGHT) as usize * core.width() as usize;
+        let in_sight = core.machine.micro_ops_in_flight() as usize
+            + longest.max(LEAST_SIGHT) as usize * core.width() as usize;
         for (place, &line) in lines.iter().enumerate() {
             let before = (1..=lines.len().min(in_sight))
                 .rev()

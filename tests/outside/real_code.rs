@@ -1,0 +1,185 @@
+//! Code on LLVM's real targets, with figures from their manuals. Each file of `tests/running` gives its reasons.
+
+use crate::common::{self, Run, Sandbox, repo, succeed};
+use crate::llvm_targets::{source, with_source};
+use libtest_mimic::Trial;
+use serde_json::Value;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Mutex, OnceLock};
+
+pub fn trials() -> Vec<Trial> {
+    let tests: [(&str, fn()); 9] = [
+        ("loops", loops),
+        ("addresses", addresses),
+        ("flags", flags),
+        ("load_op", load_op),
+        ("vectors", vectors),
+        ("stack", stack),
+        ("counters", counters),
+        ("barriers", barriers),
+        ("qemu", qemu),
+    ];
+    tests.into_iter().map(|(name, test)| with_source(format!("real_code::{name}"), test)).collect()
+}
+
+/// The model of a target, which is imported once for all tests.
+pub fn model(target: &'static str) -> PathBuf {
+    static IMPORTS: Mutex<Vec<(&str, &OnceLock<()>)>> = Mutex::new(Vec::new());
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("imports");
+    let mut imports = IMPORTS.lock().unwrap();
+    if imports.iter().all(|it| it.0 != target) {
+        imports.push((target, Box::leak(Box::default())));
+    }
+    let once = imports.iter().find(|it| it.0 == target).unwrap().1;
+    drop(imports);
+    once.get_or_init(|| {
+        let mut command = common::mdlc();
+        command.args(["import", "--force", "--tblgen", "llvm-tblgen-19", "-I"]).arg(source("include"));
+        succeed(command.arg(source(&format!("lib/Target/{target}/{target}.td"))).arg("-o").arg(&folder));
+    });
+    folder.join(format!("{target}.mdl"))
+}
+
+fn run(command: &str, model: &Path, code: &str, options: &str) -> Run {
+    let sandbox = Sandbox::new();
+    common::run(
+        common::mdlc().arg(command).arg(model).arg(sandbox.write("code.s", code)).args(options.split(' ')),
+    )
+}
+
+fn region(target: &'static str, code: &str, options: &str) -> Value {
+    let run = run("analyze", &model(target), code, &format!("--json --iterations 1000 {options}"));
+    serde_json::from_str::<Value>(&run.stdout).expect(&run.stderr)["regions"][0].take()
+}
+
+/// To a tenth, which hides the filling of the pipeline.
+fn rate(target: &'static str, code: &str, options: &str) -> f64 {
+    (region(target, code, options)["cycles_per_iteration"].as_f64().unwrap() * 10.0).round() / 10.0
+}
+
+fn file(name: &str) -> String {
+    std::fs::read_to_string(repo(&format!("tests/running/{name}.s"))).unwrap()
+}
+
+fn loops() {
+    assert_eq!(rate("Mips", &file("code/delay_slot_mips"), "--cpu p5600 --loops"), 3.0);
+    assert_eq!(rate("Sparc", &file("code/delay_slot_sparc"), "--cpu leon3 --loops"), 3.0);
+    assert_eq!(rate("ARM", &file("code/loop_end"), "--cpu cortex-m85"), 1.0);
+}
+
+fn addresses() {
+    let x86 = |code: &str| rate("X86", code, "--cpu skylake");
+    assert_eq!(x86(&file("code/same_address")), 7.0);
+    assert_eq!(x86("addq $1, (%rdi)\naddq $8, %rdi"), 1.0);
+    assert_eq!(x86("addq $1, counter(%rip)"), 7.0);
+    // A load of 5 cycles and a store of 1, which the next iteration reads, or the one after it.
+    assert_eq!(x86("movq (%rdi,%rcx,8), %rax\nmovq %rax, 8(%rdi,%rcx,8)\nincq %rcx"), 6.0);
+    assert_eq!(x86("movq (%rdi), %rax\nmovq %rax, 16(%rdi)\nleaq 8(%rdi), %rdi"), 3.0);
+    assert_eq!(x86("movq (%rdi), %rax\nmovq %rax, (%rsi)"), 1.0);
+    for (target, cpu, same, other) in [
+        ("AArch64", "neoverse-n1", "ldr x1, [x0], #8\nstr x1, [x0]", "ldr x1, [x0], #8\nstr x1, [x2]"),
+        (
+            "RISCV",
+            "sifive-p670",
+            "ld a1, 0(a0)\nsd a1, 8(a0)\naddi a0, a0, 8",
+            "ld a1, 0(a0)\nsd a1, 0(a0)\naddi a0, a0, 8",
+        ),
+        ("ARM", "cortex-a57", "ldr r1, [r0, #4]\nstr r1, [r0, #4]", "ldr r1, [r0, #4]\nstr r1, [r0, #8]"),
+    ] {
+        let [same, other] = [same, other].map(|code| region(target, code, &format!("--cpu {cpu}")));
+        let latencies: f64 = (0..2).map(|at| same["code"][at]["latency"].as_f64().unwrap()).sum();
+        let rate = |region: &Value| region["cycles_per_iteration"].as_f64().unwrap().round();
+        assert!(rate(&same) == latencies && rate(&other) <= 2.0, "{same}\n{other}");
+    }
+}
+
+fn flags() {
+    let x86 = |code: &str| rate("X86", code, "--cpu skylake");
+    // The carry goes round through three adds of 1 cycle, past the `dec`.
+    assert_eq!(x86("adcq %r8, %rax\nadcq %r8, %rbx\nadcq %r8, %rdx\ndecq %rcx"), 3.0);
+    // Two chains of two, each through its own flag.
+    assert_eq!(x86("adcxq %r8, %rax\nadoxq %r8, %rbx\nadcxq %r8, %rcx\nadoxq %r8, %rdx"), 2.0);
+}
+
+fn load_op() {
+    for cpu in ["znver4", "skylake"] {
+        assert_eq!(rate("X86", &file("code/load_op_chain"), &format!("--cpu {cpu}")), 2.0);
+    }
+    // Through its address, the chain does pay for the load.
+    assert_eq!(rate("X86", "addq (%rax), %rax", "--cpu skylake"), 6.0);
+}
+
+fn vectors() {
+    let group = file("code/register_group");
+    assert_eq!(rate("RISCV", &group, "--cpu sifive-p670"), 12.0);
+    assert!(rate("RISCV", &group.replace("fa0, v10", "fa0, v16"), "--cpu sifive-p670") < 6.0);
+    for (name, cycles, is_unknown) in [
+        ("vsetvl_from_register", 16.0, true),
+        ("vsetvli_at_loop_end", 16.0, false),
+        ("vsetvli_on_other_path", 2.0, false),
+    ] {
+        let region = region("RISCV", &file(&format!("code/{name}")), "--cpu sifive-x280 --loops");
+        assert_eq!(region["cycles_per_iteration"].as_f64().unwrap().round(), cycles, "{name}");
+        assert_eq!(region["code"][0]["is_mode_unknown"] == true, is_unknown, "{name}");
+    }
+    // With LMUL 2, each writes v8 up to the register that is named, and no further.
+    for (writer, last) in [
+        ("vwadd.vx v8, v16, a1", 11),
+        ("vmseq.vx v8, v16, a1", 8),
+        ("vlseg3e32.v v8, (a1)", 13),
+        ("vle64.v v8, (a1)", 11),
+        ("vnsrl.wx v8, v16, a1", 9),
+    ] {
+        for read in [last, last + 1] {
+            let code =
+                format!("vsetvli t0, a0, e32, m2, ta, ma\n# LLVM-MCA-BEGIN\n{writer}\nvmv.x.s a1, v{read}\n");
+            let bounds = region("RISCV", &code, "--cpu sifive-p670")["bounds"].take();
+            assert_eq!(
+                bounds.as_array().unwrap().iter().any(|it| it["kind"] == "chain"),
+                read == last,
+                "{code}"
+            );
+        }
+    }
+}
+
+fn stack() {
+    // Two load ports.
+    assert_eq!(rate("X86", "popq %rax\npopq %rbx", "--cpu skylake"), 1.0);
+}
+
+fn counters() {
+    let code = file("code/amdgpu_wait");
+    assert_eq!(rate("AMDGPU", &code, "--cpu gfx900"), 82.0);
+}
+
+fn barriers() {
+    for (name, target, cpu) in [
+        ("acquire_arm", "ARM", "cortex-m85"),
+        ("acquire_riscv", "RISCV", "sifive-u74"),
+        ("delay_slot_mips", "Mips", "mips32r2"),
+        ("it_block", "ARM", "cortex-m7"),
+        ("nop_in_delay_slot", "Sparc", "leon3"),
+        ("register_group", "RISCV", "sifive-x280"),
+    ] {
+        let listing = file(&format!("reordering/{name}"));
+        let run = run("simulate", &model(target), &listing, &format!("--schedule --cpu {cpu}"));
+        let code = |text: &str| -> Vec<String> {
+            let lines = text.lines().filter(|line| !line.starts_with("//"));
+            lines.map(|line| line.trim_start_matches([' ', '|']).to_owned()).collect()
+        };
+        assert_eq!(code(&run.stdout), code(&listing), "{name}: {}", run.stderr);
+    }
+    let listing = file("reordering/saving_on_one_divider");
+    let run = run("simulate", &model("RISCV"), &listing, "--schedule --cpu rocket-rv64");
+    assert!(run.stdout.ends_with(": 1 saved\n"), "{run:?}");
+}
+
+/// A sample. `docs/architecture.md` has the full sweep.
+fn qemu() {
+    let mut command = Command::new(repo("tests/llvm/reorder"));
+    succeed(
+        command.arg(env!("CARGO_BIN_EXE_mdlc")).arg(model("ARM").parent().unwrap()).args(["1", "6", "ARM"]),
+    );
+}
