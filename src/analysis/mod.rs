@@ -6,6 +6,7 @@ pub use crate::simulate::pipeline::report::{Bottleneck, Cost, Pressure, Report, 
 pub(crate) use reading::CodeFile;
 
 use crate::api::{Error, Model};
+use crate::code::functions;
 use crate::code::quirks::Quirks;
 use crate::code::regions::{self, Region};
 use crate::code::target::Subtarget;
@@ -17,6 +18,7 @@ use crate::model::Protection;
 use crate::runtime::Cpu;
 use crate::simulate::barriers;
 use crate::simulate::pipeline::{self, Core};
+use crate::source::Span;
 use rayon::prelude::*;
 use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
@@ -29,6 +31,12 @@ pub struct Options {
     pub cpu: Option<String>,
     /// Run each innermost loop, instead of the marked regions.
     pub loops: bool,
+    /// Run only this function, or its loops. The name is plain or demangled.
+    pub function: Option<String>,
+    /// Macros for the C preprocessor, as `NAME` or `NAME=VALUE`.
+    pub defines: Vec<String>,
+    /// Where `#include` and `.include` look.
+    pub include_dirs: Vec<PathBuf>,
     /// How often each region runs; 100 by default.
     pub iterations: u32,
     /// How many iterations to record instruction by instruction.
@@ -49,13 +57,16 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        let (cpu, triple, llvm_mc, mattr) = Default::default();
+        let (cpu, triple, llvm_mc, mattr, function, defines, include_dirs) = Default::default();
         let (loops, may_alias, llvm_mca, no_skip) = Default::default();
         Options {
             iterations: 100,
             timeline: 0,
             cpu,
             loops,
+            function,
+            defines,
+            include_dirs,
             may_alias,
             llvm_mca,
             no_skip,
@@ -72,12 +83,30 @@ impl Default for Options {
 pub struct Analysis {
     /// In the order of the code.
     pub regions: Vec<Report>,
+    /// The regions that could not run.
+    pub failures: Vec<Failure>,
     /// What a reader of the figures should know, each with its code.
     pub notes: Vec<(&'static str, String)>,
 }
 
+/// A region that could not run.
+#[derive(Clone, Debug, serde::Serialize)]
+#[non_exhaustive]
+pub struct Failure {
+    /// The region's.
+    pub name: String,
+    /// Of the instruction that is at fault.
+    pub line: usize,
+    /// The cause.
+    pub message: String,
+    /// Its place among all regions.
+    #[serde(skip)]
+    pub(crate) place: usize,
+}
+
 impl Model {
-    /// Runs `code`, as if it were the file `path`: a listing, assembly or an object file.
+    /// Runs `code`, as if it were the file `path`: a listing, assembly, an object file or a disassembly. It is an
+    /// error only if no region runs.
     ///
     /// ```
     /// let model = mdlc::Compiler::new().compile_str(
@@ -102,7 +131,9 @@ impl Model {
             CodeFile::new(path.as_ref(), code.into(), &self.0, options).map_err(|error| Error::of(*error))?;
         let mut out = Diagnostics::default();
         let analysis = run(&self.0, &code, options, &|_| {}, &mut out).map_err(|error| Error::of(*error))?;
-        Error::unless_none(&self.0.judge_code(out, &code.sources), &code.sources)?;
+        if analysis.regions.is_empty() {
+            Error::unless_none(&self.0.judge_code(out, &code.sources), &code.sources)?;
+        }
         Ok(analysis)
     }
 }
@@ -116,8 +147,9 @@ fn subtarget<'m>(compilation: &'m Compilation, options: &Options) -> Result<Subt
     } else {
         Quirks::default()
     };
-    let mut target =
-        Subtarget { attributes: options.mattr.join(","), quirks, ..Subtarget::new(model, cpu, name) };
+    let mut target = Subtarget { quirks, ..Subtarget::new(model, cpu, name) };
+    let own = Some(target.attributes.clone()).filter(|it| !it.is_empty());
+    target.attributes = own.into_iter().chain(options.mattr.iter().cloned()).collect::<Vec<_>>().join(",");
     // Where a model has both forms, the import makes a CPU of each.
     if quirks.has_own_in_order_stage && model.cpus[cpu].machine.itineraries {
         let refusal = || {
@@ -142,23 +174,40 @@ pub(crate) fn run(
     out: &mut Diagnostics,
 ) -> Result<Analysis, Box<Diagnostic>> {
     let target = subtarget(compilation, options)?;
-    let program = code.read(&target, options, out)?;
+    let mut program = code.read(&target, options, out)?;
+    let ignored_comment = program.obey_comments(&target, out);
     if out.failed() {
         return Ok(Analysis::default());
     }
     let flow = LazyCell::new(|| flow(&target, &program));
-    let regions = if options.loops {
-        regions::innermost_loops(&program, &flow, out)
+    let functions =
+        options.function.as_ref().map(|name| functions::named(&program, name, code.name())).transpose()?;
+    let mut regions = if options.loops {
+        regions::innermost_loops(&program, &flow)
     } else {
         regions::marked(&program, out)
     };
+    if let Some(functions) = &functions {
+        let is_marked = options.loops || !program.markers.is_empty();
+        regions
+            .retain(|region| is_marked && functions.iter().any(|it| it.steps.contains(&region.first_step)));
+        if regions.is_empty() && !options.loops {
+            regions.extend(functions.iter().filter_map(|function| regions::of_function(&program, function)));
+        }
+    }
     if regions.is_empty() && !out.failed() {
         let lacks = match (program.steps.is_empty(), options.loops) {
             (true, _) => "no instructions",
             (false, true) => "no loops",
             (false, false) => "no instructions between its markers",
         };
-        out.push(Diagnostic::unplaced(Code::Analysis, format!("`{}` has {lacks}", code.name())));
+        out.push(Diagnostic::unplaced(
+            Code::Analysis,
+            format!("`{}` has {lacks}", options.function.as_deref().unwrap_or(code.name())),
+        ));
+    }
+    if out.failed() {
+        return Ok(Analysis::default());
     }
     let modes =
         LazyCell::new(|| Modes::reaching(&program, (!target.quirks.takes_modes_from_text).then(|| &*flow)));
@@ -177,18 +226,26 @@ pub(crate) fn run(
     };
     let core = Core::new(&target, Cpu { tables: &tables, index: 0 }, &compilation.sources, running);
     let cpu = options.cpu.as_deref().unwrap_or(target.model.cpu_name(target.cpu));
-    let one = |region| {
+    let one = |region: &Region| {
         let mut own = Diagnostics::default();
-        let report = core.analyze(region, &mut own);
+        own.extend(region.fault.cloned());
+        let report = if region.fault.is_none() { core.analyze(region, &mut own) } else { None };
         progress(regions.len());
         (report.map(|report| Report { cpu: cpu.to_owned(), ..report }), own.into_vec())
     };
     let mut analysis = Analysis::default();
-    for (report, diagnostics) in regions.par_iter().map(one).collect::<Vec<_>>() {
+    for (place, (report, diagnostics)) in
+        regions.par_iter().map(one).collect::<Vec<_>>().into_iter().enumerate()
+    {
+        if let Some(cause) = diagnostics.last().filter(|_| report.is_none()) {
+            let (name, line) =
+                (regions[place].name.clone(), cause.span().map_or(0, |span| code.line_of(span)));
+            analysis.failures.push(Failure { name, line, message: cause.message.clone(), place });
+        }
         analysis.regions.extend(report);
         out.extend(diagnostics);
     }
-    analysis.add_notes(code, program.encoded_line);
+    analysis.add_notes(code, ignored_comment);
     if target.facts.is_imported && target.facts.is_reorderable.is_none() && !options.llvm_mca {
         let message = "the instruction file says nothing of addresses, flags, register groups or delay slots, so their \
             dependences are missed; import the target again, with `--instructions-only` to keep your model";
@@ -227,22 +284,15 @@ fn adapted<'m>(
 }
 
 impl Analysis {
-    fn add_notes(&mut self, code: &CodeFile, encoded_line: Option<usize>) {
+    fn add_notes(&mut self, code: &CodeFile, ignored_comment: Option<Span>) {
         let mut note = |name, line: usize, message: &str| {
             self.notes.push((name, format!("{}:{line}: {message}", code.name())))
         };
-        if let Some(line) = code.ignored_directive() {
+        if let Some(span) = ignored_comment {
             note(
                 "ignored-comment",
-                line,
-                "only the BEGIN and END comments of llvm-mca count; put a `vsetvli` in the code instead",
-            );
-        }
-        if let Some(line) = encoded_line {
-            note(
-                "encoded-instruction",
-                line,
-                "instructions that are given by their encoding are left out; analyze the object file instead",
+                code.line_of(span),
+                "this comment for llvm-mca is neither a marker nor a part of the mode",
             );
         }
         let mut unanswered: OrderedMap<&str, std::collections::BTreeSet<usize>> = OrderedMap::default();

@@ -2,13 +2,14 @@
 
 use super::{Options, subtarget, usage};
 use crate::code::llvm::{self, Assembler};
-use crate::code::program::{self, Program};
+use crate::code::preprocess::Preprocessing;
+use crate::code::program::Program;
 use crate::code::target::Subtarget;
-use crate::code::{assembly, listing, object};
+use crate::code::{assembly, disassembly, listing, objdump, object};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::driver::Compilation;
 use crate::model::Model;
-use crate::source::{FileId, SourceFile, Sources};
+use crate::source::{FileId, SourceFile, Sources, Span};
 use std::path::Path;
 
 type Outcome<T> = Result<T, Box<Diagnostic>>;
@@ -16,27 +17,32 @@ type Outcome<T> = Result<T, Box<Diagnostic>>;
 pub struct CodeFile {
     /// The code alone; for an object file, its disassembly.
     pub sources: Sources,
-    is_object: bool,
+    /// `None` unless it is an object file or a disassembly.
+    tables: Option<object::Tables>,
 }
 
 const NO_TRIPLE: &str = "the description does not say what LLVM calls its target; give that with `--triple`";
 
 impl CodeFile {
     pub fn new(path: &Path, bytes: Vec<u8>, compilation: &Compilation, options: &Options) -> Outcome<Self> {
-        let is_object = object::is_object(&bytes);
-        let file = if !is_object {
-            crate::load::text_file(path, bytes)?
-        } else if !path.is_file() {
-            return Err(usage("an object file cannot come from standard input; name the file"));
-        } else {
-            let assembler =
-                assembler(&subtarget(compilation, options)?, options)?.ok_or_else(|| usage(NO_TRIPLE))?;
-            object::disassemble(&assembler, path, &[])?
-        };
-        if file.text.contains('\0') {
-            return Err(usage(format!("`{}` is neither text nor an object file", file.name)));
+        if !object::is_object(&bytes) {
+            let file = crate::load::text_file(path, bytes)?;
+            // A compiler's comments can hold any byte, so only the start tells.
+            if file.text.bytes().take(256).any(|byte| byte == 0) {
+                return Err(usage(format!("`{}` is neither text nor an object file", file.name)));
+            }
+            let tables = objdump::is_disassembly(&file.text).then(object::Tables::default);
+            return Ok(CodeFile { sources: [file].into_iter().collect(), tables });
         }
-        Ok(CodeFile { sources: [file].into_iter().collect(), is_object })
+        if !path.is_file() {
+            return Err(usage("an object file cannot come from standard input; name the file"));
+        }
+        let assembler =
+            assembler(&subtarget(compilation, options)?, options)?.ok_or_else(|| usage(NO_TRIPLE))?;
+        let tables = object::Tables::read(path, &bytes)?;
+        let file =
+            object::disassemble(&assembler, path, if tables.has_lines { &["--line-numbers"] } else { &[] })?;
+        Ok(CodeFile { sources: [file].into_iter().collect(), tables: Some(tables) })
     }
 
     fn file(&self) -> &SourceFile {
@@ -47,12 +53,8 @@ impl CodeFile {
         &self.file().name
     }
 
-    /// The first line with an `LLVM-MCA-` comment that is no marker.
-    pub fn ignored_directive(&self) -> Option<usize> {
-        let mut directives = program::directives(self.file());
-        let (_, span) =
-            directives.find(|(rest, _)| !rest.starts_with("BEGIN") && !rest.starts_with("END"))?;
-        Some(self.file().line_index(span.start) + 1)
+    pub fn line_of(&self, span: Span) -> usize {
+        self.file().line_index(span.start) + 1
     }
 
     /// Text is a listing if it starts with one of the description's instructions and reads as one, or if
@@ -64,10 +66,14 @@ impl CodeFile {
         out: &mut Diagnostics,
     ) -> Outcome<Program<'m>> {
         let file = self.file();
-        let starts_as_listing = !self.is_object && starts_with_opcode(target.model, &file.text);
+        if let Some(tables) = &self.tables {
+            let assembler = assembler(target, options)?.ok_or_else(|| usage(NO_TRIPLE))?;
+            return disassembly::read(target, &assembler, file, tables, out);
+        }
+        let starts_as_listing = starts_with_opcode(target.model, &file.text);
         let has_triple = options.triple.is_some() || target.triple().is_some();
         let mut as_listing = Diagnostics::default();
-        if starts_as_listing || !has_triple && !self.is_object {
+        if starts_as_listing || !has_triple {
             let listing = listing::read(target, file, &mut as_listing);
             // An instruction with no behavior is an error, and only where it is to run.
             as_listing.retain(|diagnostic| diagnostic.code != Code::DefaultTiming);
@@ -76,9 +82,9 @@ impl CodeFile {
             }
         }
         let mut as_assembly = Diagnostics::default();
-        let read = if self.is_object { object::read } else { assembly::read };
+        let preprocessing = Preprocessing { defines: &options.defines, include_dirs: &options.include_dirs };
         let program = assembler(target, options).and_then(|assembler| {
-            let read = |it| read(target, it, file, &mut as_assembly);
+            let read = |it| assembly::read(target, it, file, preprocessing, &mut as_assembly);
             assembler.as_ref().map(read).transpose()
         });
         match program {
@@ -87,7 +93,6 @@ impl CodeFile {
                 Ok(program)
             }
             Err(stop) if !starts_as_listing => Err(stop),
-            _ if self.is_object => Err(usage(NO_TRIPLE)),
             _ if starts_as_listing => {
                 out.extend(as_listing.into_vec());
                 Ok(Program::default())
@@ -118,7 +123,9 @@ fn assembler(target: &Subtarget, options: &Options) -> Outcome<Option<Assembler>
     let assembler = Assembler {
         executable: numbered.or(options.llvm_mc.clone()).unwrap_or("llvm-mc".into()),
         triple: triple.to_owned(),
-        processor: target.processor.to_owned(),
+        // LLVM need not know the processors of a description that was written.
+        processor: if target.facts.is_imported { target.processor.to_owned() } else { String::new() },
+        include_dirs: options.include_dirs.clone(),
         features: target.attributes.clone(),
         version: target.facts.version,
     };

@@ -25,10 +25,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let file = if object::is_object(&bytes) && !console::is_dash(path) {
         let assembler = Assembler {
             executable: llvm::numbered("llvm-mc", None).unwrap_or("llvm-mc".into()),
-            triple: String::new(),
-            processor: String::new(),
-            features: String::new(),
-            version: None,
+            ..Assembler::default()
         };
         // An object need not say that it has vector code.
         object::disassemble(&assembler, path, &["--mattr=+v"]).map_err(Stop::Usage)?

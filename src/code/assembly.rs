@@ -1,156 +1,307 @@
 //! Reads assembly through `llvm-mc`.
 //!
-//! A `.loc` directive goes before each line. `llvm-mc` prints them back among the instructions, which
+//! A `.loc` directive goes before each statement. `llvm-mc` prints them back among the instructions, which
 //! ties each to its line even through macros, aliases and expansions.
 
+use super::architecture::Architecture;
+use super::decode::Encoded;
+use super::items::{self, Item};
 use super::llvm::{Assembler, Ending};
 use super::plain;
-use super::printed::{Reader, SourceLine};
-use super::program::{self, Label, Marker, Program, line_span};
+use super::preprocess::Preprocessing;
+use super::printed::{Reader, SourceLine, too_long};
+use super::program::{self, Marker, Program, Step, line_span};
+use super::statements::{self, MARKER, Statement};
 use super::target::Subtarget;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
-use crate::id::Map;
-use crate::source::{SourceFile, Span};
+use crate::id::{Map, OrderedMap, Set};
+use crate::limits;
+use crate::source::SourceFile;
 use std::fmt::Write;
 use std::path::Path;
+
+/// Directives that make an instruction, and those that make data, as `llvm-mc` prints them.
+const INSTRUCTIONS: [&str; 4] = [".inst", ".inst.n", ".inst.w", ".insn"];
+const NUMBERS: [&str; 11] =
+    [".byte", ".short", ".half", ".hword", ".word", ".long", ".quad", ".xword", ".2byte", ".4byte", ".8byte"];
+const OTHER_DATA: [&str; 4] = [".ascii", ".asciz", ".incbin", ".string"];
+
+/// The error is that a program could not be run. Faults of the code go to `out`.
+pub fn read<'m>(
+    target: &'m Subtarget<'m>,
+    assembler: &Assembler,
+    file: &SourceFile,
+    preprocessing: Preprocessing,
+    out: &mut Diagnostics,
+) -> Result<Program<'m>, Box<Diagnostic>> {
+    let read_whole = |file: &SourceFile, is_preprocessed: bool, out: &mut Diagnostics| {
+        let mut all = statements::of_file(file, &markers(file));
+        if is_preprocessed {
+            all = preprocessing.run(assembler, file, &all)?;
+        }
+        assemble(target, assembler, file, &statements::without_notes(all), out)
+    };
+    if preprocessing.is_needed(file) {
+        return read_whole(file, true, out);
+    }
+    let read_cleanly = |part: &SourceFile| {
+        let mut own = Diagnostics::default();
+        read_whole(part, false, &mut own).ok().filter(|_| !own.failed())
+    };
+    match plain::read(file, &read_cleanly) {
+        Some(items) => items::program(target, assembler, items),
+        None => read_whole(file, false, out),
+    }
+}
+
+/// By the index of their line.
+fn markers(file: &SourceFile) -> Map<usize, Marker> {
+    program::markers(file).map(|marker| (file.line_index(marker.span.start), marker)).collect()
+}
 
 /// The text that `llvm-mc` gets.
 struct Input {
     text: String,
-    /// For each of its lines, the index of the user's line that it stands for.
-    origins: Vec<usize>,
+    /// For each of its lines, the statement that it stands for.
+    statements: Vec<usize>,
 }
 
 impl Input {
-    fn new(file: &SourceFile, markers: &Map<usize, Marker>) -> Self {
-        let mut input = Input { text: ".file 1 \"input\"\n".to_owned(), origins: vec![0] };
-        for index in 0..file.line_starts().len() {
-            let code = &file.text[line_span(file, index).range()];
-            let mut words = code.split_whitespace();
-            let is_line_table = match words.next() {
-                Some(".file") => words.next().is_some_and(|number| number.parse::<u32>().is_ok()),
-                // The preprocessor's `# 7 "a.S"` would renumber the lines of messages.
-                Some("#") => {
-                    words.next().is_some_and(|number| number.parse::<u32>().is_ok())
-                        && words.next().is_some_and(|name| name.starts_with('"'))
-                }
-                first => first.is_none_or(|first| first == ".loc"),
-            };
-            if !is_line_table {
-                _ = writeln!(input.text, ".loc 1 {}\n{code}", index + 1);
-                input.origins.extend([index; 2]);
+    fn new(target: &Subtarget, assembler: &Assembler, statements: &[Statement]) -> Self {
+        let architecture = Architecture::of_triple(&assembler.triple);
+        let is_bare = architecture.bare_syntax.is_some() && has_bare_registers(target, statements);
+        let is_intel = is_bare || statements.iter().any(|it| it.text.starts_with(".intel_syntax"));
+        let plain = if target.facts.is_imported { "" } else { architecture.plain_directive };
+        let syntax = architecture.bare_syntax.filter(|_| is_bare).unwrap_or_default();
+        let mut input =
+            Input { text: format!(".file 1 \"input\"\n{syntax}\n{plain}\n"), statements: vec![0; 3] };
+        for (number, statement) in statements.iter().enumerate() {
+            let mut own = Statement::new((*statement.text).into(), statement.origin);
+            if is_intel {
+                statements::respell_intel(&mut own);
             }
-            // A column of 1 stands for the marker of that line.
-            if markers.contains_key(&index) {
-                _ = writeln!(input.text, ".loc 1 {} 1", index + 1);
-                input.origins.push(index);
+            // A column of 1 stands for a marker.
+            let (column, text) = if own.text == MARKER { (1, "") } else { (0, &*own.text) };
+            _ = writeln!(input.text, ".loc 1 {} {column}\n{text}", number + 1);
+            input.statements.extend([number; 2]);
+            if text.starts_with(".attribute") || text.starts_with(".option") {
+                _ = writeln!(input.text, "{plain}");
+                input.statements.push(number);
             }
         }
         input
     }
 }
 
-/// The error is that the program could not be run. Faults of the code go to `out`.
-pub fn read<'m>(
-    target: &'m Subtarget<'m>,
-    assembler: &Assembler,
-    file: &SourceFile,
-    out: &mut Diagnostics,
-) -> Result<Program<'m>, Box<Diagnostic>> {
-    let read_cleanly = |part: &SourceFile| {
-        let mut own = Diagnostics::default();
-        read_whole(target, assembler, part, &mut own).ok().filter(|_| !own.failed())
+/// Whether the code names registers, and never with a `%`.
+fn has_bare_registers(target: &Subtarget, statements: &[Statement]) -> bool {
+    let code = || {
+        statements
+            .iter()
+            .filter(|it| !it.text.starts_with('.'))
+            .filter_map(|it| it.text.split(['#', '/']).next())
     };
-    plain::read(file, &read_cleanly).map_or_else(|| read_whole(target, assembler, file, out), Ok)
+    let is_register = |word: &str| {
+        let name = target.model.names.find(&word.to_ascii_uppercase());
+        name.is_some_and(|name| target.model.registers.find(name).is_some())
+    };
+    !code().any(|text| text.contains('%'))
+        && code().any(|text| {
+            text.split(|it: char| !it.is_ascii_alphanumeric() && it != '_').skip(1).any(is_register)
+        })
 }
 
-fn read_whole<'m>(
+/// Sorts what `llvm-mc` prints by section.
+struct Sections<'m> {
+    /// By the directive that opens each.
+    items: OrderedMap<String, Vec<Item<'m>>>,
+    current: usize,
+    is_thumb: bool,
+    functions: Set<String>,
+    /// For each statement that was reached, the places where its items start.
+    starts: Vec<(usize, usize, usize)>,
+}
+
+impl<'m> Sections<'m> {
+    fn push(&mut self, item: Item<'m>) {
+        self.items[self.current].push(item);
+    }
+
+    fn holds_code(&self) -> bool {
+        let opening = self.items.get_index(self.current).map_or("", |it| it.0);
+        let flags = opening.split(',').nth(1).unwrap_or_default();
+        opening.contains(".text")
+            || opening.contains("__text")
+            || flags.starts_with('"') && flags.contains('x')
+    }
+
+    fn directive(&mut self, printed: &str, place: SourceLine) {
+        let (word, rest) = printed.trim().split_once(['\t', ' ']).unwrap_or((printed.trim(), ""));
+        let is_number =
+            || rest.split([',', ' ', '\t']).next().is_some_and(|it| super::listing::integer(it).is_some());
+        match word {
+            ".text" | ".data" | ".bss" | ".section" | ".subsection" => {
+                let entry = self.items.entry(printed.to_owned());
+                self.current = entry.index();
+                entry.or_default();
+            }
+            ".code" => self.is_thumb = rest == "16",
+            ".type" if rest.ends_with("function") => {
+                self.functions.extend(rest.rsplit_once(',').map(|it| it.0.to_owned()))
+            }
+            _ if INSTRUCTIONS.contains(&word)
+                || NUMBERS.contains(&word) && self.holds_code() && is_number() =>
+            {
+                let may_be_data = NUMBERS.contains(&word);
+                // Bytes of one line go together.
+                if !matches!(self.items[self.current].last(), Some(Item::Encoded(last)) if last.place.number == place.number && word == ".byte")
+                {
+                    self.push(Item::Encoded(Encoded { may_be_data, ..Encoded::new(place, self.is_thumb) }));
+                }
+                if let Some(Item::Encoded(last)) = self.items[self.current].last_mut() {
+                    _ = writeln!(last.directives, "{printed}");
+                }
+            }
+            _ if self.holds_code() && (NUMBERS.contains(&word) || OTHER_DATA.contains(&word)) => {
+                self.push(Item::Gap)
+            }
+            _ => {
+                if let Some(name) =
+                    printed.split('\t').next().and_then(|label| label.trim_end().strip_suffix(':'))
+                {
+                    self.push(Item::Label { name: name.to_owned(), is_declared_function: false });
+                }
+            }
+        }
+    }
+
+    /// `refused` has an error for each statement that this CPU cannot run.
+    fn finish(mut self, refused: &Map<usize, Diagnostic>) -> Vec<Item<'m>> {
+        for &(statement, section, at) in self.starts.iter().rev() {
+            if let Some(error) = refused.get(&statement) {
+                self.items[section].insert(at, Item::Step(Step::of(Err(Box::new(error.clone())))));
+            }
+        }
+        let mut all: Vec<Item> =
+            self.items.into_values().flat_map(|own| own.into_iter().chain([Item::Gap])).collect();
+        for item in &mut all {
+            if let Item::Label { name, is_declared_function } = item {
+                *is_declared_function = self.functions.contains(name);
+            }
+        }
+        all
+    }
+}
+
+pub fn assemble<'m>(
     target: &'m Subtarget<'m>,
     assembler: &Assembler,
     file: &SourceFile,
+    statements: &[Statement],
     out: &mut Diagnostics,
 ) -> Result<Program<'m>, Box<Diagnostic>> {
-    let markers: Map<usize, Marker> =
-        program::markers(file).map(|marker| (file.line_index(marker.span.start), marker)).collect();
-    let input = Input::new(file, &markers);
+    let markers = markers(file);
+    let input = Input::new(target, assembler, statements);
     let mut command = assembler.command(&assembler.executable);
-    let folder = file.path.parent().filter(|folder| !folder.as_os_str().is_empty());
-    command.args(["--show-inst", "-I"]).arg(Path::new(".").join(folder.unwrap_or(Path::new("."))));
+    command.arg("--show-inst").args(assembler.plain_options(target));
+    let folder = file.path.parent().unwrap_or(Path::new(""));
+    for folder in std::iter::once(folder).chain(assembler.include_dirs.iter().map(|it| it.as_path())) {
+        command.arg("-I").arg(Path::new(".").join(folder));
+    }
     if target.quirks.reads_masm_integers {
         command.arg("--masm-integers");
     }
+    let place = |statement: usize| {
+        let index = statements.get(statement).map_or(0, |it| it.origin);
+        SourceLine { number: index + 1, span: line_span(file, index) }
+    };
+    let items = OrderedMap::from_iter([("\t.text".to_owned(), Vec::new())]);
+    let is_thumb = assembler.triple.starts_with("thumb");
+    let mut sections =
+        Sections { items, current: 0, is_thumb, functions: Set::default(), starts: Vec::new() };
     let mut reader = Reader::new(target);
-    let mut index = 0;
-    let mut follows_code = false;
+    let (mut statement, mut count, mut overflow) = (0, 0, None);
     let ending = assembler.run(&mut command, input.text.as_bytes(), &mut |printed| {
-        if reader.read(printed, |_| SourceLine { number: index + 1, span: line_span(file, index) }) {
-            follows_code = true;
+        if count > limits::CODE_INSTRUCTIONS {
+            overflow.get_or_insert(statement);
             return;
         }
-        match printed.split_ascii_whitespace().next().unwrap_or_default() {
-            ".inst" | ".inst.n" | ".inst.w" | ".insn" => {
-                _ = reader.code.encoded_line.get_or_insert(index + 1)
+        let read = reader.read(printed, || place(statement));
+        if let Some(mut step) = read.finished {
+            count += 1;
+            // LLVM may have printed a directive of its own last.
+            if let Some(line) = step.line.as_mut().ok().filter(|line| line.text.starts_with('.')) {
+                line.text = file.text[line.span.range()].to_owned();
             }
-            // Real data has a label or a section before it.
-            ".byte" | ".short" | ".half" | ".hword" | ".word" | ".long" if follows_code => {
-                reader.code.encoded_line.get_or_insert(index + 1);
-            }
-            "" | ".loc" => {}
-            _ => follows_code = false,
+            sections.push(Item::Step(step));
         }
-        let step = reader.code.steps.len();
         if let Some(rest) = printed.strip_prefix("\t.loc\t1 ") {
             let mut numbers = rest.split_whitespace().map_while(|number| number.parse::<usize>().ok());
-            index = numbers.next().map_or(index, |number| number.saturating_sub(1));
-            if let Some(marker) = markers.get(&index).filter(|_| numbers.next() == Some(1)) {
-                reader.code.markers.push(Marker { step, ..marker.clone() });
+            statement = numbers.next().map_or(statement, |number| number.saturating_sub(1));
+            let Some(own) = statements.get(statement) else { return };
+            if let Some(marker) = markers.get(&own.origin).filter(|_| numbers.next() == Some(1)) {
+                sections.push(Item::Marker(marker.clone()));
             }
-        } else if let Some(name) = printed.split('\t').next().and_then(|label| label.strip_suffix(':')) {
-            reader.code.labels.push(Label { name: name.to_owned(), step });
+            own.source.iter().for_each(|place| sections.push(Item::Source(place.clone())));
+            sections.starts.push((statement, sections.current, sections.items[sections.current].len()));
+        } else if !read.is_taken {
+            sections.directive(printed, place(statement));
         }
     })?;
-    let origin = |line: usize| Some(line_span(file, *input.origins.get(line.checked_sub(1)?)?));
-    report(assembler, &ending, &origin, out)?;
-    Ok(reader.finish().unwrap_or_else(|error| {
-        out.push(*error);
-        Program::default()
-    }))
+    reader.close().into_iter().for_each(|step| sections.push(Item::Step(step)));
+    if let Some(statement) = overflow {
+        out.push(too_long(place(statement).span));
+    }
+    assembler.check_machine(&ending)?;
+    let mut refused = Map::default();
+    let complaints = complaints(&ending, &input);
+    for &(statement, message) in &complaints {
+        let error =
+            Diagnostic::new(Code::Assembly, place(statement).span, message).note(assembler.how_it_reads());
+        if message.starts_with("instruction requires") {
+            refused.insert(statement, error);
+        } else {
+            out.push(error);
+        }
+    }
+    if !ending.succeeded && complaints.is_empty() {
+        let message = format!("`{}` failed on `{}`", assembler.executable.display(), assembler.triple);
+        let said: Vec<&str> = ending.complaints.lines().take(10).collect();
+        let error = Diagnostic::unplaced(Code::Assembly, message);
+        return Err(Box::new(if said.is_empty() { error } else { error.note(said.join("\n")) }));
+    }
+    if out.failed() {
+        Ok(Program::default())
+    } else {
+        items::program(target, assembler, sections.finish(&refused))
+    }
 }
 
-/// Turns `llvm-mc`'s complaints into diagnostics. `origin` takes the number of a line that it was given.
-pub(super) fn report(
-    assembler: &Assembler,
-    ending: &Ending,
-    origin: &dyn Fn(usize) -> Option<Span>,
-    out: &mut Diagnostics,
-) -> Result<(), Box<Diagnostic>> {
-    let Assembler { executable: program, triple, processor, .. } = assembler;
-    // It only warns of an unknown processor or feature, and then reads the code for another machine.
-    if let Some(complaint) = ending.complaints.lines().find(|line| line.contains("is not a recognized")) {
-        let cause = complaint.split(" (ignoring").next().unwrap_or_default();
-        let error = Diagnostic::unplaced(Code::Usage, format!("`{}` says that {cause}", program.display()));
-        return Err(Box::new(error.note(format!("check `--mattr`, and the triple, which is `{triple}`"))));
-    }
-    let place = |line: &str| origin(line.strip_prefix("<stdin>:")?.split(':').next()?.parse().ok()?);
-    let mut has_reported = false;
-    // An error in a macro or an included file is placed by the note that follows it.
-    let mut unplaced = None;
+/// Each error, with its statement.
+fn complaints<'a>(ending: &'a Ending, input: &Input) -> Vec<(usize, &'a str)> {
+    let statement = |line: &str| {
+        let number: usize = line
+            .trim_start_matches("Included from ")
+            .strip_prefix("<stdin>:")?
+            .split(':')
+            .next()?
+            .parse()
+            .ok()?;
+        input.statements.get(number.checked_sub(1)?).or(input.statements.last()).copied()
+    };
+    let mut found = Vec::new();
+    // An error in a macro is placed by the note that follows it, and one in an included file by the line before it.
+    let (mut unplaced, mut including) = (None, None);
     for line in ending.complaints.lines() {
-        let is_undecoded = line.ends_with("warning: invalid instruction encoding");
-        let message = line.split_once(if is_undecoded { "warning: " } else { "error: " });
-        unplaced = message.map(|(_, message)| message).or(unplaced);
-        let Some(span) = place(line) else { continue };
-        let Some(message) = unplaced.take() else { continue };
-        let machine = if processor.is_empty() { String::new() } else { format!(" on `{processor}`") };
-        let note =
-            format!("it was read as `{triple}`{machine}; `--triple`, `--cpu` and `--mattr` change that");
-        out.push(Diagnostic::new(Code::Assembly, span, message).note(note));
-        has_reported = true;
+        unplaced = line.split_once("error: ").map(|it| it.1).or(unplaced);
+        if line.starts_with("Included from ") {
+            including = statement(line).or(including);
+        } else if let Some(message) = unplaced
+            && let Some(statement) = statement(line).or(including.take())
+        {
+            found.push((statement, message));
+            unplaced = None;
+        }
     }
-    if ending.succeeded || has_reported {
-        return Ok(());
-    }
-    let complaints: Vec<&str> = ending.complaints.lines().take(10).collect();
-    let error = Diagnostic::unplaced(Code::Assembly, format!("`{}` failed on `{triple}`", program.display()));
-    Err(Box::new(if complaints.is_empty() { error } else { error.note(complaints.join("\n")) }))
+    found
 }

@@ -18,6 +18,7 @@ fn leaves_flags(line: &Line) -> bool {
 /// The lines run in order, starting in `modes`.
 pub fn follow_modes<'a, 'm: 'a>(lines: impl Iterator<Item = &'a mut Line<'m>>, mut modes: Modes) {
     for line in lines {
+        modes.reach(line);
         line.enter(&modes);
         modes.pass(line);
     }

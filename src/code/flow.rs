@@ -11,12 +11,18 @@ pub struct Flow {
 
 pub struct Exits {
     pub falls_through: bool,
-    branches: bool,
+    pub branches: bool,
 }
 
 impl Exits {
     pub fn of(step: &Step) -> Self {
-        let Ok(line) = &step.line else { return Exits { falls_through: true, branches: true } };
+        let Ok(line) = &step.line else {
+            // One that names a function is taken for a call.
+            return Exits {
+                falls_through: true,
+                branches: step.target.as_deref().is_some_and(|it| it.starts_with(['.', '$'])),
+            };
+        };
         let Some(effects) = line.effects else {
             return Exits { falls_through: true, branches: !line.has_result };
         };
@@ -63,7 +69,7 @@ impl Flow {
             if let Some(&target) = target {
                 flow.link(end, target);
             }
-            if falls_through[at] {
+            if falls_through[at] && !step.is_last {
                 flow.link(at, at + 1);
             }
         }

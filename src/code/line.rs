@@ -36,6 +36,8 @@ pub struct Line<'m> {
     pub facts: &'m CodeFacts,
     /// It depends on the mode, and that could not be worked out.
     pub is_mode_unknown: bool,
+    /// What comments before it say of the mode.
+    pub stated_modes: Vec<ModeField>,
     /// The label among its operands.
     pub label_operand: Option<String>,
     /// The labels before it, a line each.
@@ -51,6 +53,15 @@ pub struct RegisterOperand {
     pub name: String,
     /// A write of it clears the registers that hold it.
     pub clears: bool,
+}
+
+/// One digit of a mode: `mode / stride % values` is `value`. There are `count` modes in all.
+#[derive(Clone, Copy)]
+pub struct ModeField {
+    pub stride: u32,
+    pub values: u32,
+    pub value: u32,
+    pub count: u32,
 }
 
 /// The runtime evaluates every test and phase. This is all that it learns of the line.
@@ -171,6 +182,7 @@ impl<'m> Line<'m> {
             effects,
             facts: target.code_facts(id),
             is_mode_unknown: false,
+            stated_modes: Vec::new(),
             label_operand: None,
             labels: String::new(),
         }
@@ -260,6 +272,27 @@ impl<'m> Line<'m> {
             Some((target.facts.address_types.get(&target.model.operand_types[id].name)?, at))
         });
         found.next().filter(|_| found.next().is_none())
+    }
+
+    /// Says what the offset of its address stands for, which in an object file is a relocation or counts from itself.
+    pub fn name_address(&mut self, name: &str) {
+        let Some((formula, first)) = self.address().filter(|_| !self.may_branch()) else { return };
+        let alone = formula
+            .0
+            .iter()
+            .filter(|term| term.operands.len() == 1)
+            .map(|term| first + term.operands[0] as usize);
+        if let Some(offset) =
+            alone.clone().find(|&at| matches!(self.values.get(at), Some(Value::Immediate(_))))
+        {
+            Arc::make_mut(&mut self.values)[offset] = Value::Address;
+            self.label_operand = Some(name.to_owned());
+        }
+    }
+
+    /// Whether it only modifies the instruction after it.
+    pub fn is_prefix(&self) -> bool {
+        self.facts.pins == Some(1) && self.shape().leaves.iter().all(Leaf::is_implicit)
     }
 
     pub fn is_conditional(&self) -> bool {

@@ -1,5 +1,7 @@
 //! Finds and runs LLVM's programs.
 
+use super::architecture::Architecture;
+use super::target::Subtarget;
 use crate::diagnostic::{Code, Diagnostic};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
@@ -8,18 +10,23 @@ use std::process::{Command, Stdio};
 /// `NAME-VERSION` if it is on the PATH; with no version, the first from 19 on. Where distributions install
 /// numbered versions, the plain name is often an old one.
 pub fn numbered(name: &str, version: Option<i64>) -> Option<PathBuf> {
-    let folders: Vec<_> = std::env::var_os("PATH").iter().flat_map(std::env::split_paths).collect();
     let versions = version.map_or(19..=39, |version| version..=version);
-    let mut names = versions.map(|version| format!("{name}-{version}"));
-    names.find(|name| folders.iter().any(|folder| folder.join(name).is_file())).map(PathBuf::from)
+    versions.map(|version| format!("{name}-{version}")).find(|name| is_on_path(name)).map(PathBuf::from)
+}
+
+pub fn is_on_path(name: &str) -> bool {
+    std::env::var_os("PATH").iter().flat_map(std::env::split_paths).any(|folder| folder.join(name).is_file())
 }
 
 /// An `llvm-mc`, and the machine that it is to read code for.
+#[derive(Clone, Default)]
 pub struct Assembler {
     pub executable: PathBuf,
     pub triple: String,
     pub processor: String,
     pub features: String,
+    /// Where `.include` looks.
+    pub include_dirs: Vec<PathBuf>,
     /// The version that the description needs.
     pub version: Option<i64>,
 }
@@ -53,6 +60,28 @@ impl Assembler {
     fn advice(&self) -> String {
         let version = self.version.map_or(String::new(), |version| format!(" {version}"));
         format!("install LLVM{version}, or name its `llvm-mc` with `--llvm-mc PATH`")
+    }
+
+    /// `llvm-mc` only warns of an unknown processor or feature, and then reads the code for another machine.
+    pub fn check_machine(&self, ending: &Ending) -> Result<(), Box<Diagnostic>> {
+        let Some(complaint) = ending.complaints.lines().find(|line| line.contains("is not a recognized"))
+        else {
+            return Ok(());
+        };
+        let cause = complaint.split(" (ignoring").next().unwrap_or_default();
+        let error =
+            Diagnostic::unplaced(Code::Usage, format!("`{}` says that {cause}", self.executable.display()));
+        Err(Box::new(error.note(format!("check `--mattr`, and the triple, which is `{}`", self.triple))))
+    }
+
+    pub fn how_it_reads(&self) -> String {
+        let machine =
+            if self.processor.is_empty() { String::new() } else { format!(" on `{}`", self.processor) };
+        format!("it was read as `{}`{machine}; `--triple`, `--cpu` and `--mattr` change that", self.triple)
+    }
+
+    pub fn plain_options(&self, target: &Subtarget) -> &'static [&'static str] {
+        if target.facts.is_imported { &[] } else { Architecture::of_triple(&self.triple).plain_options }
     }
 
     /// Opcodes and register numbers change from one version to the next.
@@ -94,7 +123,7 @@ impl Assembler {
     }
 }
 
-fn converse(command: &mut Command, input: &[u8], each_line: &mut dyn FnMut(&str)) -> io::Result<Ending> {
+pub fn converse(command: &mut Command, input: &[u8], each_line: &mut dyn FnMut(&str)) -> io::Result<Ending> {
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     let (Some(mut stdin), Some(stdout), Some(mut stderr)) =
         (child.stdin.take(), child.stdout.take(), child.stderr.take())

@@ -2,7 +2,7 @@
 //! after it are timed, and how many registers each of their operands stands for.
 
 use super::flow::Flow;
-use super::line::Line;
+use super::line::{Line, ModeField};
 use super::program::Program;
 use crate::runtime::{Effects, Value};
 use smallvec::SmallVec;
@@ -38,8 +38,18 @@ impl Modes {
         choices.next().filter(|&first| choices.all(|other| other == first))
     }
 
+    /// Obeys the comments before an instruction.
+    pub fn reach(&mut self, line: &Line) {
+        for &ModeField { stride, values, value, count } in &line.stated_modes {
+            let all = self.0.take().unwrap_or_else(|| (0..count.min(1 << 16)).collect());
+            let stated = |mode: u32| mode - mode / stride % values * stride + value * stride;
+            *self = Modes::of(all.into_iter().map(|mode| stated(mode % count)));
+        }
+    }
+
     /// Goes past an instruction.
     pub fn pass(&mut self, line: &Line) {
+        self.reach(line);
         let follows_text = line.target.quirks.takes_modes_from_text;
         match line.target.facts.mode_setters.get(&line.id).map(|&at| line.values[at as usize]) {
             Some(Value::Immediate(mode)) => *self = Modes::of([mode as u32].into_iter()),

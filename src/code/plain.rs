@@ -5,7 +5,8 @@
 //! among the threads. One that does depend on its neighbors, as in an IT block, is then an error, and the
 //! caller reads the file whole.
 
-use super::program::{self, Label, Program, Step, line_span};
+use super::items::Item;
+use super::program::{self, Program, Step, line_span};
 use crate::id::OrderedSet;
 use crate::limits;
 use crate::source::{SourceFile, Span};
@@ -54,7 +55,7 @@ fn parse<'a>(file: &'a SourceFile, index: usize, statements: &mut OrderedSet<&'a
 pub fn read<'m>(
     file: &SourceFile,
     assemble: &(dyn Fn(&SourceFile) -> Option<Program<'m>> + Sync),
-) -> Option<Program<'m>> {
+) -> Option<Vec<Item<'m>>> {
     let length = file.line_starts().len();
     if !(FEWEST_LINES..limits::CODE_INSTRUCTIONS).contains(&length) || file.text.contains("/*") {
         return None;
@@ -71,27 +72,31 @@ pub fn read<'m>(
         for step in assemble(&SourceFile::new(file.path.clone(), share.join("\n").into_bytes()))?.steps {
             expansions.get_mut(step.line.as_ref().ok()?.number - 1)?.push(step);
         }
-        Some(expansions)
+        // A prefix has joined the instruction after it.
+        expansions.iter().all(|steps| !steps.is_empty()).then_some(expansions)
     };
     let shares = rayon::current_num_threads().min(statements.len() / FEWEST_LINES).max(1);
     let shares = statements.par_chunks(statements.len().div_ceil(shares).max(1)).map(assemble_share);
     let expansions: Vec<Vec<Step>> = shares.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect();
 
-    let mut program = Program { steps: Vec::with_capacity(length), ..Program::default() };
+    let mut items = Vec::with_capacity(length);
     let mut markers = program::markers(file).peekable();
     for (index, parsed) in lines.iter().enumerate() {
-        let step = program.steps.len();
-        program.labels.extend(parsed.labels.iter().map(|&name| Label { name: name.to_owned(), step }));
+        items.extend(
+            parsed
+                .labels
+                .iter()
+                .map(|&name| Item::Label { name: name.to_owned(), is_declared_function: false }),
+        );
         for mut step in parsed.statement.iter().flat_map(|&statement| expansions[statement].iter().cloned()) {
             let line = step.line.as_mut().ok()?;
             line.number = index + 1;
             line.span = parsed.span;
-            program.steps.push(step);
+            items.push(Item::Step(step));
         }
-        while let Some(mut marker) = markers.next_if(|marker| marker.span == parsed.span) {
-            marker.step = program.steps.len();
-            program.markers.push(marker);
+        while let Some(marker) = markers.next_if(|marker| marker.span == parsed.span) {
+            items.push(Item::Marker(marker));
         }
     }
-    (program.steps.len() <= limits::CODE_INSTRUCTIONS).then_some(program)
+    (items.len() <= limits::CODE_INSTRUCTIONS).then_some(items)
 }

@@ -7,12 +7,12 @@
 //! ```
 
 use super::line::Line;
-use super::program::{Program, Step};
+use super::program::Step;
 use super::target::Subtarget;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::id::OrderedSet;
 use crate::limits;
-use crate::model::{Direction, InstructionId, Type};
+use crate::model::{Direction, InstructionId, Model, RegisterId, Type};
 use crate::runtime::{Register, Value};
 use crate::source::Span;
 
@@ -34,36 +34,42 @@ struct Open {
 
 pub struct Reader<'a> {
     target: &'a Subtarget<'a>,
-    pub code: Program<'a>,
     open: Option<Open>,
     values: Vec<Value>,
-    /// Where the instructions became too many.
-    overflow: Option<Span>,
+    /// The numbers of the open instruction's registers, in order, where the description does not list LLVM's.
+    numbers: OrderedSet<usize>,
+}
+
+/// What one printed line comes to.
+pub struct Read<'a> {
+    /// The instruction before it, which is now known to be complete.
+    pub finished: Option<Step<'a>>,
+    /// The line belongs to an instruction.
+    pub is_taken: bool,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(target: &'a Subtarget<'a>) -> Self {
-        let code = Program::default();
-        Reader { target, code, open: None, values: Vec::new(), overflow: None }
+        Reader { target, open: None, values: Vec::new(), numbers: OrderedSet::default() }
     }
 
-    /// Returns false for a line that belongs to no instruction. `place` is asked for each new one.
-    pub fn read(&mut self, printed: &str, place: impl FnOnce(usize) -> SourceLine) -> bool {
-        let is_start = |&at: &usize| printed[at..].starts_with("<MC") && !printed.starts_with("\t.");
+    /// `place` is asked for each new instruction.
+    pub fn read(&mut self, printed: &str, place: impl FnOnce() -> SourceLine) -> Read<'a> {
+        let is_directive = printed.starts_with("\t.") && !printed.starts_with("\t.set");
+        let is_start = |&at: &usize| printed[at..].starts_with("<MC") && !is_directive;
         let Some(start) = memchr::memchr_iter(b'<', printed.as_bytes()).find(is_start) else {
-            self.close();
-            return false;
+            return Read { finished: self.close(), is_taken: false };
         };
         let rest = &printed[start + "<MC".len()..];
         if let Some(operand) = rest.strip_prefix("Operand ") {
             self.operand(operand.trim_end_matches('>'));
-            return true;
+            return Read { finished: None, is_taken: true };
         }
-        self.close();
+        let finished = self.close();
         let Some(name) = rest.strip_prefix("Inst #").and_then(|rest| rest.split([' ', '>']).nth(1)) else {
-            return false;
+            return Read { finished, is_taken: false };
         };
-        let place = place(self.code.steps.len());
+        let place = place();
         let instruction = self.target.model.instruction_named(name).ok_or_else(|| {
             let message = format!("the description has no instruction `{name}`");
             let error = Diagnostic::new(Code::Analysis, place.span, message);
@@ -78,7 +84,7 @@ impl<'a> Reader<'a> {
         }
         text.pop();
         self.open = Some(Open { place, text, instruction, target: None });
-        true
+        Read { finished, is_taken: true }
     }
 
     fn operand(&mut self, printed: &str) {
@@ -87,11 +93,24 @@ impl<'a> Reader<'a> {
         let value = match printed.split_once(':').unwrap_or_default() {
             ("Reg", "0" | "") => Value::NoRegister,
             ("Reg", register) => {
-                let name = match register.parse::<usize>() {
-                    Ok(number) => self.target.facts.register_numbers.get(number.wrapping_sub(1)).copied(),
-                    Err(_) => model.names.find(register),
+                let numbered = &self.target.facts.register_numbers;
+                let found = match register.parse::<usize>() {
+                    Ok(number) if numbered.is_empty() => {
+                        // The text names the same registers, in the order in which they first occur.
+                        let words =
+                            open.text.split(|it: char| !it.is_ascii_alphanumeric() && it != '_').skip(1);
+                        let named: OrderedSet<_> =
+                            words.filter_map(|word| register_named(model, word)).collect();
+                        named
+                            .get_index(self.numbers.insert_full(number).0)
+                            .copied()
+                            .filter(|_| !self.target.facts.is_imported)
+                    }
+                    Ok(number) => {
+                        numbered.get(number.wrapping_sub(1)).and_then(|&name| model.registers.find(name))
+                    }
+                    Err(_) => register_named(model, register),
                 };
-                let found = name.and_then(|name| model.registers.find(name));
                 if found.is_none() && open.instruction.is_ok() {
                     let message = format!("the description does not know LLVM's register `{register}`");
                     let note = "import the target again, with the LLVM that `llvm-mc` is from";
@@ -102,7 +121,8 @@ impl<'a> Reader<'a> {
             }
             ("Imm", number) => number.parse().map_or(Value::Unknown, Value::Immediate),
             ("Expr", expression) => {
-                let label = expression.trim_start_matches('(').trim_end_matches(')');
+                let label =
+                    expression.strip_prefix('(').and_then(|it| it.strip_suffix(')')).unwrap_or(expression);
                 open.target = Some(label.to_owned());
                 Value::Label
             }
@@ -111,12 +131,8 @@ impl<'a> Reader<'a> {
         self.values.push(value);
     }
 
-    fn close(&mut self) {
-        let Some(Open { place, text, instruction, target }) = self.open.take() else { return };
-        if self.code.steps.len() == limits::CODE_INSTRUCTIONS {
-            self.overflow.get_or_insert(place.span);
-            return self.values.clear();
-        }
+    pub fn close(&mut self) -> Option<Step<'a>> {
+        let Open { place, text, instruction, target } = self.open.take()?;
         let line = instruction.map(|instruction| {
             self.fill_placeholders(instruction);
             let mut line = Line::new(self.target, instruction, &self.values, &OrderedSet::default());
@@ -127,7 +143,8 @@ impl<'a> Reader<'a> {
             line
         });
         self.values.clear();
-        self.code.steps.push(Step { line, target, joins: false, idle_cycles_after: 0 });
+        self.numbers.clear();
+        Some(Step { target, ..Step::of(line) })
     }
 
     /// ARM's assembler leaves an immediate where a result is implied, as the base of `vld1 {d0}, [r0]!` is.
@@ -157,14 +174,11 @@ impl<'a> Reader<'a> {
             self.values[index] = implied.unwrap_or(self.values[index]);
         }
     }
+}
 
-    pub fn finish(mut self) -> Result<Program<'a>, Box<Diagnostic>> {
-        self.close();
-        match self.overflow {
-            Some(span) => Err(Box::new(too_long(span))),
-            None => Ok(self.code),
-        }
-    }
+fn register_named(model: &Model, word: &str) -> Option<RegisterId> {
+    let find = |word: &str| model.registers.find(model.names.find(word)?);
+    find(word).or_else(|| find(&word.to_ascii_lowercase())).or_else(|| find(&word.to_ascii_uppercase()))
 }
 
 pub fn too_long(span: Span) -> Diagnostic {

@@ -1,10 +1,13 @@
 //! A file's instructions in order, whichever form it had.
 
 use super::line::Line;
+use super::line::ModeField;
 use super::listing::Listing;
-use crate::diagnostic::Diagnostic;
+use super::target::Subtarget;
+use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::id::Map;
 use crate::source::{FileId, SourceFile, Span};
+use std::sync::Arc;
 
 #[derive(Default)]
 pub struct Program<'m> {
@@ -14,8 +17,6 @@ pub struct Program<'m> {
     pub labels: Vec<Label>,
     /// Where each idle cycle of a listing stands in the file.
     pub idle_offsets: Vec<u32>,
-    /// The first line of assembly that gives an instruction by its encoding, which is not among the steps.
-    pub encoded_line: Option<usize>,
 }
 
 #[derive(Clone)]
@@ -27,17 +28,40 @@ pub struct Step<'m> {
     /// It is in the packet of the step before.
     pub joins: bool,
     pub idle_cycles_after: usize,
+    /// The next step does not follow it in memory.
+    pub is_last: bool,
+    /// `file:line` of the program's own source, where there is debug information.
+    pub source: Option<Arc<str>>,
+}
+
+impl<'m> Step<'m> {
+    pub fn of(line: Result<Line<'m>, Box<Diagnostic>>) -> Self {
+        Step { line, target: None, joins: false, idle_cycles_after: 0, is_last: false, source: None }
+    }
+
+    pub fn has_delay_slot(&self) -> bool {
+        self.line.as_ref().is_ok_and(|line| line.facts.has_delay_slot)
+    }
 }
 
 pub struct Label {
     pub name: String,
     pub step: usize,
+    pub starts_function: bool,
 }
 
-/// An `LLVM-MCA-BEGIN` or `LLVM-MCA-END` comment.
+#[derive(Clone, Copy, PartialEq)]
+pub enum MarkerKind {
+    Begin,
+    End,
+    /// Any other comment for llvm-mca, whose whole text is then the name.
+    Other,
+}
+
+/// A comment such as `LLVM-MCA-BEGIN`, or bytes that stand for one.
 #[derive(Clone)]
 pub struct Marker {
-    pub begins: bool,
+    pub kind: MarkerKind,
     pub name: String,
     pub span: Span,
     /// How many steps come before it.
@@ -54,25 +78,25 @@ pub fn line_span(file: &SourceFile, index: usize) -> Span {
     Span::new(FileId(0), (start + indent) as u32, (start + text.len()) as u32)
 }
 
-/// The comments that start with `LLVM-MCA-`: the rest of each, and the span of its line.
-pub fn directives(file: &SourceFile) -> impl Iterator<Item = (&str, Span)> {
-    const LEAD: &str = "LLVM-MCA-";
-    file.text.match_indices(LEAD).filter_map(move |(at, _)| {
+/// In order, with no steps before them yet.
+pub fn markers(file: &SourceFile) -> impl Iterator<Item = Marker> {
+    let marker = |(at, lead): (usize, &str)| {
         let span = line_span(file, file.line_index(at as u32));
         let before = file.text[span.start as usize..at].trim_end();
-        let rest = &file.text[at + LEAD.len()..span.end as usize];
+        let rest = file.text[at + lead.len()..span.end as usize].trim_end_matches("*/").trim();
+        let (kind, name) = match (rest.strip_prefix("BEGIN"), rest.strip_prefix("END")) {
+            (Some(name), _) => (MarkerKind::Begin, name),
+            (_, Some(name)) => (MarkerKind::End, name),
+            _ => (MarkerKind::Other, rest),
+        };
         let is_in_string = before.matches('"').count() % 2 == 1;
-        (before.ends_with(['#', '/', ';', '@', '*', '!']) && !is_in_string)
-            .then(|| (rest.trim_end_matches("*/").trim(), span))
-    })
-}
-
-/// With no steps before them yet.
-pub fn markers(file: &SourceFile) -> impl Iterator<Item = Marker> {
-    directives(file).filter_map(|(rest, span)| {
-        let name = rest.strip_prefix("BEGIN").or(rest.strip_prefix("END"))?;
-        Some(Marker { begins: rest.starts_with("BEGIN"), name: name.trim().to_owned(), span, step: 0 })
-    })
+        let is_comment = before.ends_with(['#', '/', ';', '@', '*', '!']) && !is_in_string;
+        is_comment.then(|| Marker { kind, name: name.trim().to_owned(), span, step: 0 })
+    };
+    let leads = ["LLVM-MCA-", "OSACA-"].into_iter().flat_map(|lead| file.text.match_indices(lead));
+    let mut all: Vec<Marker> = leads.filter_map(marker).collect();
+    all.sort_by_key(|marker| marker.span.start);
+    all.into_iter()
 }
 
 impl<'m> Program<'m> {
@@ -86,11 +110,12 @@ impl<'m> Program<'m> {
             for (place, line) in packet.into_iter().enumerate() {
                 let step = program.steps.len();
                 for label in line.labels.lines() {
-                    program.labels.push(Label { name: label.trim_end_matches(':').to_owned(), step });
+                    let name = label.trim_end_matches(':').to_owned();
+                    program.labels.push(Label { starts_function: !name.starts_with(['.', '$']), name, step });
                 }
                 starts.push(line.span.start);
                 let target = line.label_operand.clone();
-                program.steps.push(Step { line: Ok(line), target, joins: place > 0, idle_cycles_after: 0 });
+                program.steps.push(Step { target, joins: place > 0, ..Step::of(Ok(line)) });
             }
         }
         for marker in markers(file) {
@@ -98,6 +123,41 @@ impl<'m> Program<'m> {
             program.markers.push(Marker { step, ..marker });
         }
         program
+    }
+
+    /// Hands the comments that state a part of the mode to the instructions after them. Gives the first other comment.
+    pub fn obey_comments(&mut self, target: &Subtarget, out: &mut Diagnostics) -> Option<Span> {
+        let (names, comments) = (&target.model.names, &target.facts.mode_comments);
+        let count = comments.values().fold(1u32, |count, values| count.saturating_mul(values.len() as u32));
+        let mut ignored = None;
+        for marker in self.markers.extract_if(.., |marker| marker.kind == MarkerKind::Other) {
+            let (key, word) = marker.name.split_once([' ', '\t']).unwrap_or((&marker.name, ""));
+            let Some((place, _, values)) = names.find(key).and_then(|key| comments.get_full(&key)) else {
+                ignored = ignored.or(Some(marker.span));
+                continue;
+            };
+            let known = values.iter().map(|&value| &names[value]);
+            let Some(value) =
+                known.clone().position(|own| own != "__" && own.eq_ignore_ascii_case(word.trim()))
+            else {
+                let error = Diagnostic::new(
+                    Code::Assembly,
+                    marker.span,
+                    format!("`{key}` cannot be `{}`", word.trim()),
+                );
+                out.push(error.offer(word.trim(), known.filter(|&own| own != "__")));
+                continue;
+            };
+            let stride =
+                comments.values().take(place).fold(1u32, |stride, it| stride.saturating_mul(it.len() as u32));
+            let field = ModeField { stride, values: values.len() as u32, value: value as u32, count };
+            if let Some(line) =
+                self.steps.iter_mut().skip(marker.step).find_map(|step| step.line.as_mut().ok())
+            {
+                line.stated_modes.push(field);
+            }
+        }
+        ignored
     }
 
     /// How many idle cycles stand between two offsets.

@@ -44,6 +44,8 @@ pub struct Quirks {
     pub misses_register_groups: bool,
     /// The mode is that of the nearest setter above, and some accesses take the timing of another size.
     pub takes_modes_from_text: bool,
+    /// A prefix that stands alone is an instruction.
+    pub keeps_prefixes: bool,
     /// Before 20: a part that no instruction can name keeps an old write alive.
     pub tracks_artificial_parts: bool,
     /// From 20 on: of overlapping groups, the one with the fewest free units picks first.
@@ -76,6 +78,7 @@ impl Quirks {
             has_own_in_order_stage: true,
             issues_load_op_whole: true,
             writes_all_flags: true,
+            keeps_prefixes: true,
             misses_register_groups: true,
             takes_modes_from_text: true,
             tracks_artificial_parts: version < 20,

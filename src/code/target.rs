@@ -38,7 +38,11 @@ impl<'m> Subtarget<'m> {
             facts: &model.target,
             cpu,
             processor,
-            attributes: String::new(),
+            attributes: model
+                .target
+                .attributes
+                .get(&machine.name.name)
+                .map_or(String::new(), |&it| model.names[it].to_owned()),
             quirks: Quirks::default(),
             no_facts: CodeFacts::default(),
         }
@@ -52,7 +56,8 @@ impl<'m> Subtarget<'m> {
     /// The processor's own, or else the target's.
     pub fn triple(&self) -> Option<&'m str> {
         let own = self.model.names.find(self.processor).and_then(|name| self.facts.triples.get(&name));
-        own.copied().or(self.facts.triple).map(|triple| &self.model.names[triple])
+        let of_cpu = self.facts.triples.get(&self.model.cpus[self.cpu].machine.name.name);
+        of_cpu.or(own).copied().or(self.facts.triple).map(|triple| &self.model.names[triple])
     }
 
     pub fn is_type_among(&self, ty: Type, names: &[Name]) -> bool {

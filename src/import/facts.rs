@@ -220,6 +220,9 @@ fn modes(source: &Source, block: &mut Block) {
     {
         block.set(&format!("{setter}.SetsMode"), operand);
     }
+    for (comment, values) in modes.comments {
+        block.list(&format!("{}.Comment", quoted(comment)), *values);
+    }
     for timed in (modes.pseudos)(source.records, source.version) {
         for (key, pseudos) in [("TimedAs", Some(timed.pseudos)), ("McaTimedAs", timed.of_llvm_mca)] {
             let names = pseudos.iter().flatten().map(|pseudo| pseudo.map_or("__".into(), identifier));

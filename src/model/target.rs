@@ -41,6 +41,10 @@ pub struct TargetFacts {
     /// Whether the description states all that reordering must respect. An import that is silent on it is older than
     /// the facts below.
     pub is_reorderable: Option<bool>,
+    /// The comments for llvm-mca that state a digit of the mode, the lowest first, each with the names of its values.
+    pub mode_comments: OrderedMap<Name, Vec<Name>>,
+    /// By CPU: the features with which LLVM is to read its code.
+    pub attributes: OrderedMap<Name, Name>,
     /// The parts of registers that no instruction can name.
     pub artificial: Vec<Name>,
     /// The register of the condition flags, and a letter for each.
@@ -120,6 +124,8 @@ impl Model {
             timed_as,
             mca_timed_as,
             is_reorderable,
+            mode_comments,
+            attributes,
             artificial,
             flags,
             address_types,
@@ -142,7 +148,7 @@ impl Model {
         state(None, "program counters", list(program_counters));
         state(None, "shared bits", list(shared_bits));
         state(None, "undeclared results", list(undeclared_results));
-        for (what, names) in [("triple", triples), ("alias of", aliases)] {
+        for (what, names) in [("triple", triples), ("alias of", aliases), ("attributes", attributes)] {
             names.iter().for_each(|(&processor, &name)| state(Some(processor), what, list(&[name])));
         }
         for (&symbol, value) in symbols {
@@ -184,6 +190,9 @@ impl Model {
             }
         }
         state(None, "reorderable", is_reorderable.map_or(String::new(), |it| it.to_string()));
+        for (&comment, values) in mode_comments {
+            state(Some(comment), "states the mode as", list(values));
+        }
         state(None, "artificial registers", list(artificial));
         if let Some((register, letters)) = *flags {
             state(Some(self.registers[register].name), "flags", list(&[letters]));

@@ -76,7 +76,9 @@ pub fn resolve(
     constants::check(&mut program, out);
     rules::check(&program, out);
     settings::check(&program, out);
-    program.target = target::facts(&program, out).into();
+    let mut facts = target::facts(&program, out);
+    code_facts::add(&program, &mut facts, out);
+    program.target = facts.into();
     let only_instructions =
         !program.instructions.is_empty() && program.cpus.is_empty() && program.subunits.is_empty();
     if !(only_instructions && options.allow_instructions_alone) {

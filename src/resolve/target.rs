@@ -71,7 +71,11 @@ pub(super) fn facts(program: &Program, out: &mut Diagnostics) -> TargetFacts {
     for setting in &program.settings {
         add_fact(program, setting, &mut facts, out);
     }
-    super::code_facts::add(program, &mut facts, out);
+    for cpu in program.cpus.iter() {
+        let text = |key| Settings { names: &program.names, all: &cpu.settings }.get(None, key)?.value.text();
+        facts.triples.extend(text("Triple").map(|it| (cpu.name.name, it.name)));
+        facts.attributes.extend(text("Attributes").map(|it| (cpu.name.name, it.name)));
+    }
     facts
 }
 
@@ -89,6 +93,7 @@ fn add_fact(
     let mut function = |test| _ = facts.functions.insert(owner.name, test);
     match program.text(setting.key) {
         "Triple" => _ = facts.triples.insert(owner.name, value.text()?.name),
+        "Comment" if !value.list().is_empty() => _ = facts.mode_comments.insert(owner.name, names(value)),
         "AliasOf" => _ = facts.aliases.insert(owner.name, value.text()?.name),
         "Value" => _ = facts.symbols.insert(owner.name, value.number(&program.names)?),
         "Shift" | "Mask" | "Flip" | "Offset" => {

@@ -1,5 +1,7 @@
 //! Functions of RISC-V code, and how they are read from assembly.
 
+pub use crate::code::objdump::hexadecimal;
+
 pub struct Function<'a> {
     pub name: &'a str,
     pub line: usize,
@@ -47,10 +49,6 @@ pub fn register(operand: &str) -> Option<u32> {
 
 pub fn vector_register(operand: &str) -> Option<u32> {
     operand.strip_prefix('v')?.trim_end_matches(".t").parse().ok().filter(|&number| number < 32)
-}
-
-pub fn hexadecimal(text: &str) -> Option<u64> {
-    u64::from_str_radix(text.trim_start_matches("0x"), 16).ok()
 }
 
 impl<'a> Instruction<'a> {

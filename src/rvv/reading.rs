@@ -25,7 +25,7 @@ pub fn read(text: &str) -> Result<Vec<Function<'_>>, String> {
         return Err(format!("it is a listing of `{}` code", format.escape_debug()));
     }
     let mut functions =
-        if disassembly::is_disassembly(text) { disassembly::read(text) } else { assembly(text) };
+        if crate::code::objdump::is_disassembly(text) { disassembly::read(text) } else { assembly(text) };
     functions.retain(|function| !function.code.is_empty());
     let code = || functions.iter().flat_map(|function| &function.code);
     let is_vouched_for = text.contains("file format elf");

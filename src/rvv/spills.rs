@@ -5,7 +5,7 @@ use super::assembly::{Function, Instruction, register};
 use super::flow::Flow;
 use super::liveness::live_registers;
 use super::reading;
-use super::{disassembly, strides};
+use super::strides;
 use crate::diagnostic::wording::{count, list};
 use serde::Serialize;
 use std::fmt::Write;
@@ -128,7 +128,7 @@ impl Instruction<'_> {
 
 pub fn analyze(text: &str) -> Result<Vec<Report>, String> {
     let mut text = plain(text);
-    if !disassembly::is_disassembly(&text) {
+    if !crate::code::objdump::is_disassembly(&text) {
         text = reading::without_block_comments(&text);
     }
     Ok(reading::read(&text)?.iter().map(report).collect())

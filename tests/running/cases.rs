@@ -80,6 +80,7 @@ fn an_edit_of_any_setting_appears_in_diff() {
         ["OP.SetsMode", "d", "a"],
         ["SLOW.TimedAs", "[__, OP]", "[__, __]"],
         ["SLOW.McaTimedAs", "[__, OP]", "[__, __]"],
+        ["c.Comment", "[A, B]", "[B, A]"],
         ["Reorderable", "true", "false"],
         ["Artificial", "[r0]", "[r1]"],
         ["r0.Flags", "CZ", "COZ"],

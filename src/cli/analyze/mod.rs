@@ -5,14 +5,14 @@ mod text;
 use super::console::{self, Console, Outcome, Stop};
 use super::description::Reading;
 use super::progress::Progress;
-use crate::analysis::{self, CodeFile, Options, Report};
+use crate::analysis::{self, Analysis, CodeFile, Failure, Options, Report};
 use crate::diagnostic::Diagnostics;
-use crate::id::OrderedSet;
+use crate::id::{OrderedSet, Set};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "CODE is assembly or an object file, which need LLVM's llvm-mc, or a listing as `simulate` reads it. Comments `LLVM-MCA-BEGIN name` and `LLVM-MCA-END` mark regions; without them the file is one region."
+    after_help = "CODE is assembly, a .S file, an object file, a program or what objdump prints, which need LLVM's llvm-mc, or a listing as `simulate` reads it. Comments `LLVM-MCA-BEGIN name` and `LLVM-MCA-END` mark regions; without them the file is one region."
 )]
 pub struct Arguments {
     /// The description
@@ -28,6 +28,12 @@ pub struct Arguments {
     /// Run each innermost loop of the code, instead of its marked regions
     #[arg(long)]
     loops: bool,
+    /// Run only this function, by its plain or demangled name; with --loops, its loops
+    #[arg(long, value_name = "NAME")]
+    function: Option<String>,
+    /// Define a macro for the C preprocessor; -I adds a folder of headers
+    #[arg(long, value_name = "NAME[=VALUE]")]
+    define: Vec<String>,
     /// How often each region runs
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..=1_000_000_000))]
     iterations: u32,
@@ -65,6 +71,7 @@ struct Columns {
     new: Vec<Vec<Report>>,
     /// Those of `--against`.
     old: Vec<Vec<Report>>,
+    failures: Vec<Failure>,
 }
 
 pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
@@ -86,33 +93,66 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     progress.0.set_message("reading the code");
     let code =
         CodeFile::new(console::name_of(&arguments.code), console::read(&arguments.code)?, new, &options[0])?;
-    let (mut columns, mut notes, mut out) =
-        (Columns::default(), OrderedSet::default(), Diagnostics::default());
-    for (compilation, list) in [(old, &mut columns.old), (Some(new), &mut columns.new)] {
-        for own in &options {
-            let Some(compilation) = compilation.filter(|_| !out.failed()) else { break };
-            progress.0.set_position(0);
-            let step = |count: usize| {
-                if !progress.0.is_hidden() {
-                    progress.0.inc(1);
-                    progress.0.set_message(format!("running: {} of {count} regions", progress.0.position()));
-                }
-            };
-            let analysis = analysis::run(compilation, &code, own, &step, &mut out)?;
-            notes.extend(analysis.notes);
-            list.push(analysis.regions);
+    let mut analyses = Vec::new();
+    let mut out = Diagnostics::default();
+    for (compilation, own) in
+        old.into_iter().chain([new]).flat_map(|it| options.iter().map(move |own| (it, own)))
+    {
+        progress.0.set_position(0);
+        let analysis = analysis::run(
+            compilation,
+            &code,
+            own,
+            &|count| progress.step("running regions", count),
+            &mut out,
+        )?;
+        let is_empty = analysis.regions.is_empty();
+        analyses.push(analysis);
+        if is_empty {
+            break;
         }
     }
     drop(progress);
-    console.judge(&new.judge_code(out, &code.sources), &code.sources)?;
-    if columns.old.iter().chain(&columns.new).any(|regions| regions.len() != columns.new[0].len()) {
-        return Err(Stop::usage(
-            "the descriptions find different loops in the code; mark the regions instead",
-        ));
+    let verdict = console.judge(&new.judge_code(out, &code.sources), &code.sources);
+    let notes: OrderedSet<_> = analyses.iter().flat_map(|analysis| analysis.notes.clone()).collect();
+    let has_failures = analyses.iter().any(|analysis| !analysis.failures.is_empty());
+    let columns = Columns::new(analyses, if old.is_some() { options.len() } else { 0 })?;
+    if columns.new.first().is_none_or(Vec::is_empty) || verdict.is_err() && !has_failures {
+        return verdict.and(Err(Stop::Failed));
     }
     notes.iter().for_each(|(name, message)| console.note(name, message));
-    let timeline = arguments.timeline.is_some();
-    console::print(&if arguments.json { json(&columns) } else { text::all(code.name(), &columns, timeline) })
+    let layout = text::Layout {
+        has_timeline: arguments.timeline.is_some(),
+        lists_loops: arguments.loops && arguments.function.is_none(),
+    };
+    console::print(&if arguments.json { json(&columns) } else { text::all(code.name(), &columns, layout) })?;
+    verdict
+}
+
+impl Columns {
+    /// The first `old` are those of `--against`. A region that fails in one is left out of all.
+    fn new(analyses: Vec<Analysis>, old: usize) -> Outcome<Self> {
+        let count = |analysis: &Analysis| analysis.regions.len() + analysis.failures.len();
+        if analyses.iter().any(|it| !it.regions.is_empty() && count(it) != count(&analyses[0])) {
+            return Err(Stop::usage(
+                "the descriptions find different loops in the code; mark the regions instead",
+            ));
+        }
+        let failed: Set<usize> = analyses.iter().flat_map(|it| &it.failures).map(|it| it.place).collect();
+        let is_complete = analyses.iter().all(|it| !it.regions.is_empty());
+        let mut columns = Columns::default();
+        for (at, Analysis { regions, failures, .. }) in
+            analyses.into_iter().enumerate().filter(|_| is_complete)
+        {
+            let own: Set<usize> = failures.iter().map(|it| it.place).collect();
+            let places = (0..).filter(|place| !own.contains(place));
+            let kept =
+                regions.into_iter().zip(places).filter(|(_, place)| !failed.contains(place)).map(|it| it.0);
+            (if at < old { &mut columns.old } else { &mut columns.new }).push(kept.collect());
+            columns.failures.extend(failures);
+        }
+        Ok(columns)
+    }
 }
 
 impl Arguments {
@@ -123,6 +163,9 @@ impl Arguments {
         Options {
             cpu: cpu.cloned(),
             loops,
+            function: self.function.clone(),
+            defines: self.define.clone(),
+            include_dirs: self.reading.import_dirs.clone(),
             iterations,
             timeline,
             may_alias,
@@ -142,7 +185,11 @@ fn json(columns: &Columns) -> String {
         regions: Vec<&'a Report>,
         #[serde(skip_serializing_if = "Vec::is_empty")]
         against: Vec<&'a Report>,
+        #[serde(skip_serializing_if = "<[_]>::is_empty")]
+        failed: &'a [Failure],
     }
     let [regions, against] = [&columns.new, &columns.old].map(|list| list.iter().flatten().collect());
-    serde_json::to_string(&Output { format: 1, regions, against }).unwrap_or_default() + "\n"
+    serde_json::to_string(&Output { format: 1, regions, against, failed: &columns.failures })
+        .unwrap_or_default()
+        + "\n"
 }

@@ -6,15 +6,63 @@ use crate::diagnostic::wording;
 use rayon::prelude::*;
 use std::fmt::Write;
 
-pub fn all(file: &str, columns: &Columns, has_timeline: bool) -> String {
+pub struct Layout {
+    pub has_timeline: bool,
+    pub lists_loops: bool,
+}
+
+pub fn all(file: &str, columns: &Columns, Layout { has_timeline, lists_loops }: Layout) -> String {
     let compares = columns.old.len() + columns.new.len() > 1;
     let mut parts = Vec::from_iter(compares.then(|| comparison(columns)));
+    parts.extend((lists_loops && !compares).then(|| loops(&columns.new[0])));
     if !compares || has_timeline {
         for (list, age) in [(&columns.old, "the old "), (&columns.new, "")] {
             parts.par_extend(list.par_iter().flatten().map(|report| in_full(file, age, report)));
         }
     }
+    if !columns.failures.is_empty() {
+        let failed =
+            columns.failures.iter().map(|it| format!("  {} (line {}): {}\n", it.name, it.line, it.message));
+        parts.push(format!(
+            "{} failed:\n{}",
+            wording::count(columns.failures.len(), "region"),
+            failed.collect::<String>()
+        ));
+    }
     parts.join("\n")
+}
+
+fn rate(report: &Report) -> String {
+    let doubt = if report.code.iter().any(|row| row.is_mode_unknown) { "?" } else { "" };
+    format!("{:.2}{doubt}", report.cycles_per_iteration)
+}
+
+/// A row for each loop.
+fn loops(reports: &[Report]) -> String {
+    /// A C++ name can fill a screen.
+    const MOST_SHOWN: usize = 60;
+    let mut rows = heading(&["function", "line", "source", "instructions", "cycles", "bottleneck"]);
+    for report in reports {
+        rows.push(vec![
+            report.function.as_deref().unwrap_or(&report.name).chars().take(MOST_SHOWN).collect(),
+            report.code[0].line.to_string(),
+            report
+                .source
+                .as_deref()
+                .and_then(|it| it.rsplit(['/', '\\']).next())
+                .unwrap_or_default()
+                .to_owned(),
+            report.code.len().to_string(),
+            rate(report),
+            report.bottleneck.name.clone(),
+        ]);
+    }
+    if reports.iter().all(|report| report.source.is_none()) {
+        rows.iter_mut().for_each(|row| _ = row.remove(2));
+    }
+    let mut text = String::new();
+    table(&mut text, "", if rows[0].len() == 6 { "<><>><" } else { "<>>><" }, &rows);
+    text
 }
 
 /// `layout` has `<` or `>` for each column: the side that its cells keep to.
@@ -173,7 +221,7 @@ fn timeline(text: &mut String, report: &Report) {
 }
 
 /// A row for each region, with its cycles an iteration and its bottleneck on each machine.
-fn comparison(Columns { old, new }: &Columns) -> String {
+fn comparison(Columns { old, new, .. }: &Columns) -> String {
     let mut rows = heading(&["region", "line"]);
     let mut layout = "<>".to_owned();
     for column in new {
@@ -188,10 +236,6 @@ fn comparison(Columns { old, new }: &Columns) -> String {
         rows[0].push("bottleneck".to_owned());
         layout += "><";
     }
-    let rate = |report: &Report| {
-        let doubt = if report.code.iter().any(|row| row.is_mode_unknown) { "?" } else { "" };
-        format!("{:.2}{doubt}", report.cycles_per_iteration)
-    };
     let mut changed = 0;
     for (place, region) in new[0].iter().enumerate() {
         let name = if region.name.is_empty() { "(no name)" } else { &region.name };

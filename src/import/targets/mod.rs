@@ -104,6 +104,8 @@ pub enum Test {
 pub struct Modes {
     /// Each with the operand that holds the mode.
     pub setters: &'static [(&'static str, &'static str)],
+    /// The comments for llvm-mca that state a digit of the mode, the lowest first, with their values.
+    pub comments: &'static [(&'static str, &'static [&'static str])],
     /// Each opcode that has pseudos, with the one for each mode.
     pub pseudos: for<'a> fn(&'a Records, Option<u32>) -> Vec<TimedAs<'a>>,
 }

@@ -12,6 +12,7 @@ pub const TARGET: Target = Target {
     ],
     modes: Some(Modes {
         setters: &[("VSETVLI", "vtypei"), ("VSETIVLI", "vtypei"), ("VSETVL", "rs2")],
+        comments: &[("RISCV-LMUL", &riscv_vectors::LMUL_NAMES), ("RISCV-SEW", &["E8", "E16", "E32", "E64"])],
         pseudos: riscv_vectors::pseudos,
     }),
     describe,

@@ -117,9 +117,7 @@ impl<'a> Pseudos<'a> {
         match self.access {
             Some(access) if access.is_indexed => self.indexed(vtype.encoded_emul(access.width)?, vtype.lmul),
             Some(access) => self.find(vtype.encoded_emul(access.width)?, access.width),
-            None if self.instruction.ends_with("M_V") && self.instruction.len() == "VLM_V".len() => {
-                self.find(vtype.encoded_emul(8)?, 8)
-            }
+            None if ["VLM_V", "VSM_V"].contains(&self.instruction) => self.find(vtype.encoded_emul(8)?, 8),
             None => self.find(vtype.lmul, vtype.sew),
         }
     }
@@ -132,6 +130,10 @@ impl<'a> Pseudos<'a> {
             }
             Some(access) if access.is_indexed || access.fields > 1 || self.instruction.ends_with("FF_V") => {
                 self.find(vtype.lmul, vtype.sew)
+            }
+            // It wants the pseudo of a mask's access to name its width.
+            None if ["VLM_V", "VSM_V"].contains(&self.instruction) => {
+                self.true_one(vtype).filter(|_| self.candidates.iter().any(|it| it.bits("SEW") == Some(8)))
             }
             _ => self.true_one(vtype),
         }

@@ -204,6 +204,8 @@ impl<'a> Core<'a> {
         let bottleneck::Diagnosis { bottleneck, bounds, stalls } = bottleneck::find(&block, region, &run);
         Some(Report {
             name: region.name.clone(),
+            function: region.function.clone(),
+            source: region.source.clone(),
             cpu: String::new(),
             iterations,
             instructions,

@@ -8,6 +8,12 @@ use serde::Serialize;
 pub struct Report {
     /// Empty if it has none.
     pub name: String,
+    /// For a loop, the function that holds it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub function: Option<String>,
+    /// For a loop with debug information, its `file:line`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
     /// As the caller named it.
     pub cpu: String,
     /// How often the region ran.

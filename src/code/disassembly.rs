@@ -1,0 +1,260 @@
+//! Makes a program of a disassembly: the user's own, or that of an object file.
+//!
+//! Branches are linked by address. Instructions are decoded from their bytes, or without those, assembled from their text.
+
+use super::architecture::Architecture;
+use super::assembly;
+use super::decode::Encoded;
+use super::items::{self, Item};
+use super::llvm::Assembler;
+use super::objdump::{self, Entry, hexadecimal};
+use super::object::{Address, Tables};
+use super::printed::SourceLine;
+use super::program::{Program, line_span};
+use super::statements::Statement;
+use super::target::Subtarget;
+use crate::diagnostic::{Code, Diagnostic, Diagnostics};
+use crate::id::{Map, Set};
+use crate::source::SourceFile;
+use std::ops::Range;
+
+struct Found<'a, 'm> {
+    /// Its line, from 0.
+    index: usize,
+    address: Address,
+    encoded: Encoded,
+    /// Less its comment.
+    text: &'a str,
+    /// The address that it names, and where that stands in `text` if it does.
+    named: Option<(Address, Range<usize>)>,
+    /// The symbol that the linker will put in.
+    relocation: Option<String>,
+    /// What stands between it and the instruction before.
+    before: Vec<Item<'m>>,
+}
+
+/// `tables` are empty unless the object file itself is at hand.
+pub fn read<'m>(
+    target: &'m Subtarget<'m>,
+    assembler: &Assembler,
+    file: &SourceFile,
+    tables: &Tables,
+    out: &mut Diagnostics,
+) -> Result<Program<'m>, Box<Diagnostic>> {
+    let mut found = instructions(assembler, file, tables)?;
+    link(&mut found)?;
+    // A description that was written has the instructions that people write, and not their short forms.
+    let has_bytes = found.iter().all(|it| !it.encoded.bytes.is_empty());
+    if !has_bytes || !target.facts.is_imported {
+        return assembly::assemble(target, assembler, file, &statements(found), out);
+    }
+    let mut items = Vec::with_capacity(found.len());
+    for Found { before, encoded, text, .. } in found {
+        items.extend(before);
+        let is_data = [".word", ".short", ".byte", ".long"].iter().any(|it| text.starts_with(it));
+        items.push(Item::Encoded(Encoded { may_be_data: is_data, ..encoded }));
+    }
+    items::program(target, assembler, items)
+}
+
+fn instructions<'a, 'm>(
+    assembler: &Assembler,
+    file: &'a SourceFile,
+    tables: &Tables,
+) -> Result<Vec<Found<'a, 'm>>, Box<Diagnostic>> {
+    let architecture = Architecture::of_triple(&assembler.triple);
+    let lines =
+        file.text.split_inclusive('\n').flat_map(|line| line.trim_end_matches(['\r', '\n']).split('\r'));
+    let mut found: Vec<Found> = Vec::new();
+    let mut before = Vec::new();
+    let mut symbols: Map<&str, usize> = Map::default();
+    let mut symbolic: Vec<(usize, &str)> = Vec::new();
+    let mut sections = 0;
+    let mut prints_big_words = false;
+    for (index, entry) in objdump::read(lines) {
+        let section = sections.max(1) - 1;
+        let follows_prefix =
+            found.last().is_some_and(|last| before.is_empty() && architecture.prefixes.contains(&last.text));
+        match entry {
+            Entry::Format(format) => {
+                check_architecture(format, assembler, file)?;
+                prints_big_words = architecture.prints_big_words(format);
+            }
+            Entry::Section => {
+                sections += 1;
+                before.push(Item::Gap);
+            }
+            Entry::Symbol(name) => {
+                symbols.insert(name, found.len());
+                let is_declared_function = tables.functions.contains(name) || name.contains(['@', '(']);
+                before.push(Item::Label { name: name.to_owned(), is_declared_function });
+            }
+            Entry::Source(place) => before.push(Item::Source(place.into())),
+            Entry::Instruction { encoding, text, address } => {
+                if !text.is_empty() && !(follows_prefix && !encoding.is_empty()) {
+                    let offset = address.unwrap_or(!(index as u64));
+                    let is_thumb = architecture.has_decoder_state
+                        && encoding.split(' ').next().is_some_and(|it| it.len() == 4);
+                    let place = SourceLine { number: index + 1, span: line_span(file, index) };
+                    let (address, encoded) = (Address { section, offset }, Encoded::new(place, is_thumb));
+                    let before = std::mem::take(&mut before);
+                    found.push(Found {
+                        index,
+                        address,
+                        encoded,
+                        text,
+                        named: None,
+                        relocation: None,
+                        before,
+                    });
+                }
+                if let Some(last) = found.last_mut() {
+                    last.add(encoding, text, prints_big_words);
+                }
+            }
+            Entry::Relocation { address, symbol, .. } => {
+                let at = found.len().wrapping_sub(1);
+                let Some(last) = found.last_mut().filter(|last| last.relocation.is_none()) else { continue };
+                let place = Address { section, offset: address.unwrap_or(last.address.offset) };
+                let end = last.address.offset.wrapping_add(last.encoded.bytes.len() as u64);
+                let shortfall = if architecture.counts_from_end { end.wrapping_sub(place.offset) } else { 0 };
+                let (name, addend) = split_addend(symbol);
+                last.relocation = Some(format!("{name}{:+}", addend.wrapping_add(shortfall as i64)));
+                let resolved = tables
+                    .targets
+                    .get(&place)
+                    .map(|it| Address { offset: it.offset.wrapping_add(shortfall), ..*it });
+                let written = last.named.take().map_or(0..0, |it| it.1);
+                last.named = Some((resolved.unwrap_or(Address { section: usize::MAX, offset: 0 }), written));
+                symbolic.extend(
+                    (resolved.is_none() && addend.wrapping_add(shortfall as i64) == 0).then_some((at, name)),
+                );
+            }
+        }
+    }
+    for (at, name) in symbolic {
+        let address = symbols.get(name).and_then(|&to| found.get(to)).map(|to| to.address);
+        if let Some((address, named)) = address.zip(found[at].named.as_mut()) {
+            named.0 = address;
+        }
+    }
+    Ok(found)
+}
+
+fn split_addend(symbol: &str) -> (&str, i64) {
+    let split = |sign| {
+        symbol
+            .rsplit_once(sign)
+            .and_then(|(name, digits): (&str, &str)| Some((name, hexadecimal(digits)? as i64)))
+    };
+    split("+0x").or(split("-0x").map(|(name, addend)| (name, addend.wrapping_neg()))).unwrap_or((symbol, 0))
+}
+
+impl<'a> Found<'a, '_> {
+    /// `encoding` is bytes, or words in the order of their digits.
+    fn add(&mut self, encoding: &str, text: &'a str, prints_big_words: bool) {
+        for word in encoding.split_whitespace() {
+            let bytes =
+                (0..word.len() / 2).filter_map(|at| u8::from_str_radix(&word[2 * at..2 * at + 2], 16).ok());
+            if prints_big_words {
+                self.encoded.bytes.extend(bytes)
+            } else {
+                self.encoded.bytes.extend(bytes.rev())
+            }
+        }
+        if text.is_empty() {
+            return;
+        }
+        let comment = ["# ", "// ", "@ ", "; ", "! "]
+            .iter()
+            .filter_map(|mark| text.find(mark))
+            .min()
+            .unwrap_or(text.len());
+        self.text = text[..comment].trim_end();
+        // `4c <name+0x4>`, or without a symbol `0x4c`. In a comment it is the address of data.
+        let end = text.find(" <").unwrap_or(comment).min(text.trim_end().len());
+        let head = text[..end].trim_end();
+        let start = head.rfind([' ', '\t', ',']).map_or(0, |at| at + 1);
+        let is_address = start > 0 && (text.contains(" <") || head[start..].starts_with("0x"));
+        let offset = hexadecimal(&head[start..]).filter(|_| is_address);
+        let written = if start < comment { start..self.text.len() } else { 0..0 };
+        self.named = offset.map(|offset| (Address { offset, ..self.address }, written));
+    }
+}
+
+/// Gives each instruction that names an address a label there, or else a name for it.
+fn link(found: &mut [Found]) -> Result<(), Box<Diagnostic>> {
+    let places: Map<Address, usize> = found.iter().enumerate().map(|(at, it)| (it.address, at)).collect();
+    let mut labelled = Set::default();
+    for at in 0..found.len() {
+        let Some((address, written)) = found[at].named.clone() else { continue };
+        let Some(&to) = places.get(&address).filter(|_| !written.is_empty()) else {
+            found[at].encoded.target = found[at].relocation.take().or(Some(format!("{:#x}", address.offset)));
+            continue;
+        };
+        // A compare and branch to itself would never end.
+        if to == at
+            && found[at].text.starts_with('b')
+            && found[at].text.contains(',')
+            && found[at].relocation.is_none()
+        {
+            let error = Diagnostic::new(
+                Code::Assembly,
+                found[at].encoded.place.span,
+                "the linker has yet to fill in this target",
+            );
+            return Err(Box::new(error.note("analyze the object file itself, or a linked program")));
+        }
+        // Sections may share their addresses, but not their lines.
+        let name = format!(".L@{}", found[to].index + 1);
+        found[at].encoded.target = Some(name.clone());
+        if labelled.insert(to) {
+            found[to].before.push(Item::Label { name, is_declared_function: false });
+        }
+    }
+    Ok(())
+}
+
+/// The text as assembly.
+fn statements(found: Vec<Found>) -> Vec<Statement<'static>> {
+    let quoted = |name: &str| format!("\"{}\"", name.replace(['"', '\\'], ""));
+    let mut statements = Vec::new();
+    let mut defined = Set::default();
+    for Found { index, text, named, before, encoded, .. } in found {
+        let mut add = |text: String| statements.push(Statement::new(text.into(), index));
+        let mut source = None;
+        for item in before {
+            match item {
+                Item::Label { name, is_declared_function } if defined.insert(name.clone()) => {
+                    if is_declared_function {
+                        add(format!(".type {}, %function", quoted(&name)));
+                    }
+                    add(format!("{}:", quoted(&name)));
+                }
+                Item::Source(place) => source = Some(place),
+                _ => {}
+            }
+        }
+        // What is no address, as in `li a0, 0x10`, stays a number.
+        let is_address = |written: &Range<usize>| text[written.clone()].contains('<');
+        match named.map(|it| it.1).filter(is_address).zip(encoded.target) {
+            Some((written, label)) => add(format!("{}{}", &text[..written.start], quoted(&label))),
+            None if text.starts_with(['.', '<', '(']) || text.contains("nop") => add("nop".to_owned()),
+            None => add(text.to_owned()),
+        }
+        statements.last_mut().into_iter().for_each(|last| last.source = source.take());
+    }
+    statements
+}
+
+/// Code for one architecture often decodes without a fault as that of another.
+fn check_architecture(format: &str, assembler: &Assembler, file: &SourceFile) -> Result<(), Box<Diagnostic>> {
+    let Some(own) = Architecture::of_format(format) else { return Ok(()) };
+    if own.triples == Architecture::of_triple(&assembler.triple).triples {
+        return Ok(());
+    }
+    let message = format!("`{}` is `{format}` code, not `{}`", file.path.display(), assembler.triple);
+    let advice =
+        format!("choose a CPU that runs it, or if this one does, pass `--triple {}`", own.triples[0]);
+    Err(Box::new(Diagnostic::unplaced(Code::Assembly, message).note(advice)))
+}

@@ -1,0 +1,165 @@
+//! Reads what `llvm-objdump` and GNU objdump print, under their various options.
+//!
+//! ```text
+//! 0000000000000048 <name>:                     with -F: <name> (File Offset: 0x88):
+//!   4c:  |  /-> 0205ec07   vle32.v v24,(a1)    the address, the arrows and the encoding can each be absent
+//! 000000000000004c <name+0x4> vle32.v ...      with --prefix-addresses
+//! ```
+
+pub enum Entry<'a> {
+    /// An object starts, with the name of its format.
+    Format(&'a str),
+    Section,
+    Symbol(&'a str),
+    /// `file:line`, from `-l`.
+    Source(&'a str),
+    /// `text` is empty where a long encoding goes on from the line above.
+    Instruction {
+        address: Option<u64>,
+        encoding: &'a str,
+        text: &'a str,
+    },
+    Relocation {
+        address: Option<u64>,
+        kind: &'a str,
+        symbol: &'a str,
+    },
+}
+
+pub fn hexadecimal(text: &str) -> Option<u64> {
+    u64::from_str_radix(text.strip_prefix("0x").unwrap_or(text), 16).ok()
+}
+
+pub fn is_disassembly(text: &str) -> bool {
+    let lines = || text.lines().filter(|line| !line.trim().is_empty()).take(5000);
+    let addressed = lines().filter(|line| addressed(line).is_some() || prefixed(line).is_some()).count();
+    lines().any(|line| symbol(line).is_some()) || addressed > 1 && 2 * addressed > lines().count()
+}
+
+pub fn without_file_offset(text: &str) -> &str {
+    text.split(" (File Offset: ").next().unwrap_or(text)
+}
+
+fn symbol(line: &str) -> Option<&str> {
+    let head = without_file_offset(line.trim().strip_suffix(':')?);
+    let (address, name) = head.strip_suffix('>')?.split_once('<')?;
+    let address = address.trim();
+    (address.is_empty() || hexadecimal(address).is_some()).then_some(name.trim())
+}
+
+fn addressed(line: &str) -> Option<(u64, &str)> {
+    let (address, rest) = line.split_once(':')?;
+    Some((hexadecimal(address.trim())?, rest)).filter(|_| rest.starts_with(char::is_whitespace))
+}
+
+/// The address, the symbol that it lies in, and the rest.
+fn prefixed(line: &str) -> Option<(u64, &str, &str)> {
+    let (address, rest) = line.split_once(' ')?;
+    let address = hexadecimal(address).filter(|_| address.len() >= 8)?;
+    let rest = rest.strip_prefix('<')?;
+    let mut depth = 1;
+    let end = rest.find(|character| {
+        depth += i32::from(character == '<') - i32::from(character == '>');
+        depth == 0
+    })?;
+    let name = rest[..end].rsplit_once("+0x").map_or(&rest[..end], |(name, _)| name);
+    let rest = rest[end + 1..].trim_start();
+    let rest = if rest.starts_with("(File Offset") { rest.split_once(')')?.1 } else { rest };
+    (!rest.trim().is_empty() && rest.trim() != ":").then_some((address, name, rest))
+}
+
+fn source(line: &str) -> Option<&str> {
+    let place = line.strip_prefix("; ").unwrap_or(line).split(" (discriminator").next()?;
+    let (file, number) = place.rsplit_once(':')?;
+    (number.parse::<u32>().is_ok() && file.contains('.') && !file.starts_with([' ', '\t'])).then_some(place)
+}
+
+/// The encoding, which is words or bytes, and what follows it.
+fn split_encoding(text: &str) -> (&str, &str) {
+    let is_arrow = |character: char| character.is_whitespace() || "|/\\-+>,'X".contains(character);
+    let start = text.trim_start_matches(is_arrow);
+    let mut rest = start;
+    loop {
+        let (word, after) = rest.split_at(rest.find(char::is_whitespace).unwrap_or(rest.len()));
+        // The one mnemonic that is also a word in hexadecimal.
+        let is_mnemonic = word == "fadd" && !(after.starts_with(' ') && after.contains('\t'));
+        let is_digits =
+            word.len() % 2 == 0 && !word.is_empty() && word.bytes().all(|it| it.is_ascii_hexdigit());
+        if !is_digits || is_mnemonic {
+            return (start[..start.len() - rest.len()].trim_end(), rest.trim_end());
+        }
+        rest = after.trim_start();
+    }
+}
+
+/// Less the lines that `--debug-vars` draws on the right, in which `v` is an end.
+fn without_lifelines(mut text: &str) -> &str {
+    loop {
+        text = text.trim_end_matches(|mark: char| {
+            mark.is_whitespace() || matches!(mark, '|' | '^' | '\u{2500}'..='\u{257F}')
+        });
+        match text.strip_suffix('v') {
+            Some(before) if before.ends_with([' ', '|', '^']) && before.contains("  ") => text = before,
+            _ => return text,
+        }
+    }
+}
+
+/// What stands before a relocation, and the relocation.
+fn split_relocation(text: &str) -> (&str, Option<(&str, &str)>) {
+    let starts_word = |at: usize| at == 0 || text[..at].ends_with(char::is_whitespace);
+    let mut kinds = ["R_", "X86_64_RELOC_", "ARM64_RELOC_", "IMAGE_REL_"].into_iter();
+    let Some(start) = kinds.find_map(|kind| text.find(kind).filter(|&at| starts_word(at))) else {
+        return (text, None);
+    };
+    let (kind, symbol) = text[start..].split_once(char::is_whitespace).unwrap_or((&text[start..], ""));
+    // `-w` puts it on its instruction's line, behind its own address.
+    let before = text[..start].trim_end();
+    let before =
+        before.strip_suffix(':').and_then(|it| it.rsplit_once(char::is_whitespace)).map_or(before, |it| it.0);
+    (before, Some((kind, symbol.trim())))
+}
+
+/// Each with the index of its line. `lines` are those of the whole text.
+pub fn read<'a>(lines: impl Iterator<Item = &'a str> + Clone) -> Vec<(usize, Entry<'a>)> {
+    let is_addressed = |line| addressed(line).is_some_and(|it| !split_relocation(it.1).0.trim().is_empty());
+    let has_addresses = lines.clone().any(|line| is_addressed(line) || prefixed(line).is_some());
+    let mut entries = Vec::new();
+    let mut function = None;
+    for (index, line) in lines.enumerate() {
+        let mut add = |entry| entries.push((index, entry));
+        let (address, rest) = if let Some((address, rest)) = addressed(line) {
+            (Some(address), rest)
+        } else if let Some((address, name, rest)) = prefixed(line) {
+            if function.replace(name) != Some(name) {
+                add(Entry::Symbol(name));
+            }
+            (Some(address), rest)
+        } else if let Some(name) = symbol(line) {
+            function = Some(name);
+            add(Entry::Symbol(name));
+            continue;
+        } else if !has_addresses && function.is_some() && line.starts_with(['\t', ' ']) {
+            // Source lines, from `-S`, start in the first column or with `;`.
+            (None, line)
+        } else {
+            if let Some((_, format)) = line.split_once("file format ") {
+                add(Entry::Format(format.trim()));
+            } else if line.starts_with("Disassembly of section ") {
+                add(Entry::Section);
+            } else if let Some(place) = source(line) {
+                add(Entry::Source(place));
+            }
+            continue;
+        };
+        let (rest, relocation) = split_relocation(rest);
+        let (encoding, text) = split_encoding(without_lifelines(rest));
+        if text != "..." && !(text.is_empty() && encoding.is_empty()) {
+            add(Entry::Instruction { address, encoding, text });
+        }
+        if let Some((kind, symbol)) = relocation {
+            add(Entry::Relocation { address, kind, symbol });
+        }
+    }
+    entries
+}
