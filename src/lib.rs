@@ -70,6 +70,9 @@ mod api;
 mod upgrade;
 
 #[cfg(feature = "cli")]
+mod host;
+
+#[cfg(feature = "cli")]
 mod import;
 
 #[cfg(feature = "cli")]

@@ -31,7 +31,11 @@ impl<'m> Subtarget<'m> {
         let mut processors =
             machine.processors.iter().filter(|it| it.span != machine.name.span).map(|it| it.name);
         let asked = model.names.find(name).map(|name| model.without_alias(name));
-        let processor = processors.clone().find(|&name| Some(name) == asked).or(processors.next());
+        let processor = processors
+            .clone()
+            .find(|&name| Some(name) == asked)
+            .or_else(|| model.usual_processor(cpu))
+            .or(processors.next());
         let processor = processor.map_or("", |name| &model.names[name]);
         Subtarget {
             model,

@@ -15,6 +15,8 @@ mod ids;
 mod machine;
 mod operands;
 mod out_of_order;
+#[cfg(feature = "cli")]
+mod processors;
 mod registers;
 mod settings;
 mod table;
