@@ -414,3 +414,43 @@ fn a_dump_has_a_version_only_if_it_is_given() {
     assert_eq!(import(&sandbox, TEXT, "--llvm-version 22").status, 0);
     assert!(says("Version = 22;") && !says("RegisterNumbers"));
 }
+
+#[test]
+fn a_wrong_tree_or_target_is_explained() {
+    let sandbox = Sandbox::new();
+    sandbox.write("tree/llvm/lib/Target/X86/X86.td", "");
+    sandbox.write("tree/llvm/lib/Target/PowerPC/PPC.td", "include \"llvm/Target/Target.td\"");
+    sandbox.write("tree/llvm/lib/Target/README.txt", "");
+    sandbox.write("empty/lib/Target/README.txt", "");
+    sandbox.write("installed/include/llvm/Target/Target.td", "");
+    for (arguments, cause) in [
+        ("tree", "name a target"),
+        ("tree arm64", "its targets are `PowerPC` and `X86`"),
+        ("tree X86", "lacks `include/llvm/Target/Target.td`"),
+        ("tree X86 --target X86", "cannot be used with"),
+        ("tree/llvm/lib/Target/X86", "tree/llvm`, and the target's name"),
+        ("tree/llvm/lib/Target/X86/X86.td X86", "is a file"),
+        ("installed X86", "an installed LLVM lacks"),
+        ("empty X86", "holds no target's"),
+        ("absent X86", "cannot read `absent`"),
+    ] {
+        assert_fails(sandbox.mdlc(&format!("import {arguments}")), 2, cause);
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn one_cpu_is_imported_as_native_or_in_any_letter_case() {
+    use std::os::unix::fs::PermissionsExt;
+    let sandbox = Sandbox::new();
+    sandbox.write("T.txt", TEXT.replace("\"core\"", "\"znver4\""));
+    let llc = sandbox.write("bin/llc", "#!/bin/sh\necho 'Host CPU: znver5'\n");
+    std::fs::set_permissions(llc, std::fs::Permissions::from_mode(0o755)).unwrap();
+    for (name, notes) in [("native", 1), ("ZNVER4", 0)] {
+        let mut command = common::mdlc();
+        command.env("PATH", sandbox.path("bin")).env("HOMEBREW_PREFIX", sandbox.path("brew"));
+        let run = common::run(command.current_dir(sandbox.path("")).args(["import", "T.txt", "--cpu", name]));
+        assert_eq!((run.status, run.stderr.matches("note[native-cpu]").count()), (0, notes), "{run:?}");
+        assert!(sandbox.read("T.mdl").contains("\"znver4\""));
+    }
+}

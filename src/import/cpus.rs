@@ -21,17 +21,12 @@ pub fn find<'a>(
     predicates: &mut Predicates<'a>,
     losses: &mut Losses,
 ) -> Result<Vec<Cpu<'a>>, String> {
-    let has_entries = |itineraries: &Record| !itineraries.list("IID").is_empty();
     let models = records.of_class("SchedMachineModel").filter(|model| !model.flag("NoModel"));
     let mut users: Users = models.map(|model| (model, (model, Vec::new()))).collect();
     let mut seen = Set::default();
     for processor in records.of_class("Processor").filter(|processor| seen.insert(processor.text("Name"))) {
         let Some(model) = processor.record("SchedModel") else { continue };
-        if let Some(key) = processor
-            .record("ProcItin")
-            .filter(has_entries)
-            .or(Some(model).filter(|model| !model.flag("NoModel")))
-        {
+        if let Some(key) = timing_of(processor) {
             users.entry(key).or_insert((model, Vec::new())).1.push(processor);
         }
     }
@@ -85,6 +80,33 @@ pub fn find<'a>(
         }
     }
     Ok(cpus)
+}
+
+fn has_entries(itineraries: &Record) -> bool {
+    !itineraries.list("IID").is_empty()
+}
+
+/// The record that names a processor's CPU: its itineraries, or else its model.
+fn timing_of(processor: Record<'_>) -> Option<Record<'_>> {
+    let model = processor.record("SchedModel")?;
+    processor.record("ProcItin").filter(has_entries).or(Some(model).filter(|model| !model.flag("NoModel")))
+}
+
+/// The names that select a CPU: those of models, of their processors, and of the aliases of those.
+pub fn cpu_names(records: &Records) -> Vec<&str> {
+    let models = records.of_class("SchedMachineModel").filter(|model| !model.flag("NoModel"));
+    let mut names: OrderedSet<&str> = models.map(|model| model.name()).collect();
+    for processor in records.of_class("Processor") {
+        if let Some(timing) = timing_of(processor) {
+            names.extend([timing.name(), processor.text("Name")]);
+        }
+    }
+    for alias in records.of_class("ProcessorAlias") {
+        if names.contains(alias.text("Alias")) {
+            names.insert(alias.text("Name"));
+        }
+    }
+    names.into_iter().collect()
 }
 
 /// By the record that names the CPU: its model, and its processors.

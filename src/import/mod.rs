@@ -32,6 +32,8 @@ mod targets;
 mod timing;
 mod wording;
 
+pub use cpus::cpu_names;
+
 use crate::diagnostic::{Code, Diagnostic, render};
 use crate::driver::{self, Compilation};
 use crate::id::{OrderedMap, OrderedSet, Set};

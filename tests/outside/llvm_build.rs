@@ -16,6 +16,7 @@ pub fn trials() -> Vec<Trial> {
         ("own_output", own_output as fn()),
         ("import_depfile", import_depfile),
         ("versions", versions),
+        ("trees", trees),
         ("two_outputs", two_outputs),
     ];
     let mut trials = Vec::from(tests.map(|(name, test)| trial(format!("llvm_build::{name}"), &llvm, test)));
@@ -124,6 +125,37 @@ fn import_depfile() {
     };
     assert_eq!(inputs("ours.d"), inputs("theirs.d"));
     assert!(sandbox.read("ours.d").starts_with("./Mini_instructions.mdl ./Mini.mdl: \\\n  Mini.td "));
+}
+
+fn trees() {
+    for version in [19, 22] {
+        let sandbox = Sandbox::new();
+        let installed = config(version, "--includedir");
+        for top in ["X86/X86.td", "PowerPC/PPC.td"] {
+            sandbox.write(&format!("tree/llvm/lib/Target/{top}"), TARGET);
+        }
+        // Nothing in this tree states its version.
+        let folder = sandbox.path("tree/llvm/include/llvm");
+        std::fs::create_dir_all(&folder).unwrap();
+        for part in ["Target", "IR", "CodeGen"] {
+            std::os::unix::fs::symlink(format!("{installed}/llvm/{part}"), folder.join(part)).unwrap();
+        }
+        let by_file = format!("import tree/llvm/lib/Target/X86/X86.td -I {installed} -o by_file");
+        assert_eq!(sandbox.mdlc(&by_file).status, 0);
+        let expected = sandbox.read("by_file/X86_instructions.mdl");
+        let forms = [
+            ("tree X86", "X86"),
+            ("tree/llvm --target x86-64-linux-gnu", "X86"),
+            ("tree powerpc", "PPC"),
+            ("tree ppc", "PPC"),
+            ("tree PPC64LE", "PPC"),
+        ];
+        for (at, (arguments, stem)) in forms.into_iter().enumerate() {
+            let run = sandbox.mdlc(&format!("import {arguments} -o {at}"));
+            assert!(run.status == 0 && !run.stderr.contains("note["), "{run:?}");
+            assert_eq!(sandbox.read(&format!("{at}/{stem}_instructions.mdl")), expected);
+        }
+    }
 }
 
 fn versions() {

@@ -1,6 +1,7 @@
 //! `mdlc import`.
 
 mod includes;
+mod source;
 mod tblgen;
 mod tree;
 mod version;
@@ -9,6 +10,7 @@ use super::console::{Console, Outcome, Stop};
 use super::depfile::Depfile;
 use super::progress::Progress;
 use crate::diagnostic::{Code, Diagnostic, wording};
+use crate::host::{self, NATIVE};
 use crate::id::OrderedMap;
 use crate::import::records::{self, Records};
 use crate::import::{self, stamp};
@@ -22,17 +24,22 @@ use std::path::{Path, PathBuf};
 
 const BUFFER: usize = 1 << 18;
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args, Clone, Default)]
 pub struct Arguments {
-    /// A target's top .td file, or the saved output of `llvm-tblgen --print-records` or `--dump-json`
+    /// A tree of LLVM's source, a target's top .td file, or the saved output of `llvm-tblgen --print-records` or `--dump-json`
     input: PathBuf,
+    /// The target to take from a tree, such as X86, arm64 or riscv64
+    target: Option<String>,
+    /// The same as TARGET
+    #[arg(long = "target", value_name = "NAME", conflicts_with = "target")]
+    target_option: Option<String>,
     /// The folder for STEM_instructions.mdl and STEM.mdl
     #[arg(short, long, aliases = ["output-dir", "output_dir"], value_name = "DIR", default_value = ".")]
     output: PathBuf,
     /// Write only the instruction file
     #[arg(long)]
     instructions_only: bool,
-    /// Write only this CPU, by a processor's or a model's name; may be repeated
+    /// Write only this CPU, by a processor's or a model's name or `native`; may be repeated
     #[arg(long, value_name = "NAME", conflicts_with = "instructions_only")]
     cpu: Vec<String>,
     /// Replace files even if they have been edited since they were imported
@@ -61,6 +68,8 @@ pub struct Input {
     version: Option<u32>,
     /// What they were read from.
     pub files: Vec<PathBuf>,
+    /// Those of `--cpu`, as the records spell them.
+    pub cpus: Vec<String>,
 }
 
 /// Held back until the progress line is gone.
@@ -81,6 +90,22 @@ impl Arguments {
         }
     }
 
+    /// Turns a tree and a target's name into the top file, the include path and the version.
+    fn with_top_file(&self) -> Outcome<Self> {
+        let mut arguments = self.clone();
+        let name = self.target.as_deref().or(self.target_option.as_deref());
+        if name.is_none() && !self.input.is_dir() {
+            return Ok(arguments);
+        }
+        let located = source::locate(&self.input, name, &self.include_dirs)?;
+        arguments.input = located.top;
+        if let Some(include) = located.include {
+            arguments.llvm_version = self.llvm_version.or_else(|| version::of_installed_twin(&include));
+            arguments.include_dirs.push(include);
+        }
+        Ok(arguments)
+    }
+
     /// Of the instruction file and of the model file.
     pub fn file_names(&self) -> [String; 2] {
         let stem =
@@ -93,12 +118,16 @@ impl Arguments {
 pub fn translate(arguments: &Arguments, console: &Console) -> Outcome<(Input, import::Imported)> {
     let progress = Progress::new(console, "{spinner} {msg} ({bytes} read, {elapsed})");
     let mut notes = Vec::new();
-    let outcome = read(arguments, &progress.0, &mut notes)?.and_then(|input| {
+    let mut input = read(arguments, &progress.0, &mut notes)?;
+    if let Ok(input) = &mut input {
+        input.cpus = spell_cpus(arguments, input, &mut notes)?;
+    }
+    let outcome = input.and_then(|input| {
         progress.0.set_message("writing MDL");
         let options = import::Options {
             instruction_file: &arguments.file_names()[0],
             with_model: !arguments.instructions_only,
-            cpus: &arguments.cpu,
+            cpus: &input.cpus,
             version: arguments.llvm_version.or(input.version),
         };
         import::import(input.records, &options).map(|imported| (input, imported))
@@ -117,7 +146,28 @@ pub fn translate(arguments: &Arguments, console: &Console) -> Outcome<(Input, im
     })
 }
 
+/// Settles `native` and the letter case. An unknown name is left for the import to refuse.
+fn spell_cpus(arguments: &Arguments, input: &Input, notes: &mut Vec<Note>) -> Outcome<Vec<String>> {
+    let known = import::cpu_names(input.records);
+    let mut names = Vec::new();
+    for name in &arguments.cpu {
+        let exact = known.iter().find(|own| *own == name);
+        if let Some(&own) = exact.or_else(|| known.iter().find(|own| own.eq_ignore_ascii_case(name))) {
+            names.push(own.to_owned());
+        } else if name.eq_ignore_ascii_case(NATIVE) {
+            let version = arguments.llvm_version.or(input.version);
+            let native = host::native_among(&known, version.map(i64::from))?;
+            notes.extend(native.note.map(|message| Note { code: "native-cpu", message }));
+            names.push(native.name);
+        } else {
+            names.push(name.clone());
+        }
+    }
+    Ok(names)
+}
+
 pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
+    let arguments = &arguments.with_top_file()?;
     let names = arguments.file_names();
     let (Input { files: inputs, .. }, imported) = translate(arguments, console)?;
     let files: Vec<(PathBuf, &String)> = names
@@ -237,6 +287,7 @@ fn read(
             records: Box::leak(Box::new(records)),
             version: None,
             files: vec![path.clone()],
+            cpus: Vec::new(),
         }));
     }
     tblgen::read(arguments, progress, notes)

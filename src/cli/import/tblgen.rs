@@ -81,6 +81,7 @@ pub fn read(
         records: Box::leak(Box::new(records)),
         version: wanted.stated().or(own),
         files: tree.files,
+        cpus: Vec::new(),
     }))
 }
 

@@ -1,6 +1,7 @@
 //! Tells which LLVM a tree belongs to, and picks the `llvm-tblgen` for it.
 
 use crate::code::llvm;
+use crate::host;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -45,7 +46,7 @@ impl Version {
         }
     }
 
-    /// The program of this version on the `PATH`, or else the next later one, which can read older files.
+    /// The program of this version on the `PATH` or in Homebrew, or else the next later one, which can read older files.
     pub fn tblgen(self) -> PathBuf {
         let plain = PathBuf::from("llvm-tblgen");
         let numbered = |major: u32| llvm::numbered("llvm-tblgen", Some(major.into()));
@@ -76,6 +77,26 @@ impl fmt::Display for Version {
             Version::Unknown => write!(f, "the tree does not state its version"),
         }
     }
+}
+
+/// For an `include` folder that does not state its version: that of an installed LLVM whose headers have the same
+/// central files, which every release changes.
+pub fn of_installed_twin(include: &Path) -> Option<u32> {
+    if Version::of_tree(&[include.join(TARGET_FILE)])?.stated().is_some() {
+        return None;
+    }
+    let central =
+        |folder: &Path| [TARGET_FILE, "llvm/IR/Intrinsics.td"].map(|file| text_of(&folder.join(file)));
+    let own = central(include);
+    for program in host::installations("llvm-tblgen") {
+        // Debian's `llvm-tblgen-N` is a link into the installation's `bin`.
+        let Ok(program) = program.canonicalize() else { continue };
+        let Some(prefix) = program.ancestors().nth(2) else { continue };
+        if central(&prefix.join("include")) == own {
+            return of_program(&program);
+        }
+    }
+    None
 }
 
 pub fn of_program(tblgen: &Path) -> Option<u32> {
