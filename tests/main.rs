@@ -14,6 +14,7 @@ mod explain;
 mod files;
 mod fmt;
 mod generated_rust;
+mod host;
 mod import;
 mod language;
 mod limits;

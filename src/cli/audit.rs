@@ -41,6 +41,8 @@ pub struct Arguments {
 /// What LLVM's own files say.
 struct Target {
     inst_rws: Vec<InstRw>,
+    /// Those of `--cpu`, as the target spells them.
+    cpus: Vec<String>,
     /// The `.td` files, each with its text.
     files: Vec<(PathBuf, String)>,
 }
@@ -59,13 +61,11 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     compilation.diagnostics.retain(|it| !it.code.is_advice() && it.code != Code::DeadPattern);
     let compilation = description::accept(compilation, console)?;
     let Compilation { model, levels, .. } = compilation;
-    let mut cpus: Vec<CpuId> =
-        arguments.cpus.iter().map(|name| compilation.find_cpu(name)).collect::<Outcome<_>>()?;
+    let names = target.as_ref().map_or(&arguments.cpus, |target| &target.cpus);
+    let mut cpus = compilation.find_cpus(names, console)?;
     if cpus.is_empty() {
         cpus = model.cpus.ids().collect();
     }
-    cpus.sort();
-    cpus.dedup();
     // With `--cpu`, a target's other CPUs are not imported.
     let has_all_cpus = target.is_none() || arguments.cpus.is_empty();
     let accepted = arguments
@@ -131,7 +131,10 @@ fn import_target(
     let read = |path: PathBuf| console::read_text(&path).ok().map(|file| (path, file.text.to_string()));
     let files =
         input.files.into_iter().filter_map(read).filter(|(_, text)| text.contains("instregex")).collect();
-    Ok((compilation, Some(Target { inst_rws: crate::import::inst_rws(input.records), files })))
+    Ok((
+        compilation,
+        Some(Target { inst_rws: crate::import::inst_rws(input.records), cpus: input.cpus, files }),
+    ))
 }
 
 impl Target {

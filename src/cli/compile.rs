@@ -24,7 +24,7 @@ pub struct Arguments {
     /// The folder for the default output name, instead of the current one
     #[arg(long, alias = "output_dir", value_name = "DIR", conflicts_with = "output")]
     output_dir: Option<PathBuf>,
-    /// Only this CPU, by its name or an LLVM processor name; may be repeated
+    /// Only this CPU, by its name, an LLVM processor name or `native`; may be repeated
     #[arg(long = "cpu", value_name = "NAME")]
     cpus: Vec<String>,
     /// Also write a rule for Make or Ninja, with the files that were read
@@ -128,7 +128,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     )?;
     let mut out = Diagnostics::default();
     let mut notes = Vec::new();
-    let cpus = compilation.find_cpus(&arguments.cpus)?;
+    let cpus = compilation.find_cpus(&arguments.cpus, console)?;
     let text = match format {
         Format::Rust => compilation.emit(&cpus, |input| {
             for (&cpu, _) in

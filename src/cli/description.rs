@@ -3,6 +3,7 @@
 use super::console::{self, Console, Outcome, Stop};
 use crate::diagnostic::{Code, Diagnostic, Level};
 use crate::driver::{self, Compilation, Options};
+use crate::host::NATIVE;
 use crate::load::Disk;
 use std::path::{Path, PathBuf};
 
@@ -81,7 +82,9 @@ impl Reading {
         cpus: &[String],
         console: &Console,
     ) -> Outcome<&'static Compilation> {
-        if cpus.is_empty() || !path.is_file() {
+        // Which CPU is native depends on what the description has.
+        let has_native = cpus.iter().any(|name| name.eq_ignore_ascii_case(NATIVE));
+        if cpus.is_empty() || has_native || !path.is_file() {
             return self.load(path, console);
         }
         let mut options = self.options()?;

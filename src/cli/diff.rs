@@ -48,11 +48,13 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let new = arguments.new.as_ref().map_or(Ok(old), |path| reading.load_for_tracing(path, console))?;
     let pairs = match &cpus[..] {
         [] => diff::cpus_by_name([old, new]),
-        [name] => match (old.find_cpu(name), new.find_cpu(name)) {
+        [name] => match (old.find_cpu(name, console), new.find_cpu(name, console)) {
             (Err(_), Err(unknown)) => return Err(unknown),
             (was, is) => vec![[was.ok(), is.ok()]],
         },
-        [first, second, ..] => vec![[Some(old.find_cpu(first)?), Some(new.find_cpu(second)?)]],
+        [first, second, ..] => {
+            vec![[Some(old.find_cpu(first, console)?), Some(new.find_cpu(second, console)?)]]
+        }
     };
     let diff = diff::compare([old, new], &pairs);
     if diff.is_empty() {

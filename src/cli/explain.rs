@@ -15,7 +15,7 @@ pub struct Arguments {
     /// The operand that reads that result, or that writes the same register later
     #[arg(value_name = "B.OP")]
     second: Option<String>,
-    /// The CPU, by its name or an LLVM processor name; needed if there are several
+    /// The CPU, by its name, an LLVM processor name or `native`; needed if there are several
     #[arg(long, value_name = "NAME")]
     cpu: Option<String>,
     #[command(flatten)]
@@ -24,7 +24,8 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let compilation = arguments.reading.load_for_tracing(&arguments.file, console)?;
-    let cpu = compilation.one_cpu(arguments.cpu.as_deref())?;
+    let name = arguments.cpu.as_deref().map(|name| compilation.cpu_name(name, console)).transpose()?;
+    let cpu = compilation.one_cpu(name.as_deref())?;
     let explainer = compilation.explainer(cpu);
     let named = |text: &'_ str| -> Option<_> {
         let (instruction, operand) = text.split_once('.')?;

@@ -22,7 +22,7 @@ pub struct Arguments {
     /// An operand of the instruction that follows
     #[arg(value_name = "B.OP")]
     second: Option<String>,
-    /// The CPU, by its name or an LLVM processor name; may be repeated for a table
+    /// The CPU, by its name, an LLVM processor name or `native`; may be repeated for a table
     #[arg(long = "cpu", value_name = "NAME")]
     cpus: Vec<String>,
     /// The dependence between the two operands
@@ -94,7 +94,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     if let Some(path) = &arguments.batch {
         return batch(arguments, compilation, path, console);
     }
-    let mut cpus = compilation.find_cpus(&arguments.cpus)?;
+    let mut cpus = compilation.find_cpus(&arguments.cpus, console)?;
     if cpus.is_empty() {
         cpus.extend(compilation.model.cpus.ids());
     }
@@ -179,7 +179,12 @@ fn table(
 }
 
 /// A line is `cpu A op B op`, or `cpu A.op B.op`, or either without its CPU.
-fn batch_line(arguments: &Arguments, compilation: &Compilation, line: &str) -> Outcome<u32> {
+fn batch_line(
+    arguments: &Arguments,
+    compilation: &Compilation,
+    default_cpu: Option<&str>,
+    line: &str,
+) -> Outcome<u32> {
     // Only where spaces alone separate can no name hold one.
     let is_separated = line.contains(['\t', ',', ';']);
     let split = |separators: &'static [char]| -> Vec<&str> {
@@ -203,7 +208,7 @@ fn batch_line(arguments: &Arguments, compilation: &Compilation, line: &str) -> O
         [cpu, a, i, b, j, ..] => (Some(cpu), [format!("{a}.{i}"), format!("{b}.{j}")]),
         _ => return Err(malformed()),
     };
-    let cpu = compilation.one_cpu(cpu.or(arguments.cpus.first().map(String::as_str)))?;
+    let cpu = compilation.one_cpu(cpu.or(default_cpu))?;
     let verbs = arguments.kind.verbs();
     let first = compilation.find_operand(cpu, &operands[0], verbs[0])?;
     let second = compilation.find_operand(cpu, &operands[1], verbs[1])?;
@@ -217,9 +222,10 @@ fn batch(arguments: &Arguments, compilation: &Compilation, path: &Path, console:
         return Err(Stop::usage("`--batch` takes one `--cpu`, for the lines that name none"));
     }
     let file = console::read_text(path)?;
+    let default_cpu = compilation.cpu_names(&arguments.cpus, console)?.pop();
     let mut answers = String::new();
     for (number, line) in (1..).zip(file.text.replace("\r\n", "\n").split_terminator(['\n', '\r'])) {
-        match batch_line(arguments, compilation, line) {
+        match batch_line(arguments, compilation, default_cpu.as_deref(), line) {
             Ok(cycles) => answers += &format!("{cycles}\n"),
             Err(Stop::Usage(cause)) => {
                 answers += "?\n";

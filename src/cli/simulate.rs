@@ -24,7 +24,7 @@ pub struct Arguments {
     file: PathBuf,
     /// The listing; `-` is standard input
     listing: PathBuf,
-    /// The CPU, by its name or an LLVM processor name; needed if there are several
+    /// The CPU, by its name, an LLVM processor name or `native`; needed if there are several
     #[arg(long, value_name = "NAME")]
     cpu: Option<String>,
     /// Print the result as JSON
@@ -42,11 +42,12 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let compilation = arguments.reading.load(&arguments.file, console)?;
-    let cpu = compilation.one_cpu(arguments.cpu.as_deref())?;
+    let name = arguments.cpu.as_deref().map(|name| compilation.cpu_name(name, console)).transpose()?;
+    let cpu = compilation.one_cpu(name.as_deref())?;
     let sources: Sources = [console::read_text(&arguments.listing)?].into_iter().collect();
     let judge = |out| console.judge(&compilation.judge_code(out, &sources), &sources);
     let mut out = Diagnostics::default();
-    let target = Subtarget::new(&compilation.model, cpu, arguments.cpu.as_deref().unwrap_or_default());
+    let target = Subtarget::new(&compilation.model, cpu, name.as_deref().unwrap_or_default());
     let mut listing = listing::read(&target, &sources[FileId(0)], &mut out);
     if out.failed() {
         return judge(out);

@@ -11,16 +11,17 @@ pub(super) struct Selection {
 }
 
 impl Selection {
-    /// `only` holds names of CPUs or processors. If it is empty, everything is selected.
+    /// `only` holds names of CPUs or processors, in any letter case. If it is empty, everything is selected.
     pub fn new(
         program: &Program,
         model: &Model,
         only: &[String],
         attached: &IdVec<CpuId, Vec<SubunitId>>,
     ) -> Self {
-        let known = only.iter().filter_map(|name| model.names.find(name));
-        let wanted: Vec<Name> = known.map(|name| model.without_alias(name)).collect();
-        let is_wanted = |name: &Ident| wanted.contains(&name.name);
+        let is_named = |name: Name| only.iter().any(|it| it.eq_ignore_ascii_case(&model.names[name]));
+        let aliases = model.target.aliases.iter().filter(|(alias, _)| is_named(**alias));
+        let aliased: Vec<Name> = aliases.map(|(_, &processor)| processor).collect();
+        let is_wanted = |name: &Ident| is_named(name.name) || aliased.contains(&name.name);
         let cpus = program.cpus.map(|cpu| {
             // An import makes a CPU of each form of a model, and its processors name only the first.
             let is_second_form = model.text(cpu.name).ends_with("_PerOperand");

@@ -81,7 +81,8 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let load = |path| arguments.reading.load_cpus(path, &arguments.cpu, console);
     let old = arguments.against.as_deref().map(load).transpose()?;
     let new = load(&arguments.file)?;
-    let mut options: Vec<Options> = arguments.cpu.iter().map(|name| arguments.options(Some(name))).collect();
+    let mut options: Vec<Options> =
+        new.cpu_names(&arguments.cpu, console)?.iter().map(|name| arguments.options(Some(name))).collect();
     options.extend(options.is_empty().then(|| arguments.options(None)));
     if let Some((old, path)) = old.zip(arguments.against.as_ref()) {
         for own in &options {
