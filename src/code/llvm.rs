@@ -11,7 +11,11 @@ use std::process::{Command, Stdio};
 /// numbered versions, the plain name is often an old one.
 pub fn numbered(name: &str, version: Option<i64>) -> Option<PathBuf> {
     let versions = version.map_or(19..=39, |version| version..=version);
-    versions.map(|version| format!("{name}-{version}")).find(|name| is_on_path(name)).map(PathBuf::from).or_else(|| crate::host::in_keg(name, version))
+    versions
+        .map(|version| format!("{name}-{version}"))
+        .find(|name| is_on_path(name))
+        .map(PathBuf::from)
+        .or_else(|| crate::host::in_keg(name, version))
 }
 
 pub fn is_on_path(name: &str) -> bool {

@@ -2,6 +2,7 @@
 //! is absent; with `CI` set it runs regardless, and so fails.
 
 mod c_header;
+mod code_forms;
 #[path = "../common/mod.rs"]
 mod common;
 mod conformance;
@@ -54,6 +55,7 @@ fn main() -> std::process::ExitCode {
     let trials = [
         llvm_targets::trials(),
         real_code::trials(),
+        code_forms::trials(),
         import::trials(),
         upgrade::trials(),
         c_header::trials(),

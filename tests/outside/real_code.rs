@@ -9,18 +9,23 @@ use std::process::Command;
 use std::sync::{Mutex, OnceLock};
 
 pub fn trials() -> Vec<Trial> {
-    let tests: [(&str, fn()); 9] = [
+    let tests: [(&str, fn()); 8] = [
         ("loops", loops),
         ("addresses", addresses),
         ("flags", flags),
         ("load_op", load_op),
         ("vectors", vectors),
         ("stack", stack),
-        ("counters", counters),
         ("barriers", barriers),
         ("qemu", qemu),
     ];
-    tests.into_iter().map(|(name, test)| with_source(format!("real_code::{name}"), test)).collect()
+    let quick = tests.into_iter().map(|(name, test)| with_source(format!("real_code::{name}"), test));
+    quick.chain([slow(with_source("real_code::gpu_counters".into(), counters))]).collect()
+}
+
+/// Importing AMDGPU takes minutes in a debug build.
+pub fn slow(trial: Trial) -> Trial {
+    trial.with_kind("slow").with_ignored_flag(true)
 }
 
 /// The model of a target, which is imported once for all tests.
