@@ -9,7 +9,7 @@ use libtest_mimic::Trial;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 const PAIRS: usize = 20_000;
 
@@ -70,6 +70,22 @@ pub fn source(path: &str) -> PathBuf {
     std::path::absolute(Path::new(&root).join(path)).unwrap()
 }
 
+/// The model of the target in this folder of `lib/Target`. It is imported once for all tests, so they must not change it.
+pub fn model(target: &'static str) -> PathBuf {
+    static IMPORTS: Mutex<BTreeMap<&str, Arc<OnceLock<()>>>> = Mutex::new(BTreeMap::new());
+    let stem = TARGETS.iter().find(|it| it.folder == target).map_or(target, |it| it.stem);
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("imports").join(target);
+    let once = IMPORTS.lock().unwrap().entry(target).or_default().clone();
+    once.get_or_init(|| {
+        _ = std::fs::remove_dir_all(&folder);
+        std::fs::create_dir_all(&folder).unwrap();
+        let mut command = common::mdlc();
+        command.args(["import", "--tblgen", "llvm-tblgen-19", "-I"]).arg(source("include"));
+        succeed(command.arg(source(&format!("lib/Target/{target}/{stem}.td"))).arg("-o").arg(&folder));
+    });
+    folder.join(format!("{stem}.mdl"))
+}
+
 static JUDGE: LazyLock<PathBuf> = LazyLock::new(|| build("judge"));
 static FACTS: LazyLock<PathBuf> = LazyLock::new(|| build("facts"));
 
@@ -93,11 +109,12 @@ impl Target {
         source(&format!("lib/Target/{}", self.folder))
     }
 
+    /// A copy of the shared import, which a test may add to.
     fn import(self) -> Sandbox {
-        let (sandbox, top) = (Sandbox::new(), self.folder().join(format!("{}.td", self.stem)));
-        let mut command = common::mdlc();
-        command.args(["import", "--tblgen", "llvm-tblgen-19", "-I"]).arg(source("include"));
-        succeed(command.arg(top).arg("-o").arg(sandbox.path("")));
+        let sandbox = Sandbox::new();
+        for entry in std::fs::read_dir(model(self.folder).parent().unwrap()).unwrap().map(Result::unwrap) {
+            std::fs::copy(entry.path(), sandbox.path("").join(entry.file_name())).unwrap();
+        }
         sandbox
     }
 

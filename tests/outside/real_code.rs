@@ -1,12 +1,11 @@
 //! Code on LLVM's real targets, with figures from their manuals. Each file of `tests/running` gives its reasons.
 
 use crate::common::{self, Run, Sandbox, repo, succeed};
-use crate::llvm_targets::{source, with_source};
+use crate::llvm_targets::{model, with_source};
 use libtest_mimic::Trial;
 use serde_json::Value;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
-use std::sync::{Mutex, OnceLock};
 
 pub fn trials() -> Vec<Trial> {
     let tests: [(&str, fn()); 8] = [
@@ -26,24 +25,6 @@ pub fn trials() -> Vec<Trial> {
 /// Importing AMDGPU takes minutes in a debug build.
 pub fn slow(trial: Trial) -> Trial {
     trial.with_kind("slow").with_ignored_flag(true)
-}
-
-/// The model of a target, which is imported once for all tests.
-pub fn model(target: &'static str) -> PathBuf {
-    static IMPORTS: Mutex<Vec<(&str, &OnceLock<()>)>> = Mutex::new(Vec::new());
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("imports");
-    let mut imports = IMPORTS.lock().unwrap();
-    if imports.iter().all(|it| it.0 != target) {
-        imports.push((target, Box::leak(Box::default())));
-    }
-    let once = imports.iter().find(|it| it.0 == target).unwrap().1;
-    drop(imports);
-    once.get_or_init(|| {
-        let mut command = common::mdlc();
-        command.args(["import", "--force", "--tblgen", "llvm-tblgen-19", "-I"]).arg(source("include"));
-        succeed(command.arg(source(&format!("lib/Target/{target}/{target}.td"))).arg("-o").arg(&folder));
-    });
-    folder.join(format!("{target}.mdl"))
 }
 
 fn run(command: &str, model: &Path, code: &str, options: &str) -> Run {
