@@ -1,9 +1,9 @@
 //! The library's public face. It is small, since it may never break.
 
-use crate::diagnostic::{self, Code, Diagnostics, Level, render};
+use crate::diagnostic::{self, Code, Diagnostics, Level, render, wording};
 use crate::driver::{self, Compilation};
 use crate::emit::rust::RustPart;
-use crate::load::{self, Disk, Files};
+use crate::load::{Disk, Files};
 use crate::runtime::{Cpu, Family, Opcode};
 use crate::source::Sources;
 use crate::{emit, output};
@@ -87,7 +87,7 @@ impl Compiler {
         let target = Path::new(&folder).join(path.with_extension("rs").file_name().unwrap_or_default());
         let written = output::write_if_changed(&target, model.to_rust().as_bytes());
         written.map_err(|error| {
-            Error::io(format!("cannot write `{}`: {}", target.display(), load::cause(&error)))
+            Error::io(format!("cannot write `{}`: {}", target.display(), wording::cause(&error)))
         })?;
         Ok(target)
     }
@@ -96,7 +96,7 @@ impl Compiler {
         self.run(
             path,
             Disk.read(path).map_err(|error| {
-                Error::io(format!("cannot read `{}`: {}", path.display(), load::cause(&error)))
+                Error::io(format!("cannot read `{}`: {}", path.display(), wording::cause(&error)))
             })?,
         )
     }
@@ -148,7 +148,7 @@ impl Model {
     pub fn write_json(&self, mut out: impl std::io::Write) -> Result<(), Error> {
         self.0.emit(&[], |input| emit::json::write(input, &mut out)).map_err(|error| match error.kind() {
             std::io::ErrorKind::FileTooLarge => Error::plain(Code::Limit, emit::json::too_large().message),
-            _ => Error::io(format!("cannot write the JSON: {}", load::cause(&error))),
+            _ => Error::io(format!("cannot write the JSON: {}", wording::cause(&error))),
         })
     }
 

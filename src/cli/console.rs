@@ -38,8 +38,11 @@ impl Stop {
     }
 
     pub fn io(verb: &str, path: &Path, error: &io::Error) -> Self {
-        Diagnostic::unplaced(Code::Io, format!("cannot {verb} `{}`: {}", path.display(), load::cause(error)))
-            .into()
+        Diagnostic::unplaced(
+            Code::Io,
+            format!("cannot {verb} `{}`: {}", path.display(), wording::cause(error)),
+        )
+        .into()
     }
 }
 

@@ -4,7 +4,7 @@ use super::architecture::Architecture;
 use super::llvm::{self, Assembler};
 use super::program::line_span;
 use super::statements::Statement;
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, wording};
 use crate::source::SourceFile;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -81,7 +81,7 @@ impl Preprocessing<'_> {
         });
         let program = Path::new(command.get_program()).display();
         let ending = ending.map_err(|error| {
-            let message = format!("cannot run the preprocessor `{program}`: {}", crate::load::cause(&error));
+            let message = format!("cannot run the preprocessor `{program}`: {}", wording::cause(&error));
             Diagnostic::unplaced(Code::Io, message)
                 .note("a `.S` file needs clang, or a C compiler called `cc`")
         })?;

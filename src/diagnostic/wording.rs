@@ -1,6 +1,13 @@
 //! Phrases that many messages need.
 
 use std::fmt::Display;
+use std::io;
+
+/// "No such file or directory", without the error number.
+pub fn cause(error: &io::Error) -> String {
+    let text = error.to_string();
+    text.split(" (os error").next().unwrap_or_default().to_owned()
+}
 
 /// The name that `written` most likely meant. A difference in case alone wins.
 pub fn closest<'a>(written: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {

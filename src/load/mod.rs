@@ -116,12 +116,6 @@ pub fn search_folders(importer: &Path, written: &str, import_dirs: &[PathBuf]) -
     folders
 }
 
-/// "No such file or directory", without the error number.
-pub fn cause(error: &io::Error) -> String {
-    let text = error.to_string();
-    text.split(" (os error").next().unwrap_or_default().to_owned()
-}
-
 impl Loader<'_> {
     fn add(&mut self, path: PathBuf, mut bytes: Vec<u8>, depth: usize) -> FileId {
         let too_large = bytes.len() as u64 > limits::FILE_BYTES;
@@ -189,7 +183,7 @@ impl Loader<'_> {
                 Ok(file) => return self.loaded.imports.push((name, file)),
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                 Err(error) => {
-                    let message = format!("cannot read `{}`: {}", path.display(), cause(&error));
+                    let message = format!("cannot read `{}`: {}", path.display(), wording::cause(&error));
                     return self.fail(Diagnostic::new(Code::Import, name.span, message));
                 }
             }

@@ -2,10 +2,10 @@
 
 use super::change::{Change, Kind};
 use super::words;
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, wording};
 use crate::id::{OrderedMap, OrderedSet};
 use crate::limits;
-use crate::load::{self, Files};
+use crate::load::Files;
 use crate::source::SourceFile;
 use std::fmt::Write;
 use std::io;
@@ -95,7 +95,7 @@ impl Lock {
             Ok(bytes) => Lock::read(SourceFile::new(path, bytes)).map(Some),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             Err(error) => {
-                let message = format!("cannot read `{}`: {}", path.display(), load::cause(&error));
+                let message = format!("cannot read `{}`: {}", path.display(), wording::cause(&error));
                 Err(Box::new(Diagnostic::unplaced(Code::Lock, message)))
             }
         }

@@ -6,7 +6,6 @@ use super::{Arguments, BUFFER, Input, Note};
 use crate::cli::console::{Outcome, Stop};
 use crate::diagnostic::{Code, Diagnostic, wording};
 use crate::import::records::{self, Records};
-use crate::load;
 use indicatif::ProgressBar;
 use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
@@ -133,7 +132,7 @@ impl Tblgen<'_> {
             .stderr(Stdio::piped());
         let cannot_run = |error| {
             let error =
-                Diagnostic::unplaced(Code::Io, format!("cannot run `{program}`: {}", load::cause(&error)));
+                Diagnostic::unplaced(Code::Io, format!("cannot run `{program}`: {}", wording::cause(&error)));
             Stop::from(error.note(
                 "importing a `.td` file needs LLVM's `llvm-tblgen`: install it, or name it with `--tblgen PATH`",
             ))

@@ -4,6 +4,7 @@ mod json;
 mod signatures;
 mod text;
 
+use crate::diagnostic::wording;
 use crate::id::{Map, OrderedSet, Set};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use std::io::{BufReader, Read};
@@ -106,11 +107,7 @@ pub fn read(mut input: impl Read) -> Result<Records, String> {
     let mut decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
     // The decoder's first read can be too short to tell the two formats apart.
     let mut start = Vec::new();
-    decoded
-        .by_ref()
-        .take(BUFFER as u64)
-        .read_to_end(&mut start)
-        .map_err(|error| crate::load::cause(&error))?;
+    decoded.by_ref().take(BUFFER as u64).read_to_end(&mut start).map_err(|error| wording::cause(&error))?;
     let input = BufReader::with_capacity(BUFFER, start.as_slice().chain(decoded));
     let mut records = Records::default();
     if start.trim_ascii_start().starts_with(b"{") {

@@ -2,6 +2,7 @@
 
 use super::signatures::Class;
 use super::{Contents, Records, Value, Whole, known_class, known_field};
+use crate::diagnostic::wording;
 use crate::limits;
 use std::io::BufRead;
 
@@ -20,7 +21,7 @@ impl<R: BufRead> Lines<R> {
         let room = limits::FILE_BYTES.saturating_sub(self.text.len() as u64);
         let read = std::io::Read::take(&mut self.input, room)
             .read_until(b'\n', &mut self.text)
-            .map_err(|error| crate::load::cause(&error))?;
+            .map_err(|error| wording::cause(&error))?;
         self.number += 1;
         if read as u64 == room {
             return Err(format!(
@@ -45,7 +46,7 @@ impl<R: BufRead> Lines<R> {
         const KEPT: u64 = 4096;
         self.text.clear();
         self.number += 1;
-        let cause = |error| crate::load::cause(&error);
+        let cause = |error| wording::cause(&error);
         let read =
             std::io::Read::take(&mut self.input, KEPT).read_until(b'\n', &mut self.text).map_err(cause)?;
         if !self.text.ends_with(b"\n") {
