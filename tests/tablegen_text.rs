@@ -89,6 +89,13 @@ fn a_renamed_processor_leaves_its_settings_behind() {
 }
 
 #[test]
+fn settings_for_the_assembler_are_left_out() {
+    let output = |settings| compile(&with_cpu("C(\"old\")", settings), "--prefix x- --deny-warnings").stdout;
+    assert!(output("").contains("SchedMachineModel"));
+    assert_eq!(output("Triple = riscv32; Attributes = \"+m\";"), output(""));
+}
+
+#[test]
 fn settings_stay_text() {
     for settings in [
         "\"p\".Fields = [\"A = 1; let B = 2\"];",

@@ -89,7 +89,8 @@ pub fn processors(export: &mut Export, cpu: CpuId, machine_model: &str, text: &m
         };
         // Only an imported target has features to lose, and only a listed processor can have had any.
         let is_listed = name.span != machine.name.span;
-        if is_listed && !processor.target.all.is_empty() && processor.features("Features").is_none() {
+        let is_imported = model.target.is_imported && !export.options.standalone;
+        if is_listed && is_imported && processor.features("Features").is_none() {
             let key = format!("\"{}\".Features", model.text(name).escape_debug());
             *text += &format!("// This processor has no features: the description does not set {key}.\n");
             let message = format!(
