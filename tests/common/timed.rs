@@ -124,21 +124,53 @@ impl Machine {
         }
     }
 
-    /// The first cycle that the earlier lines leave for the next, given when they `issued`.
-    pub fn ready(&self, lines: &[Line], issued: &[u64], mode: usize) -> u64 {
-        let later = lines[issued.len()];
-        let producer = lines[..issued.len()].iter().rposition(|line| line.result == later.source);
-        let mut ready = 0;
-        for (at, (&earlier, &cycle)) in lines.iter().zip(issued).enumerate() {
+    fn arm(&self, line: Line, mode: usize) -> Arm {
+        self.opcodes[self.timing(line, mode)].arms[usize::from(line.holds)]
+    }
+
+    /// Each earlier line that the last one depends on, with the distance. That to a late read can be negative.
+    fn waits(&self, lines: &[Line], mode: usize) -> Vec<(usize, i64)> {
+        let (&later, before) = lines.split_last().unwrap();
+        let producer = before.iter().rposition(|line| line.result == later.source);
+        let mut all = Vec::new();
+        for (at, &earlier) in before.iter().enumerate() {
             let distances = self.distances(earlier, later, mode);
+            let flow = match self.arm(earlier, mode).write.zip(self.arm(later, mode).read) {
+                Some((write, read)) => i64::from(write) + 1 - i64::from(read),
+                None => distances.read_after_write.into(),
+            };
             let waits = [
-                Some(distances.read_after_write).filter(|_| producer == Some(at)),
-                distances.write_after_write.filter(|_| earlier.result == later.result),
-                distances.write_after_read.filter(|_| earlier.source == later.result),
+                Some(flow).filter(|_| producer == Some(at)),
+                distances.write_after_write.filter(|_| earlier.result == later.result).map(i64::from),
+                distances.write_after_read.filter(|_| earlier.source == later.result).map(i64::from),
             ];
-            ready = waits.into_iter().flatten().map(|wait| cycle + u64::from(wait)).fold(ready, u64::max);
+            all.extend(waits.into_iter().flatten().map(|wait| (at, wait)));
         }
-        ready
+        all
+    }
+
+    /// The first cycle that the earlier lines leave for the next, given when they `issued`.
+    fn ready(&self, lines: &[Line], issued: &[u64], mode: usize) -> u64 {
+        let waits = self.waits(&lines[..=issued.len()], mode).into_iter();
+        waits.map(|(at, wait)| issued[at].saturating_add_signed(wait)).max().unwrap_or(0)
+    }
+
+    /// When each line starts on `Wide`, where all are dispatched in cycle 0. No operation precedes one that it
+    /// depends on, but a load that reads its register late starts that much before its operation.
+    pub fn out_of_order(&self, lines: &[Line], mode: usize) -> Vec<u64> {
+        let lead = |line: Line| {
+            let Arm { write, read } = self.arm(line, mode);
+            let lead = read.unwrap_or(1).min(write.unwrap_or(4)) - 1;
+            if self.opcodes[line.opcode].is_load { i64::from(lead) } else { 0 }
+        };
+        let mut starts: Vec<u64> = Vec::new();
+        for (own, &line) in lines.iter().enumerate() {
+            let after = |(at, wait): (usize, i64)| {
+                starts[at].saturating_add_signed(wait.max(lead(lines[at]) - lead(line)))
+            };
+            starts.push(self.waits(&lines[..=own], mode).into_iter().map(after).fold(1, u64::max));
+        }
+        starts
     }
 
     /// When each line issues on `C`, after a `MODE` in cycle 0.

@@ -103,12 +103,7 @@ fn analyze_issues_as_the_reference_does() {
             machine.in_order(lines, *mode),
             "{listing}{text}"
         );
-
-        // All are dispatched in cycle 0.
-        let mut wanted = Vec::new();
-        for _ in lines {
-            wanted.push(machine.ready(lines, &wanted, *mode).max(1));
-        }
+        let wanted = machine.out_of_order(lines, *mode);
         assert_eq!(issues(&analyze(&model, "Wide", listing, 1)), wanted, "{listing}{text}");
     });
 }

@@ -35,7 +35,7 @@ impl Waits {
                     waits.add(place, Wait { back: order.back, cycles, stated: None });
                 }
             }
-            waits.add_pairs(core, region);
+            waits.add_pairs(core, region, ops);
         }
         waits
     }
@@ -45,7 +45,7 @@ impl Waits {
         self.of_op[place].push(wait);
     }
 
-    fn add_pairs(&mut self, core: &Core, region: &Region) {
+    fn add_pairs(&mut self, core: &Core, region: &Region, ops: &[Op]) {
         /// A distance that has passed can still be part of a chain, which the diagnosis should see.
         const LEAST_SIGHT: u32 = 128;
         let Some(longest) = core.machine.pair_distances.values().map(|it| it.cycles).max() else { return };
@@ -63,9 +63,13 @@ impl Waits {
                     Kind::WriteAfterRead(..) => Hazard::WriteAfterRead,
                     _ => continue,
                 };
-                let first = lines[earlier(place, back, lines.len())].timed_as;
-                if let Some(stated) = target.model.stated_distance(target.cpu, hazard, first, line.timed_as) {
-                    self.add(place, Wait { back, cycles: stated.cycles, stated: Some(stated.span) });
+                let first = earlier(place, back, lines.len());
+                if let Some(stated) =
+                    target.model.stated_distance(target.cpu, hazard, lines[first].timed_as, line.timed_as)
+                {
+                    // The distance is between their starts, and a load that runs ahead starts before the issue.
+                    let cycles = (stated.cycles + ops[place].lead).saturating_sub(ops[first].lead);
+                    self.add(place, Wait { back, cycles, stated: Some(stated.span) });
                 }
             }
         }
