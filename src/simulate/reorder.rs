@@ -56,15 +56,23 @@ pub fn reorder<'m>(
     let arrange = |order| schedule::schedule(cpu, hazards.clone(), &lines, &is_barrier, filler, order);
     let is_padded = !faults.is_empty() || run.is_none_or(|run| !schedule::leaves_time(cpu, &run));
     let original = if is_padded { arrange(Order::Kept) } else { written.to_vec() };
-    let mut scheduled = arrange(Order::Free);
-    if cpu.reorder_buffer() > 1 {
-        scheduled = scheduled.into_iter().flatten().map(|line| vec![line]).collect();
-    }
+    let scheduled = arrange(Order::Free);
+    // Each barrier ends a packet. Where the machine forms its own, as it did of the original, it may do better.
+    let is_out_of_order = cpu.reorder_buffer() > 1;
+    let forms_packets =
+        cpu.protection() == Protection::Protected && original.iter().all(|packet| packet.len() == 1);
+    let unpacked = (is_out_of_order || forms_packets)
+        .then(|| scheduled.iter().flatten().map(|line| vec![line.clone()]).collect());
     let cycles_before = cycles(cpu, sources, &original, out)?;
-    let cycles = cycles(cpu, sources, &scheduled, out)?;
     // A list scheduler is a heuristic, and the author may have done better.
-    let (packets, cycles) =
-        if cycles < cycles_before { (scheduled, cycles) } else { (original, cycles_before) };
+    let mut best = (original, cycles_before);
+    for packets in [Some(scheduled).filter(|_| !is_out_of_order), unpacked].into_iter().flatten() {
+        let own = cycles(cpu, sources, &packets, out)?;
+        if own < best.1 {
+            best = (packets, own);
+        }
+    }
+    let (packets, cycles) = best;
     Some(Reordered { packets, cycles, cycles_before, is_padded })
 }
 

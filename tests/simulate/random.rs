@@ -1,7 +1,7 @@
 //! `--schedule` on random programs for every target. The dependences are worked out here, from the
 //! phases in the JSON model, and not by the queries that the scheduler uses.
 
-use crate::common::{self, Sandbox, Simulation, mdlc, succeed};
+use crate::common::{self, Sandbox, Simulation, mdlc};
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use serde_json::Value;
@@ -36,6 +36,7 @@ struct Op {
     /// It has an effect other than `load`.
     keeps_its_place: bool,
     pair_group: Value,
+    delay_slots: usize,
 }
 
 fn random_op(rng: &mut TestRng, model: &Value, cpu: &Value) -> Op {
@@ -86,11 +87,14 @@ fn random_op(rng: &mut TestRng, model: &Value, cpu: &Value) -> Op {
         |name: &str| named("registers", &name.into()).is_some_and(|own| own["constant"] == true);
     events.retain(|event| !is_constant(&event.subject));
     let effects = declared["effects"].as_array().expect("every instruction of a target states its effects");
+    let hard_phases =
+        rules.iter().filter(|rule| rule["protection"] == "hard").filter_map(|rule| rule["phase"].as_u64());
     Op {
         text: format!("{} {}", timed["name"].as_str().unwrap(), written.join(", ")).trim().to_owned(),
         events,
         keeps_its_place: effects.iter().any(|effect| effect != "load"),
         pair_group: declared["pair_group"].clone(),
+        delay_slots: hard_phases.max().unwrap_or(0) as usize,
     }
 }
 
@@ -118,8 +122,18 @@ fn check(path: &Path, cpu: &Value, program: &[Op]) -> usize {
     let pair_distances = items(&cpu["pair_distances"]);
     let cpu = cpu["name"].as_str().unwrap();
     let sandbox = Sandbox::new();
-    let listing = sandbox.write("k.s", program.iter().map(|op| op.text.clone() + "\n").collect::<String>());
-    let scheduled = succeed(mdlc().args(["simulate", "--schedule", "--cpu", cpu]).arg(path).arg(listing));
+    let schedule = |idles_in_slots: bool| {
+        let text = |op: &Op| {
+            format!("{}\n{}", op.text, "-\n".repeat(if idles_in_slots { op.delay_slots } else { 0 }))
+        };
+        let listing = sandbox.write("k.s", program.iter().map(text).collect::<String>());
+        common::run(mdlc().args(["simulate", "--schedule", "--cpu", cpu]).arg(path).arg(listing))
+    };
+    // One that happens to run as it is written could mean its delay slots, so it must say that they are empty.
+    let first = schedule(false);
+    let run = if first.stderr.contains("in the delay slot of a branch") { schedule(true) } else { first };
+    assert_eq!(run.status, 0, "{}{}", sandbox.read("k.s"), run.stderr);
+    let scheduled = run.stdout;
     let context = format!("on {cpu}\n{}\nbecame\n{scheduled}", sandbox.read("k.s"));
     let run = Simulation::of(path, cpu, &scheduled);
     assert_eq!((run.status, &run.codes[..]), (0, &[][..]), "{context}");

@@ -176,17 +176,20 @@ fn execute(listing: &str, is_timed: bool) -> State {
 
 /// Only a pipeline that stalls has a delay slot here.
 fn draw(random: &mut Random, has_slots: bool) -> String {
-    let mut listing = String::new();
-    for _ in 0..random.between(12, 40) {
-        let names = if random.one_in(5) { ["STORE", "SWAP", "EXIT"] } else { ["ADD", "MUL", "LOAD"] };
-        let name = random.pick(&names);
+    // Until the size is set, no vector moves.
+    let mut listing =
+        if random.one_in(4) { String::new() } else { format!("SIZE {}, Z, Z\n", random.below(2)) };
+    // An order that saves nothing is not printed, so most listings have few barriers. Some have many of one kind.
+    let (barrier, odds) = (random.pick(&["STORE", "SWAP", "EXIT"]), random.pick(&[4, 24, 24]));
+    for _ in 0..random.between(40, 80) {
+        let name = if random.one_in(odds) { barrier } else { random.pick(&["ADD", "MUL", "LOAD"]) };
         let d = random.pick(&REGISTERS);
         // With fewer dependences, more can move.
         let [a, b] = [(); 2].map(|()| if random.one_in(2) { "Z" } else { random.pick(&REGISTERS) });
-        listing += &match random.below(16) {
+        listing += &match random.below(40) {
             0 => format!("SIZE {}, Z, Z\n", random.below(2)),
-            1 | 2 => format!("VECTOR X{}, X{}, {b}\n", random.below(2), random.below(2)),
-            3 if has_slots => format!("DELAYED Z, {a}, Z\nADD {d}, {a}, {b}\n"),
+            1..=6 => format!("VECTOR X{}, X{}, {b}\n", random.below(2), random.below(2)),
+            7 if has_slots => format!("DELAYED Z, {a}, Z\nADD {d}, {a}, {b}\n"),
             _ => format!("{name} {d}, {a}, {b}\n"),
         };
     }
@@ -196,7 +199,7 @@ fn draw(random: &mut Random, has_slots: bool) -> String {
 /// The instructions, without the packets.
 fn order(listing: &str) -> Vec<&str> {
     let lines = listing.lines().map(|line| line.trim_start_matches([' ', '|']));
-    lines.filter(|line| line.contains(',')).collect()
+    lines.filter(|line| line.contains(',') && !line.starts_with("//")).collect()
 }
 
 /// How many of the listings were reordered, and the seeds of those whose values changed.
