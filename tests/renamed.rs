@@ -347,9 +347,22 @@ fn a_fix_that_one_snapshot_cannot_prove_is_only_suggested() {
 fn a_fix_renames_the_operand_in_expectations_too() {
     let sandbox = common::Sandbox::new();
     let list = std::fs::read_to_string(common::repo("targets/rv32im_instructions.mdl")).unwrap();
-    sandbox.write("rv32im_instructions.mdl", list.replace(" rd(O)", " result(O)"));
+    sandbox.write("rv32im_instructions.mdl", list.replace(" rd(O)", " result(O)").replace("$rd", "$result"));
     let rules = std::fs::read_to_string(common::repo("targets/riscv.mdl")).unwrap();
     sandbox.write("riscv.mdl", &rules);
     assert_eq!(sandbox.mdlc("check --fix riscv.mdl").status, 0);
+    assert_eq!(sandbox.read("riscv.mdl"), rules.replace("$rd", "$result").replace(".rd ", ".result "));
+}
+
+#[test]
+fn an_upgrade_bears_facts_that_name_the_new_operand() {
+    let sandbox = common::Sandbox::new();
+    let read = |name: &str| std::fs::read_to_string(common::repo("targets").join(name)).unwrap();
+    let (list, rules) = (read("rv32im_instructions.mdl"), read("riscv.mdl"));
+    sandbox.write("rv32im_instructions.mdl", &list);
+    sandbox.write("riscv.mdl", &rules);
+    assert_eq!(sandbox.mdlc("lock riscv.mdl").status, 0);
+    sandbox.write("rv32im_instructions.mdl", list.replace(" rd(O)", " result(O)").replace("$rd", "$result"));
+    assert_eq!(sandbox.mdlc("upgrade riscv.mdl").status, 0);
     assert_eq!(sandbox.read("riscv.mdl"), rules.replace("$rd", "$result").replace(".rd ", ".result "));
 }

@@ -142,6 +142,13 @@ impl List {
         text
     }
 
+    /// Drops the facts of running code that name operands. Whoever edits the instructions writes those anew.
+    fn forget_facts(&mut self) {
+        let keys = "Address|Gives|FreeResult|Groups|Condition|SetsMode";
+        let fact = Regex::new(&format!(r#"(?m)^ *("[^"]*"|\w+)\.({keys}) =[^;]*;\n"#)).unwrap();
+        self.rest = fact.replace_all(&self.rest, "").into();
+    }
+
     fn rename_everywhere(&mut self, old: &str, new: &str) {
         self.rest = replace_word(&self.rest, old, new);
         for (at, instruction) in self.instructions.iter_mut().enumerate() {
@@ -369,6 +376,7 @@ impl Evolving {
                 list.edit(edit, at, random.pick(&timed), random).inspect(|()| _ = chosen.insert(at))
             });
         }
+        list.forget_facts();
         sandbox.write(&self.list_name, list.text());
         let probes = random.some(timed.iter().copied().filter(|at| !list.touched.contains(at)), 25, 25);
         let mut subjects = list.touched.clone();

@@ -13,7 +13,10 @@ fn target(name: &str) -> Evolving {
     let read = |name: &str| std::fs::read_to_string(repo("targets").join(name)).unwrap();
     let text = read(name).replace("import \"rv32im_instructions.mdl\";", &read("rv32im_instructions.mdl"));
     let mut list = List::read(&regex::Regex::new(r"(?m)^\s*expect [^;]*;").unwrap().replace_all(&text, ""));
-    let rules = format!("import \"list.mdl\";\n{}", std::mem::take(&mut list.rest));
+    // The target's own `llvm` block says what the instructions do, so it stays with them.
+    let facts = regex::Regex::new(r"(?ms)^llvm \{$.*?^\}\n").unwrap();
+    let rules = format!("import \"list.mdl\";\n{}", facts.replace_all(&list.rest, ""));
+    list.rest = facts.find_iter(&list.rest).map(|it| it.as_str()).collect();
     Evolving { rules, list_name: "list.mdl".into(), list }
 }
 
