@@ -174,7 +174,14 @@ pub(crate) fn run(
     out: &mut Diagnostics,
 ) -> Result<Analysis, Box<Diagnostic>> {
     let target = subtarget(compilation, options)?;
-    let mut program = code.read(&target, options, out)?;
+    let mut program = match code.read(&target, options, out) {
+        // It points into the code, which only the caller can show.
+        Err(fault) if fault.span().is_some() => {
+            out.push(*fault);
+            return Ok(Analysis::default());
+        }
+        read => read?,
+    };
     let ignored_comment = program.obey_comments(&target, out);
     if out.failed() {
         return Ok(Analysis::default());

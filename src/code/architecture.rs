@@ -21,6 +21,8 @@ pub struct Architecture {
     /// keeps instructions as they are written.
     pub plain_options: &'static [&'static str],
     pub plain_directive: &'static str,
+    /// The instructions that `call NAME` stands for, where it is more than one.
+    pub call: Option<&'static str>,
 }
 
 const OTHER: Architecture = Architecture {
@@ -34,6 +36,7 @@ const OTHER: Architecture = Architecture {
     counts_from_end: false,
     plain_options: &[],
     plain_directive: "",
+    call: None,
 };
 
 const X86: Architecture = Architecture {
@@ -49,6 +52,7 @@ const X86: Architecture = Architecture {
 const RISCV: Architecture = Architecture {
     plain_options: &["-M", "numeric", "-M", "no-aliases"],
     plain_directive: ".option norvc",
+    call: Some(".option push; .option norvc; auipc ra, 0; jalr ra, 0(ra); .option pop"),
     ..OTHER
 };
 

@@ -80,6 +80,9 @@ impl Input {
             if is_intel {
                 statements::respell_intel(&mut own);
             }
+            if let Some(call) = architecture.call.filter(|_| !target.quirks.keeps_call_whole) {
+                statements::expand_call(&mut own, call);
+            }
             // A column of 1 stands for a marker.
             let (column, text) = if own.text == MARKER { (1, "") } else { (0, &*own.text) };
             _ = writeln!(input.text, ".loc 1 {} {column}\n{text}", number + 1);
@@ -147,7 +150,7 @@ impl<'m> Sections<'m> {
             }
             ".code" => self.is_thumb = rest == "16",
             ".type" if rest.ends_with("function") => {
-                self.functions.extend(rest.rsplit_once(',').map(|it| it.0.to_owned()))
+                self.functions.extend(rest.rsplit_once(',').map(|it| it.0.trim_matches('"').to_owned()))
             }
             _ if INSTRUCTIONS.contains(&word)
                 || NUMBERS.contains(&word) && self.holds_code() && is_number() =>
@@ -169,7 +172,11 @@ impl<'m> Sections<'m> {
                 if let Some(name) =
                     printed.split('\t').next().and_then(|label| label.trim_end().strip_suffix(':'))
                 {
-                    self.push(Item::Label { name: name.to_owned(), is_declared_function: false });
+                    // An operand that names it is printed without the quotes.
+                    self.push(Item::Label {
+                        name: name.trim_matches('"').to_owned(),
+                        is_declared_function: false,
+                    });
                 }
             }
         }

@@ -18,6 +18,10 @@ use crate::id::{Map, Set};
 use crate::source::SourceFile;
 use std::ops::Range;
 
+/// These stay in an object even for a label nearby, since the linker may shorten the code between.
+const RELAXED_BRANCHES: [&str; 4] =
+    ["R_RISCV_BRANCH", "R_RISCV_JAL", "R_RISCV_RVC_BRANCH", "R_RISCV_RVC_JUMP"];
+
 struct Found<'a, 'm> {
     /// Its line, from 0.
     index: usize,
@@ -112,20 +116,25 @@ fn instructions<'a, 'm>(
                     last.add(encoding, text, prints_big_words);
                 }
             }
-            Entry::Relocation { address, symbol, .. } => {
+            Entry::Relocation { kind: "R_RISCV_RELAX", .. } => {}
+            Entry::Relocation { address, kind, symbol } => {
                 let at = found.len().wrapping_sub(1);
                 let Some(last) = found.last_mut().filter(|last| last.relocation.is_none()) else { continue };
                 let place = Address { section, offset: address.unwrap_or(last.address.offset) };
                 let end = last.address.offset.wrapping_add(last.encoded.bytes.len() as u64);
                 let shortfall = if architecture.counts_from_end { end.wrapping_sub(place.offset) } else { 0 };
                 let (name, addend) = split_addend(symbol);
-                last.relocation = Some(format!("{name}{:+}", addend.wrapping_add(shortfall as i64)));
                 let resolved = tables
                     .targets
                     .get(&place)
                     .map(|it| Address { offset: it.offset.wrapping_add(shortfall), ..*it });
-                let written = last.named.take().map_or(0..0, |it| it.1);
-                last.named = Some((resolved.unwrap_or(Address { section: usize::MAX, offset: 0 }), written));
+                // objdump shows one label of several at an address, so the printed target may be all there is.
+                if resolved.is_some() || !(RELAXED_BRANCHES.contains(&kind) && name.starts_with(".L")) {
+                    last.relocation = Some(format!("{name}{:+}", addend.wrapping_add(shortfall as i64)));
+                    let written = last.named.take().map_or(0..0, |it| it.1);
+                    last.named =
+                        Some((resolved.unwrap_or(Address { section: usize::MAX, offset: 0 }), written));
+                }
                 symbolic.extend(
                     (resolved.is_none() && addend.wrapping_add(shortfall as i64) == 0).then_some((at, name)),
                 );
@@ -240,7 +249,8 @@ fn statements(found: Vec<Found>) -> Vec<Statement<'static>> {
         match named.map(|it| it.1).filter(is_address).zip(encoded.target) {
             Some((written, label)) => add(format!("{}{}", &text[..written.start], quoted(&label))),
             None if text.starts_with(['.', '<', '(']) || text.contains("nop") => add("nop".to_owned()),
-            None => add(text.to_owned()),
+            // In `jalr ra <f+0x8>`, the name is only a remark.
+            None => add(text.split(" <").next().unwrap_or(text).to_owned()),
         }
         statements.last_mut().into_iter().for_each(|last| last.source = source.take());
     }

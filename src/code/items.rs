@@ -31,7 +31,6 @@ pub enum Item<'m> {
 }
 
 pub fn is_local(label: &str) -> bool {
-    let label = label.trim_start_matches('"');
     label.starts_with(['.', '$'])
         || ["LBB", "Ltmp", "LCPI", "L0 ", "L0\u{1}"].iter().any(|start| label.starts_with(start))
 }

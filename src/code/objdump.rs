@@ -74,19 +74,35 @@ fn source(line: &str) -> Option<&str> {
     (number.parse::<u32>().is_ok() && file.contains('.') && !file.starts_with([' ', '\t'])).then_some(place)
 }
 
-/// The encoding, which is words or bytes, and what follows it.
-fn split_encoding(text: &str) -> (&str, &str) {
-    let is_arrow = |character: char| character.is_whitespace() || "|/\\-+>,'X".contains(character);
-    let start = text.trim_start_matches(is_arrow);
+fn without_arrows(text: &str) -> &str {
+    text.trim_start_matches(|character: char| character.is_whitespace() || "|/\\-+>,'X".contains(character))
+}
+
+fn is_hexadecimal_word(word: &str) -> bool {
+    word.len().is_multiple_of(2) && !word.is_empty() && word.bytes().all(|it| it.is_ascii_hexdigit())
+}
+
+/// Whether an instruction's text starts with what cannot be a mnemonic.
+fn shows_encoding(text: &str) -> bool {
+    let column = without_arrows(text).split('\t').next().unwrap_or_default();
+    let mut words = column.split(' ').take_while(|word| is_hexadecimal_word(word));
+    words.any(|word| word.contains(|it: char| it.is_ascii_digit()))
+}
+
+/// The encoding, which is words or bytes, and what follows it. `has_encodings` is about the whole disassembly.
+fn split_encoding(text: &str, has_encodings: bool) -> (&str, &str) {
+    let start = without_arrows(text);
     let mut rest = start;
     loop {
         let (word, after) = rest.split_at(rest.find(char::is_whitespace).unwrap_or(rest.len()));
-        // The one mnemonic that is also a word in hexadecimal.
-        let is_mnemonic = word == "fadd" && !(after.starts_with(' ') && after.contains('\t'));
-        let is_digits =
-            word.len() % 2 == 0 && !word.is_empty() && word.bytes().all(|it| it.is_ascii_hexdigit());
-        if !is_digits || is_mnemonic {
-            return (start[..start.len() - rest.len()].trim_end(), rest.trim_end());
+        let before = &start[..start.len() - rest.len()];
+        // `addb`, `fabd` and `ba` are mnemonics too. The words of an encoding are of one length, and one space apart.
+        let fits = match before.strip_suffix(' ') {
+            Some(words) => words.rsplit(char::is_whitespace).next().is_some_and(|it| it.len() == word.len()),
+            None => before.is_empty() && has_encodings,
+        };
+        if !is_hexadecimal_word(word) || !fits && word.starts_with(char::is_alphabetic) {
+            return (before.trim_end(), rest.trim_end());
         }
         rest = after.trim_start();
     }
@@ -99,7 +115,12 @@ fn without_lifelines(mut text: &str) -> &str {
             mark.is_whitespace() || matches!(mark, '|' | '^' | '\u{2500}'..='\u{257F}')
         });
         match text.strip_suffix('v') {
-            Some(before) if before.ends_with([' ', '|', '^']) && before.contains("  ") => text = before,
+            Some(before)
+                if before.trim_end().ends_with(['|', '^'])
+                    || before.ends_with(' ') && before.contains("  ") =>
+            {
+                text = before
+            }
             _ => return text,
         }
     }
@@ -124,6 +145,10 @@ fn split_relocation(text: &str) -> (&str, Option<(&str, &str)>) {
 pub fn read<'a>(lines: impl Iterator<Item = &'a str> + Clone) -> Vec<(usize, Entry<'a>)> {
     let is_addressed = |line| addressed(line).is_some_and(|it| !split_relocation(it.1).0.trim().is_empty());
     let has_addresses = lines.clone().any(|line| is_addressed(line) || prefixed(line).is_some());
+    let has_encodings = lines.clone().any(|line| {
+        let bare = Some(line).filter(|_| !has_addresses && line.starts_with(['\t', ' ']));
+        addressed(line).map(|it| it.1).or(prefixed(line).map(|it| it.2)).or(bare).is_some_and(shows_encoding)
+    });
     let mut entries = Vec::new();
     let mut function = None;
     for (index, line) in lines.enumerate() {
@@ -153,7 +178,7 @@ pub fn read<'a>(lines: impl Iterator<Item = &'a str> + Clone) -> Vec<(usize, Ent
             continue;
         };
         let (rest, relocation) = split_relocation(rest);
-        let (encoding, text) = split_encoding(without_lifelines(rest));
+        let (encoding, text) = split_encoding(without_lifelines(rest), has_encodings);
         if text != "..." && !(text.is_empty() && encoding.is_empty()) {
             add(Entry::Instruction { address, encoding, text });
         }
@@ -162,4 +187,31 @@ pub fn read<'a>(lines: impl Iterator<Item = &'a str> + Clone) -> Vec<(usize, Ent
         }
     }
     entries
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mnemonic_may_look_like_an_encoding() {
+        let split = |text: &'static str| -> Vec<_> {
+            let own = |(_, entry)| match entry {
+                Entry::Instruction { encoding, text, .. } => Some((encoding, text)),
+                _ => None,
+            };
+            read(text.lines()).into_iter().filter_map(own).collect()
+        };
+        for (line, encoding, text) in [
+            ("0: 44 00 d8      \taddb\t%r11b, %al", "44 00 d8", "addb\t%r11b, %al"),
+            ("0: fe c8 decb %al", "fe c8", "decb %al"),
+            ("0:\t7ee1d400 \tfabd\td0, d0, d1", "7ee1d400", "fabd\td0, d0, d1"),
+            ("0:\t10 80 00 02 \tba 8", "10 80 00 02", "ba 8"),
+            ("0:\tf04f beef \tb.w 8", "f04f beef", "b.w 8"),
+            ("0:      \taddb\t%r11b, %al", "", "addb\t%r11b, %al"),
+        ] {
+            assert_eq!(split(line), [(encoding, text)]);
+        }
+        assert_eq!(split("0: cc  \tint3\n1: c3  \tretq"), [("cc", "int3"), ("c3", "retq")]);
+    }
 }

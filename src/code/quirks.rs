@@ -46,6 +46,8 @@ pub struct Quirks {
     pub takes_modes_from_text: bool,
     /// A prefix that stands alone is an instruction.
     pub keeps_prefixes: bool,
+    /// RISC-V's `call` is one instruction.
+    pub keeps_call_whole: bool,
     /// Before 20: a part that no instruction can name keeps an old write alive.
     pub tracks_artificial_parts: bool,
     /// From 20 on: of overlapping groups, the one with the fewest free units picks first.
@@ -79,6 +81,7 @@ impl Quirks {
             issues_load_op_whole: true,
             writes_all_flags: true,
             keeps_prefixes: true,
+            keeps_call_whole: true,
             misses_register_groups: true,
             takes_modes_from_text: true,
             tracks_artificial_parts: version < 20,

@@ -107,10 +107,28 @@ pub fn without_notes(all: Vec<Statement>) -> Vec<Statement> {
     kept
 }
 
+/// Puts `instructions` in the place of `call NAME`, which `llvm-mc` expands only as it encodes.
+pub fn expand_call(statement: &mut Statement, instructions: &str) {
+    let code = statement.text.split('#').next().unwrap_or_default();
+    let (labels, rest) = code.split_at(code.rfind(':').map_or(0, |at| at + 1));
+    let mut words = rest.split_whitespace();
+    if words.next() == Some("call") && words.count() == 1 && !code.contains([',', ';', '"', '/', '*']) {
+        statement.text = format!("{labels}{instructions}").into();
+    }
+}
+
 /// Spells GCC's Intel syntax as LLVM does.
 pub fn respell_intel(statement: &mut Statement) {
     if statement.text.contains("FLAT:") {
         statement.text = statement.text.replace("FLAT:", "").into();
+    }
+    if let Some(("movsx", operands)) = statement.text.split_once(['\t', ' '])
+        && let Some(source) = operands.split_once(',').and_then(|it| it.1.split_whitespace().next())
+        && (source == "DWORD"
+            || source.starts_with('e') && source.len() == 3
+            || source.starts_with('r') && source.ends_with('d'))
+    {
+        statement.text = format!("movsxd {operands}").into();
     }
     if let Some((mnemonic, operand)) = statement.text.split_once(['\t', ' '])
         && let Some(inner) = operand.trim().strip_prefix('[').and_then(|it| it.strip_suffix(']'))

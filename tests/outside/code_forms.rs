@@ -1,8 +1,8 @@
 //! Code in each form that people have it in. Each file of `tests/code` starts with its right result.
 
 use crate::common::{self, Run, Sandbox, repo, succeed};
-use crate::llvm_targets::with_source;
-use crate::real_code::{model, slow};
+use crate::llvm_targets::{model, with_source};
+use crate::real_code::slow;
 use libtest_mimic::Trial;
 use serde_json::Value;
 use std::path::{Path, PathBuf};
@@ -169,6 +169,8 @@ fn functions() {
         let run = X86.run(&code, "--function scales");
         assert!(run.status != 0 && run.stderr.contains("no function `scales`"), "{run:?}");
     }
+    let code = sandbox.write("code.s", "\"a b\":\nincq %rax\njne \"a b\"\nretq\n");
+    assert_eq!(X86.loops(&code, ""), ["incq jne"]);
     let code = sandbox.write("code.s", "_ZN4math3dotEPfi:\nnop\nretq\nother:\nretq\n");
     for name in ["dot", "math::dot", "math::dot(float*,int)", "_ZN4math3dotEPfi"] {
         assert_eq!(figures(&X86.regions(&code, &format!("--function {name}")))[0][0], 200);

@@ -244,13 +244,15 @@ impl Bench<'_> {
 
     fn what_is_no_instruction(&self) {
         let chain = self.target.chain;
-        for (line, is_noted) in
-            [(".word 0x9b007c00", true), (".data\n.ascii \"// LLVM-MCA-BEGIN\"\n.text", false)]
+        // The word is a `mul`, and runs.
+        for (line, count) in [(".word 0x9b007c00", 300), (".data\n.ascii \"// LLVM-MCA-BEGIN\"\n.text", 200)]
         {
             self.sandbox.write("data.s", format!("{chain}\n{line}\n{chain}\n"));
             let run = self.run("data.s", 2);
-            assert_eq!(run.stderr.contains("note[encoded-instruction]: data.s:2:"), is_noted, "{run:#?}");
-            assert!(run.stdout.contains("\"instructions\":200"), "{run:#?}");
+            assert!(
+                run.stderr.is_empty() && run.stdout.contains(&format!("\"instructions\":{count}")),
+                "{run:#?}"
+            );
         }
     }
 
