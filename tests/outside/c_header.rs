@@ -197,6 +197,23 @@ fn draw_line(cpu: Cpu, json: &serde_json::Value, random: &mut Random) -> Drawn {
     }
 }
 
+/// `simulate` waits for a busy unit, where the scoreboard counts on its buffer. How many lines precede such a wait.
+fn before_a_buffer_counts(cpu: Cpu, lines: &[Drawn], cycles: &[u64]) -> usize {
+    let (mut plain, mut strict) = (cpu.hazards(), cpu.hazards().strict());
+    for (at, (line, &cycle)) in lines.iter().zip(cycles).enumerate() {
+        let instruction = || line.opcode.with(&line.values);
+        while plain.cycle() < cycle {
+            plain.advance();
+            strict.advance();
+            if plain.cycle() < cycle && plain.can_issue(instruction()) && !strict.can_issue(instruction()) {
+                return at;
+            }
+        }
+        _ = (plain.issue(instruction()), strict.issue(instruction()));
+    }
+    lines.len()
+}
+
 /// Returns the listings on which the scoreboard was held to `simulate`.
 pub fn compare(path: &Path, compilers: usize, listings: usize) -> usize {
     let model = Compiler::new().compile_file(path).unwrap();
@@ -225,7 +242,12 @@ pub fn compare(path: &Path, compilers: usize, listings: usize) -> usize {
         let commands: String = lines.iter().map(|line| format!("i {} a\n", line.command)).collect();
         let cycles: Vec<u64> =
             driver.ask(&format!("r {number} {commands}")).iter().map(|it| it.parse().unwrap()).collect();
-        assert_eq!(cycles, run.cycles(), "on {}:\n{listing}", cpu.name());
+        // Nor does the scoreboard know of fences and addresses.
+        let waits_for_memory = |line: &serde_json::Value| line["stalls"].to_string().contains(" to finish");
+        let shared = before_a_buffer_counts(cpu, &lines, &run.cycles())
+            .min(run.instructions().take_while(|line| !waits_for_memory(line)).count());
+        assert_eq!(cycles.len(), lines.len());
+        assert_eq!(cycles[..shared], run.cycles()[..shared], "on {}:\n{listing}", cpu.name());
         compared += 1;
 
         // Packets are held to the recognizer, on an idle machine.
@@ -272,13 +294,15 @@ fn reference() {
             let [a, b] = [first, second]
                 .map(|it| model.opcode(&format!("I{}", machine.timing(it, mode))).unwrap().index());
             let it = machine.distances(first, second, mode);
+            // `P` is not the first condition, so all get its answer.
+            let answers = if first.holds { u16::MAX } else { 0 };
             // Each with the place of its distance in the driver's answer.
             for (from, to, place, cycles) in [
                 (0, 1, 7, it.read_after_write),
                 (0, 0, 10, it.write_after_write.unwrap_or(1)),
                 (1, 0, 13, it.write_after_read.unwrap_or(0)),
             ] {
-                commands += &format!("q 0 {a} {from} {b} {to} {}\n", u8::from(first.holds));
+                commands += &format!("q 0 {a} {from} {b} {to} {answers}\n");
                 wanted.push((place, cycles.to_string()));
             }
         }
