@@ -158,9 +158,9 @@ fn decode<'m>(
     let is_prefix = |step: &Step| step.line.as_ref().is_ok_and(|line| line.is_prefix());
     let mut steps = steps.into_iter();
     let mut decoded = Vec::new();
-    for at in 0..groups.len() {
+    for (at, group) in groups.iter().enumerate() {
         let mut own = Steps::new();
-        while !failed.contains(&at) && own.last().is_none_or(|last| is_prefix(last) && groups[at].len() > 1) {
+        while !failed.contains(&at) && own.last().is_none_or(|last| is_prefix(last) && group.len() > 1) {
             let Some(step) = steps.next() else { break };
             own.push(step);
         }

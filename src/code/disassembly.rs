@@ -95,7 +95,7 @@ fn instructions<'a, 'm>(
             }
             Entry::Source(place) => before.push(Item::Source(place.into())),
             Entry::Instruction { encoding, text, address } => {
-                if !text.is_empty() && !(follows_prefix && !encoding.is_empty()) {
+                if !text.is_empty() && (encoding.is_empty() || !follows_prefix) {
                     let offset = address.unwrap_or(!(index as u64));
                     let is_thumb = architecture.has_decoder_state
                         && encoding.split(' ').next().is_some_and(|it| it.len() == 4);

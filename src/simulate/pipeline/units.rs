@@ -13,12 +13,14 @@ use smallvec::SmallVec;
 
 pub const NEVER: u64 = u64::MAX;
 
+/// For each entry, its unit and the instance's bit.
+type Seats = SmallVec<[Option<(usize, usize)>; 8]>;
+
 /// Matches the entries of a way to free instances.
 struct Seating<'s> {
     units: &'s [Instances],
     entries: &'s [Entry],
-    /// For each entry, its unit and the instance's bit.
-    seats: SmallVec<[Option<(usize, usize)>; 8]>,
+    seats: Seats,
     asked: SmallVec<[usize; 8]>,
 }
 
@@ -261,7 +263,7 @@ impl<'a> Units<'a> {
     }
 
     /// A unit for each entry that claims one, if any choice serves them all.
-    fn matching(&self, way: &Needs) -> Option<SmallVec<[Option<(usize, usize)>; 8]>> {
+    fn matching(&self, way: &Needs) -> Option<Seats> {
         let seats = SmallVec::from_elem(None, way.entries.len());
         let mut seating =
             Seating { units: &self.units, entries: &way.entries, seats, asked: SmallVec::new() };
