@@ -86,6 +86,10 @@ mod simulate;
 
 #[cfg(feature = "cli")]
 pub mod analysis;
+
+#[cfg(feature = "cli")]
+mod measure;
+
 #[cfg(feature = "cli")]
 mod diff;
 

@@ -97,7 +97,7 @@ pub mod interruption {
 
     pub struct Deferred(&'static State);
 
-    pub(super) fn defer() -> Option<Deferred> {
+    pub fn defer() -> Option<Deferred> {
         let state = STATE.get()?;
         // Within another deferral, that one does the work.
         if !state.is_idle.swap(false, SeqCst) && state.handlers.get().is_some() {
@@ -110,6 +110,11 @@ pub mod interruption {
             }
         });
         Some(Deferred(state))
+    }
+
+    /// Whether a signal waits for the deferral to end.
+    pub fn is_pending() -> bool {
+        STATE.get().is_some_and(|state| state.pending.load(SeqCst) != 0)
     }
 
     impl Drop for Deferred {

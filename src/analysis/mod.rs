@@ -3,7 +3,7 @@
 mod reading;
 
 pub use crate::simulate::pipeline::report::{Bottleneck, Cost, Pressure, Report, Row, Share, Stages};
-pub(crate) use reading::CodeFile;
+pub(crate) use reading::{CodeFile, assembler};
 
 use crate::api::{Error, Model};
 use crate::code::functions;

@@ -116,7 +116,7 @@ fn starts_with_opcode(model: &Model, text: &str) -> bool {
 }
 
 /// `None` if the triple is not known.
-fn assembler(target: &Subtarget, options: &Options) -> Outcome<Option<Assembler>> {
+pub fn assembler(target: &Subtarget, options: &Options) -> Outcome<Option<Assembler>> {
     let Some(triple) = options.triple.as_deref().or(target.triple()) else { return Ok(None) };
     let numbered = llvm::numbered("llvm-mc", target.facts.version).filter(|_| options.llvm_mc.is_none());
     let is_known_version = numbered.is_some();

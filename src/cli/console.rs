@@ -131,7 +131,7 @@ pub fn write_lock(path: &Path, text: &str, inputs: &Sources) -> Outcome {
     output::write_if_changed(path, text.as_bytes()).map_err(|error| Stop::io("write", path, &error))
 }
 
-fn spare_inputs(path: &Path, inputs: &Sources) -> Outcome {
+pub fn spare_inputs(path: &Path, inputs: &Sources) -> Outcome {
     if inputs.iter().any(|input| load::is_same_file(&input.path, path)) {
         return Err(Stop::usage(format!("`{}` is an input, so it cannot be the output", path.display())));
     }

@@ -15,6 +15,7 @@ mod import;
 mod latency;
 mod lookup;
 mod lsp;
+mod measure;
 mod progress;
 mod report;
 mod shell;
@@ -64,6 +65,8 @@ enum Command {
     Simulate(simulate::Arguments),
     /// Run assembly, an object file or a listing on a CPU, and name the bottleneck
     Analyze(analyze::Arguments),
+    /// Time this machine, and write a model of it or compare it with one
+    Measure(measure::Arguments),
     /// Write one HTML page with the CPUs, instruction timing and coverage
     Report(report::Arguments),
     /// Turn an LLVM target's instructions and scheduling models into MDL
@@ -105,6 +108,7 @@ pub fn main() -> ExitCode {
         Command::Report(arguments) => report::run(arguments, &console),
         Command::Simulate(arguments) => simulate::run(arguments, &console),
         Command::Analyze(arguments) => analyze::run(arguments, &console),
+        Command::Measure(arguments) => measure::run(arguments, &console),
         Command::Explain(arguments) => explain::run(arguments, &console),
         Command::Latency(arguments) => latency::run(arguments, &console),
     };

@@ -35,7 +35,8 @@ impl<'m> Subtarget<'m> {
             .clone()
             .find(|&name| Some(name) == asked)
             .or_else(|| model.usual_processor(cpu))
-            .or(processors.next());
+            .or(processors.next())
+            .or_else(|| Some(model.cpu_settings(cpu).get(None, "Like")?.value.text()?.name));
         let processor = processor.map_or("", |name| &model.names[name]);
         Subtarget {
             model,

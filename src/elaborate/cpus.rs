@@ -21,7 +21,7 @@ impl Elaborator<'_> {
         &mut self,
         generic: &Rc<Generic>,
         form: &Form,
-        (name, base): (Ident, Option<Ident>),
+        (name, base, processors): (Ident, Option<Ident>, &[Ident]),
         scope: &Scope,
         globals: &Constants,
     ) -> Result<Draft, Abandoned> {
@@ -35,6 +35,10 @@ impl Elaborator<'_> {
         Ok(Draft {
             name: self.word(name, scope, globals)?,
             base: base.map(|base| self.word(base, scope, globals)).transpose()?,
+            processors: processors
+                .iter()
+                .map(|&it| self.word(it, scope, globals))
+                .collect::<Result<_, _>>()?,
             constants: self.distinct(constants),
             body: Body::Text { generic: generic.clone(), form: form.clone(), scope: scope.clone() },
         })
@@ -42,7 +46,12 @@ impl Elaborator<'_> {
 
     /// One for each draft; `None` after an error.
     pub(super) fn build_cpus(&mut self, drafts: &[Draft], globals: &Constants) -> Vec<Option<Box<Cpu>>> {
-        let by_name: Map<Name, &Draft> = drafts.iter().rev().map(|draft| (draft.name.name, draft)).collect();
+        // A CPU's own name wins over a processor's, and the first of several over the others.
+        let mut by_name: Map<Name, &Draft> = Map::default();
+        for draft in drafts.iter().rev() {
+            by_name.extend(draft.processors.iter().map(|processor| (processor.name, draft)));
+        }
+        by_name.extend(drafts.iter().rev().map(|draft| (draft.name.name, draft)));
         let mut build = |draft| {
             let lineage = self.lineage(draft, drafts, &by_name)?;
             self.build_cpu(&lineage, globals)
@@ -65,16 +74,18 @@ impl Elaborator<'_> {
                 None if self.context.damage.total || self.context.damage.names.contains(&base.name) => None,
                 None => {
                     let message = format!("there is no CPU `{}`", names.text(base));
-                    let known = all.iter().take(1000).map(|other| names.text(other.name));
+                    let known =
+                        all.iter().take(1000).flat_map(|other| other.processors.iter().chain([&other.name]));
+                    let known = known.map(|&name| names.text(name));
                     Some(Diagnostic::new(Code::Unknown, base.span, message).suggest(names.text(base), known))
                 }
-                Some(_) if base.name == draft.name.name => Some(Diagnostic::new(
+                Some(next) if next.name.name == draft.name.name => Some(Diagnostic::new(
                     Code::Cycle,
                     draft.name.span,
                     format!("{subject} is a base of itself"),
                 )),
                 // The cycle is reported for those that are in it.
-                Some(_) if lineage.iter().any(|earlier| earlier.name.name == base.name) => None,
+                Some(next) if lineage.iter().any(|earlier| earlier.name.name == next.name.name) => None,
                 Some(_) if lineage.len() > limits::NESTING => {
                     let what = format!("{subject} starts too long a chain");
                     Some(Diagnostic::limit(draft.name.span, &what, limits::NESTING))
@@ -108,6 +119,10 @@ impl Elaborator<'_> {
         let mut cpu = layers.next().ok_or(Abandoned)?;
         for base in layers {
             inherit(&mut cpu, *base);
+        }
+        // A base that was named by its processor is known by its own name from here on.
+        for (base, draft) in cpu.bases.iter_mut().zip(&lineage[1..]) {
+            base.name = draft.name.name;
         }
         self.fill_settings(&mut cpu.settings, &constants);
         cpu.constants = constants.numbers;

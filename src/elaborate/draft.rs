@@ -11,6 +11,7 @@ use std::rc::Rc;
 pub(super) struct Draft {
     pub name: Ident,
     pub base: Option<Ident>,
+    pub processors: Vec<Ident>,
     pub constants: OrderedMap<Name, Constant>,
     pub body: Body,
 }
@@ -28,6 +29,12 @@ pub(super) enum Body {
 impl Draft {
     pub fn parsed(cpu: Box<Cpu>) -> Self {
         let base = cpu.bases.first().copied();
-        Draft { name: cpu.name, base, constants: OrderedMap::default(), body: Body::Parsed(cpu) }
+        Draft {
+            name: cpu.name,
+            base,
+            processors: cpu.processors.clone(),
+            constants: OrderedMap::default(),
+            body: Body::Parsed(cpu),
+        }
     }
 }

@@ -98,9 +98,15 @@ impl Writer<'_, '_> {
             }
             FormKind::Constant(..) => {}
             FormKind::Loop(head, body) => self.repeat(form, head, *body, scope)?,
-            &FormKind::Cpu { name, base } => {
+            FormKind::Cpu { name, base, processors } => {
                 self.end_piece();
-                let draft = self.elaborator.draft(self.generic, form, (name, base), scope, self.constants)?;
+                let draft = self.elaborator.draft(
+                    self.generic,
+                    form,
+                    (*name, *base, processors),
+                    scope,
+                    self.constants,
+                )?;
                 self.pieces.push(Piece::Cpu(Box::new(draft)));
             }
         }

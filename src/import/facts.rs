@@ -65,6 +65,17 @@ pub fn write(source: &Source) -> String {
     tablegen_output(source.records).text("What TableGen output needs to know of the target.")
         + &assembly.text("What `mdlc analyze` needs to know to read the target's assembly.")
         + &running_code(source).text("What the instructions do in running code.")
+        + &spellings(source.records)
+            .text("How the instructions are spelled, under the features that they need, for `mdlc measure`.")
+}
+
+fn spellings(records: &Records) -> Block {
+    let mut block = Block::default();
+    let table = super::assembly::table(records);
+    if !table.is_empty() {
+        block.set("Assembly", format!("[{{\n{table}  }}]"));
+    }
+    block
 }
 
 /// By quoted name.

@@ -3,6 +3,7 @@
 //! The importer compiles what it writes. That gives it the compiler's own view of each operand, and
 //! shows where LLVM's model trips a lint.
 
+mod assembly;
 mod classes;
 mod code_facts;
 mod cpus;
@@ -11,14 +12,14 @@ mod facts;
 mod instregex;
 mod instructions;
 mod itineraries;
-mod layout;
+pub mod layout;
 mod listed;
 mod model;
 mod naming;
 mod operands;
 mod out_of_order;
 mod overrides;
-mod patterns;
+pub mod patterns;
 mod per_operand;
 mod predicates;
 mod processors;
@@ -235,7 +236,7 @@ fn checked_model(
     }
 }
 
-fn formatted(text: String) -> String {
+pub fn formatted(text: String) -> String {
     let edits = crate::syntax::format::edits(FileId(0), &text).unwrap_or_default();
     let source = crate::source::SourceFile::new(Default::default(), text.into_bytes());
     String::from_utf8_lossy(&source.rewrite(&edits)).into_owned()

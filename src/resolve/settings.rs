@@ -54,8 +54,9 @@ const CPU_KEYS: &[(Owner, &str, Takes)] = &[
     (Owner::Unit, "ProcResGroup", Takes::Number),
 ];
 
-/// What `mdlc import` records for TableGen output to fit the target. They change no result.
+/// What `mdlc import` records for TableGen output to fit the target, and for `measure`. They change no result.
 const TARGET_KEYS: &[(Owner, &str, Takes)] = &[
+    (Owner::Nothing, "Assembly", Takes::Text),
     (Owner::Nothing, "SchedWrites", Takes::List),
     (Owner::Nothing, "SchedReads", Takes::List),
     (Owner::Nothing, "SubtargetFeatures", Takes::List),

@@ -33,6 +33,7 @@ pub enum FormKind {
     Cpu {
         name: Ident,
         base: Option<Ident>,
+        processors: Vec<Ident>,
     },
 }
 

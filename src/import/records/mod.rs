@@ -24,7 +24,7 @@ const CLASSES: &str = "Target Instruction Register RegisterTuples RegisterClass 
 
 const FIELDS: &str = "Alias Feature FunctionName OutOperandList InOperandList Defs Uses SchedRW Itinerary MemberList RegClass MIOperandInfo SubRegs Objects
     isPseudo hasDelaySlot isArtificial hasNoSchedulingInfo mayLoad mayStore hasSideEffects isBranch isIndirectBranch isBarrier isCall isReturn variadicOpsAreDefs
-    Constraints Pattern PatternToMatch ResultInstrs Fragments Properties IntrProperties CoveredBySubRegs isConstant PositionOrder
+    AsmString Constraints Pattern PatternToMatch ResultInstrs Fragments Properties IntrProperties CoveredBySubRegs isConstant PositionOrder
     Aliases Implies OpEnc BaseInstr VLMul SEW ReorderBufferSize MaxRetirePerCycle QueueDescriptor RegClasses RegCosts NumPhysRegs
     AllowMoveElimination MaxMovesEliminatedPerCycle AllowZeroMoveEliminationOnly Declaration Classes OperandIndices
     Name SchedModel ProcItin Features TuneFeatures IssueWidth MicroOpBufferSize LoopMicroOpBufferSize LoadLatency HighLatency
