@@ -9,11 +9,23 @@ use smallvec::SmallVec;
 const MOST_CLAIMS: usize = 4;
 /// What a further set, and a further micro-op, must gain. Both count in relative errors.
 const CLAIM_COST: f64 = 0.08;
-const MICRO_OP_COST: f64 = 0.02;
+const MICRO_OP_COST: f64 = 0.04;
+/// The same for a set that serves none of the instruction's kinds of operand, and for memory that takes no set.
+const SURPRISE_COST: f64 = 0.4;
 /// An error below this is noise.
 const NOISE: f64 = 0.015;
-/// A real scheduler wastes cycles but never gains any, so a map that is too slow is the more wrong.
+/// A real scheduler wastes cycles but never gains any. So a map that is too slow is the more wrong, and one that is
+/// too fast by up to `WASTE` is hardly wrong.
 const TOO_SLOW: f64 = 1.6;
+const WASTE: f64 = 0.1;
+const WASTE_WEIGHT: f64 = 0.25;
+
+/// The first set is no real one. It takes up the time that no port accounts for, in quarters of a cycle.
+pub const SPARE: usize = 0;
+pub const SPARE_PORTS: u64 = 0b1111;
+
+
+pub const MEMORY: u32 = 1 << 31;
 
 /// What one instruction takes.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
@@ -52,6 +64,11 @@ pub struct PortMap {
     pub sets: Vec<u64>,
     /// By group.
     pub usages: Vec<Usage>,
+/// What each set's blocker, and each group, works on: a bit for each bank of registers, and `MEMORY`.
+pub set_domains: Vec<u32>,
+pub domains: Vec<u32>,
+    /// The lowest set that a fit may take. The spare one would hide those that are yet to be found.
+    pub first_set: usize,
 }
 
 impl Usage {
@@ -65,10 +82,7 @@ impl Usage {
         usage
     }
 
-    fn cost(&self) -> f64 {
-        CLAIM_COST * self.claims.len() as f64 + MICRO_OP_COST * f64::from(self.micro_ops).log2()
     }
-}
 
 impl PortMap {
     /// The cycles of a mix, in which one group may have a usage on trial.
@@ -107,20 +121,29 @@ impl PortMap {
     pub fn loss(&self, mixes: &[&Mix], trial: Option<(usize, &Usage)>) -> f64 {
         let error = |mix: &&Mix| {
             let cycles = self.cycles(&mix.parts, trial);
-            let excess = (cycles - mix.cycles).abs() / cycles.min(mix.cycles).max(0.01) - NOISE;
-            // Damped, so that one wild figure does not outweigh the others.
-            mix.weight * excess.max(0.0).ln_1p() * if cycles > mix.cycles { TOO_SLOW } else { 1.0 }
-        };
-        mixes.iter().map(error).sum::<f64>() + trial.map_or(0.0, |it| it.1.cost())
-    }
+            let off = ((cycles - mix.cycles).abs() / cycles.min(mix.cycles).max(0.01) - NOISE).max(0.0);
+let is_slow_alone = mix.parts.len() == 1 && mix.cycles > 1.0;
+let excused = if cycles > mix.cycles || is_slow_alone { 0.0 } else { off.min(WASTE) * (1.0 - WASTE_WEIGHT) };
+// Damped, so that one wild figure does not outweigh the others.
+mix.weight * (off - excused).ln_1p() * if cycles > mix.cycles { TOO_SLOW } else { 1.0 }
+};
+        mixes.iter().map(error).sum::<f64>() + trial.map_or(0.0, |(group, usage)| self.cost(group, usage))
+}
+
+/// How unlikely a usage is, before any timing.
+fn cost(&self, group: usize, usage: &Usage) -> f64 {
+    let served = usage.claims.iter().map(|claim| self.set_domains[claim.set] & self.domains[group]);
+    let lacks_memory = self.domains[group] & MEMORY != 0 && !served.clone().any(|it| it & MEMORY != 0);
+    let surprises = served.filter(|&it| it == 0).count() + usize::from(lacks_memory);
+    CLAIM_COST * usage.claims.len() as f64 + MICRO_OP_COST * f64::from(usage.micro_ops).log2() + SURPRISE_COST * surprises as f64
+}
 
     /// The usage that explains a group's mixes best, and its loss. It climbs from the group's present usage, and from
     /// the few most promising ways in which one resource could account for its throughput.
     pub fn fit(&self, group: usize, throughput: f64, mixes: &[&Mix]) -> (Usage, f64) {
         const STARTS: usize = 4;
         let filling = |count: u32| ((throughput * f64::from(count)).round() as u32).max(1);
-        let mut starts: Vec<Usage> = (0..self.sets.len())
-            .map(|set| Usage::default().with(set, filling(self.sets[set].count_ones())))
+        let mut starts: Vec<Usage> = (self.first_set..self.sets.len()).map(|set| Usage::default().with(set, filling(self.sets[set].count_ones())))
             .collect();
         starts.push(Usage { micro_ops: filling(self.width), ..Usage::default() });
         let mut starts: Vec<(Usage, f64)> =
@@ -161,7 +184,7 @@ impl PortMap {
         };
         let micro_ops = steps(usage.micro_ops, self.width).into_iter().filter(|&it| it > 0);
         let mut all: Vec<Usage> = micro_ops.map(|micro_ops| Usage { micro_ops, ..usage.clone() }).collect();
-        for (set, ports) in self.sets.iter().enumerate() {
+        for (set, ports) in self.sets.iter().enumerate().skip(self.first_set) {
             let now = usage.claims.iter().find(|claim| claim.set == set).map_or(0, |claim| claim.cycles);
             if now > 0 || usage.claims.len() < MOST_CLAIMS {
                 all.extend(steps(now, ports.count_ones()).into_iter().map(|cycles| usage.with(set, cycles)));
@@ -194,6 +217,7 @@ impl PortMap {
     pub fn place(&mut self, set: usize, mixes: &[&Mix]) {
         let mut kinds = self.kinds_of_port(Some(set));
         kinds.insert(0, !kinds.iter().fold(0, |all, ports| all | ports));
+kinds.retain(|&kind| kind != SPARE_PORTS);
         let mut choices = Vec::new();
         choose(&kinds, self.sets[set].count_ones(), 0, &mut choices);
         let mut best = (f64::MAX, self.sets[set]);

@@ -27,8 +27,7 @@ pub struct Group {
 #[derive(Clone, Copy)]
 pub struct Latency {
     pub link: Link,
-    /// Of the chain, and of the instruction's part in it.
-    pub chain: f64,
+    
     pub cycles: f64,
 }
 
@@ -182,17 +181,15 @@ impl Survey {
         let links = |form: usize| catalog.forms[form].links(catalog);
         let count: usize = self.groups.iter().map(|it| it.members.len() * links(it.members[0]).len()).sum();
         bench.begin("timing latencies", count.min(BUDGET), 0.28);
-        let bridges = Bridges::time(bench)?;
+        let bridges = Bridges::new(catalog, |block| Ok(bench.figures(vec![block])?[0]))?;
         let probes =
             |_: &Group, form| links(form).into_iter().map(|link| catalog.chain(form, link)).collect();
         for (mut group, figures) in split(bench, std::mem::take(&mut self.groups), 0.06, &probes)? {
             let form = group.members[0];
             for (link, chain) in links(form).into_iter().zip(figures) {
-                let Some((chain, bridge)) = chain.zip(bridges.cycles(catalog, form, link)) else { continue };
-                // Only a move can be eliminated, so less than a cycle across a bridge shows no dependence.
-                let least = if link.bridge.is_some() { 1.0 } else { 0.0 };
-                let latency = Latency { link, chain, cycles: (chain - bridge).max(least) };
-                let is_pair =
+                let Some(cycles) = chain.and_then(|chain| bridges.latency(catalog, form, link, chain)) else { continue };
+let latency = Latency { link, cycles };
+let is_pair =
                     |it: &&mut Latency| (it.link.result, it.link.source) == (link.result, link.source);
                 match group.latencies.iter_mut().find(is_pair) {
                     Some(known) if known.cycles < latency.cycles - 0.5 => *known = latency,
@@ -265,21 +262,25 @@ impl Survey {
 ///
 /// Only a round trip can be timed. Any way of sharing it out gives every cycle of dependences the same sum, so the
 /// two crossings get half each.
-struct Bridges {
+pub struct Bridges {
     /// By bank, and then by bridge.
     round_trips: Vec<Figures>,
 }
 
 impl Bridges {
-    fn time(bench: &mut Bench) -> Outcome<Self> {
-        let catalog = bench.catalog;
+    pub fn new(catalog: &Catalog, mut time: impl FnMut(Option<Block>) -> Outcome<Option<f64>>) -> Outcome<Self> {
         let mut round_trips = Vec::new();
         for (bank, own) in catalog.set.banks.iter().enumerate() {
-            round_trips.push(
-                bench.figures(own.out.iter().map(|out| catalog.round_trip(bank, own.into, out)).collect())?,
-            );
+            round_trips.push(own.out.iter().map(|out| time(catalog.round_trip(bank, own.into, out))).collect::<Outcome<_>>()?);
         }
         Ok(Bridges { round_trips })
+    }
+
+    /// The instruction's part in a chain.
+    pub fn latency(&self, catalog: &Catalog, form: usize, link: Link, chain: f64) -> Option<f64> {
+        // Only a move can be eliminated, so less than a cycle across a bridge shows no dependence.
+        let least = if link.bridge.is_some() { 1.0 } else { 0.0 };
+        Some((chain - self.cycles(catalog, form, link)?).max(least))
     }
 
     fn cycles(&self, catalog: &Catalog, form: usize, link: Link) -> Option<f64> {

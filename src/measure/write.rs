@@ -227,7 +227,8 @@ impl Writer<'_> {
     /// A result comes after its slowest source. A source is read as late as the results allow.
     fn rules(&mut self, at: usize, form: &Form) -> String {
         let group = &self.findings.survey.groups[at];
-        let cycles = |cycles: f64| cycles.round() as u32;
+        // Halves are common, and must not go up in one run and down in the next.
+let cycles = |cycles: f64| (cycles + 0.35) as u32;
         let of_result = |result: usize| {
             group
                 .latencies
