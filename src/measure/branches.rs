@@ -23,8 +23,7 @@ pub fn infer(bench: &mut Bench, units: &Units) -> Outcome<Option<TakenBranch>> {
     let blocks =
         lengths.map(|length| Some(Block { body: filler[..length].to_vec(), parts: 1, is_tight: true }));
     let figures = bench.figures(blocks.collect())?;
-    if std::env::var("DBG").is_ok() { eprintln!("DBG {:.2?} {}", figures, bench.catalog.block_listing(&Block{body: filler[..3].to_vec(), parts:1,is_tight:true})); } //DBG
-let error = |branch: &TakenBranch| {
+    let error = |branch: &TakenBranch| {
         let mut sum = 0.0;
         for (length, measured) in (0..).zip(&figures) {
             // One more counts the trips.

@@ -50,8 +50,10 @@ pub fn figures(
         blocks.extend(group.latencies.iter().filter_map(|it| catalog.chain(group.members[0], it.link)));
     }
     let mut predicted = predict(compilation, cpu, catalog, &blocks.iter().collect::<Vec<_>>())?.into_iter();
-    let bridges = Bridges::new(catalog, |block| Ok(predict(compilation, cpu, catalog, &Vec::from_iter(&block))?.pop().flatten()))?;
-let mut comparison = Comparison { figures: 0, differences: Vec::new(), untimed: Vec::new() };
+    let bridges = Bridges::new(catalog, |block| {
+        Ok(predict(compilation, cpu, catalog, &Vec::from_iter(&block))?.pop().flatten())
+    })?;
+    let mut comparison = Comparison { figures: 0, differences: Vec::new(), untimed: Vec::new() };
     for group in groups {
         let own: Vec<Option<f64>> = predicted.by_ref().take(1 + group.latencies.len()).collect();
         let form = &catalog.forms[group.members[0]];
@@ -67,9 +69,10 @@ let mut comparison = Comparison { figures: 0, differences: Vec::new(), untimed: 
         let mut figures = vec![("throughput".to_owned(), throughput, group.throughput)];
         for (latency, chain) in group.latencies.iter().zip(&own[1..]) {
             let name = format!("{} -> {}", operand(latency.link.source), operand(latency.link.result));
-            let cycles = chain.and_then(|chain| bridges.latency(catalog, group.members[0], latency.link, chain));
-figures.extend(cycles.map(|cycles| (name, cycles, latency.cycles)));
-}
+            let cycles =
+                chain.and_then(|chain| bridges.latency(catalog, group.members[0], latency.link, chain));
+            figures.extend(cycles.map(|cycles| (name, cycles, latency.cycles)));
+        }
         comparison.figures += figures.len() * instructions.len();
         for (figure, model, machine) in figures {
             if (model - machine).abs() > TOLERANCE * machine.max(0.5) {

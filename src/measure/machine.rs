@@ -11,6 +11,8 @@ use std::process::{Command, Stdio};
 
 /// A loop is unrolled to about this many instructions, beside which its own two are nothing.
 const UNROLLED: usize = 240;
+/// Every instruction set can branch back over this many.
+const LONGEST: usize = 900;
 /// The yardstick's cycles.
 const TICKS: u32 = 200;
 /// Microseconds. After slower code, some cores need a millisecond to run a tight loop at full speed.
@@ -116,7 +118,7 @@ impl Machine {
         copies: usize,
         input: &mut Vec<u8>,
     ) -> Option<usize> {
-        let body = self.encoder.bytes(&block.body)?;
+        let body = self.encoder.bytes(&block.body).filter(|_| block.body.len() <= LONGEST)?;
         let mut closing = self.encoder.bytes(&catalog.helpers(catalog.set.count, None)?)?;
         closing.extend((catalog.set.branch_back)((body.len() * copies + closing.len()) as i32));
         add_piece(&body, input);
@@ -139,7 +141,9 @@ impl Machine {
             let mut child =
                 command(&words).stdin(stdin).stdout(Stdio::piped()).stderr(stderr.try_clone()?).spawn()?;
             for line in child.stdout.take().into_iter().flat_map(|it| BufReader::new(it).lines()) {
-                if is_interrupted() || lines.len() > expected { break; }
+                if is_interrupted() || lines.len() > expected {
+                    break;
+                }
                 lines.push(line?);
                 tick();
             }

@@ -17,6 +17,8 @@ mod ports;
 mod prediction;
 mod sets;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod units;
 mod write;
 

@@ -24,7 +24,6 @@ const WASTE_WEIGHT: f64 = 0.25;
 pub const SPARE: usize = 0;
 pub const SPARE_PORTS: u64 = 0b1111;
 
-
 pub const MEMORY: u32 = 1 << 31;
 
 /// What one instruction takes.
@@ -64,9 +63,9 @@ pub struct PortMap {
     pub sets: Vec<u64>,
     /// By group.
     pub usages: Vec<Usage>,
-/// What each set's blocker, and each group, works on: a bit for each bank of registers, and `MEMORY`.
-pub set_domains: Vec<u32>,
-pub domains: Vec<u32>,
+    /// What each set's blocker, and each group, works on: a bit for each bank of registers, and `MEMORY`.
+    pub set_domains: Vec<u32>,
+    pub domains: Vec<u32>,
     /// The lowest set that a fit may take. The spare one would hide those that are yet to be found.
     pub first_set: usize,
 }
@@ -81,8 +80,7 @@ impl Usage {
         }
         usage
     }
-
-    }
+}
 
 impl PortMap {
     /// The cycles of a mix, in which one group may have a usage on trial.
@@ -122,28 +120,35 @@ impl PortMap {
         let error = |mix: &&Mix| {
             let cycles = self.cycles(&mix.parts, trial);
             let off = ((cycles - mix.cycles).abs() / cycles.min(mix.cycles).max(0.01) - NOISE).max(0.0);
-let is_slow_alone = mix.parts.len() == 1 && mix.cycles > 1.0;
-let excused = if cycles > mix.cycles || is_slow_alone { 0.0 } else { off.min(WASTE) * (1.0 - WASTE_WEIGHT) };
-// Damped, so that one wild figure does not outweigh the others.
-mix.weight * (off - excused).ln_1p() * if cycles > mix.cycles { TOO_SLOW } else { 1.0 }
-};
+            let is_slow_alone = mix.parts.len() == 1 && mix.cycles > 1.0;
+            let excused = if cycles > mix.cycles || is_slow_alone {
+                0.0
+            } else {
+                off.min(WASTE) * (1.0 - WASTE_WEIGHT)
+            };
+            // Damped, so that one wild figure does not outweigh the others.
+            mix.weight * (off - excused).ln_1p() * if cycles > mix.cycles { TOO_SLOW } else { 1.0 }
+        };
         mixes.iter().map(error).sum::<f64>() + trial.map_or(0.0, |(group, usage)| self.cost(group, usage))
-}
+    }
 
-/// How unlikely a usage is, before any timing.
-fn cost(&self, group: usize, usage: &Usage) -> f64 {
-    let served = usage.claims.iter().map(|claim| self.set_domains[claim.set] & self.domains[group]);
-    let lacks_memory = self.domains[group] & MEMORY != 0 && !served.clone().any(|it| it & MEMORY != 0);
-    let surprises = served.filter(|&it| it == 0).count() + usize::from(lacks_memory);
-    CLAIM_COST * usage.claims.len() as f64 + MICRO_OP_COST * f64::from(usage.micro_ops).log2() + SURPRISE_COST * surprises as f64
-}
+    /// How unlikely a usage is, before any timing.
+    fn cost(&self, group: usize, usage: &Usage) -> f64 {
+        let served = usage.claims.iter().map(|claim| self.set_domains[claim.set] & self.domains[group]);
+        let lacks_memory = self.domains[group] & MEMORY != 0 && !served.clone().any(|it| it & MEMORY != 0);
+        let surprises = served.filter(|&it| it == 0).count() + usize::from(lacks_memory);
+        CLAIM_COST * usage.claims.len() as f64
+            + MICRO_OP_COST * f64::from(usage.micro_ops).log2()
+            + SURPRISE_COST * surprises as f64
+    }
 
     /// The usage that explains a group's mixes best, and its loss. It climbs from the group's present usage, and from
     /// the few most promising ways in which one resource could account for its throughput.
     pub fn fit(&self, group: usize, throughput: f64, mixes: &[&Mix]) -> (Usage, f64) {
         const STARTS: usize = 4;
         let filling = |count: u32| ((throughput * f64::from(count)).round() as u32).max(1);
-        let mut starts: Vec<Usage> = (self.first_set..self.sets.len()).map(|set| Usage::default().with(set, filling(self.sets[set].count_ones())))
+        let mut starts: Vec<Usage> = (self.first_set..self.sets.len())
+            .map(|set| Usage::default().with(set, filling(self.sets[set].count_ones())))
             .collect();
         starts.push(Usage { micro_ops: filling(self.width), ..Usage::default() });
         let mut starts: Vec<(Usage, f64)> =
@@ -217,7 +222,7 @@ fn cost(&self, group: usize, usage: &Usage) -> f64 {
     pub fn place(&mut self, set: usize, mixes: &[&Mix]) {
         let mut kinds = self.kinds_of_port(Some(set));
         kinds.insert(0, !kinds.iter().fold(0, |all, ports| all | ports));
-kinds.retain(|&kind| kind != SPARE_PORTS);
+        kinds.retain(|&kind| kind != SPARE_PORTS);
         let mut choices = Vec::new();
         choose(&kinds, self.sets[set].count_ones(), 0, &mut choices);
         let mut best = (f64::MAX, self.sets[set]);

@@ -27,7 +27,7 @@ pub struct Group {
 #[derive(Clone, Copy)]
 pub struct Latency {
     pub link: Link,
-    
+
     pub cycles: f64,
 }
 
@@ -187,9 +187,11 @@ impl Survey {
         for (mut group, figures) in split(bench, std::mem::take(&mut self.groups), 0.06, &probes)? {
             let form = group.members[0];
             for (link, chain) in links(form).into_iter().zip(figures) {
-                let Some(cycles) = chain.and_then(|chain| bridges.latency(catalog, form, link, chain)) else { continue };
-let latency = Latency { link, cycles };
-let is_pair =
+                let Some(cycles) = chain.and_then(|chain| bridges.latency(catalog, form, link, chain)) else {
+                    continue;
+                };
+                let latency = Latency { link, cycles };
+                let is_pair =
                     |it: &&mut Latency| (it.link.result, it.link.source) == (link.result, link.source);
                 match group.latencies.iter_mut().find(is_pair) {
                     Some(known) if known.cycles < latency.cycles - 0.5 => *known = latency,
@@ -268,10 +270,18 @@ pub struct Bridges {
 }
 
 impl Bridges {
-    pub fn new(catalog: &Catalog, mut time: impl FnMut(Option<Block>) -> Outcome<Option<f64>>) -> Outcome<Self> {
+    pub fn new(
+        catalog: &Catalog,
+        mut time: impl FnMut(Option<Block>) -> Outcome<Option<f64>>,
+    ) -> Outcome<Self> {
         let mut round_trips = Vec::new();
         for (bank, own) in catalog.set.banks.iter().enumerate() {
-            round_trips.push(own.out.iter().map(|out| time(catalog.round_trip(bank, own.into, out))).collect::<Outcome<_>>()?);
+            round_trips.push(
+                own.out
+                    .iter()
+                    .map(|out| time(catalog.round_trip(bank, own.into, out)))
+                    .collect::<Outcome<_>>()?,
+            );
         }
         Ok(Bridges { round_trips })
     }

@@ -15,6 +15,8 @@ use crate::id::{Map, OrderedMap};
 use rayon::prelude::*;
 
 const MOST_BLOCKERS: usize = 22;
+/// In one set.
+const MOST_PORTS: f64 = 12.0;
 /// A new set must lower a group's loss by this much.
 const BLOCKER_GAIN: f64 = 0.2;
 /// An instruction that takes longer is only timed alone.
@@ -45,7 +47,13 @@ struct Inference<'a, 'b> {
 
 /// `groups` may be split further.
 pub fn infer(bench: &mut Bench, groups: &mut Vec<Group>) -> Outcome<Units> {
-    let map = PortMap { width: 1, sets: vec![SPARE_PORTS], set_domains: vec![0], first_set: SPARE + 1, ..PortMap::default() };
+    let map = PortMap {
+        width: 1,
+        sets: vec![SPARE_PORTS],
+        set_domains: vec![0],
+        first_set: SPARE + 1,
+        ..PortMap::default()
+    };
     let mut inference = Inference {
         bench,
         groups: Vec::new(),
@@ -83,7 +91,8 @@ pub fn is_plain(catalog: &Catalog, form: usize) -> bool {
 fn domains(catalog: &Catalog, form: usize) -> u32 {
     let form = &catalog.forms[form];
     let banks = form.slots.iter().filter(|it| !matches!(it, Slot::Base(_))).filter_map(|it| it.bank());
-    let bits = banks.filter(|&bank| !catalog.banks[bank].results.is_empty()).fold(0, |all, bank| all | 1 << bank);
+    let bits =
+        banks.filter(|&bank| !catalog.banks[bank].results.is_empty()).fold(0, |all, bank| all | 1 << bank);
     bits.max(1) | if form.loads || form.stores { MEMORY } else { 0 }
 }
 
@@ -127,7 +136,7 @@ impl Inference<'_, '_> {
             .flat_map(|(at, it)| it.members.iter().map(move |&form| (form, at)))
             .collect();
         self.map.domains = groups.iter().map(|group| domains(self.bench.catalog, group.members[0])).collect();
-self.groups = groups;
+        self.groups = groups;
     }
 
     fn first(&self, group: usize) -> (usize, f64) {
@@ -171,11 +180,14 @@ self.groups = groups;
         let catalog = self.bench.catalog;
         let mut all: Vec<usize> = (0..self.groups.len()).collect();
         all.retain(|&at| {
-let (form, throughput) = (&catalog.forms[self.first(at).0], self.first(at).1);
-// What has no source is often limited by its length, and what loads and stores by much at once.
-let has_source = form.slots.iter().any(|it| it.is_source());
-has_source && !(form.loads && form.stores) && throughput <= SLOWEST_MIXED && capacity(throughput).is_some()
-});
+            let (form, throughput) = (&catalog.forms[self.first(at).0], self.first(at).1);
+            // What has no source is often limited by its length, and what loads and stores by much at once.
+            let has_source = form.slots.iter().any(|it| it.is_source());
+            has_source
+                && !(form.loads && form.stores)
+                && throughput <= SLOWEST_MIXED
+                && capacity(throughput).is_some()
+        });
         all.sort_by_cached_key(|&at| {
             let (group, form) = (&self.groups[at], &catalog.forms[self.first(at).0]);
             let (ports, cycles) = capacity(group.throughput).unwrap_or_default();
@@ -228,8 +240,7 @@ has_source && !(form.loads && form.stores) && throughput <= SLOWEST_MIXED && cap
         let widest = recipes.iter().zip(figures).filter_map(rate).fold(1.0, f64::max);
         // The loop's own instructions take a little of it.
         self.map.width = (widest * 1.03).round() as u32;
-        if std::env::var("DBG").is_ok() { for g in &self.groups { if ["MOV64rm","MOV32rm","VMOVAPDrm","VMOVAPDYrm","MOV64mr","MOV32mr","VMOVAPDmr","VMOVAPDYmr"].contains(&catalog.name(g.members[0])) { eprintln!("DBG {} {:.2} {:?} {:?}", catalog.name(g.members[0]), g.throughput, g.longest_latency(), g.store_latency); } } } //DBG
-self.filler = quickest.iter().map(|it| it.0).collect();
+        self.filler = quickest.iter().map(|it| it.0).collect();
         Ok(())
     }
 
@@ -254,7 +265,7 @@ self.filler = quickest.iter().map(|it| it.0).collect();
             let throughput = self.groups[group].throughput;
             let own: Vec<&Mix> = mixes.iter().collect();
             let (usage, loss) = self.map.fit(group, throughput, &own);
-            
+
             self.map.usages[group] = usage;
             if loss < BLOCKER_GAIN || self.blockers.len() == MOST_BLOCKERS {
                 continue;
@@ -262,8 +273,7 @@ self.filler = quickest.iter().map(|it| it.0).collect();
             let Some((trial, new_loss)) = self.with_new_set(group, &own) else { continue };
             let is_new = !self.map.sets.contains(&trial.sets[self.map.sets.len()]);
             let is_clean = new_loss < (BLOCKER_GAIN + 0.015 * own.len() as f64).max(loss / 3.0);
-            if std::env::var("DBG").is_ok() && new_loss + BLOCKER_GAIN < loss { eprintln!("DBG {} x{} T={:.2} loss {:.2} -> {:.2} {:x} {:?} {}", self.bench.catalog.name(self.first(group).0), self.groups[group].members.len(), throughput, loss, new_loss, trial.sets[self.map.sets.len()], trial.usages[group].claims.iter().map(|c| (c.set,c.cycles)).collect::<Vec<_>>(), if is_new && is_clean { format!("TAKEN {:?}", own.iter().map(|m| format!("{:.2}/{:.2}", m.cycles, trial.cycles(&m.parts,None))).collect::<Vec<_>>()) } else { String::new() }); } //DBG
-if is_new && is_clean && new_loss + BLOCKER_GAIN < loss {
+            if is_new && is_clean && new_loss + BLOCKER_GAIN < loss {
                 self.map = trial;
                 self.blockers.push(self.first(group));
                 known.extend(mixes);
@@ -285,7 +295,7 @@ if is_new && is_clean && new_loss + BLOCKER_GAIN < loss {
         let mut map = self.map.clone();
         let set = map.sets.len();
         map.sets.push((1 << ports) - 1);
-map.set_domains.push(if map.domains[group] & MEMORY != 0 { MEMORY } else { map.domains[group] });
+        map.set_domains.push(if map.domains[group] & MEMORY != 0 { MEMORY } else { map.domains[group] });
         map.usages[group] = Usage::default().with(set, cycles);
         map.place(set, mixes);
         let (usage, loss) = map.fit(group, throughput, mixes);
@@ -358,7 +368,7 @@ map.set_domains.push(if map.domains[group] & MEMORY != 0 { MEMORY } else { map.d
         let among: Vec<Mix> =
             mixes.iter().filter(|mix| mix.parts.iter().all(|it| is_reference[it.0])).cloned().collect();
         self.map.first_set = SPARE + 1;
-for _ in 0..2 {
+        for _ in 0..2 {
             for group in (0..self.groups.len()).filter(|&at| is_reference[at]) {
                 let own: Vec<&Mix> =
                     among.iter().filter(|mix| mix.parts.iter().any(|it| it.0 == group)).collect();
@@ -367,7 +377,7 @@ for _ in 0..2 {
             self.place_sets(&among);
         }
         self.map.first_set = SPARE;
-let (map, groups) = (&self.map, &self.groups);
+        let (map, groups) = (&self.map, &self.groups);
         let fit = |at: usize| {
             if is_reference[at] {
                 map.usages[at].clone()
@@ -386,8 +396,8 @@ fn capacity(throughput: f64) -> Option<(u32, u32)> {
     };
     if throughput < 1.1 {
         // A core rarely keeps all of its ports busy.
-let ports = (0.97 / throughput).ceil();
-(ports * throughput < 1.18).then_some((ports as u32, 1))
+        let ports = (0.97 / throughput).ceil();
+        (ports * throughput < 1.18 && ports <= MOST_PORTS).then_some((ports as u32, 1))
     } else if throughput < 2.4 {
         None
     } else {

@@ -80,8 +80,12 @@ pub fn description(catalog: &Catalog, findings: &Findings, heading: &Heading) ->
     let Heading { name, file, base, .. } = *heading;
     let mut text =
         format!("{FIRST_WORDS}. What it does not override keeps the timing and the units of `{base}`.\n\n");
-    _ = writeln!(text, "import \"{file}\";\n");
-    for (test, predicate) in &writer.predicates {
+    text +=
+        "// A store has no result, so its `def` names a position: it says when a load can have the value.\n";
+    _ = writeln!(text, "#![allow(surplus-position)]\n\nimport \"{file}\";\n");
+    for (test, predicate) in
+        writer.predicates.iter().filter(|it| overrides.contains(it.1) || idioms.contains(it.1))
+    {
         _ = writeln!(text, "predicate {predicate} : {test};");
     }
     text += &writer.port_groups(&used.sets);
@@ -169,7 +173,11 @@ impl Writer<'_> {
         let attributes = self.catalog.set.attributes;
         let attributes =
             if attributes.is_empty() { String::new() } else { format!(" Attributes = \"{attributes}\";") };
-        text + &format!("  llvm {{{like}{attributes} VerbatimReads = false; }}\n")
+        if like.is_empty() && attributes.is_empty() {
+            text
+        } else {
+            text + &format!("  llvm {{{like}{attributes} }}\n")
+        }
     }
 
     /// The base's files, less their eliminations, if it eliminates a move that this machine executes.
@@ -228,7 +236,7 @@ impl Writer<'_> {
     fn rules(&mut self, at: usize, form: &Form) -> String {
         let group = &self.findings.survey.groups[at];
         // Halves are common, and must not go up in one run and down in the next.
-let cycles = |cycles: f64| (cycles + 0.35) as u32;
+        let cycles = |cycles: f64| (cycles + 0.35) as u32;
         let of_result = |result: usize| {
             group
                 .latencies

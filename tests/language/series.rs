@@ -289,3 +289,19 @@ fn loops_and_constants_give_the_tables_of_the_written_out_twin() {
         );
     }
 }
+
+#[test]
+fn a_base_can_be_named_by_its_processor() {
+    let model = crate::common::model(
+        r#"phases { E[1..4] } register_class R { r[0..3] }
+        instruction MUL(R d(O)) { subunit(multiply); }
+        subunit multiply() {{ Old: def(E3, $d); fus(M); }}
+        cpu Old("old1", "old-2") { func_unit M m(); }
+        cpu One : old1 {}
+        cpu Two : "old-2" { const N = 1; }
+        cpu Three : Two {}"#,
+    );
+    for name in ["One", "Two", "Three"] {
+        assert_eq!(model.cpu(name).unwrap().latency(model.opcode("MUL").unwrap()), Some(3), "{name}");
+    }
+}

@@ -15,6 +15,7 @@ mod llvm_rules;
 mod llvm_tables;
 mod llvm_targets;
 mod llvm_usage;
+mod measure;
 mod moved;
 mod neovim;
 mod out_of_order;
@@ -56,6 +57,7 @@ fn main() -> std::process::ExitCode {
         llvm_targets::trials(),
         real_code::trials(),
         code_forms::trials(),
+        measure::trials(),
         import::trials(),
         upgrade::trials(),
         c_header::trials(),
