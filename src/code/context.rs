@@ -3,7 +3,7 @@
 use super::line::{Line, RegisterOperand};
 use super::modes::Modes;
 use super::target::physical;
-use crate::model::{InstructionId, Type};
+use crate::model::{InstructionId, RegisterId, Type};
 use crate::runtime::{Register, Value};
 
 /// Whether `follow_modes` or `split_flags` would change any of them.
@@ -55,8 +55,9 @@ impl<'m> Line<'m> {
             return;
         }
         for group in &self.facts.groups {
-            self.is_mode_unknown |= modes.agreed(&group.sizes).is_none();
-            let size = modes.choose(&group.sizes).max().unwrap_or(1).into();
+            let fixed = if let [size] = *group.sizes { Some(size) } else { None };
+            self.is_mode_unknown |= fixed.or(modes.agreed(&group.sizes)).is_none();
+            let size = fixed.or(modes.choose(&group.sizes).max()).unwrap_or(1).into();
             self.replace_operands(|line, operand, _| {
                 (operand.index == group.operand as usize && size > 1).then(|| line.group(operand, size))?
             });
@@ -80,9 +81,16 @@ impl<'m> Line<'m> {
     fn group(&self, first: &RegisterOperand, size: usize) -> Option<Vec<RegisterOperand>> {
         let model = self.target.model;
         let Type::Class(class) = self.shape().leaves[first.index].ty else { return None };
-        let members = &model.register_classes[class].members;
-        let start = members.binary_search(&physical(first.register)?).ok()?;
-        let operand = |&member: &crate::model::RegisterId| RegisterOperand {
+        let mut members = model.register_classes[class].members.clone();
+        // They are in the order of declaration, in which ARM's `D16` comes before `D0`.
+        let number = |member: &RegisterId| {
+            let name = &model.names[model.registers[*member].name];
+            let (stem, digits) = name.split_at(name.trim_end_matches(|it: char| it.is_ascii_digit()).len());
+            Some((stem, digits.parse::<u32>().ok()?))
+        };
+        members.sort_by_cached_key(number);
+        let start = members.iter().position(|&member| Some(member) == physical(first.register))?;
+        let operand = |&member: &RegisterId| RegisterOperand {
             register: Value::Register(Register(member.0)),
             name: model.text(model.registers[member]).to_owned(),
             ..first.clone()

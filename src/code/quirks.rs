@@ -42,11 +42,13 @@ pub struct Quirks {
     pub writes_all_flags: bool,
     /// A vector operand is only the register that it names.
     pub misses_register_groups: bool,
+    /// A read waits for the last write of its whole register, even if each part has been written since.
+    pub misses_covering_parts: bool,
     /// The mode is that of the nearest setter above, and some accesses take the timing of another size.
     pub takes_modes_from_text: bool,
     /// A prefix that stands alone is an instruction.
     pub keeps_prefixes: bool,
-    /// RISC-V's `call` is one instruction.
+    /// RISC-V's `call`, `tail` and `jump` are one instruction each.
     pub keeps_call_whole: bool,
     /// Before 20: a part that no instruction can name keeps an old write alive.
     pub tracks_artificial_parts: bool,
@@ -83,6 +85,7 @@ impl Quirks {
             keeps_prefixes: true,
             keeps_call_whole: true,
             misses_register_groups: true,
+            misses_covering_parts: true,
             takes_modes_from_text: true,
             tracks_artificial_parts: version < 20,
             picks_tightest_group_first: version >= 20,

@@ -136,6 +136,15 @@ impl<'m> Subtarget<'m> {
             || self.quirks.misses_shared_bits && self.facts.shared_bits.contains(&name)
     }
 
+    /// Whether it is a register whose parts hold all of its value.
+    pub fn is_covered(&self, register: Value) -> bool {
+        let Some(register) = physical(register).filter(|_| !self.quirks.misses_covering_parts) else {
+            return false;
+        };
+        !self.model.register_traits[register].parts.is_empty()
+            && self.facts.covered.contains(&self.model.registers[register].name)
+    }
+
     /// `None` if the description does not know the feature.
     pub fn has_feature(&self, feature: Name) -> Option<bool> {
         let (names, feature) = (&self.model.names, self.facts.features.get(&feature)?);

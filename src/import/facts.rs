@@ -247,6 +247,7 @@ fn running_code(source: &Source) -> Block {
     let mut block = Block::default();
     block.set("Reorderable", !target.has_unstated_hazards);
     block.records("Artificial", records.of_class("Register").filter(|it| it.flag("isArtificial")));
+    block.list("Covered", source.registers.covered());
     if let Some((register, letters)) = target.flags.filter(|it| records.named(it.0).is_some()) {
         block.set(&format!("{register}.Flags"), quoted(letters));
     }

@@ -18,6 +18,7 @@ struct Register {
     parts: Vec<Rc<str>>,
     shared_bits: Vec<String>,
     is_covered: bool,
+    is_artificial: bool,
     is_constant: bool,
     position: i64,
     /// 0, or which `RegisterTuples` record makes it, from 1.
@@ -40,6 +41,7 @@ impl Registers {
                 parts: record.records("SubRegs").map(|part| part.name().into()).collect(),
                 shared_bits: Vec::new(),
                 is_covered: record.flag("CoveredBySubRegs"),
+                is_artificial: record.flag("isArtificial"),
                 is_constant: record.flag("isConstant"),
                 position: record.number("PositionOrder").unwrap_or(0),
                 batch: 0,
@@ -71,6 +73,7 @@ impl Registers {
                 let register = Register {
                     shared_bits: Vec::new(),
                     is_covered: true,
+                    is_artificial: false,
                     is_constant: first.is_some_and(|first| first.is_constant),
                     position: first.map_or(0, |first| first.position),
                     parts,
@@ -107,6 +110,16 @@ impl Registers {
     /// The made-up parts.
     pub fn shared_bits(&self) -> OrderedSet<&String> {
         self.0.values().flat_map(|register| &register.shared_bits).collect()
+    }
+
+    /// Those that have no bits beside those of their parts, all of which instructions can name.
+    pub fn covered(&self) -> Vec<String> {
+        let is_named = |part| self.0.get(part).is_some_and(|part: &Register| !part.is_artificial);
+        let all = self
+            .0
+            .iter()
+            .filter(|(_, it)| it.is_covered && it.parts.len() > 1 && it.parts.iter().all(is_named));
+        all.map(|(name, _)| identifier(name).into_owned()).collect()
     }
 
     /// In the order of LLVM's enumeration, where the first is 1.

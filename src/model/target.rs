@@ -3,7 +3,7 @@
 use super::Model;
 use super::code_facts::{CodeFacts, Formula};
 use super::ids::{InstructionId, RegisterId};
-use crate::id::OrderedMap;
+use crate::id::{OrderedMap, OrderedSet};
 use crate::source::Name;
 
 #[derive(Debug, Default)]
@@ -47,6 +47,8 @@ pub struct TargetFacts {
     pub attributes: OrderedMap<Name, Name>,
     /// The parts of registers that no instruction can name.
     pub artificial: Vec<Name>,
+    /// The registers that have no bits beside those of their parts.
+    pub covered: OrderedSet<Name>,
     /// The register of the condition flags, and a letter for each.
     pub flags: Option<(RegisterId, Name)>,
     /// By operand type. The formula counts its parts.
@@ -127,6 +129,7 @@ impl Model {
             mode_comments,
             attributes,
             artificial,
+            covered,
             flags,
             address_types,
             code,
@@ -194,6 +197,7 @@ impl Model {
             state(Some(comment), "states the mode as", list(values));
         }
         state(None, "artificial registers", list(artificial));
+        state(None, "covered registers", list(&Vec::from_iter(covered.iter().copied())));
         if let Some((register, letters)) = *flags {
             state(Some(self.registers[register].name), "flags", list(&[letters]));
         }

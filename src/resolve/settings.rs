@@ -97,6 +97,7 @@ const FACT_KEYS: &[(Owner, &str, Takes)] = &[
     (Owner::Record, "McaTimedAs", Takes::List),
     (Owner::Nothing, "Reorderable", Takes::Number),
     (Owner::Nothing, "Artificial", Takes::List),
+    (Owner::Nothing, "Covered", Takes::List),
     (Owner::Record, "Flags", Takes::Text),
     (Owner::Record, "For", Takes::List),
     (Owner::Record, "Comment", Takes::List),

@@ -66,6 +66,7 @@ pub(super) fn facts(program: &Program, out: &mut Diagnostics) -> TargetFacts {
         undeclared_results: list("UndeclaredResults"),
         is_reorderable: settings.number(None, "Reorderable").map(|it| it != 0),
         artificial: list("Artificial"),
+        covered: list("Covered").into_iter().collect(),
         ..TargetFacts::default()
     };
     for setting in &program.settings {

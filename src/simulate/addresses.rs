@@ -4,7 +4,7 @@
 //! `Gives` a sum keeps it exact, and any other write makes a new unknown. Two addresses are the same if their sums are.
 //! Sums that are equal in one iteration of a loop are equal in all later ones, since each starts from unknowns.
 
-use super::dependence::pieces;
+use super::dependence::with_parts;
 use crate::code::line::Line;
 use crate::id::{Map, OrderedSet};
 use crate::model::{Formula, Term};
@@ -92,7 +92,7 @@ impl<'a> Addresses<'a> {
                     formula.0.iter().flat_map(|it| &it.operands).any(|&it| first + it as usize == index)
                 };
                 for read in line.reads.iter().filter(|read| is_named(read.index)) {
-                    let all = pieces(line, read);
+                    let all = with_parts(line, read);
                     // The register comes first, and its parts follow in order.
                     let Some(&smallest) = all.get(1).or(all.first()) else { continue };
                     let slot = smallest_pieces.insert_full(smallest).0;
@@ -109,7 +109,7 @@ impl<'a> Addresses<'a> {
                     .as_ref()
                     .filter(|it| it.0 as usize == write.index && !line.is_conditional());
                 let mut own: SmallVec<[usize; 4]> =
-                    pieces(line, write).iter().filter_map(|it| slots.get(it)).copied().collect();
+                    with_parts(line, write).iter().filter_map(|it| slots.get(it)).copied().collect();
                 own.dedup();
                 writes.extend(
                     own.into_iter()

@@ -85,8 +85,15 @@ impl Kind<'_> {
 }
 
 /// What an operand names, in pieces that are written whole or not at all. A physical register is a
-/// piece for each part that it holds, and one for the bits that belong to no part.
+/// piece for each part that it holds, and one for the bits that belong to no part, if it has any.
 pub fn pieces(line: &Line, operand: &RegisterOperand) -> SmallVec<[Value; 8]> {
+    let mut pieces = with_parts(line, operand);
+    pieces.retain(|piece| !line.target.is_covered(*piece));
+    pieces
+}
+
+/// The register of an operand, and then its parts.
+pub fn with_parts(line: &Line, operand: &RegisterOperand) -> SmallVec<[Value; 8]> {
     let Some(whole) = physical(operand.register) else { return smallvec::smallvec![operand.register] };
     line.target
         .model

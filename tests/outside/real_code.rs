@@ -8,12 +8,13 @@ use std::path::Path;
 use std::process::Command;
 
 pub fn trials() -> Vec<Trial> {
-    let tests: [(&str, fn()); 8] = [
+    let tests: [(&str, fn()); 9] = [
         ("loops", loops),
         ("addresses", addresses),
         ("flags", flags),
         ("load_op", load_op),
         ("vectors", vectors),
+        ("register_lists", register_lists),
         ("stack", stack),
         ("barriers", barriers),
         ("qemu", qemu),
@@ -130,6 +131,53 @@ fn vectors() {
     }
 }
 
+fn register_lists() {
+    let arm = |code: &str, options: &str| region("ARM", code, &format!("--cpu cortex-a57{options}"));
+    let cycles = |region: Value| region["cycles_per_iteration"].as_f64().unwrap().round();
+    let kernel = "vld1.32 {q0, q1}, [r1]!\nvmul.f32 q1, q1, q15\nvmul.f32 q1, q1, q15";
+    assert!(cycles(arm(kernel, "")) < 5.0);
+    assert_eq!(cycles(arm(kernel, " --llvm-mca")), 10.0);
+    for load in
+        ["vldmia r1, {d0-d3}", "vld4.32 {d0-d3}, [r1]", "vldmia r1, {s4-s7}", "vldr d2, [r1]\nvldr d3, [r2]"]
+    {
+        assert!(cycles(arm(&kernel.replace("vld1.32 {q0, q1}, [r1]!", load), "")) < 6.0, "{load}");
+    }
+    assert_eq!(cycles(arm(&kernel.replace("q0, q1", "d0-d2"), "")), 10.0);
+    // Two multiplies of 5 cycles are a chain, unless the load writes their register.
+    for (load, last) in [
+        ("vld1.8 {d0-d2}, [r1]", 2),
+        ("vld1.64 {d1-d4}, [r1], r2", 4),
+        ("vld1.32 {d14-d17}, [r1]", 17),
+        ("vld2.16 {d0-d3}, [r1]!", 3),
+        ("vld2.32 {d0, d2}, [r1]", 2),
+        ("vld3.32 {d0, d2, d4}, [r1]", 4),
+        ("vld4.32 {d0-d3}, [r1]", 3),
+        ("vldmia r1, {d0-d3}", 3),
+    ] {
+        for number in [last, last + 1] {
+            let multiply = format!("vmul.f32 d{number}, d{number}, d30\n");
+            let region = arm(&format!("{load}\n{multiply}{multiply}"), "");
+            assert_ne!(region["code"][0]["is_mode_unknown"], true);
+            assert_eq!(cycles(region) >= 10.0, number > last, "{load} and d{number}");
+        }
+    }
+    // The chain closes only if the first instruction reads the register.
+    for (reader, last) in [
+        ("vst1.8 {d0-d2}, [r1]\nvldr d8, [r1]", 2),
+        ("vst1.32 {d0-d3}, [r1]\nvldr d8, [r1]", 3),
+        ("vst2.32 {d0-d3}, [r1]\nvldr d8, [r1]", 3),
+        ("vst4.32 {d0-d3}, [r1]\nvldr d8, [r1]", 3),
+        ("vtbl.8 d8, {d0-d2}, d9", 2),
+        ("vtbx.8 d8, {d0-d3}, d9", 3),
+    ] {
+        for number in [last, last + 1] {
+            let code =
+                format!("{reader}\nvmul.f32 d8, d8, d30\nvmul.f32 d{number}, d8, d30\nvmov.i32 d8, #0");
+            assert_eq!(cycles(arm(&code, "")) >= 10.0, number == last, "{code}");
+        }
+    }
+}
+
 fn stack() {
     // Two load ports.
     assert_eq!(rate("X86", "popq %rax\npopq %rbx", "--cpu skylake"), 1.0);
@@ -148,6 +196,7 @@ fn barriers() {
         ("it_block", "ARM", "cortex-m7"),
         ("nop_in_delay_slot", "Sparc", "leon3"),
         ("register_group", "RISCV", "sifive-x280"),
+        ("register_list", "ARM", "cortex-r52"),
     ] {
         let listing = file(&format!("reordering/{name}"));
         let run = run("simulate", &model(target), &listing, &format!("--schedule --cpu {cpu}"));

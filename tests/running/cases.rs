@@ -83,6 +83,7 @@ fn an_edit_of_any_setting_appears_in_diff() {
         ["c.Comment", "[A, B]", "[B, A]"],
         ["Reorderable", "true", "false"],
         ["Artificial", "[r0]", "[r1]"],
+        ["Covered", "[r0]", "[r1]"],
         ["r0.Flags", "CZ", "COZ"],
         ["g.Pins = 1; g.For", "[OP]", "[SLOW]"],
         ["OP.Address", "\"$a\"", "\"$a + 4\""],

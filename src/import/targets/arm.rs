@@ -48,7 +48,24 @@ fn address(operand_type: &str, parts: usize) -> Option<String> {
     Some(formula.to_owned())
 }
 
+/// A list of three or four neighboring D registers is one operand, which names only the first.
+fn register_list(name: &str) -> Option<&'static str> {
+    let name = name.split("wb_").next()?;
+    let (mnemonic, form) = name.split_at_checked(4)?;
+    match (mnemonic, form) {
+        ("VLD1" | "VST1", "d8T" | "d16T" | "d32T" | "d64T") => Some("Vd: 3"),
+        ("VLD1" | "VST1", "d8Q" | "d16Q" | "d32Q" | "d64Q") => Some("Vd: 4"),
+        ("VLD2" | "VST2", "q8" | "q16" | "q32") => Some("Vd: 4"),
+        ("VTBL" | "VTBX", "3") => Some("Vn: 3"),
+        ("VTBL" | "VTBX", "4") => Some("Vn: 4"),
+        _ => None,
+    }
+}
+
 fn describe(it: &mut Seen) {
+    if let Some(group) = register_list(it.name) {
+        it.list("Groups", [group]);
+    }
     let plain = it.name.trim_start_matches("t2").trim_start_matches('t');
     let (mnemonic, form) =
         plain.split_at(plain.find(|it: char| !it.is_ascii_uppercase()).unwrap_or(plain.len()));

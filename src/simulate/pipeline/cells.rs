@@ -118,7 +118,8 @@ impl Cells {
         let cell_of = |register: Value| cells.get_index_of(&marks[&register]).map(|cell| cell as u32);
         let mut views = Vec::new();
         for &register in &builder.viewed {
-            let mut cells: CellList = builder.with_parts(register).filter_map(cell_of).collect();
+            let seen = builder.with_parts(register).filter(|&part| !core.target.is_covered(part));
+            let mut cells: CellList = seen.filter_map(cell_of).collect();
             cells.sort_unstable();
             cells.dedup();
             views.push(View { own: cell_of(register), cells });
