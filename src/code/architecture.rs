@@ -21,8 +21,15 @@ pub struct Architecture {
     /// keeps instructions as they are written.
     pub plain_options: &'static [&'static str],
     pub plain_directive: &'static str,
-    /// The instructions that `call NAME` stands for, where it is more than one.
-    pub call: Option<&'static str>,
+    pub far_jumps: &'static [FarJump],
+}
+
+/// A pseudo-instruction that `llvm-mc` expands only as it encodes.
+pub struct FarJump {
+    pub mnemonic: &'static str,
+    pub operands: usize,
+    /// What it stands for. `$0` and so on are its operands.
+    pub instructions: &'static str,
 }
 
 const OTHER: Architecture = Architecture {
@@ -36,7 +43,7 @@ const OTHER: Architecture = Architecture {
     counts_from_end: false,
     plain_options: &[],
     plain_directive: "",
-    call: None,
+    far_jumps: &[],
 };
 
 const X86: Architecture = Architecture {
@@ -52,7 +59,12 @@ const X86: Architecture = Architecture {
 const RISCV: Architecture = Architecture {
     plain_options: &["-M", "numeric", "-M", "no-aliases"],
     plain_directive: ".option norvc",
-    call: Some(".option push; .option norvc; auipc ra, 0; jalr ra, 0(ra); .option pop"),
+    far_jumps: &[
+        FarJump { mnemonic: "call", operands: 1, instructions: "auipc ra, 0; jalr ra, 0(ra)" },
+        FarJump { mnemonic: "call", operands: 2, instructions: "auipc $0, 0; jalr $0, 0($0)" },
+        FarJump { mnemonic: "tail", operands: 1, instructions: "auipc t1, 0; jalr zero, 0(t1)" },
+        FarJump { mnemonic: "jump", operands: 2, instructions: "auipc $1, 0; jalr zero, 0($1)" },
+    ],
     ..OTHER
 };
 

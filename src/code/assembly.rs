@@ -73,6 +73,13 @@ impl Input {
         let is_intel = is_bare || statements.iter().any(|it| it.text.starts_with(".intel_syntax"));
         let plain = if target.facts.is_imported { "" } else { architecture.plain_directive };
         let syntax = architecture.bare_syntax.filter(|_| is_bare).unwrap_or_default();
+        let is_macro = |name: &str| {
+            statements.iter().any(|it| {
+                it.text.split([' ', '\t', ',']).filter(|it| !it.is_empty()).take(2).eq([".macro", name])
+            })
+        };
+        let mut far_jumps = Vec::from_iter(architecture.far_jumps);
+        far_jumps.retain(|jump| !target.quirks.keeps_call_whole && !is_macro(jump.mnemonic));
         let mut input =
             Input { text: format!(".file 1 \"input\"\n{syntax}\n{plain}\n"), statements: vec![0; 3] };
         for (number, statement) in statements.iter().enumerate() {
@@ -80,9 +87,7 @@ impl Input {
             if is_intel {
                 statements::respell_intel(&mut own);
             }
-            if let Some(call) = architecture.call.filter(|_| !target.quirks.keeps_call_whole) {
-                statements::expand_call(&mut own, call);
-            }
+            statements::expand(&mut own, &far_jumps);
             // A column of 1 stands for a marker.
             let (column, text) = if own.text == MARKER { (1, "") } else { (0, &*own.text) };
             _ = writeln!(input.text, ".loc 1 {} {column}\n{text}", number + 1);
@@ -115,12 +120,20 @@ fn has_bare_registers(target: &Subtarget, statements: &[Statement]) -> bool {
 }
 
 /// Sorts what `llvm-mc` prints by section.
+#[derive(Default)]
 struct Sections<'m> {
     /// By the directive that opens each.
     items: OrderedMap<String, Vec<Item<'m>>>,
     current: usize,
     is_thumb: bool,
     functions: Set<String>,
+    globals: Set<String>,
+    /// The symbols that are said to be data.
+    objects: Set<String>,
+    /// The labels such as `1:` of the current statement that are still to be printed, last first.
+    awaited_numbers: Vec<String>,
+    /// Those that have been, by the name that LLVM made up for each.
+    numbers: Map<String, String>,
     /// For each statement that was reached, the places where its items start.
     starts: Vec<(usize, usize, usize)>,
 }
@@ -142,6 +155,7 @@ impl<'m> Sections<'m> {
         let (word, rest) = printed.trim().split_once(['\t', ' ']).unwrap_or((printed.trim(), ""));
         let is_number =
             || rest.split([',', ' ', '\t']).next().is_some_and(|it| super::listing::integer(it).is_some());
+        let typed_symbol = || rest.rsplit_once(',').map(|it| it.0.trim_matches('"').to_owned());
         match word {
             ".text" | ".data" | ".bss" | ".section" | ".subsection" => {
                 let entry = self.items.entry(printed.to_owned());
@@ -149,9 +163,9 @@ impl<'m> Sections<'m> {
                 entry.or_default();
             }
             ".code" => self.is_thumb = rest == "16",
-            ".type" if rest.ends_with("function") => {
-                self.functions.extend(rest.rsplit_once(',').map(|it| it.0.trim_matches('"').to_owned()))
-            }
+            ".type" if rest.ends_with("function") => self.functions.extend(typed_symbol()),
+            ".type" if rest.ends_with("object") => self.objects.extend(typed_symbol()),
+            ".globl" | ".weak" => _ = self.globals.insert(rest.trim_matches('"').to_owned()),
             _ if INSTRUCTIONS.contains(&word)
                 || NUMBERS.contains(&word) && self.holds_code() && is_number() =>
             {
@@ -172,6 +186,10 @@ impl<'m> Sections<'m> {
                 if let Some(name) =
                     printed.split('\t').next().and_then(|label| label.trim_end().strip_suffix(':'))
                 {
+                    if name.trim_start_matches(['.', '$', 'L']).starts_with("tmp") {
+                        self.numbers
+                            .extend(self.awaited_numbers.pop().map(|number| (name.to_owned(), number)));
+                    }
                     // An operand that names it is printed without the quotes.
                     self.push(Item::Label {
                         name: name.trim_matches('"').to_owned(),
@@ -196,6 +214,8 @@ impl<'m> Sections<'m> {
                 *is_declared_function = self.functions.contains(name);
             }
         }
+        self.globals.retain(|name| !self.objects.contains(name));
+        items::declare_encoded_entries(&mut all, &self.globals);
         all
     }
 }
@@ -224,8 +244,7 @@ pub fn assemble<'m>(
     };
     let items = OrderedMap::from_iter([("\t.text".to_owned(), Vec::new())]);
     let is_thumb = assembler.triple.starts_with("thumb");
-    let mut sections =
-        Sections { items, current: 0, is_thumb, functions: Set::default(), starts: Vec::new() };
+    let mut sections = Sections { items, is_thumb, ..Sections::default() };
     let mut reader = Reader::new(target);
     let (mut statement, mut count, mut overflow) = (0, 0, None);
     let ending = assembler.run(&mut command, input.text.as_bytes(), &mut |printed| {
@@ -249,6 +268,7 @@ pub fn assemble<'m>(
             if let Some(marker) = markers.get(&own.origin).filter(|_| numbers.next() == Some(1)) {
                 sections.push(Item::Marker(marker.clone()));
             }
+            sections.awaited_numbers = own.numbered_labels().into_iter().rev().map(str::to_owned).collect();
             own.source.iter().for_each(|place| sections.push(Item::Source(place.clone())));
             sections.starts.push((statement, sections.current, sections.items[sections.current].len()));
         } else if !read.is_taken {
@@ -278,10 +298,12 @@ pub fn assemble<'m>(
         return Err(Box::new(if said.is_empty() { error } else { error.note(said.join("\n")) }));
     }
     if out.failed() {
-        Ok(Program::default())
-    } else {
-        items::program(target, assembler, sections.finish(&refused))
+        return Ok(Program::default());
     }
+    let numbers = std::mem::take(&mut sections.numbers);
+    let mut program = items::program(target, assembler, sections.finish(&refused))?;
+    program.number_labels(numbers);
+    Ok(program)
 }
 
 /// Each error, with its statement.

@@ -58,6 +58,7 @@ pub fn read<'m>(
         let is_data = [".word", ".short", ".byte", ".long"].iter().any(|it| text.starts_with(it));
         items.push(Item::Encoded(Encoded { may_be_data: is_data, ..encoded }));
     }
+    items::declare_encoded_entries(&mut items, &tables.globals);
     items::program(target, assembler, items)
 }
 
@@ -67,15 +68,13 @@ fn instructions<'a, 'm>(
     tables: &Tables,
 ) -> Result<Vec<Found<'a, 'm>>, Box<Diagnostic>> {
     let architecture = Architecture::of_triple(&assembler.triple);
-    let lines =
-        file.text.split_inclusive('\n').flat_map(|line| line.trim_end_matches(['\r', '\n']).split('\r'));
     let mut found: Vec<Found> = Vec::new();
     let mut before = Vec::new();
     let mut symbols: Map<&str, usize> = Map::default();
     let mut symbolic: Vec<(usize, &str)> = Vec::new();
     let mut sections = 0;
     let mut prints_big_words = false;
-    for (index, entry) in objdump::read(lines) {
+    for (index, entry) in objdump::read(objdump::lines(&file.text)) {
         let section = sections.max(1) - 1;
         let follows_prefix =
             found.last().is_some_and(|last| before.is_empty() && architecture.prefixes.contains(&last.text));

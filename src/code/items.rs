@@ -13,7 +13,7 @@ use super::target::Subtarget;
 use crate::diagnostic::Diagnostic;
 use crate::id::Set;
 use crate::limits;
-use crate::runtime::Value;
+use crate::runtime::{Effects, Value};
 use std::sync::Arc;
 
 pub enum Item<'m> {
@@ -66,6 +66,31 @@ pub fn program<'m>(
 impl Item<'_> {
     fn encoded(&mut self) -> Option<&mut Encoded> {
         if let Item::Encoded(encoded) = self { Some(encoded) } else { None }
+    }
+}
+
+/// Takes an exported label for a function if it stands at bytes that run on into an instruction. A table does not:
+/// its section ends, or another function starts.
+pub fn declare_encoded_entries(items: &mut [Item], globals: &Set<String>) {
+    let callee = |item: &Item| match item {
+        Item::Step(step) if step.line.as_ref().is_ok_and(|line| line.has(Effects::CALL)) => {
+            step.target.clone()
+        }
+        _ => None,
+    };
+    let callees: Set<String> = items.iter().filter_map(callee).collect();
+    let (mut is_at_bytes, mut runs_on) = (false, false);
+    for item in items.iter_mut().rev() {
+        match item {
+            Item::Encoded(encoded) if encoded.may_be_data => is_at_bytes = true,
+            Item::Step(_) | Item::Encoded(_) => (is_at_bytes, runs_on) = (false, true),
+            Item::Label { name, is_declared_function } => {
+                *is_declared_function |= is_at_bytes && runs_on && globals.contains(name);
+                runs_on &= !(*is_declared_function || globals.contains(name) || callees.contains(name));
+            }
+            Item::Gap => runs_on = false,
+            Item::Marker(_) | Item::Source(_) => {}
+        }
     }
 }
 

@@ -30,8 +30,13 @@ pub fn hexadecimal(text: &str) -> Option<u64> {
     u64::from_str_radix(text.strip_prefix("0x").unwrap_or(text), 16).ok()
 }
 
+/// As `SourceFile` counts them: each ends in LF, CR LF or CR.
+pub fn lines(text: &str) -> impl Iterator<Item = &str> + Clone {
+    text.lines().flat_map(|line| line.split('\r'))
+}
+
 pub fn is_disassembly(text: &str) -> bool {
-    let lines = || text.lines().filter(|line| !line.trim().is_empty()).take(5000);
+    let lines = || lines(text).filter(|line| !line.trim().is_empty()).take(5000);
     let addressed = lines().filter(|line| addressed(line).is_some() || prefixed(line).is_some()).count();
     lines().any(|line| symbol(line).is_some()) || addressed > 1 && 2 * addressed > lines().count()
 }

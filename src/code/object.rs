@@ -6,6 +6,7 @@ use crate::id::{Map, Set};
 use crate::source::SourceFile;
 use object::read::archive::ArchiveFile;
 use object::{FileKind, Object, ObjectSection, ObjectSymbol, RelocationTarget, SectionKind, SymbolKind};
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::process::Command;
 
@@ -28,6 +29,8 @@ pub struct Address {
 #[derive(Default)]
 pub struct Tables {
     pub functions: Set<String>,
+    /// The exported symbols that are not said to be data.
+    pub globals: Set<String>,
     /// By the place of a relocation whose symbol is in the code: that symbol's address, with the addend.
     pub targets: Map<Address, Address>,
     pub has_lines: bool,
@@ -59,6 +62,8 @@ impl Tables {
             .chain(file.dynamic_symbols())
             .filter(|it| it.kind() == SymbolKind::Text && it.size() > 0);
         self.functions.extend(functions.filter_map(|symbol| symbol.name().ok()).map(str::to_owned));
+        let globals = file.symbols().filter(|it| it.is_global() && it.kind() != SymbolKind::Data);
+        self.globals.extend(globals.filter_map(|symbol| symbol.name().ok()).map(str::to_owned));
         let code =
             || file.sections().filter(|section| section.kind() == SectionKind::Text && section.size() > 0);
         let numbers: Map<_, usize> = code().map(|section| section.index()).zip(self.sections..).collect();
@@ -89,12 +94,22 @@ pub fn disassemble(
     path: &Path,
     options: &[&str],
 ) -> Result<SourceFile, Box<Diagnostic>> {
-    // The file says what its own triple is, so a wrong one fails later instead of reading as nonsense.
-    let mut command = Command::new(assembler.sibling("llvm-objdump"));
     // A leading `./` keeps a file name from being read as an option.
-    command.args(["--disassemble", "--reloc"]).args(options).arg(Path::new(".").join(path));
+    let argument = Path::new(".").join(path);
     let mut text = String::new();
-    let ending = assembler.run(&mut command, b"", &mut |line| text.extend([line, "\n"]))?;
+    let mut run = |extra: Option<OsString>| {
+        // The file says what its own triple is, so a wrong one fails later instead of reading as nonsense.
+        let mut command = Command::new(assembler.sibling("llvm-objdump"));
+        command.args(["--disassemble", "--reloc"]).args(options).args(extra).arg(&argument);
+        assembler.run(command.env_remove("DEBUGINFOD_URLS"), b"", &mut |line| text.extend([line, "\n"]))
+    };
+    // For a stripped file it would show the detached debug file, which has no code. It finds none under a file.
+    let nowhere = OsString::from_iter([OsStr::new("--debug-file-directory="), argument.as_os_str()]);
+    let mut ending = run(Some(nowhere))?;
+    // A version without the option does not look for such a file.
+    if !ending.succeeded && ending.complaints.contains("--debug-file-directory") {
+        ending = run(None)?;
+    }
     if !ending.succeeded {
         let error = Diagnostic::unplaced(Code::Assembly, format!("cannot disassemble `{}`", path.display()));
         return Err(Box::new(error.note(ending.complaints.trim())));

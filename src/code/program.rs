@@ -15,6 +15,8 @@ pub struct Program<'m> {
     pub markers: Vec<Marker>,
     /// Each with the step that follows it. In order.
     pub labels: Vec<Label>,
+    /// The number of each label such as `1:`, by the name that it has in `labels`.
+    pub label_numbers: Map<String, String>,
     /// Where each idle cycle of a listing stands in the file.
     pub idle_offsets: Vec<u32>,
 }
@@ -158,6 +160,24 @@ impl<'m> Program<'m> {
             }
         }
         ignored
+    }
+
+    /// Sets `label_numbers`, and has the instructions' text say `1b` and `1f` again.
+    pub fn number_labels(&mut self, numbers: Map<String, String>) {
+        let numbered =
+            self.labels.iter().filter_map(|it| Some((&*it.name, (numbers.get(&it.name)?, it.step))));
+        let numbered: Map<&str, (&String, usize)> = numbered.collect();
+        let is_separator = |it: char| !it.is_ascii_alphanumeric() && !"._$".contains(it);
+        for (at, step) in self.steps.iter_mut().enumerate().filter(|(_, step)| step.target.is_some()) {
+            let Ok(line) = &mut step.line else { continue };
+            let respell = |piece: &str| {
+                let word = piece.trim_end_matches(is_separator);
+                let Some(&(number, step)) = numbered.get(word) else { return piece.to_owned() };
+                format!("{number}{}{}", if step <= at { 'b' } else { 'f' }, &piece[word.len()..])
+            };
+            line.text = line.text.split_inclusive(is_separator).map(respell).collect();
+        }
+        self.label_numbers = numbers;
     }
 
     /// How many idle cycles stand between two offsets.

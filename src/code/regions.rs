@@ -136,11 +136,12 @@ pub fn innermost_loops<'a>(program: &'a Program<'a>, flow: &Flow) -> Vec<Region<
         let members = || found.members.iter().map(|&at| &steps[at]);
         let mut targets = members().filter_map(|step| step.target.as_deref());
         let label = targets.rfind(|label| by_label.get(label) == Some(&first)).unwrap_or_default();
-        let label = label.trim_matches('"').replace(".L@", ".L");
+        let number = program.label_numbers.get(label);
+        let label = number.cloned().unwrap_or_else(|| label.trim_matches('"').replace(".L@", ".L"));
         let function = functions[..functions.partition_point(|it| it.steps.start <= first)].last();
         let function = function.map(|function| functions::demangled(function.symbol));
         let name = match &function {
-            Some(function) if is_local(&label) => format!("{function}:{label}"),
+            Some(function) if number.is_some() || is_local(&label) => format!("{function}:{label}"),
             Some(function) if label.is_empty() => function.clone(),
             _ => functions::demangled(&label),
         };

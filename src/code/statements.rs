@@ -2,6 +2,7 @@
 //!
 //! What only a debugger or a loader reads is left out, since assemblers differ most in that.
 
+use super::architecture::FarJump;
 use super::program::{Marker, line_span};
 use crate::id::{Map, Set};
 use crate::source::SourceFile;
@@ -19,6 +20,13 @@ pub struct Statement<'a> {
 impl<'a> Statement<'a> {
     pub fn new(text: Cow<'a, str>, origin: usize) -> Self {
         Statement { text, origin, source: None }
+    }
+
+    /// The numbers of its labels such as `1:`, in order.
+    pub fn numbered_labels(&self) -> Vec<&str> {
+        let labels =
+            self.text.split(';').filter_map(|part| part.rsplit_once(':')).flat_map(|it| it.0.split(':'));
+        labels.map(str::trim).filter(|label| label.parse::<u64>().is_ok()).collect()
     }
 }
 
@@ -107,14 +115,27 @@ pub fn without_notes(all: Vec<Statement>) -> Vec<Statement> {
     kept
 }
 
-/// Puts `instructions` in the place of `call NAME`, which `llvm-mc` expands only as it encodes.
-pub fn expand_call(statement: &mut Statement, instructions: &str) {
-    let code = statement.text.split('#').next().unwrap_or_default();
-    let (labels, rest) = code.split_at(code.rfind(':').map_or(0, |at| at + 1));
-    let mut words = rest.split_whitespace();
-    if words.next() == Some("call") && words.count() == 1 && !code.contains([',', ';', '"', '/', '*']) {
-        statement.text = format!("{labels}{instructions}").into();
+/// Puts in the place of each far jump the instructions that it stands for, which are never compressed.
+pub fn expand(statement: &mut Statement, jumps: &[&FarJump]) {
+    let text = &*statement.text;
+    let (code, comment) = text.split_at(text.find(['#', '/']).unwrap_or(text.len()));
+    if !jumps.iter().any(|jump| code.contains(jump.mnemonic)) || code.contains(['"', '*']) {
+        return;
     }
+    let expanded = |part: &str| {
+        let (labels, rest) = part.split_at(part.rfind(':').map_or(0, |at| at + 1));
+        let (mnemonic, operands) = rest.trim().split_once([' ', '\t'])?;
+        let operands: Vec<&str> = operands.split(',').map(str::trim).collect();
+        let jump = jumps.iter().find(|jump| jump.mnemonic == mnemonic && jump.operands == operands.len())?;
+        let mut instructions = jump.instructions.to_owned();
+        for (number, operand) in operands.iter().enumerate() {
+            instructions = instructions.replace(&format!("${number}"), operand);
+        }
+        let is_assignment = operands[0].starts_with('=');
+        (!is_assignment).then(|| format!("{labels}.option push; .option norvc; {instructions}; .option pop "))
+    };
+    let parts: Vec<String> = code.split(';').map(|part| expanded(part).unwrap_or(part.to_owned())).collect();
+    statement.text = (parts.join(";") + comment).into();
 }
 
 /// Spells GCC's Intel syntax as LLVM does.

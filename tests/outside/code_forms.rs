@@ -9,11 +9,15 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub fn trials() -> Vec<Trial> {
-    let tests: [(&str, fn()); 10] = [
+    let tests: [(&str, fn()); 14] = [
         ("text_and_object", text_and_object),
         ("preprocessor", preprocessor),
         ("markers", markers),
         ("functions", functions),
+        ("names", names),
+        ("far_jumps", far_jumps),
+        ("dumps", dumps),
+        ("detached_debug_file", detached_debug_file),
         ("failures", failures),
         ("compiled", compiled),
         ("written_model", written_model),
@@ -98,6 +102,7 @@ fn text_and_object() {
     for (machine, name, attributes, loops) in [
         (big_arm, "big_endian.s", "", &["add mul subs bne"][..]),
         (X86, "encoded_byte.s", "", &["imulq decl jne"]),
+        (X86, "encoded_entry.s", "", &["addb decb jne"]),
         (RISCV, "encoded_insn.s", "+m", &["addi mul bne"]),
         (AARCH64, "encoded_inst.s", "", &["add mul subs b.ne"]),
         (RISCV, "encoded_word.s", "+m", &["mul addi bne"]),
@@ -175,6 +180,58 @@ fn functions() {
     for name in ["dot", "math::dot", "math::dot(float*,int)", "_ZN4math3dotEPfi"] {
         assert_eq!(figures(&X86.regions(&code, &format!("--function {name}")))[0][0], 200);
     }
+}
+
+fn names() {
+    let entry = case("encoded_entry.s");
+    assert_eq!(figures(&X86.regions(&entry, "--function f"))[0][0], 500);
+    assert_eq!(figures(&X86.regions(&entry, ""))[0][0], 600);
+    let sandbox = Sandbox::new();
+    let name = "f".repeat(70);
+    let code = format!(".macro spin\n7: decl %eax\njne 7b\n.endm\n{name}:\n1: je 1f\nnop\n1: jne 1b\nspin\n");
+    let code = sandbox.write("code.s", code);
+    assert_eq!(X86.regions(&code, "")[0]["code"][0]["text"], "je 1f");
+    let loops = X86.regions(&code, "--loops");
+    assert_eq!(loops[0]["name"], format!("{name}:1"));
+    assert_eq!(loops[0]["code"][0]["text"], "jne 1b");
+    assert_eq!(loops[1]["name"], format!("{name}:7"));
+    assert!(X86.run(&code, "--loops").stdout.contains(&format!("\n{}...  ", &name[..57])));
+}
+
+fn far_jumps() {
+    let sandbox = Sandbox::new();
+    for jump in ["call g", "call t0, g", "tail g@plt # last", "jump g, t2", "nop; 1: tail g"] {
+        let code = sandbox.write("code.s", format!("f:\n{jump}\n"));
+        let object = RISCV.assemble(&sandbox, &code, "");
+        assert_eq!(figures(&RISCV.regions(&code, "")), figures(&RISCV.regions(&object, "")), "{jump}");
+    }
+    let code = sandbox.write("code.s", ".macro jump a, b\nmv \\a, \\b\n.endm\njump a0, a1\n");
+    assert_eq!(figures(&RISCV.regions(&code, ""))[0][0], 100);
+}
+
+/// With and without the encodings, and with any line ends.
+fn dumps() {
+    let sandbox = Sandbox::new();
+    for (machine, code, gnu_objdump, mnemonics) in [
+        (X86, "f: nop\n1: addb %bl, %al\nadcb %bl, %cl\ndecb %dl\njne 1b", "objdump", "addb adcb decb jne"),
+        (AARCH64, "f: nop\n1: fabd d0, d0, d1\nb.ne 1b", "aarch64-linux-gnu-objdump", "fabd b.ne"),
+    ] {
+        let object = machine.assemble(&sandbox, &sandbox.write("code.s", code), "");
+        assert_eq!(machine.loops(&object, ""), [mnemonics]);
+        for program in [gnu_objdump, "llvm-objdump-19"] {
+            for (option, end) in [("-r", "\r"), ("--no-show-raw-insn", "\r\n")] {
+                let text = succeed(Command::new(program).args(["-d", option]).arg(&object));
+                let dump = sandbox.write("dump", text.replace('\n', end));
+                assert_eq!(machine.loops(&dump, ""), [mnemonics], "{text}");
+            }
+        }
+    }
+}
+
+/// The system's libraries are stripped. Where their debug files are installed, those have no code.
+fn detached_debug_file() {
+    let library = succeed(Command::new("gcc").arg("-print-file-name=libutil.so.1"));
+    assert!(!X86.regions(Path::new(library.trim()), "").is_empty());
 }
 
 fn failures() {

@@ -37,14 +37,22 @@ fn rate(report: &Report) -> String {
     format!("{:.2}{doubt}", report.cycles_per_iteration)
 }
 
+/// A C++ name can fill a screen.
+fn shortened(name: &str) -> String {
+    const MOST_SHOWN: usize = 60;
+    const MARK: &str = "...";
+    if name.chars().count() <= MOST_SHOWN {
+        return name.to_owned();
+    }
+    name.chars().take(MOST_SHOWN - MARK.len()).chain(MARK.chars()).collect()
+}
+
 /// A row for each loop.
 fn loops(reports: &[Report]) -> String {
-    /// A C++ name can fill a screen.
-    const MOST_SHOWN: usize = 60;
     let mut rows = heading(&["function", "line", "source", "instructions", "cycles", "bottleneck"]);
     for report in reports {
         rows.push(vec![
-            report.function.as_deref().unwrap_or(&report.name).chars().take(MOST_SHOWN).collect(),
+            shortened(report.function.as_deref().unwrap_or(&report.name)),
             report.code[0].line.to_string(),
             report
                 .source
