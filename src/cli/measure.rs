@@ -145,9 +145,10 @@ impl Arguments {
             return Err(Stop::usage("the model imports the description, so both must be files"));
         }
         console::spare_inputs(output, &compilation.sources)?;
-        let is_ours = |bytes: Vec<u8>| bytes.is_empty() || bytes.starts_with(measure::FIRST_WORDS.as_bytes());
+        let is_ours =
+            |bytes: Vec<u8>| bytes.is_empty() || crate::import::stamp::MEASURED.is_untouched(&bytes);
         if output.exists() && !(output.is_file() && std::fs::read(output).is_ok_and(is_ours)) {
-            let message = format!("`{}` exists, and `mdlc measure` did not write it", output.display());
+            let message = format!("`{}` exists, and is not as `mdlc measure` wrote it", output.display());
             return Err(Diagnostic::unplaced(Code::Io, message)
                 .note("remove it, or choose another name")
                 .into());

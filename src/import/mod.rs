@@ -175,7 +175,7 @@ pub fn import(records: &Records, options: &Options) -> Result<Imported, String> 
         let notes: String =
             losses.sentences().map(|sentence| format!("// Not carried over: {sentence}\n")).collect();
         (model, cpu_count) = (
-            Some(stamp::add(&(notes + &text))),
+            Some(stamp::IMPORTED.add(&(notes + &text))),
             cpus.len() + usize::from(cpus.iter().all(timing::Cpu::times_nothing)),
         );
     }
@@ -184,7 +184,7 @@ pub fn import(records: &Records, options: &Options) -> Result<Imported, String> 
         .map(|sentence| Diagnostic::unplaced(Code::NotImported, format!("not carried over: {sentence}")))
         .collect();
     Ok(Imported {
-        instructions: stamp::add(&instructions),
+        instructions: stamp::IMPORTED.add(&instructions),
         model,
         lock,
         instruction_count,

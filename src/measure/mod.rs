@@ -26,7 +26,6 @@ pub use bench::Progress;
 pub use compare::Comparison;
 pub use forms::Skip;
 pub use machine::Tools;
-pub use write::FIRST_WORDS;
 
 use crate::analysis;
 use crate::code::target::Subtarget;

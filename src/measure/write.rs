@@ -24,8 +24,6 @@ pub struct Heading<'a> {
     pub processor: &'a str,
 }
 
-pub const FIRST_WORDS: &str = "// Written by `mdlc measure`";
-
 /// What a class says. Instructions that differ only in their operands share one.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Timing {
@@ -79,7 +77,7 @@ pub fn description(catalog: &Catalog, findings: &Findings, heading: &Heading) ->
     let (overrides, idioms) = (writer.overrides(), writer.idioms());
     let Heading { name, file, base, .. } = *heading;
     let mut text =
-        format!("{FIRST_WORDS}. What it does not override keeps the timing and the units of `{base}`.\n\n");
+        format!("// What this CPU does not override keeps the timing and the units of `{base}`.\n\n");
     text +=
         "// A store has no result, so its `def` names a position: it says when a load can have the value.\n";
     _ = writeln!(text, "#![allow(surplus-position)]\n\nimport \"{file}\";\n");
@@ -95,7 +93,7 @@ pub fn description(catalog: &Catalog, findings: &Findings, heading: &Heading) ->
         [writer.core(heading.processor), idioms, writer.class_lines(), overrides, writer.expectations()];
     text += &parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n");
     text += "}\n";
-    crate::import::formatted(text + &writer.skipped())
+    crate::import::stamp::MEASURED.add(&crate::import::formatted(text + &writer.skipped()))
 }
 
 impl Writer<'_> {

@@ -100,7 +100,7 @@ fn bad_requests_are_refused() {
     let scratch = Scratch::new();
     scratch.write("mine.mdl", "// Mine.\n");
     for (qemu, more, message) in [
-        (X86, "-o mine.mdl", "`mine.mdl` exists, and `mdlc measure` did not write it"),
+        (X86, "-o mine.mdl", "`mine.mdl` exists, and is not as `mdlc measure` wrote it"),
         (X86, "-o absent/host.mdl", "cannot write `absent/host.mdl`"),
         (X86, "-o host.mdl --name skylake", "has a CPU `skylake` already"),
         ("true", "--only ADD8rr", "`sh` gave 0 of 1 timings"),
@@ -113,8 +113,8 @@ fn bad_requests_are_refused() {
 
 fn an_interruption_leaves_nothing() {
     let (scratch, temporary) = (Scratch::new(), Scratch::new());
-    let old = "// Written by `mdlc measure`.\n";
-    scratch.write("host.mdl", old);
+    let old =
+        written(&scratch, &run(&mut command(&scratch, "X86", "znver3", X86, "--only ADD8rr -o host.mdl")));
     let mut measuring = command(&scratch, "X86", "znver3", &format!("touch started; {X86}"), "-o host.mdl");
     let mut child = measuring.env("TMPDIR", temporary.path(".")).stdout(Stdio::null()).spawn().unwrap();
     while !scratch.path("started").exists() {

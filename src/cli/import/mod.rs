@@ -184,7 +184,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         }
         if !arguments.force
             && path.exists()
-            && !(path.is_file() && std::fs::read(path).is_ok_and(|old| stamp::is_untouched(&old)))
+            && !(path.is_file() && std::fs::read(path).is_ok_and(|old| stamp::IMPORTED.is_untouched(&old)))
         {
             let error = Diagnostic::unplaced(
                 Code::Io,
