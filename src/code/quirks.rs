@@ -38,7 +38,9 @@ pub struct Quirks {
     pub has_own_in_order_stage: bool,
     /// An instruction that loads and operates starts its load only once all its producers have issued.
     pub issues_load_op_whole: bool,
-    /// A write of any flag is one of them all.
+    /// No pair of instructions is fused.
+pub lacks_fusion: bool,
+/// A write of any flag is one of them all.
     pub writes_all_flags: bool,
     /// A vector operand is only the register that it names.
     pub misses_register_groups: bool,
@@ -81,6 +83,7 @@ impl Quirks {
             groups_memory: true,
             has_own_in_order_stage: true,
             issues_load_op_whole: true,
+            lacks_fusion: true,
             writes_all_flags: true,
             keeps_prefixes: true,
             keeps_call_whole: true,

@@ -66,6 +66,7 @@ codes! {
     lints {
         RenamedOperand "renamed-operand" Deny,
         Expectation "failed-expectation" Deny,
+        OverrideOrder "override-order" Deny,
         MissedOperand "missed-operand" Warn,
         RenamedClass "renamed-class" Warn,
         UntimedOperand "untimed-operand" Allow,
@@ -76,6 +77,7 @@ codes! {
         DeadPattern "dead-pattern" Warn,
         UnsupportedInstruction "unsupported-instruction" Allow,
         DuplicateEntry "duplicate-entry" Warn,
+        RepeatedUnit "repeated-unit" Warn,
         ImpossibleClaim "impossible-claim" Warn,
         UnusedRule "unused-rule" Warn,
         UnusedDefinition "unused-definition" Warn,

@@ -1,7 +1,7 @@
 //! Compares two cores' retirement, queues, register files and idioms.
 
 use super::{Change, Side, quote, quote_set};
-use crate::model::{Idiom, IdiomKind, Model, OutOfOrder, Queue};
+use crate::model::{Fusion, Idiom, IdiomKind, Model, OutOfOrder, Queue};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Each topic in words, by what it is said of: a register, an instruction, or "" for the CPU.
@@ -54,7 +54,15 @@ fn facts<'a>(Side { model, cpu, .. }: Side<'a>) -> Facts<'a> {
     if !core.register_files.is_empty() {
         add_renamings(model, core, &mut facts);
     }
-    add_idioms(model, &core.idioms, &mut facts);
+    for Fusion { sides: [firsts, seconds], .. } in &cpu.machine.fusions {
+let seconds = quote_set(seconds.iter().map(|it| it.text(model)), " ").unwrap_or_default();
+for first in firsts {
+let name = model.instruction_name(first.instruction);
+let value = format!("{} with {seconds}", first.text(model).trim_start_matches(name)).trim().to_owned();
+facts.entry(("fusion".to_owned(), name)).and_modify(|it| *it += &format!("; {value}")).or_insert(value);
+}
+}
+add_idioms(model, &core.idioms, &mut facts);
     facts
 }
 

@@ -5,9 +5,9 @@ use crate::diagnostic::{Code, Diagnostic, wording};
 use crate::id::{Map, OrderedMap};
 use crate::limits;
 use crate::source::{Ident, Name, Span};
-use crate::syntax::ast::{Item, Setting, SettingValue};
+use crate::syntax::ast::{Expr, Item, Setting, SettingValue};
 use crate::syntax::formula::{self, Evaluator, Known, Numbers};
-use crate::syntax::generic::{Constant, Form, FormKind, Meaning, Reach, Value};
+use crate::syntax::generic::{Constant, Entry, Form, FormKind, Meaning, Reach, Value};
 
 #[derive(Default)]
 pub(super) struct Constants {
@@ -25,6 +25,18 @@ fn find_setters(forms: &[Form], setters: &mut Setters) {
         }
         find_setters(&form.inner, setters);
     }
+}
+
+/// The names in a formula, and in the lists that it reads.
+fn parts(formula: &Expr, definitions: &OrderedMap<Name, Constant>) -> Vec<Ident> {
+    let mut names = formula.names();
+    for name in names.clone() {
+        let Some(Meaning::List(entries)) = definitions.get(&name.name).map(|it| &it.meaning) else { continue };
+        for (key, value) in entries.iter().filter_map(Entry::key_and_value) {
+            names.extend(key.into_iter().chain([value]).flat_map(Expr::names));
+        }
+    }
+    names
 }
 
 impl Elaborator<'_> {
@@ -85,10 +97,11 @@ impl Elaborator<'_> {
         if numbers.contains_key(&name) {
             return;
         }
-        let Meaning::One(Value::Formula(formula)) = &constant.meaning else {
-            numbers.insert(name, Known::NoNumber(span));
-            return;
-        };
+        let formula = match &constant.meaning {
+Meaning::One(Value::Formula(formula)) => formula,
+Meaning::One(Value::Text(_)) => { numbers.insert(name, Known::NoNumber(span)); return; }
+Meaning::List(entries) => { numbers.insert(name, Known::List(span, entries[..].into())); return; }
+};
         if waiting.contains(&name) || waiting.len() == limits::NESTING {
             let subject = format!("the constant `{}`", &self.context.names[name]);
             self.out.push(match waiting.contains(&name) {
@@ -102,7 +115,7 @@ impl Elaborator<'_> {
         }
         waiting.push(name);
         let mut varying = None;
-        for part in formula.names() {
+        for part in parts(formula, definitions) {
             self.names.mentioned.insert(part.name);
             if let Some(inner) = definitions.get(&part.name) {
                 self.settle(inner, definitions, numbers, waiting);
@@ -116,8 +129,8 @@ impl Elaborator<'_> {
                     self.settle(&definitions[&meant], definitions, numbers, waiting);
                 }
             }
-            if let Some(&known @ Known::Varies(_)) = numbers.get(&part.name) {
-                varying = Some(known);
+            if let Some(&Known::Varies(setter)) = numbers.get(&part.name) {
+                varying = Some(Known::Varies(setter));
             }
         }
         waiting.pop();

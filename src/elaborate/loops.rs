@@ -192,7 +192,7 @@ impl Writer<'_, '_> {
                 let filled = self.elaborator.formula(side, scope, self.constants)?;
                 *value = self.elaborator.evaluate(&filled, self.constants)?;
             }
-            if !(comparison.holds)(&sides[0], &sides[1]) {
+            if !comparison.holds.holds(sides[0], sides[1]) {
                 return Ok(false);
             }
         }

@@ -60,7 +60,7 @@ impl Elaborator<'_> {
             Some(Meaning::One(value)) => return Ok(Some(value.clone())),
             Some(Meaning::List(_)) => {
                 let message =
-                    format!("`{}` is a list, which only a `for` can use", self.context.names.text(name));
+                    format!("`{}` is a local list, which only a `for` can use", self.context.names.text(name));
                 return Err(self.abandon(Diagnostic::new(Code::Number, name.span, message)));
             }
             None => {}

@@ -92,6 +92,9 @@ fn tablegen_output(records: &Records) -> Block {
     block.records("SchedWrites", needed.iter().copied().filter(|record| record.is("SchedWrite")));
     block.records("SchedReads", needed.iter().copied().filter(|record| record.is("SchedRead")));
     block.records("SubtargetFeatures", records.of_class("SubtargetFeature"));
+if records.of_class("Fusion").next().is_some() {
+block.set("FusionRecords", true);
+}
     let models = records.of_class("SchedMachineModel");
     let complete: Vec<_> = models.filter(|it| it.flag("CompleteModel") && !it.flag("NoModel")).collect();
     if !complete.is_empty() {
@@ -170,7 +173,7 @@ fn reading_assembly(source: &Source, block: &mut Block) {
 }
 
 /// With those that they imply.
-fn features(processor: Record<'_>) -> OrderedSet<Record<'_>> {
+pub fn features(processor: Record<'_>) -> OrderedSet<Record<'_>> {
     let mut features: OrderedSet<_> =
         processor.records("Features").chain(processor.records("TuneFeatures")).collect();
     let mut next = 0;
@@ -182,10 +185,10 @@ fn features(processor: Record<'_>) -> OrderedSet<Record<'_>> {
 }
 
 /// What the constants and functions that predicates name stand for.
-/// For each feature that a predicate tests: its name for `--mattr`, and the processors that have it.
+/// For each feature that a predicate tests or that fuses: its name for `--mattr`, and the processors that have it.
 fn tested_features(records: &Records, block: &mut Block) {
     let tested = records.of_class("FeatureSchedPredicate").filter_map(|it| it.record("Feature"));
-    for feature in tested.collect::<OrderedSet<_>>() {
+    for feature in tested.chain(super::fusions::features(records)).collect::<OrderedSet<_>>() {
         let name = spelled(feature.name());
         block.set(&format!("{name}.Attribute"), quoted(feature.text("Name")));
         let mut having = processors(records);

@@ -9,6 +9,7 @@ mod code_facts;
 mod cpus;
 mod effects;
 mod facts;
+mod fusions;
 mod instregex;
 mod instructions;
 mod itineraries;

@@ -52,7 +52,7 @@ impl<'a> Writer<'a, '_> {
         for other in own("STIPredicate").filter(|&it| IDIOMS.iter().all(|idiom| idiom.0 != function(it))) {
             self.losses.add::<()>("subtarget predicates that are no idioms", function(other));
         }
-        text
+        text + &self.fusions(cpu)
     }
 
     fn idioms(&mut self, kind: &str, classes: impl Iterator<Item = Record<'a>>) -> String {

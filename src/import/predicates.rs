@@ -20,7 +20,9 @@ pub struct Predicates<'a> {
     names: Map<Record<'a>, String>,
     /// Where each stands in `definitions`, once it is complete.
     places: Map<Record<'a>, usize>,
-    /// What the one being defined has named so far.
+    /// The name and the place of each that no record stands for.
+made: Map<String, (String, usize)>,
+/// What the one being defined has named so far.
     inner: Vec<usize>,
     namespace: Namespace,
     pub definitions: Vec<Definition>,
@@ -65,6 +67,23 @@ impl<'a> Predicates<'a> {
         self.places.insert(record, self.definitions.len());
         self.definitions.push(Definition { text, users: Vec::new(), inner });
         self.note_use(self.definitions.len() - 1);
+        name
+    }
+
+    /// Defines a predicate that holds if all of `records` and `texts` do, unless it has been defined.
+    pub fn of_parts(&mut self, wish: &str, records: &[Record<'a>], texts: &[String]) -> String {
+        if let Some((name, place)) = self.made.get(wish).cloned() {
+            self.note_use(place);
+            return name;
+        }
+        let name = self.namespace.take([wish.to_owned()]);
+        let mut parts: Vec<String> = records.iter().map(|&record| self.part(Some(record))).collect();
+        parts.extend_from_slice(texts);
+        let test = if parts.len() == 1 { parts.remove(0) } else { format!("CheckAll<{}>", parts.join(", ")) };
+        let text = fill(&format!("predicate {name} : "), test.split(", "), ", ", ";");
+        self.definitions.push(Definition { text, users: Vec::new(), inner: std::mem::take(&mut self.inner) });
+        self.note_use(self.definitions.len() - 1);
+        self.made.insert(wish.to_owned(), (name.clone(), self.definitions.len() - 1));
         name
     }
 

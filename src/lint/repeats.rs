@@ -3,6 +3,7 @@
 use super::Linter;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::id::Map;
+use crate::model::Machine;
 use crate::source::Span;
 use crate::syntax::ast::{Call, Ident, LatencyKind, Statement, StatementKind};
 
@@ -87,6 +88,29 @@ impl Repeats<'_> {
     }
 
     /// A repeated claim or `fus` takes more, so only plain rules count.
+    /// Two claims on one kind add up on one unit, as in LLVM, which matters where there are several.
+    fn units(&mut self, statements: &[Statement]) {
+        let Linter { program, model, sources, .. } = *self.linter;
+        let mut seen = Map::default();
+        for statement in statements.iter().filter(|statement| statement.guard.is_empty()) {
+            let StatementKind::Fus(fus) = &statement.kind else { continue };
+            for item in &fus.items {
+                let start = item.start.as_ref().map(|start| sources.text(start.span));
+                let Some(first) = seen.insert((item.name.name, start), item.name.span) else { continue };
+                let has_several = |machine: &Machine| {
+                    let kind = machine.kind_by_name.get(&item.name.name);
+                    !machine.is_from_llvm && kind.is_some_and(|&kind| machine.kinds[kind].instances.len() > 1)
+                };
+                if model.cpus.iter().any(|cpu| has_several(&cpu.machine)) {
+                    let name = program.text(item.name);
+                    let message = format!("this does not take a second `{name}`: its cycles are added to the first one's");
+                    let advice = "write one claim with the sum; to hold two at once, give each a kind of its own and name both";
+                    self.out.push(Diagnostic::new(Code::RepeatedUnit, item.name.span, message).label(first, "the first").note(advice));
+                }
+            }
+        }
+    }
+
     fn block(&mut self, statements: &[Statement]) {
         let rules = statements.iter().filter_map(|statement| match &statement.kind {
             StatementKind::Rule(rule) if rule.claims.is_empty() => {
@@ -99,6 +123,7 @@ impl Repeats<'_> {
             _ => None,
         });
         self.entries(rules, "rule");
+self.units(statements);
         for statement in statements {
             match &statement.kind {
                 StatementKind::If(arms) => {

@@ -41,7 +41,7 @@ pub fn references<'a>(version: Version<'a>, instance: &'a Instance, id: Instruct
         });
     }
     for (fus, latency) in trace.fus {
-        for start in fus.items.iter().filter_map(|item| item.start.as_ref()) {
+        for start in fus.items.iter().flat_map(|item| item.expressions()) {
             start.operands(&mut |syntax| {
                 all.push(Reference { syntax, verb: None, owner: Owner::Fus(latency, fus.span) })
             });

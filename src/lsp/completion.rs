@@ -142,7 +142,7 @@ fn wanted_space(tokens: &[Token], names: &Names) -> Option<Space> {
         (Kind::From, _) => Some(Space::Tag),
         (_, Some("tied" | "clears")) => Some(Space::Operand),
         (_, Some("zero" | "independent")) if in_idiom => Some(Space::Operand),
-        _ if in_idiom => Some(Space::Instruction),
+        _ if in_idiom || statement_of(tokens, Kind::Fuse).is_some() => Some(Space::Instruction),
         (Kind::LoadQueue | Kind::StoreQueue, _) => Some(Space::Unit),
         (_, Some("derived" | "CheckOpcode" | "OpcodeSwitchCase")) => Some(Space::Instruction),
         (_, Some(verb)) if in_first_argument && Verb::SPELLINGS.iter().any(|known| known.0 == verb) => {

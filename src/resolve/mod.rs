@@ -106,7 +106,8 @@ fn file_items(program: &mut Program, items: Vec<Item>, out: &mut Diagnostics) ->
     let subunits = count(|item| matches!(item, Item::Subunit(_)));
     program.subunits.reserve(subunits);
     program.latencies.reserve(subunits);
-    for item in items {
+    let mut own_groups = Vec::new();
+for item in items {
         match item {
             Item::Family(name) => set_family(program, name, out),
             Item::Import(_) | Item::Generic(_) => {}
@@ -120,7 +121,8 @@ fn file_items(program: &mut Program, items: Vec<Item>, out: &mut Diagnostics) ->
                 unfiled
                     .overrides
                     .extend(std::mem::take(&mut cpu.overrides).into_iter().map(|it| (Some(id), it)));
-                for name in cpu.bases.iter().chain([&cpu.name]) {
+                own_groups.extend(cpu.groups.drain(..).map(|group| ast::UnitGroup { cpu: Some(id), ..group }));
+for name in cpu.bases.iter().chain([&cpu.name]) {
                     program.heirs.entry(name.name).or_default().push(id);
                 }
                 program.cpus.add(cpu.name.name, *cpu);
@@ -160,6 +162,14 @@ fn file_items(program: &mut Program, items: Vec<Item>, out: &mut Diagnostics) ->
                 _ = program.sets.add(set.name.name, sets::NamedSet { syntax: *set, implicit: false })
             }
             Item::Override(replacement) => unfiled.overrides.push((None, *replacement)),
+        }
+    }
+    // After the others, so that a name finds the one of the top level.
+    for group in own_groups {
+        let key = (group.cpu, group.name.name);
+        let id = program.groups.add(group.name.name, group);
+        if let Some(first) = program.own_groups.insert(key, id) {
+            out.push(program.duplicate((program.groups[first].name, "unit group"), (program.groups[id].name, "unit group")));
         }
     }
     unfiled

@@ -25,10 +25,12 @@ pub enum Purpose {
 
 pub(super) fn resolve(
     program: &mut Program,
-    overrides: Vec<(Option<CpuId>, Override)>,
+    mut overrides: Vec<(Option<CpuId>, Override)>,
     out: &mut Diagnostics,
 ) {
-    for (cpu, Override { replaced, selection, body, span, .. }) in in_order_of_force(program, overrides) {
+    // A CPU's own come after those of the top level, wherever they stand. Its bases' are already before its own.
+overrides.sort_by_key(|(cpu, _)| cpu.is_some());
+for (cpu, Override { replaced, selection, body, span, .. }) in overrides {
         let target = replaced.and_then(|name| program.subunits.find(name.name));
         if let (Some(name), None) = (replaced, target) {
             program.report_unknown(name, "subunit", program.subunits.names(), out);
@@ -53,41 +55,6 @@ pub(super) fn resolve(
         let header = Header { name: Ident { name, span: place }, bases: Vec::new(), parameters, span };
         add_unnamed(program, header, selection, body, Purpose::Override { cpu, replaced: target });
     }
-}
-
-/// An inherited override ranks where its base stands among the top-level ones, and a CPU's own never before that.
-fn in_order_of_force(
-    program: &Program,
-    overrides: Vec<(Option<CpuId>, Override)>,
-) -> Vec<(Option<CpuId>, Override)> {
-    // A place is the number of top-level overrides before it. Each CPU's own overrides show its place.
-    let mut places = program.cpus.map(|_| 0);
-    let mut count = 0;
-    for (cpu, _) in &overrides {
-        match *cpu {
-            Some(cpu) => places[cpu] = count,
-            None => count += 1,
-        }
-    }
-    let mut reached = program.cpus.map(|_| 0);
-    let mut count = 0;
-    let mut ranked = Vec::new();
-    for (cpu, own) in overrides {
-        let author = own.author.and_then(|name| program.cpus.find(name));
-        let rank = match cpu {
-            Some(cpu) => {
-                reached[cpu] = places[author.unwrap_or(cpu)].max(reached[cpu]);
-                2 * reached[cpu]
-            }
-            None => {
-                count += 1;
-                2 * count - 1
-            }
-        };
-        ranked.push((rank, (cpu, own)));
-    }
-    ranked.sort_by_key(|entry| entry.0);
-    ranked.into_iter().map(|entry| entry.1).collect()
 }
 
 /// Adds a subunit and its latency. The header's name is shown, but finds neither.

@@ -41,6 +41,11 @@ impl Program {
         let own_sets = self.sets.iter().filter(|set| !set.implicit).map(|set| &set.syntax.selection);
         let selections = own_sets.chain(self.subunits.iter().map(|subunit| &subunit.selection));
         let mut names: Vec<Ident> = selections.flat_map(Selection::names).collect();
+        for statement in self.cpus.iter().flat_map(|cpu| &cpu.core) {
+            if let crate::syntax::facts::CoreFact::Fusion { sides, .. } = &statement.fact {
+                names.extend(sides.iter().flat_map(|side| &side.instructions));
+            }
+        }
         for statement in self.cpus.iter().flat_map(|cpu| &cpu.distances) {
             names.extend(&statement.earlier);
             names.extend(statement.later.iter().map(|&(name, _)| name));

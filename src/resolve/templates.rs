@@ -1,6 +1,8 @@
 //! Bases, unit groups, and the arguments that templates pass to each other.
 
 use super::{Links, Program, graph};
+use crate::model::CpuId;
+use std::borrow::Cow;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, wording};
 use crate::id::{Id, IdVec, OrderedSet, Set};
 use crate::limits;
@@ -263,5 +265,33 @@ fn check_call(
             ),
             _ => {}
         }
+    }
+}
+
+impl Program {
+    /// The group that a name means on a CPU: its own, or else that of the top level.
+    pub fn group_on(&self, cpu: CpuId, name: Name) -> Option<GroupId> {
+        let shared = || self.groups.find(name).filter(|&id| self.groups[id].cpu.is_none());
+        self.own_groups.get(&(Some(cpu), name)).copied().or_else(shared)
+    }
+
+    /// The templates of a group on a CPU, through nested groups.
+    pub fn templates_on(&self, cpu: CpuId, group: GroupId) -> Cow<'_, [TemplateId]> {
+        if self.own_groups.is_empty() {
+            return Cow::Borrowed(&self.group_templates[group]);
+        }
+        let mut templates = OrderedSet::default();
+        let mut groups = OrderedSet::from_iter([group]);
+        let mut next = 0;
+        while let Some(&group) = groups.get_index(next) {
+            for member in &self.groups[group].members {
+                match self.templates.find(member.name) {
+                    Some(template) => _ = templates.insert(template),
+                    None => groups.extend(self.group_on(cpu, member.name)),
+                }
+            }
+            next += 1;
+        }
+        templates.into_iter().collect()
     }
 }

@@ -1,7 +1,7 @@
 //! What an out-of-order core has besides its units: renaming, retirement, queues and idioms.
 
 use super::cpu::Cpu;
-use super::instruction::{Instruction, Register};
+use super::instruction::{Instruction, Opcode, Register, Value};
 use super::rows::{IdiomRow, optional};
 
 /// Physical registers for renaming.
@@ -97,6 +97,48 @@ impl<'t> Cpu<'t> {
         self.first_idiom(instruction.into(), IdiomRow::ZERO..=IdiomRow::INDEPENDENT, Some(read))
     }
 
+    /// Whether `second` issues as one with `first`, if it comes straight after it. `None` if that depends on what is not known.
+    pub fn fuses<'a, 'b>(self, first: impl Into<Instruction<'a>>, second: impl Into<Instruction<'b>>) -> Option<bool> {
+        self.fuses_by(first.into(), second.into(), &|_| true)
+    }
+
+    /// The same, among the fusions whose numbers are `allowed`.
+    pub(crate) fn fuses_by(self, first: Instruction, second: Instruction, allowed: &dyn Fn(usize) -> bool) -> Option<bool> {
+        let holds = |instruction: Instruction, row: IdiomRow| match optional(row.test) {
+            Some(test) => self.resolve(Instruction { unit: None, ..instruction })?.test(test),
+            None => Some(true),
+        };
+        let register = |instruction: Instruction, operand: usize| {
+            Some(instruction.operands.value(operand)).filter(|&value| value != Value::Unknown)
+        };
+        let mut answer = Some(false);
+        for one in self.idioms_of(first.opcode).filter(|row| row.kind >= IdiomRow::FUSED && row.kind % 2 == 0) {
+            let other = self.idioms_of(second.opcode).find(|row| row.kind == one.kind + 1);
+            let Some(other) = other.filter(|_| allowed((one.kind - IdiomRow::FUSED) / 2)) else { continue };
+            let ties = self.tables.numbers.indices(one.sources).zip(self.tables.numbers.indices(other.sources));
+            let ties = ties.map(|(a, b)| Some(register(first, a)? == register(second, b)?));
+            let (mut fails, mut is_open) = (false, false);
+            for verdict in ties.chain([holds(first, one), holds(second, other)]) {
+                fails |= verdict == Some(false);
+                is_open |= verdict.is_none();
+            }
+            match (fails, is_open) {
+                (true, _) => {}
+                (false, true) => answer = None,
+                (false, false) => return Some(true),
+            }
+        }
+        answer
+    }
+
+    fn idioms_of(self, opcode: Opcode) -> impl Iterator<Item = IdiomRow> + 't {
+        let table = &self.tables.idioms;
+        let opcode = opcode.index();
+        let list = table.words(self.row().idioms);
+        let first = list.partition_point(|&row| table.row(row as usize).opcode < opcode);
+        list.iter().skip(first).map(move |&row| table.row(row as usize)).take_while(move |row| row.opcode == opcode)
+    }
+
     /// Whether an idiom of these kinds holds, and if there is a `read`, the first that does ignores it.
     fn first_idiom(
         self,
@@ -107,16 +149,8 @@ impl<'t> Cpu<'t> {
         let Some(resolved) = self.resolve(Instruction { unit: None, ..instruction }) else {
             return Some(false);
         };
-        let table = &self.tables.idioms;
-        let opcode = instruction.opcode.index();
-        let list = table.words(self.row().idioms);
-        let first = list.partition_point(|&row| table.row(row as usize).opcode < opcode);
-        let own = list
-            .iter()
-            .skip(first)
-            .map(|&row| table.row(row as usize))
-            .take_while(|row| row.opcode == opcode);
-        // The answer of the idioms that may hold, as long as they agree.
+        let own = self.idioms_of(instruction.opcode);
+// The answer of the idioms that may hold, as long as they agree.
         let mut so_far = None;
         for row in own.filter(|row| kinds.contains(&row.kind)) {
             let holds = optional(row.test).map_or(Some(true), |test| resolved.test(test));

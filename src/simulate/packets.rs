@@ -28,6 +28,8 @@ struct Prepared<'a> {
     may_hold: bool,
     /// No choice of behavior or unit changes a distance.
     is_fixed: bool,
+/// The next line is fused with it, so it claims nothing and issues only with that one.
+leads_pair: bool,
     orders: SmallVec<[Order; 2]>,
 }
 
@@ -75,7 +77,8 @@ impl<'a> Prepared<'a> {
             last_start: last_start as u64,
             may_hold: dependence::has_claim(&resolved, ClaimRow::HOLD),
             is_fixed: resolved.behaviors().count() <= 1 && cpu.tables.forwards.count() == 0,
-            orders,
+            leads_pair: false,
+orders,
         })
     }
 }
@@ -117,6 +120,11 @@ impl<'a, 'o> Simulator<'a, 'o> {
         })
     }
 
+    /// Says of each line whether the next is fused with it.
+    pub fn fuse(&mut self, leads_pair: impl Iterator<Item = bool>) {
+        self.lines.iter_mut().zip(leads_pair).for_each(|(line, leads)| line.leads_pair = leads);
+    }
+
     pub fn cycle(&self) -> u64 {
         self.hazards.cycle()
     }
@@ -144,7 +152,8 @@ impl<'a, 'o> Simulator<'a, 'o> {
     pub fn issue_greedily(&mut self, left: usize) {
         /// Instructions with no micro-ops can fill a cycle past its width.
         const MOST_WITHOUT_MICRO_OPS: usize = 16;
-        self.issue(1, left.min(self.cpu.issue_width() as usize + MOST_WITHOUT_MICRO_OPS));
+        let required = 1 + usize::from(self.line(self.next()).leads_pair);
+self.issue(required, left.min(self.cpu.issue_width() as usize + MOST_WITHOUT_MICRO_OPS));
     }
 
     /// Issues the next `required` lines as one packet, and with them those of the next `most` that need not wait.
@@ -178,8 +187,13 @@ impl<'a, 'o> Simulator<'a, 'o> {
             offered.push(instruction);
             dependences.push(own);
         }
-        for (position, instruction) in offered.into_iter().enumerate() {
-            let issued = self.placed(position, instruction, std::mem::take(&mut stalls));
+        if offered.len() > required && self.line(first + offered.len() - 1).leads_pair {
+offered.pop();
+}
+let mut in_bundle = 0..;
+for (position, instruction) in offered.into_iter().enumerate() {
+let place = (!self.line(first + position).leads_pair).then(|| in_bundle.next()).flatten();
+            let issued = self.placed(place, instruction, std::mem::take(&mut stalls));
             for &Dependence { on, kind } in &dependences[position] {
                 if on >= first || self.cpu.protection() != Protection::Protected {
                     faults::check(&self.issued[on - self.forgotten], &issued, kind, self.out);
@@ -190,15 +204,15 @@ impl<'a, 'o> Simulator<'a, 'o> {
         self.hazards.advance();
     }
 
-    /// The next instruction, which is at `position` in the open bundle.
-    fn placed(&self, position: usize, offered: Instruction<'a>, stalls: Vec<Stall<'a>>) -> Issued<'a> {
+    /// The next instruction, which is at `position` in the open bundle unless it leads a pair.
+    fn placed(&self, position: Option<usize>, offered: Instruction<'a>, stalls: Vec<Stall<'a>>) -> Issued<'a> {
         let Prepared { line, resolved: mut placed, mut latency, depth, is_fixed, .. } =
             *self.line(self.next());
         let mut claims: Vec<Claim> =
-            self.hazards.claims().filter(|claim| claim.instruction == position).collect();
+            self.hazards.claims().filter(|claim| Some(claim.instruction) == position).collect();
         claims.sort_by_key(|claim| (claim.phase, claim.resource));
-        let unit = self.hazards.unit(position);
-        if !is_fixed {
+        let unit = position.and_then(|position| self.hazards.unit(position));
+        if let Some(position) = position.filter(|_| !is_fixed) {
             placed.instruction = offered.unit.or(unit).map_or(offered, |unit| offered.on(unit));
             placed.instruction.behavior =
                 self.hazards.behavior(position).and_then(|body| body.checked_sub(1));
@@ -227,6 +241,7 @@ impl<'a, 'o> Simulator<'a, 'o> {
         if own.may_hold {
             found.extend(earlier.map(|on| Dependence { on, kind: Kind::Hold }));
         }
+        found.retain(|it| it.on + 1 != number || !self.line(it.on).leads_pair);
         found
     }
 
@@ -282,7 +297,10 @@ impl<'a, 'o> Simulator<'a, 'o> {
     ) -> Result<Instruction<'a>, Stall<'a>> {
         let Prepared { resolved, is_fixed, .. } = *self.line(number);
         let (mut shortest, placement_matters) = self.interlock(&resolved, dependences);
-        let mut reached = Vec::new();
+        if self.line(number).leads_pair {
+return shortest.map_or(Ok(resolved.instruction), Err);
+}
+let mut reached = Vec::new();
         if placement_matters && !is_fixed {
             let mut stalls = Vec::new();
             for placed in self.placements(resolved) {

@@ -6,6 +6,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::id::IdVec;
 use crate::model::{CpuId, SubunitId, TemplateId};
 use crate::resolve::{Program, Purpose};
+use crate::source::Ident;
 use crate::syntax::ast::{Fus, Guard, Statement, StatementKind};
 
 /// A `fus` rule, and the CPUs that the guards around it let through; `None` if there is no guard.
@@ -63,8 +64,8 @@ pub(super) fn by_cpu(cx: &mut Context) -> Result<IdVec<CpuId, Vec<SubunitId>>, E
             let first = fus.items.iter().flat_map(|item| templates(program, item.name.name)).next();
             match (guarded, first) {
                 (Some(cpus), _) => candidates.extend(cpus),
-                (None, Some(template)) => candidates.extend(&holders[template]),
-                (None, None) => candidates.extend(program.cpus.ids()),
+                (None, Some(template)) if program.own_groups.is_empty() => candidates.extend(&holders[template]),
+                (None, _) => candidates.extend(program.cpus.ids()),
             }
             candidates
                 .extend(fus.items.iter().filter_map(|item| program.heirs.get(&item.name.name)).flatten());
@@ -78,8 +79,13 @@ pub(super) fn by_cpu(cx: &mut Context) -> Result<IdVec<CpuId, Vec<SubunitId>>, E
             let names = applying.flat_map(|(fus, _)| &fus.items).map(|item| item.name);
             let Some(first) = names.clone().next() else { continue };
             let held = |template: TemplateId| holders[template].binary_search(&cpu).is_ok();
+let has = |name: Ident| match (program.templates.find(name.name), program.group_on(cpu, name.name)) {
+(Some(template), _) => held(template),
+(None, Some(group)) => program.templates_on(cpu, group).iter().copied().all(held),
+(None, None) => program.groups.find(name.name).is_none(),
+};
             if !names.clone().any(|name| program.cpus[cpu].answers_to(name.name))
-                && !names.flat_map(|name| templates(program, name.name)).all(held)
+                && !names.clone().all(has)
             {
                 continue;
             }

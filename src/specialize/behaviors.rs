@@ -50,7 +50,7 @@ pub(super) fn bind_all(
     let mut entries = Vec::with_capacity(ties.classes.len());
     // Classes that an instance cannot tell apart share one binding.
     let mut known = Map::default();
-    expanded.overrides = Overrides::new(program, ties, &expanded.instances);
+    expanded.overrides = Overrides::new(cx, model, ties, &expanded.instances);
     for (id, instance) in expanded.instances.entries() {
         let clients = match instance.site.subunit {
             Some(subunit) => &ties.clients[subunit],
@@ -113,7 +113,7 @@ pub(super) fn bind_all(
         }
     }
     let (mut rows, row_items) = sort_into_rows(ties, entries);
-    inherit_rows(ties, &mut rows);
+    inherit_rows(ties, &expanded.overrides, &mut rows);
     Ok(Cpu { machine, behaviors, rows, row_items, class_timings: Vec::new() })
 }
 
@@ -194,9 +194,9 @@ fn sort_into_rows(ties: &Ties, entries: Vec<Entry>) -> (Rows, Vec<BehaviorId>) {
 }
 
 /// Gives `derived` opcodes the behaviors of their parent, where they have none of their own.
-fn inherit_rows(ties: &Ties, rows: &mut Rows) {
+fn inherit_rows(ties: &Ties, overrides: &Overrides, rows: &mut Rows) {
     let mut children: Map<SchedClassId, Vec<SchedClassId>> = Map::default();
-    for (id, class) in ties.classes.entries() {
+    for (id, class) in ties.classes.entries().filter(|(id, _)| !overrides.takes(*id)) {
         for &parent in &class.parents {
             children.entry(parent).or_default().push(id);
         }

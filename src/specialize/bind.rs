@@ -86,7 +86,10 @@ impl Binder<'_, '_> {
                     let start = |expr: &Expr| {
                         self.phase(expr).map(|(phase, _)| self.resource_phase(phase, expr.span))
                     };
-                    body.fus.extend(machine.fus(syntax, start).map(Arc::new));
+                    match machine.fus(syntax, start) {
+Some(fus) if syntax.items.iter().any(|item| item.by_operand.is_some()) => self.busy_by_operand(syntax, fus, body)?,
+fus => body.fus.extend(fus.map(Arc::new)),
+}
                 }
                 Node::If(arms) => self.choice(arms, in_arm, body)?,
             }
@@ -128,12 +131,12 @@ impl Binder<'_, '_> {
         Ok(())
     }
 
-    fn report(&mut self, error: Diagnostic) {
+    pub fn report(&mut self, error: Diagnostic) {
         self.cx.out.push(error.trail(self.site.trail(self.cx.program, self.machine)));
     }
 
     /// `None` if the rule is dropped.
-    fn phase(&mut self, expr: &Expr) -> Option<(Phase, Protection)> {
+    pub fn phase(&mut self, expr: &Expr) -> Option<(Phase, Protection)> {
         let (Folder { program, shape, .. }, machine, site) = (self.folder, self.machine, self.site);
         let operand = |reference: &ast::OperandRef| match shape.find(program, reference, None) {
             Ok(Target::Operand(index)) => Some(index),

@@ -45,6 +45,7 @@ pub(super) fn build(cx: &mut Context, id: CpuId) -> Result<Machine, Exhausted> {
         issue_width: 1,
         reorder_buffer: cpu.reorder_buffer.first().map_or(0, |size| size.0),
         out_of_order: Default::default(),
+        fusions: Vec::new(),
         itineraries,
         has_verbatim_reads,
         is_from_llvm: program.is_from_llvm(id),
@@ -152,7 +153,8 @@ fn add_units(cx: &mut Context, machine: &mut Machine, cpu: &ast::Cpu) -> Result<
 
 fn add_kinds(cx: &mut Context, machine: &mut Machine, cpu: &ast::Cpu) -> Result<(), Exhausted> {
     let program = cx.program;
-    let Machine { units, kinds, kind_by_name, .. } = machine;
+    let own = machine.cpu;
+let Machine { units, kinds, kind_by_name, .. } = machine;
     let template_name = |template: TemplateId| program.templates[template].syntax.header.name;
     for (id, unit) in units.entries() {
         for &UnitTemplate { name, buffer, .. } in &unit.templates {
@@ -169,8 +171,10 @@ fn add_kinds(cx: &mut Context, machine: &mut Machine, cpu: &ast::Cpu) -> Result<
         }
     }
     let settings = Settings { names: &program.names, all: &cpu.settings };
-    for (id, group) in program.groups.entries() {
-        let templates = &program.group_templates[id];
+    
+let is_visible = |(id, group): &(_, &ast::UnitGroup)| program.own_groups.is_empty() || program.group_on(own, group.name.name) == Some(*id);
+for (id, group) in program.groups.entries().filter(is_visible) {
+        let templates = program.templates_on(own, id);
         let members: Vec<KindId> = templates
             .iter()
             .filter_map(|&template| kind_by_name.get(&template_name(template).name).copied())

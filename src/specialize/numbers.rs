@@ -5,7 +5,7 @@ use crate::diagnostic::Diagnostics;
 use crate::model::{Bypass, CpuId};
 use crate::resolve::Program;
 use crate::syntax::ast::{self, Count, Expr, ExprKind, Header, ResourceShape};
-use crate::syntax::formula::{Evaluator, Known, Numbers, Open, Quantity};
+use crate::syntax::formula::{Evaluator, Function, Known, Numbers, Open, Quantity};
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -94,13 +94,30 @@ impl<'a> Filler<'a> {
         !self.is_empty() && phase.names().into_iter().any(|name| self.knows(name))
     }
 
+    fn is_number(&self, formula: &Expr) -> bool {
+        formula.names().into_iter().all(|name| self.knows(name)) && !formula.has_operand()
+    }
+
+    /// With each part worked out that names no phase and no operand.
     fn phase(&self, cx: &mut Context, phase: &Expr) -> Expr {
-        phase.map_leaves(&mut |leaf| match leaf.name() {
-            Some(name) if self.knows(name) => {
-                Expr { kind: ExprKind::Number(self.evaluate(cx, leaf).unwrap_or(1)), ..*leaf }
+        if self.has_numbers(phase) && self.is_number(phase) {
+            return Expr { kind: ExprKind::Number(self.evaluate(cx, phase).unwrap_or(1)), ..*phase };
+        }
+        let kind = match &phase.kind {
+            ExprKind::Binary(operator, sides) => {
+                ExprKind::Binary(*operator, Box::new((self.phase(cx, &sides.0), self.phase(cx, &sides.1))))
             }
-            _ => leaf.clone(),
-        })
+            // The other value may not exist.
+            ExprKind::Call(Function::If(relation), arguments) if arguments[..2].iter().all(|it| self.is_number(it)) => {
+                let [left, right] = [0, 1].map(|at| self.evaluate(cx, &arguments[at]).unwrap_or(1));
+                return self.phase(cx, &arguments[if relation.holds(left, right) { 2 } else { 3 }]);
+            }
+            ExprKind::Call(function, arguments) => {
+                ExprKind::Call(*function, arguments.iter().map(|it| self.phase(cx, it)).collect())
+            }
+            other => other.clone(),
+        };
+        Expr { kind, ..*phase }
     }
 
     pub fn rule(&self, cx: &mut Context, written: &Arc<ast::Rule>) -> Arc<ast::Rule> {
@@ -135,12 +152,12 @@ impl<'a> Filler<'a> {
     }
 
     pub fn fus(&self, cx: &mut Context, written: &Arc<ast::Fus>) -> Arc<ast::Fus> {
-        let mut starts = written.items.iter().flat_map(|item| &item.start);
+        let mut starts = written.items.iter().flat_map(|item| item.expressions());
         if written.open.is_empty() && !starts.any(|start| self.has_numbers(start)) {
             return written.clone();
         }
         let mut fus = ast::Fus::clone(written);
-        for start in fus.items.iter_mut().flat_map(|item| &mut item.start) {
+        for start in fus.items.iter_mut().flat_map(|item| item.start.iter_mut().chain(&mut item.by_operand)) {
             *start = self.phase(cx, start);
         }
         for open in std::mem::take(&mut fus.open) {

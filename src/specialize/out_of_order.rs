@@ -38,7 +38,8 @@ pub(super) fn build(cx: &mut Context, machine: &Machine) -> Result<OutOfOrder, E
                 core.register_files.push(register_file(cx, machine, *name, *size, lists)?);
                 namesake
             }
-            CoreFact::Idiom { kind, sources, instructions, predicate } => {
+            CoreFact::Fusion { .. } => None,
+CoreFact::Idiom { kind, sources, instructions, predicate } => {
                 for &name in instructions {
                     core.idioms.extend(idiom(cx, *kind, sources, name, *predicate)?);
                 }
@@ -138,7 +139,7 @@ fn idiom(
     })
 }
 
-fn fold(cx: &mut Context, instruction: InstructionId, name: Ident) -> Result<Folded, Exhausted> {
+pub(super) fn fold(cx: &mut Context, instruction: InstructionId, name: Ident) -> Result<Folded, Exhausted> {
     let program = cx.program;
     let Some(id) = program.predicates.find(name.name) else {
         program.report_unknown(name, "predicate", program.predicates.names(), cx.out);
@@ -153,7 +154,7 @@ fn fold(cx: &mut Context, instruction: InstructionId, name: Ident) -> Result<Fol
             let message = format!("`{}` has no such operand", program.instruction_name(instruction));
             cx.out.push(
                 Diagnostic::new(Code::Unknown, missed.span, message)
-                    .label(name.span, "tested for this idiom"),
+                    .label(name.span, "tested here"),
             );
         }
     }))

@@ -153,7 +153,8 @@ impl Expander<'_, '_> {
         let constant = |start: &ast::Expr| {
             self.machine.constant(start).filter(|phase| phase.0 >= 0).map(|phase| Phase::Fixed(phase.0))
         };
-        let bound = self.machine.fus(&syntax, constant).map(Arc::new);
+        let is_fixed = syntax.items.iter().all(|item| item.by_operand.is_none());
+let bound = self.machine.fus(&syntax, constant).filter(|_| is_fixed).map(Arc::new);
         self.class_fus.0.extend(key.map(|key| (key, (syntax.clone(), bound.clone()))));
         Ok(Node::Fus { syntax, latency: frame.latency, bound })
     }

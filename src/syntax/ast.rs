@@ -188,7 +188,8 @@ pub struct Cpu {
     pub reorder_buffer: Vec<(u32, Span)>,
     pub classes: Vec<RegisterClass>,
     pub settings: Vec<Setting>,
-    /// These three, until the resolver files them with the others.
+    /// These four, until the resolver files them with the others.
+pub groups: Vec<UnitGroup>,
     pub expectations: Vec<Expectation>,
     pub overrides: Vec<Override>,
     pub timings: Vec<ClassTiming>,
@@ -208,6 +209,7 @@ pub struct Cluster {
 
 #[derive(Clone, Debug)]
 pub struct UnitInstance {
+    pub is_of_range: bool,
     /// More than one in a compound unit.
     pub kinds: Vec<(Ident, Buffer)>,
     pub name: Ident,
@@ -285,6 +287,8 @@ pub struct UnitGroup {
     pub name: Ident,
     pub buffer: Option<u32>,
     pub members: Vec<Ident>,
+    /// The CPU whose own it is. `resolve` fills it in.
+    pub cpu: Option<crate::model::CpuId>,
 }
 
 #[derive(Clone, Debug)]
@@ -417,6 +421,15 @@ pub struct FusItem {
     pub name: Ident,
     pub start: Option<Expr>,
     pub cycles: u32,
+    /// In place of `cycles`, if they depend on an immediate.
+    pub by_operand: Option<Expr>,
+}
+
+impl FusItem {
+    /// The expressions that can name operands.
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        self.start.iter().chain(&self.by_operand)
+    }
 }
 
 #[derive(Clone, Debug)]

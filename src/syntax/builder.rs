@@ -209,10 +209,12 @@ impl<'a> Builder<'a> {
     pub fn unit_instances(
         &mut self,
         kinds: Vec<(Ident, Buffer)>,
-        names: Vec<Ident>,
+        name: Ident,
+        range: Option<(Number, Number)>,
         mut arguments: Vec<Selector>,
         pin: Option<Choice>,
     ) -> Vec<UnitInstance> {
+        let names = range.map_or(vec![name], |range| self.numbered(name, range));
         if let (2.., Some(argument)) = (kinds.len(), arguments.first()) {
             self.error(argument.span(), "a compound unit takes no arguments");
             arguments.clear();
@@ -229,6 +231,7 @@ impl<'a> Builder<'a> {
             .into_iter()
             .map(|name| UnitInstance {
                 kinds: kinds.clone(),
+is_of_range: range.is_some(),
                 name,
                 arguments: arguments.clone(),
                 pin: pin.clone(),

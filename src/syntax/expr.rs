@@ -66,6 +66,12 @@ impl Expr {
         Expr { kind, span: self.span, depth: deepest + 1 }
     }
 
+    pub fn has_operand(&self) -> bool {
+        let mut found = false;
+        self.operands(&mut |_| found = true);
+        found
+    }
+
     pub fn operands<'a>(&'a self, visit: &mut impl FnMut(&'a OperandRef)) {
         self.leaves(&mut |leaf| {
             if let ExprKind::Operand(reference) = &leaf.kind {
@@ -102,4 +108,27 @@ pub enum Function {
     Log2,
     CeilDiv,
     RoundUp,
+    /// Its first argument is the name of a list.
+    Entry,
+    /// Its arguments are the two sides of the comparison, and the two values.
+    If(Relation),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Relation {
+    AtMost,
+    AtLeast,
+    Same,
+    Unlike,
+}
+
+impl Relation {
+    pub fn holds(self, left: i64, right: i64) -> bool {
+        match self {
+            Relation::AtMost => left <= right,
+            Relation::AtLeast => left >= right,
+            Relation::Same => left == right,
+            Relation::Unlike => left != right,
+        }
+    }
 }

@@ -68,6 +68,17 @@ impl Builder<'_> {
         Box::new(CoreFact::Idiom { kind, sources, instructions, predicate })
     }
 
+    pub fn fusion(&mut self, sides: [FusedSide; 2], lists: Vec<Vec<Ident>>, feature: Option<Ident>) -> Box<CoreFact> {
+        let mut ties = Vec::new();
+        for list in lists {
+            if list.len() == 1 {
+                self.error(list[0].span, "`tied` takes an operand of the first instruction, and then some of the second");
+            }
+            ties.extend(list[1..].iter().map(|&second| [list[0], second]));
+        }
+        Box::new(CoreFact::Fusion { sides: Box::new(sides), ties, feature })
+    }
+
     pub fn renamed_list(&mut self, word: Ident, limit: u32, entries: Vec<Renamed>) -> RenamedList {
         let known = [
             ("rename", RenameVerb::Rename),

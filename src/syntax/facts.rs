@@ -85,6 +85,15 @@ pub enum CoreFact {
     StoreQueue(QueueSize),
     RegisterFile { name: Ident, size: u32, lists: Vec<RenamedList> },
     Idiom { kind: IdiomKind, sources: Vec<Ident>, instructions: Vec<Ident>, predicate: Option<Ident> },
+    /// Each tie is an operand of the first, and one of the second.
+    Fusion { sides: Box<[FusedSide; 2]>, ties: Vec<[Ident; 2]>, feature: Option<Ident> },
+}
+
+/// The instructions that can be the first of a fused pair, or the second.
+#[derive(Clone, Debug)]
+pub struct FusedSide {
+    pub instructions: Vec<Ident>,
+    pub predicate: Option<Ident>,
 }
 
 #[derive(Clone, Copy, Debug)]

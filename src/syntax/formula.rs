@@ -2,8 +2,10 @@
 
 pub use super::expr::Function;
 use super::expr::{Expr, ExprKind};
+use super::generic::{Entry, Value};
 use super::{Name, Names};
-use crate::diagnostic::{Code, Diagnostic};
+use std::sync::Arc;
+use crate::diagnostic::{Code, Diagnostic, wording};
 use crate::id::OrderedMap;
 use crate::limits;
 use crate::model::Operator;
@@ -11,16 +13,17 @@ use crate::source::Ident;
 use crate::source::Span;
 
 impl Function {
-    pub const SPELLINGS: [(&str, Function); 5] = [
+    pub const SPELLINGS: [(&str, Function); 6] = [
         ("min", Function::Min),
         ("max", Function::Max),
         ("log2", Function::Log2),
         ("ceil_div", Function::CeilDiv),
         ("round_up", Function::RoundUp),
+("entry", Function::Entry),
     ];
 
     pub fn name(self) -> &'static str {
-        Self::SPELLINGS[self as usize].0
+        Self::SPELLINGS.iter().find(|it| it.1 == self).map_or("if", |it| it.0)
     }
 
     /// The error says what is wrong with the last argument.
@@ -29,7 +32,9 @@ impl Function {
         match self {
             Function::Min => return Ok(values.iter().copied().fold(last, i64::min)),
             Function::Max => return Ok(values.iter().copied().fold(last, i64::max)),
-            _ if last < 1 => return Err(format!("`{}` needs 1 or more here, but gets {last}", self.name())),
+            Function::If(relation) => return Ok(if relation.holds(values[0], values[1]) { values[2] } else { last }),
+Function::Entry => return Err("`entry` takes the name of a list, and a number".to_owned()),
+_ if last < 1 => return Err(format!("`{}` needs 1 or more here, but gets {last}", self.name())),
             Function::Log2 => return Ok(last.ilog2().into()),
             Function::CeilDiv | Function::RoundUp => {}
         }
@@ -57,13 +62,14 @@ impl Operator {
 }
 
 /// What a constant or a parameter comes to.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub enum Known {
     Number(i64),
     /// Its fault has been reported.
     Faulty,
-    /// A list or a string, defined here.
+    /// A string, defined here.
     NoNumber(Span),
+    List(Span, Arc<[Entry]>),
     /// A CPU sets it, or what it is made of, here.
     Varies(Span),
 }
@@ -90,7 +96,7 @@ impl Evaluator<'_> {
         match &expr.kind {
             ExprKind::Number(value) => Some(*value),
             &ExprKind::Name(name) => self.look_up(Ident { name, span: expr.span }),
-            ExprKind::Operand(_) => self.fail(expr.span, "only a phase can depend on an operand".into()),
+            ExprKind::Operand(_) => self.fail(expr.span, "only a phase or a busy time can depend on an operand".into()),
             ExprKind::Binary(operator, sides) => {
                 let left = self.evaluate(&sides.0);
                 let right = self.evaluate(&sides.1)?;
@@ -99,7 +105,13 @@ impl Evaluator<'_> {
                 }
                 operator.apply(left?, right).or_else(|| self.fail(expr.span, OVERFLOW.into()))
             }
-            ExprKind::Call(function, arguments) => {
+            // The other value may not exist.
+ExprKind::Call(Function::If(relation), arguments) => {
+let [left, right] = [0, 1].map(|at| self.evaluate(&arguments[at]));
+self.evaluate(&arguments[if relation.holds(left?, right?) { 2 } else { 3 }])
+}
+ExprKind::Call(Function::Entry, arguments) => self.entry(&arguments[0], &arguments[1]),
+ExprKind::Call(function, arguments) => {
                 let values: Vec<Option<i64>> = arguments.iter().map(|it| self.evaluate(it)).collect();
                 match function.apply(&values.into_iter().collect::<Option<Vec<_>>>()?) {
                     Ok(value) => Some(value),
@@ -107,6 +119,36 @@ impl Evaluator<'_> {
                 }
             }
         }
+    }
+
+    /// Of a list of numbers, the one at a place; of a table of pairs, the second of the row whose first is the key.
+    fn entry(&mut self, list: &Expr, key: &Expr) -> Option<i64> {
+        let Some(name) = list.name() else { return self.fail(list.span, "this must be the name of a list".into()) };
+        let written = self.names.text(name);
+        let depth = self.scopes.iter().position(|scope| scope.contains_key(&name.name)).unwrap_or(0);
+        let Some(Known::List(defined, entries)) = self.scopes.get(depth).and_then(|scope| scope.get(&name.name)) else {
+            self.look_up(name)?;
+            return self.fail(list.span, format!("`{written}` is not a list"));
+        };
+        let wanted = self.evaluate(key)?;
+        // A template's parameters do not reach into the list.
+        let mut inner = Evaluator { names: self.names, scopes: &self.scopes[depth..], errors: self.errors };
+        let mut keys = Vec::new();
+        for (place, entry) in (0..).zip(entries.iter()) {
+            let Some((own_key, value)) = entry.key_and_value() else {
+                let message = format!("`entry` needs `{written}` to hold numbers or pairs of them, with no range and no `entry`");
+                return self.fail(list.span, message);
+            };
+            let own_key = own_key.map_or(Some(place), |it| inner.evaluate(it))?;
+            if own_key == wanted {
+                return inner.evaluate(value);
+            }
+            keys.push(own_key);
+        }
+        let error = Diagnostic::new(Code::Number, key.span, format!("the list `{written}` has no entry for {wanted}"));
+        let has = if keys.is_empty() { "it is empty".to_owned() } else { format!("it has {}", wording::list(keys, "and")) };
+        self.errors.push(error.label(*defined, has));
+        None
     }
 
     fn fail(&mut self, span: Span, message: String) -> Option<i64> {
@@ -119,7 +161,7 @@ impl Evaluator<'_> {
         let error = match self.scopes.iter().find_map(|scope| scope.get(&name.name)) {
             Some(&Known::Number(value)) => return Some(value),
             Some(Known::Faulty) => return None,
-            Some(&Known::NoNumber(defined)) => {
+            Some(&Known::NoNumber(defined) | &Known::List(defined, _)) => {
                 Diagnostic::new(Code::Number, name.span, format!("`{written}` is not a number"))
                     .label(defined, "defined here")
             }
@@ -132,6 +174,27 @@ impl Evaluator<'_> {
         };
         self.errors.push(error);
         None
+    }
+}
+
+impl Entry {
+    /// `None` unless `entry` can read it. One that called `entry` itself might never end.
+    pub fn key_and_value(&self) -> Option<(Option<&Expr>, &Expr)> {
+        let Entry::Row(values, _) = self else { return None };
+        let (key, value) = match &values[..] {
+            [Value::Formula(value)] => (None, value),
+            [Value::Formula(key), Value::Formula(value)] => (Some(key), value),
+            _ => return None,
+        };
+        (!key.into_iter().chain([value]).any(reads_list)).then_some((key, value))
+    }
+}
+
+fn reads_list(expr: &Expr) -> bool {
+    match &expr.kind {
+        ExprKind::Binary(_, sides) => reads_list(&sides.0) || reads_list(&sides.1),
+        ExprKind::Call(function, arguments) => *function == Function::Entry || arguments.iter().any(reads_list),
+        _ => false,
     }
 }
 

@@ -4,6 +4,7 @@
 //! notes where the forms stand. `elaborate` then writes the tokens out, and has them parsed again.
 
 use super::expr::Expr;
+pub use super::expr::Relation;
 use super::token::Token;
 use crate::id::Map;
 use crate::source::{Ident, Span};
@@ -87,7 +88,7 @@ pub enum Rows {
     Listed(Vec<Entry>),
 }
 
-pub type Relation = fn(&i64, &i64) -> bool;
+
 
 #[derive(Clone, Debug)]
 pub struct Comparison {

@@ -22,6 +22,7 @@ pub enum CpuPart {
     ReorderBuffer(u32, Span),
     Cluster(Ident, Vec<Part>),
     Class(Box<RegisterClass>),
+Group(Box<UnitGroup>),
     Core(Box<CoreStatement>),
     Settings(Vec<Setting>),
     Expectation(Box<Expected>, Span),
@@ -173,6 +174,7 @@ pub fn cpu(name: Ident, base: Option<Ident>, processors: Vec<Ident>, parts: Vec<
         core: Vec::new(),
         reorder_buffer: Vec::new(),
         classes: Vec::new(),
+groups: Vec::new(),
         settings: Vec::new(),
         expectations: Vec::new(),
         overrides: Vec::new(),
@@ -187,7 +189,8 @@ pub fn cpu(name: Ident, base: Option<Ident>, processors: Vec<Ident>, parts: Vec<
             CpuPart::Own(part) => cpu.own.add(part),
             CpuPart::Pipeline(pipeline) => cpu.pipelines.push(*pipeline),
             CpuPart::ReorderBuffer(size, span) => cpu.reorder_buffer.push((size, span)),
-            CpuPart::Class(class) => cpu.classes.push(*class),
+            CpuPart::Group(group) => cpu.groups.push(*group),
+CpuPart::Class(class) => cpu.classes.push(*class),
             CpuPart::Expectation(expected, span) => {
                 cpu.expectations.push(Expectation { cpus: vec![name], expected: *expected, span })
             }

@@ -9,6 +9,10 @@ use crate::limits;
 use crate::source::Span;
 use std::sync::Arc;
 
+use super::generic::Comparison;
+
+const CHOICE: &str = "a choice is written `if(a >= b, x, y)`, with one of `<=`, `>=`, `==` and `!=`";
+
 impl Builder<'_> {
     pub fn statement(&mut self, guard: Guard, mut kind: StatementKind, start: u32, end: u32) -> Statement {
         if let (Some(outer), StatementKind::Block(body)) = (guard.first(), &kind) {
@@ -157,9 +161,10 @@ impl Builder<'_> {
 
         let mut open = Vec::new();
         let mut items = Vec::with_capacity(busy.len());
-        for Busy { name, start, cycles } in busy {
-            let cycles = self.settle(cycles, Quantity::Busy(items.len()), &mut open) as u32;
-            items.push(FusItem { name, start: start.map(|start| *start), cycles });
+        for Busy { name, start, mut cycles } in busy {
+            let by_operand = cycles.take_if(|cycles| cycles.has_operand()).map(|cycles| *cycles);
+let cycles = self.settle(cycles, Quantity::Busy(items.len()), &mut open) as u32;
+            items.push(FusItem { name, start: start.map(|start| *start), cycles, by_operand });
         }
         let micro_ops = self.settle(rest.next().map(Box::new), Quantity::MicroOps, &mut open);
         let mut flags = IssueFlags::default();
@@ -176,20 +181,37 @@ impl Builder<'_> {
         StatementKind::Fus(Arc::new(Fus { items, micro_ops, flags, open, span }))
     }
 
+    /// `if(a >= b, x, y)`.
+    pub fn choice(&mut self, name: Ident, test: Comparison, values: Vec<Expr>, span: Span) -> Box<Expr> {
+        if self.names.text(name) != "if" || values.len() != 2 {
+            self.error(span, CHOICE);
+            return leaf(ExprKind::Number(1), span);
+        }
+        self.applied(Function::If(test.holds), [vec![test.left, test.right], values].concat(), span)
+    }
+
     pub fn call(&mut self, name: Ident, arguments: Vec<Expr>, span: Span) -> Box<Expr> {
+        if self.names.text(name) == "if" {
+            self.error(span, CHOICE);
+            return leaf(ExprKind::Number(1), span);
+        }
         let Some(function) = self.one_of(name, "a function", &Function::SPELLINGS) else {
             return leaf(ExprKind::Number(1), span);
         };
         let (fits, wanted) = match function {
             Function::Min | Function::Max => (arguments.len() >= 2, "2 or more arguments"),
             Function::Log2 => (arguments.len() == 1, "1 argument"),
-            Function::CeilDiv | Function::RoundUp => (arguments.len() == 2, "2 arguments"),
+            _ => (arguments.len() == 2, "2 arguments"),
         };
         if !fits {
             let message = format!("`{}` takes {wanted}, but gets {}", function.name(), arguments.len());
             self.errors.push(Diagnostic::new(Code::Arguments, name.span, message));
             return leaf(ExprKind::Number(1), span);
         }
+        self.applied(function, arguments, span)
+    }
+
+    fn applied(&mut self, function: Function, arguments: Vec<Expr>, span: Span) -> Box<Expr> {
         // Over operands, each argument after the first is one more operator.
         let depth =
             arguments.iter().map(|it| it.depth).max().unwrap_or(0) + (arguments.len() as u32 - 1).max(1);

@@ -71,7 +71,7 @@ tokens! {
         Clearing "clearing", Clears "clears", Constant "constant", Effects "effects", Idiom "idiom",
         LoadQueue "load_queue", RegisterFile "register_file", Retire "retire", StoreQueue "store_queue",
         Tied "tied", Const "const", Except "except", For "for", In "in", Int "int", Override "override",
-        Set "set", WriteAfterRead "write_after_read", WriteAfterWrite "write_after_write",
+        Set "set", Fuse "fuse", WriteAfterRead "write_after_read", WriteAfterWrite "write_after_write",
     }
     marks {
         Semicolon ";", Comma ",", OpenParen "(", CloseParen ")", OpenBrace "{", CloseBrace "}",

@@ -1,6 +1,6 @@
 //! What running code needs: register overlap, instructions' clauses, and an out-of-order core.
 
-use crate::model::{Idiom, Machine, Model, Queue, RegisterFile, RegisterId, Traits, effect_names};
+use crate::model::{Fused, Fusion, Idiom, Machine, Model, Queue, RegisterFile, RegisterId, Traits, effect_names};
 use serde_json::{Value, json};
 
 pub fn register(model: &Model, id: RegisterId) -> Value {
@@ -80,4 +80,13 @@ pub fn idiom(model: &Model, idiom: &Idiom) -> Value {
         "when": condition.map(|condition| model.text(condition.name)),
         "test": condition.map(|condition| condition.test.text(model)),
     })
+}
+
+pub fn fusion(model: &Model, fusion: &Fusion) -> Value {
+    let member = |fused: &Fused| {
+        let test = fused.condition.as_ref().map(|condition| condition.test.text(model));
+        json!({"instruction": model.instruction_name(fused.instruction), "tied": fused.tied, "test": test})
+    };
+    let [first, second] = fusion.sides.each_ref().map(|side| side.iter().map(member).collect::<Value>());
+    json!({"first": first, "second": second, "feature": fusion.feature.map(|name| model.text(name))})
 }

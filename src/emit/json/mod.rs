@@ -214,7 +214,10 @@ impl Document<'_, '_> {
             let files = core.register_files.iter().map(|file| facts::register_file(model, file));
             self.member("register_files", &List(files))?;
         }
-        if !core.idioms.is_empty() {
+        if !machine.fusions.is_empty() {
+self.member("fusions", &List(machine.fusions.iter().map(|fusion| facts::fusion(model, fusion))))?;
+}
+if !core.idioms.is_empty() {
             self.member("idioms", &List(core.idioms.iter().map(|idiom| facts::idiom(model, idiom))))?;
         }
         Ok(())

@@ -3,6 +3,7 @@
 mod cases;
 mod classes;
 mod demands;
+mod fusion;
 mod itineraries;
 mod labels;
 mod late_claims;
@@ -151,7 +152,8 @@ pub fn emit(input: Input, options: &Options, out: &mut Diagnostics, notes: &mut 
             text += &format!("\nlet SchedModel = {model} in {{\n{records}}}\n");
         }
         text.push('\n');
-        processor::processors(&mut export, id, &model, &mut text);
+        let fusions = fusion::features(&mut export, id, &layouts, &mut text);
+processor::processors(&mut export, id, &model, &fusions, &mut text);
     }
     let per_operand: Vec<_> =
         input.cpus.iter().copied().filter(|id| !itineraries.cpus.contains_key(id)).collect();

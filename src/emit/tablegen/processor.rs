@@ -1,8 +1,9 @@
 //! A CPU's `SchedMachineModel`, and the processors that use it.
 
 use super::text::{declared, is_identifier, joined, quoted, record, reference};
+use super::fusion::Feature;
 use super::{Export, overlay};
-use crate::id::Map;
+use crate::id::{Map, OrderedSet};
 use crate::model::{CpuId, Machine, Setting, SettingValue, Settings};
 use crate::source::{Ident, Name};
 
@@ -55,6 +56,7 @@ struct Processor<'a> {
     cpu: Settings<'a>,
     target: Settings<'a>,
     like: Option<Name>,
+    fusions: &'a [Feature],
 }
 
 impl<'a> Processor<'a> {
@@ -76,7 +78,7 @@ impl<'a> Processor<'a> {
     }
 }
 
-pub fn processors(export: &mut Export, cpu: CpuId, machine_model: &str, text: &mut String) {
+pub fn processors(export: &mut Export, cpu: CpuId, machine_model: &str, fusions: &[Feature], text: &mut String) {
     let model = export.input.model;
     let machine = &model.cpus[cpu].machine;
     let like = if export.options.standalone { None } else { overlay::model_processor(export, cpu) };
@@ -86,6 +88,7 @@ pub fn processors(export: &mut Export, cpu: CpuId, machine_model: &str, text: &m
             cpu: export.settings(model.cpu_settings(cpu)),
             target: export.settings(model.target_settings()),
             like,
+fusions,
         };
         // Only an imported target has features to lose, and only a listed processor can have had any.
         let is_listed = name.span != machine.name.span;
@@ -122,7 +125,11 @@ fn write_processor(export: &mut Export, processor: &Processor, machine_model: &s
         name_in(processor.get("ProcessorClass")).map_or("ProcessorModel", |class| class_name(export, class));
     let list = |key| {
         let names = overlay::list(processor.features(key)).iter();
-        format!("[{}]", joined(names.map(|&name| reference("SubtargetFeature", model.text(name)))))
+        let mut names: OrderedSet<&str> = names.map(|&name| model.text(name)).collect();
+// A processor's own lists say which of the target's fusions it has.
+let is_wanted = |it: &&Feature| key == "TuneFeatures" && (it.is_new || processor.own("Features").is_none());
+names.extend(processor.fusions.iter().filter(is_wanted).map(|it| it.name.as_str()));
+format!("[{}]", joined(names.into_iter().map(|name| reference("SubtargetFeature", name))))
     };
     let order = argument_order(export, processor, class);
     let mut arguments = Vec::new();

@@ -20,11 +20,12 @@ const CLASSES: &str = "Target Instruction Register RegisterTuples RegisterClass 
     CheckImmOperandGT CheckNumOperands CheckNonPortable CheckFunctionPredicate CheckFunctionPredicateWithTII TIIPredicate
     MCReturnStatement MCOpcodeSwitchCase MCOpcodeSwitchStatement RegisterFile RetireControlUnit LoadQueue StoreQueue STIPredicate
     STIPredicateDecl InstructionEquivalenceClass Pattern PatFrags SDNode ComplexPattern Intrinsic PredicateOp SubtargetFeature
+    Fusion FusionPredicateWithMCInstPredicate TieReg SameReg FirstInstHasSameReg SecondInstHasSameReg WildcardPred OneUsePred
     RISCVVPseudo FeatureSchedPredicate AllOfSchedPreds AnyOfSchedPreds NotSchedPred TargetSpecializedStandardPseudoInstruction";
 
 const FIELDS: &str = "Alias Feature FunctionName OutOperandList InOperandList Defs Uses SchedRW Itinerary MemberList RegClass MIOperandInfo SubRegs Objects
     isPseudo hasDelaySlot isArtificial hasNoSchedulingInfo mayLoad mayStore hasSideEffects isBranch isIndirectBranch isBarrier isCall isReturn variadicOpsAreDefs
-    AsmString Constraints Pattern PatternToMatch ResultInstrs Fragments Properties IntrProperties CoveredBySubRegs isConstant PositionOrder
+    Target FirstOpIdx SecondOpIdx AsmString Constraints Pattern PatternToMatch ResultInstrs Fragments Properties IntrProperties CoveredBySubRegs isConstant PositionOrder
     Aliases Implies OpEnc BaseInstr VLMul SEW ReorderBufferSize MaxRetirePerCycle QueueDescriptor RegClasses RegCosts NumPhysRegs
     AllowMoveElimination MaxMovesEliminatedPerCycle AllowZeroMoveEliminationOnly Declaration Classes OperandIndices
     Name SchedModel ProcItin Features TuneFeatures IssueWidth MicroOpBufferSize LoopMicroOpBufferSize LoadLatency HighLatency

@@ -37,13 +37,30 @@ pub struct Target {
     pub modes: Option<Modes>,
     /// The register of the condition flags, and a letter for each part that can be written alone.
     pub flags: Option<(&'static str, &'static str)>,
-    /// Its manuals demand distances between instructions that its records do not state.
+    /// The pairs that its C++ fuses.
+pub fusions: &'static [Fusion],
+/// Its manuals demand distances between instructions that its records do not state.
     pub has_unstated_hazards: bool,
     /// The address that an operand type with so many parts stands for, in `$0`, `$1` and so on.
     pub address: fn(&str, usize) -> Option<String>,
     /// States what an instruction does in running code.
     pub describe: fn(&mut Seen),
 }
+
+/// What the processors with a feature fuse. Instructions that a version lacks are passed over.
+pub struct Fusion {
+    pub feature: &'static str,
+    /// Each first instruction's name is a stem and an ending. Words are separated by spaces.
+    pub stems: &'static str,
+    pub endings: &'static str,
+    pub seconds: &'static str,
+    /// For each side, the name and the text of a predicate.
+    pub tests: [Option<(&'static str, &'static str)>; 2],
+    /// An operand of the first, and one of the second.
+    pub ties: &'static [[u32; 2]],
+}
+
+const FUSION: Fusion = Fusion { feature: "", stems: "", endings: "", seconds: "", tests: [None; 2], ties: &[] };
 
 pub struct OtherTriple {
     pub feature: &'static str,
@@ -134,7 +151,8 @@ const UNKNOWN: Target = Target {
     functions: &[],
     modes: None,
     flags: None,
-    has_unstated_hazards: false,
+    fusions: &[],
+has_unstated_hazards: false,
     address: |_, _| None,
     describe: |_| {},
 };

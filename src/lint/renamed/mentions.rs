@@ -61,8 +61,7 @@ impl<'a> Mentions<'a> {
             });
         }
         for &(fus, latency) in &trace.fus {
-            for item in fus.items.iter() {
-                let Some(start) = &item.start else { continue };
+            for start in fus.items.iter().flat_map(|item| item.expressions()) {
                 start.operands(&mut |reference| {
                     if let Some(path) = mentions.follow(program, shape, reference, None) {
                         let holder = Holder::Latency(latency);

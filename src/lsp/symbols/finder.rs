@@ -188,7 +188,16 @@ impl Finder<'_> {
                 self.add(Space::Instruction, false, instructions);
                 self.add(Space::Predicate, false, predicate);
             }
-            CoreFact::Retire { .. } => {}
+            CoreFact::Fusion { sides, ties, .. } => {
+for (at, side) in sides.iter().enumerate() {
+let first = side.instructions.first().and_then(|name| program.instructions.find(name.name));
+for tie in ties {
+self.operand_path(tie[at], first.map(|id| &program.instructions[id].syntax));
+}
+self.add(Space::Predicate, false, &side.predicate);
+}
+}
+CoreFact::Retire { .. } => {}
         }
     }
 
@@ -378,7 +387,7 @@ impl Finder<'_> {
             StatementKind::Fus(fus) => {
                 self.add(Space::Unit, false, fus.items.iter().map(|item| &item.name));
                 fus.open.iter().for_each(|open| self.expression(&open.formula));
-                fus.items.iter().flat_map(|item| &item.start).for_each(|start| self.expression(start));
+                fus.items.iter().flat_map(|item| item.expressions()).for_each(|start| self.expression(start));
             }
             StatementKind::If(arms) => self.add(Space::Predicate, false, arms.iter().flat_map(|arm| &arm.0)),
             StatementKind::Block(_) => {}

@@ -90,7 +90,10 @@ impl Core<'_> {
         let mut distinct: OrderedSet<Vec<Vec<Request>>> = OrderedSet::default();
         let mut units = OrderedSet::default();
         for op in ops {
-            let ways = op.cases.iter().map(|&case| self.requests(op, case)).collect::<Result<Vec<_>, _>>()?;
+            let mut ways = op.cases.iter().map(|&case| self.requests(op, case)).collect::<Result<Vec<_>, _>>()?;
+if op.leads_pair && !op.line.has(crate::runtime::Effects::LOAD) {
+ways = vec![Vec::new()];
+}
             let (place, is_new) = distinct.insert_full(ways);
             demands.of_op.push(place);
             if !is_new {

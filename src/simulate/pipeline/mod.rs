@@ -10,6 +10,7 @@ mod bottleneck;
 mod cells;
 mod chain;
 mod demands;
+mod fusion;
 mod in_order;
 mod kinds;
 mod mca_in_order;
@@ -230,7 +231,8 @@ impl<'a> Core<'a> {
         if self.quirks.caches_operand_lists {
             self.reuse_operand_lists(&mut ops);
         }
-        let demands = match self.demands(&ops) {
+        self.fuse(region, &mut ops);
+let demands = match self.demands(&ops) {
             Ok(demands) => demands,
             // There they only serve the diagnosis.
             Err(_) if self.uses_recognizer() => Demands::default(),

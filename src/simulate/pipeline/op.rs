@@ -26,6 +26,10 @@ pub struct Op<'a> {
     pub writes: SmallVec<[Write; 2]>,
     pub is_zero_idiom: bool,
     pub is_move: bool,
+/// The next instruction is fused with it. The pair has this one's place in the width, and that one's units.
+pub leads_pair: bool,
+/// The line with which it is fused, if it comes second.
+pub follows: Option<&'a Line<'a>>,
 }
 
 pub struct Read {
@@ -136,7 +140,9 @@ impl<'a> Core<'a> {
             retires_out_of_order,
             reads: line.reads.iter().filter(carries_value).map(Read::of).collect(),
             writes: line.writes.iter().filter(carries_value).map(write).collect(),
-            is_zero_idiom: is_idiom(self.cpu.is_zero_idiom(line.instruction())),
+            leads_pair: false,
+follows: None,
+is_zero_idiom: is_idiom(self.cpu.is_zero_idiom(line.instruction())),
             is_move: is_idiom(self.cpu.is_move_idiom(line.instruction())),
         };
         for read in &mut op.reads {
@@ -164,7 +170,10 @@ impl<'a> Core<'a> {
 
     /// The cycles from a producer's issue until a read can issue. It can be negative.
     pub(super) fn distance(&self, producer: &Op, write: &Write, consumer: &Op, read: &Read) -> i64 {
-        if write.timed_by.is_none() && self.quirks.untimed_results_come_last {
+        if consumer.follows.is_some_and(|first| std::ptr::eq(first, producer.line)) {
+return 0;
+}
+if write.timed_by.is_none() && self.quirks.untimed_results_come_last {
             return i64::from(write.latency) - consumer.lateness(read);
         }
         let bounds = dependence::flow(&producer.resolved, write.timed_by, &consumer.resolved, read.timed_by);

@@ -141,7 +141,8 @@ impl<'b> Machine<'b> {
         causes.extend(block.demands.buffers.iter().copied().map(Stall::Buffer));
         causes.extend((0..block.ops.len()).map(Stall::Contention));
         let length = block.ops.len() as u64;
-        let steady = Steady::new(length, core.options.iterations, core.options.skips_repeats);
+        let per_entry = if block.ops.iter().any(|op| op.leads_pair) { 2 } else { 1 };
+let steady = Steady::new(length, core.options.iterations, core.options.skips_repeats);
         Machine {
             block,
             now: 0,
@@ -150,7 +151,7 @@ impl<'b> Machine<'b> {
             window: Window::new(
                 steady
                     .total
-                    .min(u64::from(core.machine.micro_ops_in_flight()) + length + block.waits.reach as u64),
+                    .min(u64::from(core.machine.micro_ops_in_flight()) * per_entry + length + block.waits.reach as u64),
                 block.slack,
             ),
             registers: Registers::new(block),
@@ -229,7 +230,7 @@ impl<'b> Machine<'b> {
         let slot = &self.window[number];
         let op = &self.block.ops[slot.op];
         let apply = |pool: &mut Pool, amount| pool.used = change(pool.used, amount);
-        let entries = op.fill.micro_ops.clamp(1, self.reorder_buffer.size);
+        let entries = if op.follows.is_some() { 0 } else { op.fill.micro_ops.clamp(1, self.reorder_buffer.size) };
         apply(&mut self.reorder_buffer, entries);
         if !slot.is_eliminated {
             apply(&mut self.load_queue, op.line.has(Effects::LOAD).into());
@@ -360,7 +361,8 @@ impl<'b> Machine<'b> {
         let mut obstacle = None;
         self.moves_eliminated.fill(0);
         while self.window.next < self.steady.total
-            && let Some(joined) = fill.join(self.block.ops[self.place].fill, width)
+            && let op = &self.block.ops[self.place]
+&& let Some(joined) = if op.follows.is_some() { Some(fill) } else { fill.join(op.fill, width) }
         {
             obstacle = self.obstacle();
             if obstacle.is_some() {
@@ -379,7 +381,7 @@ impl<'b> Machine<'b> {
 
     fn obstacle(&self) -> Option<usize> {
         let op = &self.block.ops[self.place];
-        if !self.reorder_buffer.has_room(op.fill.micro_ops.max(1)) {
+        if op.follows.is_none() && !self.reorder_buffer.has_room(op.fill.micro_ops.max(1)) {
             return Some(REORDER_BUFFER);
         }
         for cost in &self.block.cells.of_op[self.place].costs {
