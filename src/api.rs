@@ -159,7 +159,8 @@ impl Model {
         self.0.emit(&[], emit::json::emit).unwrap_or_else(refusal)
     }
 
-    /// Scheduling models for LLVM, and a warning for each thing that LLVM can only approximate.
+    /// Scheduling models for LLVM, and a warning for each thing that LLVM can only approximate. What could
+    /// make a schedule unsafe is an error, unless `unsafe-approximation` is allowed.
     pub fn to_tablegen(&self, options: &TableGenOptions) -> Result<(String, Vec<Diagnostic>), Error> {
         let mut out = Diagnostics::default();
         let text = self.0.tablegen(&[], &options.0, &mut out, &mut Vec::new());

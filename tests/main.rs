@@ -28,6 +28,7 @@ mod running;
 mod rvv;
 mod simulate;
 mod spills;
+mod tablegen_safety;
 mod tablegen_text;
 mod targets;
 mod upgrade;

@@ -92,6 +92,7 @@ codes! {
         UnusedUnit "unused-unit" Warn,
         MixedBuffers "mixed-buffers" Warn,
         Approximation "approximation" Warn,
+        UnsafeApproximation "unsafe-approximation" Deny,
         StaleValue "stale-value" Warn,
         DefaultTiming "default-timing" Warn,
         NotImported "not-imported" Warn,

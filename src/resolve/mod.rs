@@ -7,6 +7,7 @@ pub mod code_facts;
 mod constants;
 mod duplicates;
 mod facts;
+mod features;
 mod formula;
 mod graph;
 mod operand_types;
@@ -76,6 +77,7 @@ pub fn resolve(
     constants::check(&mut program, out);
     rules::check(&program, out);
     settings::check(&program, out);
+    features::check_cpus(&program, out);
     let mut facts = target::facts(&program, out);
     code_facts::add(&program, &mut facts, out);
     program.target = facts.into();

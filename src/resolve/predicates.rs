@@ -241,6 +241,7 @@ impl Lowering<'_> {
             }
             ("CheckNonPortable", _) => return self.wrong(&arguments[0], "C++"),
             ("FeatureSchedPredicate", TermKind::Name(feature)) => {
+                super::features::check(self.program, &[*feature], self.out);
                 return opaque(Opaque::Feature(feature.name));
             }
             ("FeatureSchedPredicate", _) => {

@@ -13,7 +13,7 @@ pub const PREDICATES: [&str; 7] = ["P", "Q", "Zero", "One", "NotP", "PAndZero", 
 pub const FIRST_EXECUTE: i32 = 2;
 
 /// What any number of drawn CPUs share.
-pub const PREAMBLE: &str = "#![allow(renamed-operand)]
+pub const PREAMBLE: &str = "#![allow(renamed-operand, unsafe-approximation)]
 family Drawn;
 phases stalls { F, D, E[1..6] }
 unprotected phases exposed { X[0..7] }

@@ -184,13 +184,6 @@ impl<'a> Demands<'a> {
                 }
             }
             body.claims.iter().for_each(|claim| self.claim(export, case, claim, &mut usage.demands));
-            for constraint in &body.constraints {
-                export.approximate(
-                    constraint.span,
-                    "LLVM's tables cannot hold a port's register class",
-                    "no constraint",
-                );
-            }
         }
         usage.micro_ops = usage.micro_ops.max((!counted).into());
         usage.flags.sort_unstable();

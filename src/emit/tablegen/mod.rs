@@ -14,6 +14,7 @@ mod predicates;
 mod processor;
 mod reads;
 mod resources;
+mod safety;
 mod schedule;
 mod stages;
 mod target;
@@ -140,10 +141,7 @@ pub fn emit(input: Input, options: &Options, out: &mut Diagnostics, notes: &mut 
             processor::machine_model(&mut export, &cpu.machine, &model, &form, &mut text);
         }
         records += &out_of_order::records(&mut export, &cpu.machine, &stem, &layouts);
-        if let Some(stated) = cpu.machine.pair_distances.values().next() {
-            let cause = "LLVM's tables have no distances for a write after a write or a read";
-            export.approximate(stated.span, cause, "none of them; the target needs a pass of its own");
-        }
+        safety::check(&mut export, cpu, &layouts);
         export.notes.extend(resources::too_many(input.model.text(name), &records));
         for ((class, fields), name) in export.shared.iter().skip(known) {
             text::record(&mut text, 0, &format!("{name} : {class}"), fields);

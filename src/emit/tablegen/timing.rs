@@ -3,7 +3,7 @@
 use super::Export;
 use super::operands::Layout;
 use crate::id::{OrderedSet, Set};
-use crate::model::{Access, Case, Claim, Cpu, Machine, Path, Protection, Role, Target, UnitId};
+use crate::model::{Access, Case, Claim, Cpu, Machine, Path, Role, Target, UnitId};
 use crate::runtime::terms::End;
 use crate::source::Name;
 
@@ -90,11 +90,6 @@ impl<'a> Lowering<'a> {
         let mut count = if role.writes && !self.machine.itineraries { 1 } else { leaves.len() };
         let mut written_inputs = Vec::new();
         for access in accesses {
-            if access.protection != Protection::Protected {
-                let cause = "LLVM's tables cannot say that a phase is `unprotected` or `hard`";
-                let instead = "the latencies; the target needs a pass to enforce them";
-                export.approximate(self.machine.name.span, cause, instead);
-            }
             match layout.slot(access.target, role.writes) {
                 Some(slot) if slot > usize::from(u16::MAX) => {
                     export.overflow(access.span, "this operand's number", u16::MAX.into())
