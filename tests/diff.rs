@@ -311,3 +311,88 @@ fn overlap_clauses_and_out_of_order_facts_are_compared() {
     assert_eq!(found["clauses"][0]["changes"][0]["old"], "`store`");
     assert!(compare("constant ZERO", "ZERO", "--format markdown").stdout.starts_with("## Registers\n"));
 }
+
+/// Four simple instructions and `MUL`, which takes `claims`.
+fn two_units(name: &str, claims: &str) -> String {
+    format!(
+        "phases {{ F, E[1..3] }} register_class R {{ r[0..7] }}
+         for name in [ADD, SUB, AND, XOR] {{ instruction name(R d(O), R a(I)) {{ subunit(simple); }} }}
+         instruction MUL(R d(O), R a(I)) {{ subunit(multiply); }}
+         subunit simple() {{{{ use(E1, $a); def(E1, $d); fus({name}); }}}}
+         subunit multiply() {{{{ use(E1, $a); def(E3, $d); fus({claims}); }}}}
+         cpu Core {{ func_unit {name}<0> {}(); func_unit Mul<0> mul(); }}",
+        name.to_lowercase()
+    )
+}
+
+#[test]
+fn a_renamed_unit_may_gain_or_lose_a_few_instructions() {
+    let (pipe, lane) = (two_units("Pipe", "Pipe & Mul"), two_units("Lane", "Mul"));
+    let expected = "CPU Core: 1 instruction changed\n\n  MUL\n    removed: `Lane` busy for 1 cycle\n\n  \
+        Machine:\n    unit renamed `pipe` -> `lane`\n";
+    assert_eq!(diff(&pipe, &lane, "").stdout, expected);
+    assert!(diff(&lane, &pipe, "").stdout.contains("changed\n\n  MUL\n    added: `Pipe` busy"));
+    // One that keeps only `MUL` is another unit.
+    let other = two_units("Lane", "Lane & Mul").replace("fus(Lane);", "fus(Mul);");
+    let run = diff(&pipe, &other, "");
+    assert!(run.stdout.contains("removed: unit `pipe`") && !run.stdout.contains("renamed"), "{run:?}");
+}
+
+/// A target that grows with `version`, on a CPU that gets narrower and slows its 300 multiplies.
+fn release(version: usize) -> String {
+    let (source, last_slot, latency) = [("merge", 15, 2), ("passthru", 5, 3)][version];
+    let clearing = ["", "clearing"][version];
+    let adds = [600, 1500][version];
+    format!(
+        "phases {{ F, E[1..3] }} register {clearing} register_number[0..499];
+         register_class R {{ register_number[0..7] }}
+         for n in [1..{adds}] {{ instruction ADD_${{n}}(R d(O), R {source}(I)) {{ subunit(simple); }} }}
+         for n in [1..150] {{
+           instruction MUL_${{n}}(R d(O), R {source}(I)) {{ subunit(multiply); }}
+           instruction MULI_${{n}}(R d(O)) {{ subunit(multiply); }}
+         }}
+         subunit simple() {{{{ def(E1, $d); fus(Alu); }}}}
+         subunit multiply() {{{{ def(E{latency}, $d); fus(Alu); }}}}
+         cpu Core {{ issue slot[0..{last_slot}]; func_unit Alu alu[0..9](); }}"
+    )
+}
+
+#[test]
+fn timing_is_listed_whole_and_the_target_is_summed_up() {
+    let [brief, full, json] = ["", "--full", "--json"].map(|options| diff(&release(0), &release(1), options));
+    let text = &brief.stdout;
+    assert!(text.starts_with("CPU Core: 300 instructions changed\n"), "{brief:?}");
+    assert!(text.lines().count() < 80 && text.lines().all(|line| line.len() <= 100), "{text}");
+    let timing: BTreeSet<_> = text.split("Machine:").next().unwrap().split_whitespace().collect();
+    assert!((1..=150).all(|n| ["MUL", "MULI"].iter().all(|stem| timing.contains(&*format!("{stem}_{n}")))));
+    // The multiplies are one group, although only half of them had an operand renamed.
+    assert_eq!(text.matches("latency 2 -> 3").count(), 1, "{text}");
+    for said in ["more\n    operands `merge(I)` -> `passthru(I)`", "more\n    added: clearing", "--full"] {
+        assert!(text.contains(said), "{said}: {text}");
+    }
+    assert_eq!((text.matches("removed: slot").count(), text.matches("lost").count()), (1, 1), "{text}");
+    for whole in [&full.stdout, &json.stdout] {
+        let names = ["ADD_599", "ADD_999", "register_number499"];
+        assert!(
+            names.iter().all(|name| whole.contains(name) && !text.contains(name)) && !whole.contains("more")
+        );
+    }
+}
+
+#[test]
+fn many_tags_are_compared_one_by_one() {
+    let tags = |gain: &str| {
+        format!(
+            "phases {{ F, E[1..4] }} register_class R {{ r[0..7] }} cpu Core {{ func_unit Alu alu(); }}
+             for n in [1..3000] {{
+               subunit s${{n}}() {{{{ def(E3, $d) as T${{n}}; use(E1, $a) from T${{n}} ({gain}); fus(Alu, 1); }}}}
+               instruction I${{n}}(R d(O), R a(I)) {{ subunit(s${{n}}); }}
+             }}"
+        )
+    };
+    let run = diff(&tags("1"), &tags("1 + n / 3000"), "");
+    assert_eq!(
+        run.stdout,
+        "CPU Core: 1 instruction changed\n\n  I3000\n    `a` bypass from `T3000` 1 -> 2\n"
+    );
+}

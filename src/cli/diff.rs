@@ -2,7 +2,7 @@
 
 use super::console::{self, Console, Outcome, Stop};
 use super::description::Reading;
-use crate::diff::{self, render};
+use crate::diff::{self, Detail, Version, render};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -20,6 +20,9 @@ pub struct Arguments {
     /// The same as `--format json`
     #[arg(long, conflicts_with = "format")]
     json: bool,
+    /// Sum up nothing: show long lists, and all that changed in the target. JSON always does
+    #[arg(long)]
+    full: bool,
     #[command(flatten)]
     reading: Reading,
 }
@@ -47,7 +50,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let old = reading.load_for_tracing(&arguments.old, console)?;
     let new = arguments.new.as_ref().map_or(Ok(old), |path| reading.load_for_tracing(path, console))?;
     let pairs = match &cpus[..] {
-        [] => diff::cpus_by_name([old, new]),
+        [] => diff::cpus_by_name([&old.model, &new.model]),
         [name] => match (old.find_cpu(name, console), new.find_cpu(name, console)) {
             (Err(_), Err(unknown)) => return Err(unknown),
             (was, is) => vec![[was.ok(), is.ok()]],
@@ -56,13 +59,15 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
             vec![[Some(old.find_cpu(first, console)?), Some(new.find_cpu(second, console)?)]]
         }
     };
-    let diff = diff::compare([old, new], &pairs);
+    let versions = [&old.model, &new.model].map(Version::new);
+    let diff = diff::compare(&versions, &pairs);
     if diff.is_empty() {
         return Ok(());
     }
+    let detail = if arguments.full { Detail::Full } else { Detail::Brief };
     let text = match if arguments.json { Format::Json } else { arguments.format } {
-        Format::Text => render::text(&diff),
-        Format::Markdown => render::markdown(&diff),
+        Format::Text => render::text(&diff, detail),
+        Format::Markdown => render::markdown(&diff, detail),
         Format::Json => render::json(&diff),
     };
     match console::print(&text) {

@@ -4,7 +4,7 @@
 //!
 //! 1. For each operand in each pair of cases, note the tags of the rules that count, old and new.
 //!    Operands that say the same are grouped.
-//! 2. Work out the term for each group of writes with each group of reads, on both sides.
+//! 2. Work out the term, on both sides, for each group of reads with the groups of writes that share a tag with it.
 //! 3. Where it differs, put the change down to the write if that left its tag's company, and to the
 //!    read if that asks for something else.
 
@@ -74,7 +74,7 @@ impl<'a> Bypasses<'a> {
         let ends = |role| Ends { role, groups: OrderedMap::default(), strays: Default::default() };
         let mut dependences = vec![Link { writes: ends(Role::PRODUCER), reads: ends(Role::CONSUMER) }];
         // Where nothing stalls, a bypass also lengthens a write after a read.
-        if sides.iter().any(|side| side.compilation.cpu(side.id).protection() != Protection::Protected) {
+        if sides.iter().any(|side| side.queries.protection() != Protection::Protected) {
             dependences.push(Link {
                 writes: ends(Role { admits: Verb::writes, writes: true, latest: false }),
                 reads: ends(Role { latest: true, ..Role::CONSUMER }),
@@ -202,6 +202,40 @@ impl<'a> Successors<'a> {
     }
 }
 
+/// The groups of writes by their tags, on each side. A read gains nothing from a write whose tags it does not name.
+struct Writers<'a> {
+    all: [Map<&'a str, Vec<usize>>; 2],
+    /// Only those whose two versions differ.
+    changed: [Map<&'a str, Vec<usize>>; 2],
+}
+
+impl<'a> Writers<'a> {
+    fn new(writes: &Ends<'a>) -> Self {
+        let mut writers = Writers { all: Default::default(), changed: Default::default() };
+        for (group, write) in writes.groups.keys().enumerate() {
+            for (side, ways) in [&write.old, &write.new].into_iter().enumerate() {
+                for tag in names(ways) {
+                    writers.all[side].entry(tag).or_default().push(group);
+                    if write.old != write.new {
+                        writers.changed[side].entry(tag).or_default().push(group);
+                    }
+                }
+            }
+        }
+        writers
+    }
+
+    /// Those from which the read's gain may have changed.
+    fn partners(&self, read: &Versions<'a>) -> BTreeSet<usize> {
+        let by_tag = if read.old == read.new { &self.changed } else { &self.all };
+        let mut groups = BTreeSet::new();
+        for (by_tag, ways) in by_tag.iter().zip([&read.old, &read.new]) {
+            groups.extend(names(ways).filter_map(|tag| by_tag.get(tag)).flatten());
+        }
+        groups
+    }
+}
+
 impl<'a> Link<'a> {
     /// A tag stays itself if any write keeps it, and else becomes what most of its writes have.
     fn successors(&self) -> Successors<'a> {
@@ -240,9 +274,12 @@ impl<'a> Link<'a> {
             }
         }
         let mut retagged = vec![false; self.writes.groups.len()];
+        let writes: Vec<_> = self.writes.groups.keys().collect();
+        let writers = Writers::new(&self.writes);
         for (read, users) in &self.reads.groups {
             let mut sources = BTreeMap::<_, Vec<_>>::new();
-            for (write, retagged) in self.writes.groups.keys().zip(&mut retagged) {
+            for group in writers.partners(read) {
+                let write = writes[group];
                 let before = gains(&write.old, &read.old);
                 let after = gains(&write.new, &read.new);
                 if before == after {
@@ -251,7 +288,7 @@ impl<'a> Link<'a> {
                 let with_old_write = gains(&successors.rename(&write.old), &read.new);
                 let with_old_read = gains(&write.new, &successors.rename(&read.old));
                 let write_differs = with_old_write != after;
-                *retagged |= write_differs;
+                retagged[group] |= write_differs;
                 if !write_differs || with_old_write != before || with_old_read != after {
                     let tags = if names(&write.new).next().is_some() { &write.new } else { &write.old };
                     sources.entry([before, after]).or_default().extend(names(tags));

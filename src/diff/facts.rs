@@ -38,7 +38,7 @@ struct Describer<'a> {
 
 /// `body` is the behavior's own, or one of its cases.
 pub fn describe<'a>(side: Side<'a>, labels: &'a Labels, behavior: &Behavior, body: &Body) -> Described<'a> {
-    let shape = &side.model.shapes[side.compilation.model.classes[behavior.class].shape];
+    let shape = &side.model.shapes[side.model.classes[behavior.class].shape];
     let unit = behavior.unit.map(|unit| labels.units[unit].as_str());
     let mut describer = Describer { side, labels, shape, out: Described::default() };
     let mut facts = describer.body(body, &[]);

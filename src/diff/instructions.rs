@@ -10,6 +10,9 @@ use crate::model::{Direction, SchedClassId};
 use crate::runtime::Opcode;
 use std::collections::{BTreeMap, BTreeSet};
 
+/// The one topic of a group that belongs to the target, and not to the CPU.
+pub const OPERANDS: &str = "operands";
+
 type Behaviors<'a> = [Vec<&'a Described<'a>>; 2];
 
 /// Instructions that have the same behaviors and operand names as each other, on both sides.
@@ -114,8 +117,8 @@ fn changes(
     };
     compare("supported", &|side| Some(if behaviors[side].is_empty() { "no" } else { "yes" }.to_owned()));
     compare("latency", &|side| {
-        let Side { compilation, id, .. } = sides[side];
-        let latency = compilation.cpu(id).latency(Opcode(compilation.model.classes[pair[side]].members[0].0));
+        let Side { queries, model, .. } = sides[side];
+        let latency = queries.latency(Opcode(model.classes[pair[side]].members[0].0));
         (!behaviors[side].is_empty()).then(|| latency.map_or("variable".into(), |cycles| cycles.to_string()))
     });
     if behaviors.iter().any(Vec::is_empty) {
@@ -129,7 +132,7 @@ fn changes(
         });
     }
     let operands = [0, 1].map(|side| operands(sides[side], pair[side]));
-    compare("operands", &|side| {
+    compare(OPERANDS, &|side| {
         quote_set(
             operands[side].difference(&operands[1 - side]).map(|(name, mark)| format!("{name}{mark}")),
             ", ",

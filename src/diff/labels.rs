@@ -3,6 +3,7 @@
 use super::{ClassPairs, Side, quote_set};
 use crate::id::{IdVec, Map, Set};
 use crate::model::{Behavior, KindId, UnitId};
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::iter::successors;
 
@@ -10,12 +11,15 @@ pub struct Labels {
     pub units: IdVec<UnitId, String>,
     /// Only for the kinds that some `fus` rule claims; the others are mere templates.
     pub kinds: Map<KindId, String>,
+    /// The old side's units that were renamed and also gained or lost instructions.
+    pub reassigned: Set<UnitId>,
 }
 
 pub fn assign(sides: [Side; 2], classes: &ClassPairs) -> [Labels; 2] {
     let mut labels = sides.map(|Side { model, cpu, .. }| Labels {
         units: cpu.machine.units.ids().map(|id| cpu.machine.unit_name(&model.names, id)).collect(),
         kinds: Map::default(),
+        reassigned: Set::default(),
     });
     match_renamed_units(sides, classes, &mut labels);
     match_kinds(sides, &mut labels);
@@ -38,7 +42,7 @@ fn claimed_kinds(behavior: &Behavior) -> Vec<KindId> {
     kinds
 }
 
-/// A unit that lost its name is the one with a new name that serves the same instructions.
+/// A unit that lost its name is the one with a new name that serves the same instructions, or most of them.
 fn match_renamed_units(sides: [Side; 2], classes: &ClassPairs, labels: &mut [Labels; 2]) {
     let strays = [0, 1].map(|side| {
         let others: Set<_> = labels[1 - side].units.iter().collect();
@@ -68,11 +72,54 @@ fn match_renamed_units(sides: [Side; 2], classes: &ClassPairs, labels: &mut [Lab
     });
     let mut waiting = Map::<_, Vec<_>>::default();
     strays[1].iter().rev().for_each(|&unit| waiting.entry(&served[1][unit]).or_default().push(unit));
-    for &old in &strays[0] {
-        if let Some(new) = waiting.get_mut(&served[0][old]).and_then(Vec::pop) {
+    let [mut lost, mut gained] = strays;
+    let mut taken = Set::default();
+    lost.retain(|&old| {
+        let Some(new) = waiting.get_mut(&served[0][old]).and_then(Vec::pop) else { return true };
+        labels[0].units[old] = labels[1].units[new].clone();
+        taken.insert(new);
+        false
+    });
+    gained.retain(|new| !taken.contains(new));
+    let sizes: Vec<usize> = classes.values().map(Vec::len).collect();
+    for [old, new] in likely_renames([&lost, &gained], &served, &sizes) {
+        if !labels[0].reassigned.contains(&old) && taken.insert(new) {
             labels[0].units[old] = labels[1].units[new].clone();
+            labels[0].reassigned.insert(old);
         }
     }
+}
+
+/// The pairs of an old and a new unit that share at least half of the instructions that either serves, best
+/// first. `served` has each unit's classes in order, and `sizes` the number of instructions in each class.
+fn likely_renames(
+    strays: [&[UnitId]; 2],
+    served: &[IdVec<UnitId, Vec<usize>>; 2],
+    sizes: &[usize],
+) -> Vec<[UnitId; 2]> {
+    const PARTS: usize = 1_000_000;
+    let size = |classes: &[usize]| classes.iter().map(|&class| sizes[class]).sum::<usize>();
+    let new_sizes: Vec<_> = strays[1].iter().map(|&new| size(&served[1][new])).collect();
+    let mut servers = vec![Vec::new(); sizes.len()];
+    for (place, &new) in strays[1].iter().enumerate() {
+        served[1][new].iter().for_each(|&class| servers[class].push(place));
+    }
+    let mut pairs = Vec::new();
+    for &old in strays[0] {
+        let mut shared = BTreeMap::<usize, usize>::new();
+        for &class in &served[0][old] {
+            servers[class].iter().for_each(|&place| *shared.entry(place).or_default() += sizes[class]);
+        }
+        let old_size = size(&served[0][old]);
+        for (place, both) in shared {
+            let either = old_size + new_sizes[place] - both;
+            if 2 * both >= either {
+                pairs.push((both * PARTS / either, [old, strays[1][place]]));
+            }
+        }
+    }
+    pairs.sort_by_key(|&(share, _)| Reverse(share));
+    pairs.into_iter().map(|(_, pair)| pair).collect()
 }
 
 /// All that a claim on a kind means: its instances and buffer, then those of each `Super`.

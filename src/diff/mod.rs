@@ -1,22 +1,30 @@
 //! Compares the resolved timing of two descriptions, or of two CPUs.
 //!
 //! Both sides are put into words that owe nothing to templates or order, and the words are compared.
+//! JSON is the result as it stands; for text and Markdown, `outline` arranges it.
 
 mod bypasses;
 mod cases;
 mod conditions;
+mod entry;
 mod facts;
 mod instructions;
 mod labels;
 mod out_of_order;
+mod outline;
 mod pairs;
 mod parameters;
 pub mod render;
+mod shorten;
+mod summary;
 mod traits;
 
-use crate::driver::Compilation;
+pub use outline::Detail;
+
 use crate::id::{Map, OrderedMap};
 use crate::model::{Cpu, CpuId, InstructionId, Model, SchedClassId};
+use crate::runtime::{self, rows::Tables};
+use crate::tables;
 use rayon::prelude::*;
 use serde::Serialize;
 use std::fmt::Display;
@@ -70,18 +78,30 @@ impl Change {
     }
 }
 
+/// A description, ready to be compared.
+pub struct Version<'a> {
+    model: &'a Model,
+    tables: Tables,
+}
+
+impl<'a> Version<'a> {
+    pub fn new(model: &'a Model) -> Self {
+        Version { model, tables: tables::pack_without_matrices(model) }
+    }
+}
+
 /// One CPU of one description.
 #[derive(Clone, Copy)]
 struct Side<'a> {
-    compilation: &'a Compilation,
+    queries: runtime::Cpu<'a>,
     id: CpuId,
     model: &'a Model,
     cpu: &'a Cpu,
 }
 
 impl<'a> Side<'a> {
-    fn new(compilation: &'a Compilation, id: CpuId) -> Self {
-        Side { compilation, id, model: &compilation.model, cpu: &compilation.model.cpus[id] }
+    fn new(Version { model, tables }: &'a Version, id: CpuId) -> Self {
+        Side { queries: runtime::Cpu { tables, index: id.0 as usize }, id, model, cpu: &model.cpus[id] }
     }
 }
 
@@ -101,22 +121,22 @@ impl Diff<'_> {
 }
 
 /// Every CPU of either description, beside the one of its name in the other.
-pub fn cpus_by_name([old, new]: [&Compilation; 2]) -> Vec<[Option<CpuId>; 2]> {
+pub fn cpus_by_name(models: [&Model; 2]) -> Vec<[Option<CpuId>; 2]> {
     let mut pairs = std::collections::BTreeMap::<_, [_; 2]>::new();
-    for (side, model) in [&old.model, &new.model].into_iter().enumerate() {
+    for (side, model) in models.into_iter().enumerate() {
         model.cpus.ids().for_each(|id| pairs.entry(model.cpu_name(id)).or_default()[side] = Some(id));
     }
     pairs.into_values().collect()
 }
 
 /// Compares each pair of `cpus`. One with no partner was added or removed.
-pub fn compare<'a>([old, new]: [&'a Compilation; 2], cpus: &[[Option<CpuId>; 2]]) -> Diff<'a> {
+pub fn compare<'a>([old, new]: &'a [Version; 2], cpus: &[[Option<CpuId>; 2]]) -> Diff<'a> {
     let mut diff = Diff::default();
     let named = |model: &'a Model| model.instructions.ids().map(|id| (model.instruction_name(id), id));
-    let mut unmatched: Map<&str, InstructionId> = named(&old.model).collect();
+    let mut unmatched: Map<&str, InstructionId> = named(old.model).collect();
     let mut classes = ClassPairs::default();
     let mut shared = Vec::new();
-    for (name, id) in named(&new.model) {
+    for (name, id) in named(new.model) {
         match unmatched.remove(name) {
             Some(was) => {
                 shared.push([was, id]);
@@ -128,10 +148,10 @@ pub fn compare<'a>([old, new]: [&'a Compilation; 2], cpus: &[[Option<CpuId>; 2]]
     diff.removed_instructions.extend(unmatched.into_keys());
     diff.removed_instructions.sort_unstable();
     diff.added_instructions.sort_unstable();
-    diff.registers = traits::registers([&old.model, &new.model]);
-    diff.clauses = traits::instructions([&old.model, &new.model], &shared);
+    diff.registers = traits::registers([old.model, new.model]);
+    diff.clauses = traits::instructions([old.model, new.model], &shared);
 
-    diff.target = traits::target([&old.model, &new.model]);
+    diff.target = traits::target([old.model, new.model]);
     let mut pairs = Vec::new();
     for pair in cpus {
         match *pair {
@@ -142,8 +162,6 @@ pub fn compare<'a>([old, new]: [&'a Compilation; 2], cpus: &[[Option<CpuId>; 2]]
             }
         }
     }
-    // The tables are packed on first use, which must not be inside the parallel loop.
-    _ = [old.family(), new.family()];
     diff.cpus = pairs.into_par_iter().filter_map(|sides| compare_cpus(sides, &classes, &shared)).collect();
     diff
 }

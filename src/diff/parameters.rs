@@ -53,7 +53,8 @@ pub fn compare(sides: [Side; 2], labels: &[Labels; 2]) -> Vec<Change> {
     changes
 }
 
-/// A unit that is named after its template, as imported ones are, may be renamed with it.
+/// A unit that is named after its template, as imported ones are, may be renamed with it in silence.
+/// Not so one that also changed its work: the instructions that left it are listed under its new name.
 fn renamed_units(sides: [Side; 2], labels: &[Labels; 2]) -> Vec<Change> {
     let follows_template = |Side { model, cpu, .. }: Side, unit| {
         let unit: &crate::model::Unit = &cpu.machine.units[unit];
@@ -69,7 +70,10 @@ fn renamed_units(sides: [Side; 2], labels: &[Labels; 2]) -> Vec<Change> {
     let renamed = labels[0].units.entries().filter_map(|(id, label)| {
         let name = sides[0].cpu.machine.unit_name(&sides[0].model.names, id);
         let change = Change::between("unit renamed", Some(quote(name)), Some(quote(label)))?;
-        (!(follows_template(sides[0], id) && follows_template(sides[1], new_units[label]))).then_some(change)
+        let is_silent = !labels[0].reassigned.contains(&id)
+            && follows_template(sides[0], id)
+            && follows_template(sides[1], new_units[label]);
+        (!is_silent).then_some(change)
     });
     let mut renamed: Vec<_> = renamed.collect();
     renamed.sort_by(|one, other| one.old.cmp(&other.old));

@@ -67,6 +67,12 @@ pub fn pack(model: &Model, cpus: &[CpuId]) -> Tables {
     tables
 }
 
+/// For all CPUs, where no distance will be asked: the matrices take a step for each pair of unlike operands.
+#[cfg(feature = "cli")]
+pub fn pack_without_matrices(model: &Model) -> Tables {
+    pack_rows(model, &Vec::from_iter(model.cpus.ids()), None, None)
+}
+
 /// In tables for running code, the operand number of an `@0` that names no operand.
 pub const FIRST_SURPLUS: usize = 1 << 20;
 

@@ -9,6 +9,7 @@ mod conformance;
 mod distances;
 mod import;
 mod llvm_build;
+mod llvm_diff;
 mod llvm_facts;
 mod llvm_mca;
 mod llvm_rules;
@@ -66,6 +67,7 @@ fn main() -> std::process::ExitCode {
         distances::trials(),
         overlay::trials(),
         llvm_build::trials(),
+        llvm_diff::trials(),
         llvm_rules::trials(),
         moved::trials(),
         out_of_order::trials(),
