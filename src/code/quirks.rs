@@ -39,8 +39,8 @@ pub struct Quirks {
     /// An instruction that loads and operates starts its load only once all its producers have issued.
     pub issues_load_op_whole: bool,
     /// No pair of instructions is fused.
-pub lacks_fusion: bool,
-/// A write of any flag is one of them all.
+    pub lacks_fusion: bool,
+    /// A write of any flag is one of them all.
     pub writes_all_flags: bool,
     /// A vector operand is only the register that it names.
     pub misses_register_groups: bool,

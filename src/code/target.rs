@@ -158,7 +158,9 @@ impl<'m> Subtarget<'m> {
     /// Whether the processor is one of the target's own, and known to be without it.
     pub fn lacks_feature(&self, feature: Name) -> bool {
         let processor = self.model.names.find(self.processor);
-        self.has_feature(feature) == Some(false) && processor.is_some() && self.model.target_settings().get(processor, "Features").is_some()
+        self.has_feature(feature) == Some(false)
+            && processor.is_some()
+            && self.model.target_settings().get(processor, "Features").is_some()
     }
 
     /// The result of a function that takes a field out of an immediate.

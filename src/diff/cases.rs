@@ -58,11 +58,7 @@ fn cases(side: Side<'_>, class: SchedClassId) -> Option<Vec<WordedCase<'_>>> {
         for answer in &case.answers {
             let test = worded(model, model.class_shape(behaviors[0].class), &answer.condition.test);
             tests.push(if answer.holds { test } else { Test::Not(Box::new(test)) });
-            answers.push(format!(
-                "{}{}",
-                if answer.holds { "" } else { "!" },
-                model.text(answer.condition.name)
-            ));
+            answers.push(answer.condition.spelling(&model.names, answer.holds).into_owned());
         }
         cases.push(WordedCase { test: Test::All(tests), answers, paths: case.paths.into() });
     }

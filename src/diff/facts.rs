@@ -6,8 +6,8 @@ use super::{Side, quote, quote_set};
 use crate::diagnostic::wording::count;
 use crate::id::OrderedMap;
 use crate::model::{
-    Access, Behavior, Body, Claim, ClaimKind, Condition, KindId, Operator, Phase, Protection, ResourceId,
-    Shape, Sharing, Take, Verb,
+    Access, Behavior, Body, Claim, ClaimKind, KindId, Operator, Phase, Protection, ResourceId, Shape,
+    Sharing, Take, Verb,
 };
 use std::collections::BTreeMap;
 
@@ -98,9 +98,9 @@ impl<'a> Describer<'a> {
             for arm in choice {
                 let shape = self.shape;
                 let step = |holds: bool| {
-                    arm.condition.as_ref().map(|Condition { name, test }| {
-                        let spelling = format!("{}{}", if holds { "" } else { "!" }, model.text(*name));
-                        (NormalForm::new(model, shape, test, holds), spelling)
+                    arm.condition.as_ref().map(|condition| {
+                        let spelling = condition.spelling(&model.names, holds).into_owned();
+                        (NormalForm::new(model, shape, &condition.test, holds), spelling)
                     })
                 };
                 let taken: Vec<_> = path.iter().cloned().chain(step(true)).collect();

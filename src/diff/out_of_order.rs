@@ -55,14 +55,18 @@ fn facts<'a>(Side { model, cpu, .. }: Side<'a>) -> Facts<'a> {
         add_renamings(model, core, &mut facts);
     }
     for Fusion { sides: [firsts, seconds], .. } in &cpu.machine.fusions {
-let seconds = quote_set(seconds.iter().map(|it| it.text(model)), " ").unwrap_or_default();
-for first in firsts {
-let name = model.instruction_name(first.instruction);
-let value = format!("{} with {seconds}", first.text(model).trim_start_matches(name)).trim().to_owned();
-facts.entry(("fusion".to_owned(), name)).and_modify(|it| *it += &format!("; {value}")).or_insert(value);
-}
-}
-add_idioms(model, &core.idioms, &mut facts);
+        let seconds = quote_set(seconds.iter().map(|it| it.text(model)), " ").unwrap_or_default();
+        for first in firsts {
+            let name = model.instruction_name(first.instruction);
+            let value =
+                format!("{} with {seconds}", first.text(model).trim_start_matches(name)).trim().to_owned();
+            facts
+                .entry(("fusion".to_owned(), name))
+                .and_modify(|it| *it += &format!("; {value}"))
+                .or_insert(value);
+        }
+    }
+    add_idioms(model, &core.idioms, &mut facts);
     facts
 }
 

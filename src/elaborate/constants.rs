@@ -31,7 +31,9 @@ fn find_setters(forms: &[Form], setters: &mut Setters) {
 fn parts(formula: &Expr, definitions: &OrderedMap<Name, Constant>) -> Vec<Ident> {
     let mut names = formula.names();
     for name in names.clone() {
-        let Some(Meaning::List(entries)) = definitions.get(&name.name).map(|it| &it.meaning) else { continue };
+        let Some(Meaning::List(entries)) = definitions.get(&name.name).map(|it| &it.meaning) else {
+            continue;
+        };
         for (key, value) in entries.iter().filter_map(Entry::key_and_value) {
             names.extend(key.into_iter().chain([value]).flat_map(Expr::names));
         }
@@ -98,10 +100,16 @@ impl Elaborator<'_> {
             return;
         }
         let formula = match &constant.meaning {
-Meaning::One(Value::Formula(formula)) => formula,
-Meaning::One(Value::Text(_)) => { numbers.insert(name, Known::NoNumber(span)); return; }
-Meaning::List(entries) => { numbers.insert(name, Known::List(span, entries[..].into())); return; }
-};
+            Meaning::One(Value::Formula(formula)) => formula,
+            Meaning::One(Value::Text(_)) => {
+                numbers.insert(name, Known::NoNumber(span));
+                return;
+            }
+            Meaning::List(entries) => {
+                numbers.insert(name, Known::List(span, entries[..].into()));
+                return;
+            }
+        };
         if waiting.contains(&name) || waiting.len() == limits::NESTING {
             let subject = format!("the constant `{}`", &self.context.names[name]);
             self.out.push(match waiting.contains(&name) {

@@ -177,7 +177,7 @@ fn inherit(cpu: &mut Cpu, mut base: Cpu) {
     keep_unreplaced(&mut cpu.reorder_buffer, base.reorder_buffer, |_| Some(()));
     keep_unreplaced(&mut cpu.classes, base.classes, |class| Some(class.name.name));
     keep_unreplaced(&mut cpu.groups, base.groups, |group| Some(group.name.name));
-keep_unreplaced(&mut cpu.core, base.core, |statement| match statement.fact {
+    keep_unreplaced(&mut cpu.core, base.core, |statement| match statement.fact {
         CoreFact::Idiom { .. } | CoreFact::Fusion { .. } => None,
         CoreFact::RegisterFile { name, .. } => {
             Some((std::mem::discriminant(&statement.fact), Some(name.name)))
@@ -204,8 +204,9 @@ keep_unreplaced(&mut cpu.core, base.core, |statement| match statement.fact {
 
 fn inherit_cluster(cluster: &mut Cluster, mut base: Cluster) {
     // The units of a range have one place. A range replaces the whole of one that it overlaps, so that it can shrink.
-    let ranged: Set<Name> = cluster.units.iter().filter(|unit| unit.is_of_range).map(|unit| unit.name.name).collect();
-let overlapped: Set<Span> = base
+    let ranged: Set<Name> =
+        cluster.units.iter().filter(|unit| unit.is_of_range).map(|unit| unit.name.name).collect();
+    let overlapped: Set<Span> = base
         .units
         .iter()
         .filter(|unit| ranged.contains(&unit.name.name))

@@ -40,8 +40,10 @@ fn rewrite(statements: &mut [Statement], is_number: &dyn Fn(Name) -> bool) {
             StatementKind::Fus(fus) => {
                 let [only] = &fus.items[..] else { continue };
                 let name = only.name;
-                let is_alone =
-                    only.expressions().next().is_none() && only.cycles == 1 && fus.micro_ops == 1 && fus.open.is_empty();
+                let is_alone = only.expressions().next().is_none()
+                    && only.cycles == 1
+                    && fus.micro_ops == 1
+                    && fus.open.is_empty();
                 if is_alone && is_number(name.name) {
                     let fus = Arc::make_mut(fus);
                     fus.items.clear();

@@ -59,8 +59,10 @@ impl Elaborator<'_> {
         match scope.get(name.name).as_deref() {
             Some(Meaning::One(value)) => return Ok(Some(value.clone())),
             Some(Meaning::List(_)) => {
-                let message =
-                    format!("`{}` is a local list, which only a `for` can use", self.context.names.text(name));
+                let message = format!(
+                    "`{}` is a local list, which only a `for` can use",
+                    self.context.names.text(name)
+                );
                 return Err(self.abandon(Diagnostic::new(Code::Number, name.span, message)));
             }
             None => {}
@@ -188,7 +190,11 @@ impl Elaborator<'_> {
         let name = match leaf.kind {
             ExprKind::Name(name) => Ident { name, span },
             ExprKind::Operand(_) => {
-                let error = Diagnostic::new(Code::Number, span, "only a phase can depend on an operand");
+                let error = Diagnostic::new(
+                    Code::Number,
+                    span,
+                    "only a phase or a busy time can depend on an operand",
+                );
                 return Err(self.abandon(error));
             }
             _ => return Ok(Expr { span, ..leaf.clone() }),

@@ -18,13 +18,19 @@ impl Explainer<'_> {
             steps.push(step(format!("  in code, {} {}", fact.what, fact.value), None));
         }
         for fusion in &self.specialized().machine.fusions {
-for (side, place) in [(0, "before"), (1, "after")] {
-let Some(own) = fusion.member(side, instruction) else { continue };
-let others = crate::diagnostic::wording::list(fusion.sides[1 - side].iter().map(|it| it.text(self.model)), "or");
-steps.push(step(format!("  {} is fused straight {place} {others}", own.text(self.model)), fusion.span));
-}
-}
-if count == 0 {
+            for (side, place) in [(0, "before"), (1, "after")] {
+                let Some(own) = fusion.member(side, instruction) else { continue };
+                let others = crate::diagnostic::wording::list(
+                    fusion.sides[1 - side].iter().map(|it| it.text(self.model)),
+                    "or",
+                );
+                steps.push(step(
+                    format!("  {} is fused straight {place} {others}", own.text(self.model)),
+                    fusion.span,
+                ));
+            }
+        }
+        if count == 0 {
             steps.extend([step("", None), step("why no unit takes it", None)]);
             steps.extend(self.why_unsupported(instruction));
         }

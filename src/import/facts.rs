@@ -92,9 +92,9 @@ fn tablegen_output(records: &Records) -> Block {
     block.records("SchedWrites", needed.iter().copied().filter(|record| record.is("SchedWrite")));
     block.records("SchedReads", needed.iter().copied().filter(|record| record.is("SchedRead")));
     block.records("SubtargetFeatures", records.of_class("SubtargetFeature"));
-if records.of_class("Fusion").next().is_some() {
-block.set("FusionRecords", true);
-}
+    if records.of_class("Fusion").next().is_some() {
+        block.set("FusionRecords", true);
+    }
     let models = records.of_class("SchedMachineModel");
     let complete: Vec<_> = models.filter(|it| it.flag("CompleteModel") && !it.flag("NoModel")).collect();
     if !complete.is_empty() {

@@ -25,13 +25,19 @@ struct Side<'a> {
 
 /// All that stand for a fusion.
 pub fn features(records: &Records) -> impl Iterator<Item = Record<'_>> {
-    records.of_class("Fusion").chain(targets::of(records).fusions.iter().filter_map(|it| records.named(it.feature)))
+    records
+        .of_class("Fusion")
+        .chain(targets::of(records).fusions.iter().filter_map(|it| records.named(it.feature)))
 }
 
 impl<'a> Pair<'a> {
     fn known(records: &'a Records, fusion: &targets::Fusion) -> Self {
-        let firsts = fusion.stems.split(' ').flat_map(|stem| fusion.endings.split(' ').map(move |it| [stem, it].concat()));
-        let names: [Vec<String>; 2] = [firsts.collect(), fusion.seconds.split(' ').map(str::to_owned).collect()];
+        let firsts = fusion
+            .stems
+            .split(' ')
+            .flat_map(|stem| fusion.endings.split(' ').map(move |it| [stem, it].concat()));
+        let names: [Vec<String>; 2] =
+            [firsts.collect(), fusion.seconds.split(' ').map(str::to_owned).collect()];
         let mut pair = Pair { ties: fusion.ties.to_vec(), ..Pair::default() };
         for ((side, names), test) in pair.sides.iter_mut().zip(names).zip(fusion.tests) {
             side.instructions = names.iter().filter_map(|name| records.named(name)).collect();
@@ -54,7 +60,10 @@ impl<'a> Pair<'a> {
             };
             if step.is("TieReg") {
                 pair.ties.push(operands);
-            } else if ["SameReg", "FirstInstHasSameReg", "SecondInstHasSameReg"].into_iter().any(|it| step.is(it)) {
+            } else if ["SameReg", "FirstInstHasSameReg", "SecondInstHasSameReg"]
+                .into_iter()
+                .any(|it| step.is(it))
+            {
                 let side = usize::from(!step.is("FirstInstHasSameReg"));
                 pair.sides[side].texts.push(format!("CheckSameRegOperand<{}, {}>", operands[0], operands[1]));
             } else if step.is("FusionPredicateWithMCInstPredicate") {
@@ -109,25 +118,30 @@ impl<'a> Writer<'a, '_> {
             let side = &pair.sides[at];
             let mut by_operands: OrderedMap<Vec<String>, Vec<String>> = OrderedMap::default();
             for &id in side.instructions.iter().filter_map(|it| self.instructions.get(it)) {
-                let operands = pair.ties.iter().map(|tie| program.shape_of(id).operand_name(&program.names, tie[at]));
-                by_operands.entry(operands.collect()).or_default().push(program.instruction_name(id).to_owned());
+                let operands =
+                    pair.ties.iter().map(|tie| program.shape_of(id).operand_name(&program.names, tie[at]));
+                by_operands
+                    .entry(operands.collect())
+                    .or_default()
+                    .push(program.instruction_name(id).to_owned());
             }
             if !side.tests.is_empty() || !side.texts.is_empty() {
                 let predicate = self.predicates.of_parts(&side.name, &side.tests, &side.texts);
-                by_operands.values_mut().filter_map(|names| names.last_mut()).for_each(|last| *last += &format!(" if {predicate}"));
+                by_operands
+                    .values_mut()
+                    .filter_map(|names| names.last_mut())
+                    .for_each(|last| *last += &format!(" if {predicate}"));
             }
             by_operands
         });
         let mut text = String::new();
         for (own, first) in &firsts {
             for (other, second) in &seconds {
-                let ties: String = own.iter().zip(other).map(|(own, other)| format!(" tied({own}, {other})")).collect();
-                let mut words = first.clone();
-                if let Some(last) = words.last_mut() {
-                    *last += &format!(" -> {}", second[0]);
-                }
-                words.extend_from_slice(&second[1..]);
-                text += &fill("  fuse ", words, ", ", &format!("{ties} as {};", identifier(feature)));
+                let ties: String =
+                    own.iter().zip(other).map(|(own, other)| format!(" tied({own}, {other})")).collect();
+                let [first, second] = [first, second].map(|names| names.join(", "));
+                let statement = format!("{first} -> {second}{ties} as {}", identifier(feature));
+                text += &fill("  fuse ", statement.split(' '), " ", ";");
                 text.push('\n');
             }
         }

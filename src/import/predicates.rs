@@ -21,8 +21,8 @@ pub struct Predicates<'a> {
     /// Where each stands in `definitions`, once it is complete.
     places: Map<Record<'a>, usize>,
     /// The name and the place of each that no record stands for.
-made: Map<String, (String, usize)>,
-/// What the one being defined has named so far.
+    made: Map<String, (String, usize)>,
+    /// What the one being defined has named so far.
     inner: Vec<usize>,
     namespace: Namespace,
     pub definitions: Vec<Definition>,

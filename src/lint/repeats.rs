@@ -103,9 +103,15 @@ impl Repeats<'_> {
                 };
                 if model.cpus.iter().any(|cpu| has_several(&cpu.machine)) {
                     let name = program.text(item.name);
-                    let message = format!("this does not take a second `{name}`: its cycles are added to the first one's");
+                    let message = format!(
+                        "this does not take a second `{name}`: its cycles are added to the first one's"
+                    );
                     let advice = "write one claim with the sum; to hold two at once, give each a kind of its own and name both";
-                    self.out.push(Diagnostic::new(Code::RepeatedUnit, item.name.span, message).label(first, "the first").note(advice));
+                    self.out.push(
+                        Diagnostic::new(Code::RepeatedUnit, item.name.span, message)
+                            .label(first, "the first")
+                            .note(advice),
+                    );
                 }
             }
         }
@@ -123,7 +129,7 @@ impl Repeats<'_> {
             _ => None,
         });
         self.entries(rules, "rule");
-self.units(statements);
+        self.units(statements);
         for statement in statements {
             match &statement.kind {
                 StatementKind::If(arms) => {

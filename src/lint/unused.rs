@@ -138,11 +138,11 @@ fn definitions(linter: &Linter, out: &mut Diagnostics) {
     let mut of_idioms = Vec::new();
     for statement in program.cpus.iter().flat_map(|cpu| &cpu.core) {
         let names = match &statement.fact {
-CoreFact::Idiom { predicate, .. } => [*predicate, None],
-CoreFact::Fusion { sides, .. } => [sides[0].predicate, sides[1].predicate],
-_ => continue,
-};
-of_idioms.extend(names.iter().flatten().filter_map(|name| program.predicates.find(name.name)));
+            CoreFact::Idiom { predicate, .. } => [*predicate, None],
+            CoreFact::Fusion { sides, .. } => [sides[0].predicate, sides[1].predicate],
+            _ => continue,
+        };
+        of_idioms.extend(names.iter().flatten().filter_map(|name| program.predicates.find(name.name)));
     }
     let mut serves_idiom = Set::default();
     while let Some(id) = of_idioms.pop() {

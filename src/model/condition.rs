@@ -7,6 +7,7 @@ use std::ops::RangeInclusive;
 /// The predicate of an `if`.
 #[derive(Clone, Debug)]
 pub struct Condition {
+    /// `Name::NULL` for a step of a busy time that depends on an immediate.
     pub name: Ident,
     /// What the opcode alone does not settle of it.
     pub test: Test,

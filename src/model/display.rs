@@ -2,9 +2,10 @@
 
 use super::Model;
 use super::behavior::{AttributeValue, Phase};
-use super::condition::{Answer, Check, Comparand, Opaque, Test};
+use super::condition::{Answer, Check, Comparand, Condition, Opaque, Test};
 use super::vocabulary::{Operator, ValueKind, ValueSet};
 use crate::source::{Name, Names};
+use std::borrow::Cow;
 use std::fmt;
 
 impl fmt::Display for Phase {
@@ -100,6 +101,25 @@ impl Test {
     }
 }
 
+impl Condition {
+    pub fn has_name(&self) -> bool {
+        self.name.name != Name::NULL
+    }
+
+    /// `IsZero` or `!IsZero`; without a name, `$2 < 5` or `$2 >= 5`.
+    pub fn spelling<'a>(&self, names: &'a Names, holds: bool) -> Cow<'a, str> {
+        match self.test {
+            Test::Check(Check::Immediate { operand, value: Comparand::Below(bound), .. })
+                if !self.has_name() =>
+            {
+                format!("${operand} {} {bound}", if holds { "<" } else { ">=" }).into()
+            }
+            _ if holds => names.text(self.name).into(),
+            _ => format!("!{}", names.text(self.name)).into(),
+        }
+    }
+}
+
 /// Answers as a description would spell them: `!IsZero && IsSmall`.
 #[derive(Clone, Copy)]
 pub struct Spelling<'a> {
@@ -116,10 +136,16 @@ impl<'a> Spelling<'a> {
 
 impl fmt::Display for Spelling<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut joint = "";
         for (index, answer) in self.answers.iter().enumerate() {
-            let joint = if index == 0 { "" } else { " && " };
-            let negation = if answer.holds { "" } else { "!" };
-            write!(f, "{joint}{negation}{}", self.names.text(answer.condition.name))?;
+            // Of the steps that a busy time has passed, the last says it all.
+            let is_passed = |it: &Answer| !it.holds && !it.condition.has_name();
+            let follows =
+                |next: &Answer| is_passed(next) && next.condition.name.span == answer.condition.name.span;
+            if !(is_passed(answer) && self.answers.get(index + 1).is_some_and(follows)) {
+                write!(f, "{joint}{}", answer.condition.spelling(self.names, answer.holds))?;
+                joint = " && ";
+            }
         }
         Ok(())
     }

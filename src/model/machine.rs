@@ -27,8 +27,8 @@ pub struct Machine {
     pub issue_width: u32,
     pub reorder_buffer: u32,
     pub out_of_order: OutOfOrder,
-/// In the description's order.
-pub fusions: Vec<super::fusion::Fusion>,
+    /// In the description's order.
+    pub fusions: Vec<super::fusion::Fusion>,
     /// Latencies follow LLVM's itinerary rules.
     pub itineraries: bool,
     /// Its reads keep the numbers that they had in LLVM's tables.

@@ -65,7 +65,10 @@ pub fn each_use<'a>(program: &'a Program, visit: &mut dyn FnMut(Ident, Option<&'
             }
             StatementKind::Fus(fus) => {
                 fus.items.iter().flat_map(|item| &item.start).for_each(|start| formula(start, header, false));
-fus.items.iter().flat_map(|item| &item.by_operand).for_each(|cycles| formula(cycles, header, true));
+                fus.items
+                    .iter()
+                    .flat_map(|item| &item.by_operand)
+                    .for_each(|cycles| formula(cycles, header, true));
                 fus.open.iter().for_each(|open| formula(&open.formula, header, true));
             }
             StatementKind::If(_) | StatementKind::Block(_) => {}

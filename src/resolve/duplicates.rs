@@ -57,7 +57,16 @@ pub fn check(
         "unit template",
         out,
     );
-    units.declare_all(program, program.groups.entries().filter(|(id, group)| group.cpu.is_none() || program.groups.find(group.name.name) == Some(*id)).map(|(_, group)| group.name), "unit group", out);
+    units.declare_all(
+        program,
+        program
+            .groups
+            .entries()
+            .filter(|(id, group)| group.cpu.is_none() || program.groups.find(group.name.name) == Some(*id))
+            .map(|(_, group)| group.name),
+        "unit group",
+        out,
+    );
 
     let mut globals = Scope::default();
     globals.declare_all(program, program.registers.iter().copied(), "register", out);

@@ -109,7 +109,7 @@ fn file_items(program: &mut Program, items: Vec<Item>, out: &mut Diagnostics) ->
     program.subunits.reserve(subunits);
     program.latencies.reserve(subunits);
     let mut own_groups = Vec::new();
-for item in items {
+    for item in items {
         match item {
             Item::Family(name) => set_family(program, name, out),
             Item::Import(_) | Item::Generic(_) => {}
@@ -123,8 +123,9 @@ for item in items {
                 unfiled
                     .overrides
                     .extend(std::mem::take(&mut cpu.overrides).into_iter().map(|it| (Some(id), it)));
-                own_groups.extend(cpu.groups.drain(..).map(|group| ast::UnitGroup { cpu: Some(id), ..group }));
-for name in cpu.bases.iter().chain([&cpu.name]) {
+                own_groups
+                    .extend(cpu.groups.drain(..).map(|group| ast::UnitGroup { cpu: Some(id), ..group }));
+                for name in cpu.bases.iter().chain([&cpu.name]) {
                     program.heirs.entry(name.name).or_default().push(id);
                 }
                 program.cpus.add(cpu.name.name, *cpu);
@@ -171,7 +172,10 @@ for name in cpu.bases.iter().chain([&cpu.name]) {
         let key = (group.cpu, group.name.name);
         let id = program.groups.add(group.name.name, group);
         if let Some(first) = program.own_groups.insert(key, id) {
-            out.push(program.duplicate((program.groups[first].name, "unit group"), (program.groups[id].name, "unit group")));
+            out.push(program.duplicate(
+                (program.groups[first].name, "unit group"),
+                (program.groups[id].name, "unit group"),
+            ));
         }
     }
     unfiled

@@ -29,8 +29,8 @@ pub(super) fn resolve(
     out: &mut Diagnostics,
 ) {
     // A CPU's own come after those of the top level, wherever they stand. Its bases' are already before its own.
-overrides.sort_by_key(|(cpu, _)| cpu.is_some());
-for (cpu, Override { replaced, selection, body, span, .. }) in overrides {
+    overrides.sort_by_key(|(cpu, _)| cpu.is_some());
+    for (cpu, Override { replaced, selection, body, span, .. }) in overrides {
         let target = replaced.and_then(|name| program.subunits.find(name.name));
         if let (Some(name), None) = (replaced, target) {
             program.report_unknown(name, "subunit", program.subunits.names(), out);

@@ -94,8 +94,8 @@ pub struct Program {
     pub templates: Table<TemplateId, Template>,
     pub template_bases: Links<TemplateId>,
     pub groups: Table<GroupId, ast::UnitGroup>,
-/// Those of them that stand in a CPU.
-pub own_groups: crate::id::Map<(Option<CpuId>, Name), GroupId>,
+    /// Those of them that stand in a CPU.
+    pub own_groups: crate::id::Map<(Option<CpuId>, Name), GroupId>,
     /// Each group's templates, through nested groups.
     pub group_templates: IdVec<GroupId, Vec<TemplateId>>,
     pub subunits: Table<SubunitId, ast::Subunit>,

@@ -57,7 +57,7 @@ const CPU_KEYS: &[(Owner, &str, Takes)] = &[
 /// What `mdlc import` records for TableGen output to fit the target, and for `measure`. They change no result.
 const TARGET_KEYS: &[(Owner, &str, Takes)] = &[
     (Owner::Nothing, "Assembly", Takes::Text),
-(Owner::Nothing, "FusionRecords", Takes::Number),
+    (Owner::Nothing, "FusionRecords", Takes::Number),
     (Owner::Nothing, "SchedWrites", Takes::List),
     (Owner::Nothing, "SchedReads", Takes::List),
     (Owner::Nothing, "SubtargetFeatures", Takes::List),

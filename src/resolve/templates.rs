@@ -1,14 +1,14 @@
 //! Bases, unit groups, and the arguments that templates pass to each other.
 
 use super::{Links, Program, graph};
-use crate::model::CpuId;
-use std::borrow::Cow;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, wording};
 use crate::id::{Id, IdVec, OrderedSet, Set};
 use crate::limits;
+use crate::model::CpuId;
 use crate::model::{GroupId, Table, TemplateId};
 use crate::syntax::Name;
 use crate::syntax::ast::{self, Header, Ident, ParameterKind, Selector};
+use std::borrow::Cow;
 
 pub fn resolve(program: &mut Program, out: &mut Diagnostics) {
     program.template_bases =

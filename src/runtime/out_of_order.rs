@@ -98,12 +98,21 @@ impl<'t> Cpu<'t> {
     }
 
     /// Whether `second` issues as one with `first`, if it comes straight after it. `None` if that depends on what is not known.
-    pub fn fuses<'a, 'b>(self, first: impl Into<Instruction<'a>>, second: impl Into<Instruction<'b>>) -> Option<bool> {
+    pub fn fuses<'a, 'b>(
+        self,
+        first: impl Into<Instruction<'a>>,
+        second: impl Into<Instruction<'b>>,
+    ) -> Option<bool> {
         self.fuses_by(first.into(), second.into(), &|_| true)
     }
 
     /// The same, among the fusions whose numbers are `allowed`.
-    pub(crate) fn fuses_by(self, first: Instruction, second: Instruction, allowed: &dyn Fn(usize) -> bool) -> Option<bool> {
+    pub(crate) fn fuses_by(
+        self,
+        first: Instruction,
+        second: Instruction,
+        allowed: &dyn Fn(usize) -> bool,
+    ) -> Option<bool> {
         let holds = |instruction: Instruction, row: IdiomRow| match optional(row.test) {
             Some(test) => self.resolve(Instruction { unit: None, ..instruction })?.test(test),
             None => Some(true),
@@ -112,10 +121,12 @@ impl<'t> Cpu<'t> {
             Some(instruction.operands.value(operand)).filter(|&value| value != Value::Unknown)
         };
         let mut answer = Some(false);
-        for one in self.idioms_of(first.opcode).filter(|row| row.kind >= IdiomRow::FUSED && row.kind % 2 == 0) {
+        for one in self.idioms_of(first.opcode).filter(|row| row.kind >= IdiomRow::FUSED && row.kind % 2 == 0)
+        {
             let other = self.idioms_of(second.opcode).find(|row| row.kind == one.kind + 1);
             let Some(other) = other.filter(|_| allowed((one.kind - IdiomRow::FUSED) / 2)) else { continue };
-            let ties = self.tables.numbers.indices(one.sources).zip(self.tables.numbers.indices(other.sources));
+            let ties =
+                self.tables.numbers.indices(one.sources).zip(self.tables.numbers.indices(other.sources));
             let ties = ties.map(|(a, b)| Some(register(first, a)? == register(second, b)?));
             let (mut fails, mut is_open) = (false, false);
             for verdict in ties.chain([holds(first, one), holds(second, other)]) {
@@ -136,7 +147,10 @@ impl<'t> Cpu<'t> {
         let opcode = opcode.index();
         let list = table.words(self.row().idioms);
         let first = list.partition_point(|&row| table.row(row as usize).opcode < opcode);
-        list.iter().skip(first).map(move |&row| table.row(row as usize)).take_while(move |row| row.opcode == opcode)
+        list.iter()
+            .skip(first)
+            .map(move |&row| table.row(row as usize))
+            .take_while(move |row| row.opcode == opcode)
     }
 
     /// Whether an idiom of these kinds holds, and if there is a `read`, the first that does ignores it.
@@ -150,7 +164,7 @@ impl<'t> Cpu<'t> {
             return Some(false);
         };
         let own = self.idioms_of(instruction.opcode);
-// The answer of the idioms that may hold, as long as they agree.
+        // The answer of the idioms that may hold, as long as they agree.
         let mut so_far = None;
         for row in own.filter(|row| kinds.contains(&row.kind)) {
             let holds = optional(row.test).map_or(Some(true), |test| resolved.test(test));

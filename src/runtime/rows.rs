@@ -285,8 +285,8 @@ impl IdiomRow {
     pub const ZERO: usize = 0;
     pub const INDEPENDENT: usize = 1;
     pub const MOVE: usize = 2;
-/// Fusion `n` has this plus `2 * n` for its first instructions, and one more for its second. Their `sources` are tied.
-pub const FUSED: usize = 4;
+    /// Fusion `n` has this plus `2 * n` for its first instructions, and one more for its second. Their `sources` are tied.
+    pub const FUSED: usize = 4;
 }
 
 /// The low bits of a word of `Tables::registers`.

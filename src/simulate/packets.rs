@@ -28,8 +28,8 @@ struct Prepared<'a> {
     may_hold: bool,
     /// No choice of behavior or unit changes a distance.
     is_fixed: bool,
-/// The next line is fused with it, so it claims nothing and issues only with that one.
-leads_pair: bool,
+    /// The next line is fused with it, so it claims nothing and issues only with that one.
+    leads_pair: bool,
     orders: SmallVec<[Order; 2]>,
 }
 
@@ -78,7 +78,7 @@ impl<'a> Prepared<'a> {
             may_hold: dependence::has_claim(&resolved, ClaimRow::HOLD),
             is_fixed: resolved.behaviors().count() <= 1 && cpu.tables.forwards.count() == 0,
             leads_pair: false,
-orders,
+            orders,
         })
     }
 }
@@ -153,7 +153,7 @@ impl<'a, 'o> Simulator<'a, 'o> {
         /// Instructions with no micro-ops can fill a cycle past its width.
         const MOST_WITHOUT_MICRO_OPS: usize = 16;
         let required = 1 + usize::from(self.line(self.next()).leads_pair);
-self.issue(required, left.min(self.cpu.issue_width() as usize + MOST_WITHOUT_MICRO_OPS));
+        self.issue(required, left.min(self.cpu.issue_width() as usize + MOST_WITHOUT_MICRO_OPS));
     }
 
     /// Issues the next `required` lines as one packet, and with them those of the next `most` that need not wait.
@@ -188,11 +188,11 @@ self.issue(required, left.min(self.cpu.issue_width() as usize + MOST_WITHOUT_MIC
             dependences.push(own);
         }
         if offered.len() > required && self.line(first + offered.len() - 1).leads_pair {
-offered.pop();
-}
-let mut in_bundle = 0..;
-for (position, instruction) in offered.into_iter().enumerate() {
-let place = (!self.line(first + position).leads_pair).then(|| in_bundle.next()).flatten();
+            offered.pop();
+        }
+        let mut in_bundle = 0..;
+        for (position, instruction) in offered.into_iter().enumerate() {
+            let place = (!self.line(first + position).leads_pair).then(|| in_bundle.next()).flatten();
             let issued = self.placed(place, instruction, std::mem::take(&mut stalls));
             for &Dependence { on, kind } in &dependences[position] {
                 if on >= first || self.cpu.protection() != Protection::Protected {
@@ -205,7 +205,12 @@ let place = (!self.line(first + position).leads_pair).then(|| in_bundle.next()).
     }
 
     /// The next instruction, which is at `position` in the open bundle unless it leads a pair.
-    fn placed(&self, position: Option<usize>, offered: Instruction<'a>, stalls: Vec<Stall<'a>>) -> Issued<'a> {
+    fn placed(
+        &self,
+        position: Option<usize>,
+        offered: Instruction<'a>,
+        stalls: Vec<Stall<'a>>,
+    ) -> Issued<'a> {
         let Prepared { line, resolved: mut placed, mut latency, depth, is_fixed, .. } =
             *self.line(self.next());
         let mut claims: Vec<Claim> =
@@ -298,9 +303,9 @@ let place = (!self.line(first + position).leads_pair).then(|| in_bundle.next()).
         let Prepared { resolved, is_fixed, .. } = *self.line(number);
         let (mut shortest, placement_matters) = self.interlock(&resolved, dependences);
         if self.line(number).leads_pair {
-return shortest.map_or(Ok(resolved.instruction), Err);
-}
-let mut reached = Vec::new();
+            return shortest.map_or(Ok(resolved.instruction), Err);
+        }
+        let mut reached = Vec::new();
         if placement_matters && !is_fixed {
             let mut stalls = Vec::new();
             for placed in self.placements(resolved) {

@@ -64,7 +64,9 @@ pub(super) fn by_cpu(cx: &mut Context) -> Result<IdVec<CpuId, Vec<SubunitId>>, E
             let first = fus.items.iter().flat_map(|item| templates(program, item.name.name)).next();
             match (guarded, first) {
                 (Some(cpus), _) => candidates.extend(cpus),
-                (None, Some(template)) if program.own_groups.is_empty() => candidates.extend(&holders[template]),
+                (None, Some(template)) if program.own_groups.is_empty() => {
+                    candidates.extend(&holders[template])
+                }
                 (None, _) => candidates.extend(program.cpus.ids()),
             }
             candidates
@@ -79,14 +81,13 @@ pub(super) fn by_cpu(cx: &mut Context) -> Result<IdVec<CpuId, Vec<SubunitId>>, E
             let names = applying.flat_map(|(fus, _)| &fus.items).map(|item| item.name);
             let Some(first) = names.clone().next() else { continue };
             let held = |template: TemplateId| holders[template].binary_search(&cpu).is_ok();
-let has = |name: Ident| match (program.templates.find(name.name), program.group_on(cpu, name.name)) {
-(Some(template), _) => held(template),
-(None, Some(group)) => program.templates_on(cpu, group).iter().copied().all(held),
-(None, None) => program.groups.find(name.name).is_none(),
-};
-            if !names.clone().any(|name| program.cpus[cpu].answers_to(name.name))
-                && !names.clone().all(has)
-            {
+            let has =
+                |name: Ident| match (program.templates.find(name.name), program.group_on(cpu, name.name)) {
+                    (Some(template), _) => held(template),
+                    (None, Some(group)) => program.templates_on(cpu, group).iter().copied().all(held),
+                    (None, None) => program.groups.find(name.name).is_none(),
+                };
+            if !names.clone().any(|name| program.cpus[cpu].answers_to(name.name)) && !names.clone().all(has) {
                 continue;
             }
             if let Some(parameter) = subunit.header.parameters.first() {

@@ -87,9 +87,11 @@ impl Binder<'_, '_> {
                         self.phase(expr).map(|(phase, _)| self.resource_phase(phase, expr.span))
                     };
                     match machine.fus(syntax, start) {
-Some(fus) if syntax.items.iter().any(|item| item.by_operand.is_some()) => self.busy_by_operand(syntax, fus, body)?,
-fus => body.fus.extend(fus.map(Arc::new)),
-}
+                        Some(fus) if syntax.items.iter().any(|item| item.by_operand.is_some()) => {
+                            self.busy_by_operand(syntax, fus, body)?
+                        }
+                        fus => body.fus.extend(fus.map(Arc::new)),
+                    }
                 }
                 Node::If(arms) => self.choice(arms, in_arm, body)?,
             }

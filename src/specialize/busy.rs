@@ -7,6 +7,7 @@ use super::context::Exhausted;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::limits;
 use crate::model::{Arm, Body, Check, Comparand, Condition, Fus, Phase, Test};
+use crate::source::{Ident, Name};
 use crate::syntax::ast;
 use std::sync::Arc;
 
@@ -46,13 +47,16 @@ impl Binder<'_, '_> {
             own.map(|cycles| u32::try_from(cycles?.max(0)).ok().filter(|&it| it <= limits::CYCLES)).collect()
         };
         // The least immediate that has each set of times.
-        let mut steps: Vec<(i64, Option<Vec<u32>>)> = (0..=LARGEST_IMMEDIATE).map(|it| (it, times(it))).collect();
+        let mut steps: Vec<(i64, Option<Vec<u32>>)> =
+            (0..=LARGEST_IMMEDIATE).map(|it| (it, times(it))).collect();
         steps.dedup_by(|next, first| next.1 == first.1);
         let is_bounded = steps.last().is_some_and(|last| last.1 == times(i32::MAX.into()));
         let fault = match operands[..] {
             [_, _, ..] => "can depend on only one operand",
             _ if !is_bounded => "needs a bound, as in `min($n, 31)`",
-            _ if steps.iter().any(|step| step.1.is_none()) => "divides by zero, or is too large, for some immediate",
+            _ if steps.iter().any(|step| step.1.is_none()) => {
+                "divides by zero, or is too large, for some immediate"
+            }
             _ if steps.len() > MOST_ARMS => "can have at most 64 different values",
             _ => "",
         };
@@ -65,8 +69,12 @@ impl Binder<'_, '_> {
             let mut own = fus.clone();
             own.items.iter_mut().zip(times.iter().flatten()).for_each(|(item, &cycles)| item.cycles = cycles);
             let condition = steps.get(at + 1).map(|next| Condition {
-                name: syntax.items[0].name,
-                test: Test::Check(Check::Immediate { operand: operands[0], value: Comparand::Below(next.0), function: None }),
+                name: Ident { name: Name::NULL, span: syntax.span },
+                test: Test::Check(Check::Immediate {
+                    operand: operands[0],
+                    value: Comparand::Below(next.0),
+                    function: None,
+                }),
             });
             arms.push(Arm { condition, body: Body { fus: vec![Arc::new(own)], ..Body::default() } });
         }

@@ -12,15 +12,22 @@ pub(super) fn build(cx: &mut Context, cpu: CpuId, members: &Members) -> Result<V
     let mut fusions = Vec::new();
     for statement in &cx.program.cpus[cpu].core {
         let CoreFact::Fusion { sides, ties, feature } = &statement.fact else { continue };
-        let mut side = |at: usize| side(cx, &sides[at], &ties.iter().map(|tie| tie[at]).collect::<Vec<_>>(), members);
+        let mut side =
+            |at: usize| side(cx, &sides[at], &ties.iter().map(|tie| tie[at]).collect::<Vec<_>>(), members);
         fusions.push(Fusion { sides: [side(0)?, side(1)?], feature: *feature, span: statement.span });
     }
     Ok(fusions)
 }
 
-fn side(cx: &mut Context, syntax: &FusedSide, tied: &[Ident], members: &Members) -> Result<Vec<Fused>, Exhausted> {
+fn side(
+    cx: &mut Context,
+    syntax: &FusedSide,
+    tied: &[Ident],
+    members: &Members,
+) -> Result<Vec<Fused>, Exhausted> {
     let program = cx.program;
-    let mut ids: Vec<u32> = syntax.instructions.iter().flat_map(|&name| members.of_name(program, name)).collect();
+    let mut ids: Vec<u32> =
+        syntax.instructions.iter().flat_map(|&name| members.of_name(program, name)).collect();
     cx.spend(ids.len() * (1 + tied.len()), syntax.instructions[0].span)?;
     ids.sort_unstable();
     ids.dedup();

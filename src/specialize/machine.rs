@@ -154,7 +154,7 @@ fn add_units(cx: &mut Context, machine: &mut Machine, cpu: &ast::Cpu) -> Result<
 fn add_kinds(cx: &mut Context, machine: &mut Machine, cpu: &ast::Cpu) -> Result<(), Exhausted> {
     let program = cx.program;
     let own = machine.cpu;
-let Machine { units, kinds, kind_by_name, .. } = machine;
+    let Machine { units, kinds, kind_by_name, .. } = machine;
     let template_name = |template: TemplateId| program.templates[template].syntax.header.name;
     for (id, unit) in units.entries() {
         for &UnitTemplate { name, buffer, .. } in &unit.templates {
@@ -171,9 +171,11 @@ let Machine { units, kinds, kind_by_name, .. } = machine;
         }
     }
     let settings = Settings { names: &program.names, all: &cpu.settings };
-    
-let is_visible = |(id, group): &(_, &ast::UnitGroup)| program.own_groups.is_empty() || program.group_on(own, group.name.name) == Some(*id);
-for (id, group) in program.groups.entries().filter(is_visible) {
+
+    let is_visible = |(id, group): &(_, &ast::UnitGroup)| {
+        program.own_groups.is_empty() || program.group_on(own, group.name.name) == Some(*id)
+    };
+    for (id, group) in program.groups.entries().filter(is_visible) {
         let templates = program.templates_on(own, id);
         let members: Vec<KindId> = templates
             .iter()

@@ -140,7 +140,7 @@ impl Shared<'_> {
         let overwritten_forwards = forward::fill(cx, &mut machine)?;
         machine.out_of_order = out_of_order::build(cx, &machine)?;
         machine.fusions = fusions::build(cx, id, &self.ties.members)?;
-pairs::fill(cx, &mut machine, &self.ties.members, &self.model.pair_groups)?;
+        pairs::fill(cx, &mut machine, &self.ties.members, &self.model.pair_groups)?;
         let scopes = resources::declare_cpu(cx, &mut machine)?;
         let instances =
             units::expand(cx, &mut machine, &scopes, &self.attached[id], self.options.default_behaviors)?;

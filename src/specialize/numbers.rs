@@ -108,7 +108,9 @@ impl<'a> Filler<'a> {
                 ExprKind::Binary(*operator, Box::new((self.phase(cx, &sides.0), self.phase(cx, &sides.1))))
             }
             // The other value may not exist.
-            ExprKind::Call(Function::If(relation), arguments) if arguments[..2].iter().all(|it| self.is_number(it)) => {
+            ExprKind::Call(Function::If(relation), arguments)
+                if arguments[..2].iter().all(|it| self.is_number(it)) =>
+            {
                 let [left, right] = [0, 1].map(|at| self.evaluate(cx, &arguments[at]).unwrap_or(1));
                 return self.phase(cx, &arguments[if relation.holds(left, right) { 2 } else { 3 }]);
             }

@@ -39,7 +39,7 @@ pub(super) fn build(cx: &mut Context, machine: &Machine) -> Result<OutOfOrder, E
                 namesake
             }
             CoreFact::Fusion { .. } => None,
-CoreFact::Idiom { kind, sources, instructions, predicate } => {
+            CoreFact::Idiom { kind, sources, instructions, predicate } => {
                 for &name in instructions {
                     core.idioms.extend(idiom(cx, *kind, sources, name, *predicate)?);
                 }
@@ -152,10 +152,7 @@ pub(super) fn fold(cx: &mut Context, instruction: InstructionId, name: Ident) ->
         // An idiom names its instructions, so a test that misses one of them is a mistake.
         for missed in check.operands().filter(|operand| folder.operand(operand).is_none()) {
             let message = format!("`{}` has no such operand", program.instruction_name(instruction));
-            cx.out.push(
-                Diagnostic::new(Code::Unknown, missed.span, message)
-                    .label(name.span, "tested here"),
-            );
+            cx.out.push(Diagnostic::new(Code::Unknown, missed.span, message).label(name.span, "tested here"));
         }
     }))
 }

@@ -18,10 +18,11 @@ pub struct Overrides {
 
 impl Overrides {
     pub(super) fn new(cx: &mut Context, model: &Model, ties: &Ties, instances: &[Instance]) -> Self {
-let program = cx.program;
-let is_top_level = |id: SubunitId| matches!(program.purposes[id], Purpose::Override { cpu: None, .. });
-// By the two overrides, a class that both take.
-let mut conflicts = OrderedMap::default();
+        let program = cx.program;
+        let is_top_level =
+            |id: SubunitId| matches!(program.purposes[id], Purpose::Override { cpu: None, .. });
+        // By the two overrides, a class that both take.
+        let mut conflicts = OrderedMap::default();
         let mut found = Overrides::default();
         for subunit in instances.iter().filter_map(|instance| instance.site.subunit) {
             let Purpose::Override { replaced, .. } = program.purposes[subunit] else { continue };
@@ -35,9 +36,9 @@ let mut conflicts = OrderedMap::default();
                     Some(_) => continue,
                 };
                 if *last != subunit && is_top_level(subunit) && is_top_level(*last) {
-conflicts.entry([subunit.min(*last), subunit.max(*last)]).or_insert(class);
-}
-*last = subunit.max(*last);
+                    conflicts.entry([subunit.min(*last), subunit.max(*last)]).or_insert(class);
+                }
+                *last = subunit.max(*last);
             }
         }
         for (&(class, _), _) in found.partial.iter().filter(|(_, own)| !is_top_level(**own)) {
@@ -46,8 +47,10 @@ conflicts.entry([subunit.min(*last), subunit.max(*last)]).or_insert(class);
         for (pair, class) in conflicts {
             let [earlier, later] = pair.map(|id| program.subunits[id].header.name.span);
             let name = model.instruction_name(model.classes[class].members[0]);
-            let error = Diagnostic::new(Code::OverrideOrder, later, format!("two top-level overrides time `{name}`"));
-            let advice = "only their order would decide; take it out of one with `except`, or move one into the `cpu`";
+            let error =
+                Diagnostic::new(Code::OverrideOrder, later, format!("two top-level overrides time `{name}`"));
+            let advice =
+                "only their order would decide; take it out of one with `except`, or move one into the `cpu`";
             cx.out.push(error.label(earlier, "the other").note(advice));
         }
         found

@@ -154,7 +154,7 @@ impl Expander<'_, '_> {
             self.machine.constant(start).filter(|phase| phase.0 >= 0).map(|phase| Phase::Fixed(phase.0))
         };
         let is_fixed = syntax.items.iter().all(|item| item.by_operand.is_none());
-let bound = self.machine.fus(&syntax, constant).filter(|_| is_fixed).map(Arc::new);
+        let bound = self.machine.fus(&syntax, constant).filter(|_| is_fixed).map(Arc::new);
         self.class_fus.0.extend(key.map(|key| (key, (syntax.clone(), bound.clone()))));
         Ok(Node::Fus { syntax, latency: frame.latency, bound })
     }

@@ -80,8 +80,6 @@ pub struct Override {
     pub selection: Selection,
     pub body: Vec<Statement>,
     pub span: Span,
-    /// The CPU in whose text it stands.
-    pub author: Option<Name>,
 }
 
 /// `class WriteIALU { ... }`.
@@ -189,7 +187,7 @@ pub struct Cpu {
     pub classes: Vec<RegisterClass>,
     pub settings: Vec<Setting>,
     /// These four, until the resolver files them with the others.
-pub groups: Vec<UnitGroup>,
+    pub groups: Vec<UnitGroup>,
     pub expectations: Vec<Expectation>,
     pub overrides: Vec<Override>,
     pub timings: Vec<ClassTiming>,

@@ -231,7 +231,7 @@ impl<'a> Builder<'a> {
             .into_iter()
             .map(|name| UnitInstance {
                 kinds: kinds.clone(),
-is_of_range: range.is_some(),
+                is_of_range: range.is_some(),
                 name,
                 arguments: arguments.clone(),
                 pin: pin.clone(),

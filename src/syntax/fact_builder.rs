@@ -68,11 +68,19 @@ impl Builder<'_> {
         Box::new(CoreFact::Idiom { kind, sources, instructions, predicate })
     }
 
-    pub fn fusion(&mut self, sides: [FusedSide; 2], lists: Vec<Vec<Ident>>, feature: Option<Ident>) -> Box<CoreFact> {
+    pub fn fusion(
+        &mut self,
+        sides: [FusedSide; 2],
+        lists: Vec<Vec<Ident>>,
+        feature: Option<Ident>,
+    ) -> Box<CoreFact> {
         let mut ties = Vec::new();
         for list in lists {
             if list.len() == 1 {
-                self.error(list[0].span, "`tied` takes an operand of the first instruction, and then some of the second");
+                self.error(
+                    list[0].span,
+                    "`tied` takes an operand of the first instruction, and then some of the second",
+                );
             }
             ties.extend(list[1..].iter().map(|&second| [list[0], second]));
         }

@@ -80,13 +80,29 @@ pub struct CoreStatement {
 
 #[derive(Clone, Debug)]
 pub enum CoreFact {
-    Retire { width: u32, in_flight: Option<u32> },
+    Retire {
+        width: u32,
+        in_flight: Option<u32>,
+    },
     LoadQueue(QueueSize),
     StoreQueue(QueueSize),
-    RegisterFile { name: Ident, size: u32, lists: Vec<RenamedList> },
-    Idiom { kind: IdiomKind, sources: Vec<Ident>, instructions: Vec<Ident>, predicate: Option<Ident> },
+    RegisterFile {
+        name: Ident,
+        size: u32,
+        lists: Vec<RenamedList>,
+    },
+    Idiom {
+        kind: IdiomKind,
+        sources: Vec<Ident>,
+        instructions: Vec<Ident>,
+        predicate: Option<Ident>,
+    },
     /// Each tie is an operand of the first, and one of the second.
-    Fusion { sides: Box<[FusedSide; 2]>, ties: Vec<[Ident; 2]>, feature: Option<Ident> },
+    Fusion {
+        sides: Box<[FusedSide; 2]>,
+        ties: Vec<[Ident; 2]>,
+        feature: Option<Ident>,
+    },
 }
 
 /// The instructions that can be the first of a fused pair, or the second.

@@ -155,7 +155,7 @@ impl Layout {
     fn colon_stands_apart(&self) -> bool {
         let is_definition = self.around().next().is_none()
             && !matches!(self.statement.first, Some(Kind::Resource | Kind::Expect));
-        is_definition || self.statement.first == Some(Kind::Override)
+        is_definition || matches!(self.statement.first, Some(Kind::Override | Kind::FuncGroup))
     }
 
     /// The open brackets, less those of loops.

@@ -4,13 +4,13 @@ pub use super::expr::Function;
 use super::expr::{Expr, ExprKind};
 use super::generic::{Entry, Value};
 use super::{Name, Names};
-use std::sync::Arc;
 use crate::diagnostic::{Code, Diagnostic, wording};
 use crate::id::OrderedMap;
 use crate::limits;
 use crate::model::Operator;
 use crate::source::Ident;
 use crate::source::Span;
+use std::sync::Arc;
 
 impl Function {
     pub const SPELLINGS: [(&str, Function); 6] = [
@@ -19,7 +19,7 @@ impl Function {
         ("log2", Function::Log2),
         ("ceil_div", Function::CeilDiv),
         ("round_up", Function::RoundUp),
-("entry", Function::Entry),
+        ("entry", Function::Entry),
     ];
 
     pub fn name(self) -> &'static str {
@@ -32,9 +32,11 @@ impl Function {
         match self {
             Function::Min => return Ok(values.iter().copied().fold(last, i64::min)),
             Function::Max => return Ok(values.iter().copied().fold(last, i64::max)),
-            Function::If(relation) => return Ok(if relation.holds(values[0], values[1]) { values[2] } else { last }),
-Function::Entry => return Err("`entry` takes the name of a list, and a number".to_owned()),
-_ if last < 1 => return Err(format!("`{}` needs 1 or more here, but gets {last}", self.name())),
+            Function::If(relation) => {
+                return Ok(if relation.holds(values[0], values[1]) { values[2] } else { last });
+            }
+            Function::Entry => return Err("`entry` takes the name of a list, and a number".to_owned()),
+            _ if last < 1 => return Err(format!("`{}` needs 1 or more here, but gets {last}", self.name())),
             Function::Log2 => return Ok(last.ilog2().into()),
             Function::CeilDiv | Function::RoundUp => {}
         }
@@ -96,7 +98,9 @@ impl Evaluator<'_> {
         match &expr.kind {
             ExprKind::Number(value) => Some(*value),
             &ExprKind::Name(name) => self.look_up(Ident { name, span: expr.span }),
-            ExprKind::Operand(_) => self.fail(expr.span, "only a phase or a busy time can depend on an operand".into()),
+            ExprKind::Operand(_) => {
+                self.fail(expr.span, "only a phase or a busy time can depend on an operand".into())
+            }
             ExprKind::Binary(operator, sides) => {
                 let left = self.evaluate(&sides.0);
                 let right = self.evaluate(&sides.1)?;
@@ -106,12 +110,12 @@ impl Evaluator<'_> {
                 operator.apply(left?, right).or_else(|| self.fail(expr.span, OVERFLOW.into()))
             }
             // The other value may not exist.
-ExprKind::Call(Function::If(relation), arguments) => {
-let [left, right] = [0, 1].map(|at| self.evaluate(&arguments[at]));
-self.evaluate(&arguments[if relation.holds(left?, right?) { 2 } else { 3 }])
-}
-ExprKind::Call(Function::Entry, arguments) => self.entry(&arguments[0], &arguments[1]),
-ExprKind::Call(function, arguments) => {
+            ExprKind::Call(Function::If(relation), arguments) => {
+                let [left, right] = [0, 1].map(|at| self.evaluate(&arguments[at]));
+                self.evaluate(&arguments[if relation.holds(left?, right?) { 2 } else { 3 }])
+            }
+            ExprKind::Call(Function::Entry, arguments) => self.entry(&arguments[0], &arguments[1]),
+            ExprKind::Call(function, arguments) => {
                 let values: Vec<Option<i64>> = arguments.iter().map(|it| self.evaluate(it)).collect();
                 match function.apply(&values.into_iter().collect::<Option<Vec<_>>>()?) {
                     Ok(value) => Some(value),
@@ -123,10 +127,14 @@ ExprKind::Call(function, arguments) => {
 
     /// Of a list of numbers, the one at a place; of a table of pairs, the second of the row whose first is the key.
     fn entry(&mut self, list: &Expr, key: &Expr) -> Option<i64> {
-        let Some(name) = list.name() else { return self.fail(list.span, "this must be the name of a list".into()) };
+        let Some(name) = list.name() else {
+            return self.fail(list.span, "this must be the name of a list".into());
+        };
         let written = self.names.text(name);
         let depth = self.scopes.iter().position(|scope| scope.contains_key(&name.name)).unwrap_or(0);
-        let Some(Known::List(defined, entries)) = self.scopes.get(depth).and_then(|scope| scope.get(&name.name)) else {
+        let Some(Known::List(defined, entries)) =
+            self.scopes.get(depth).and_then(|scope| scope.get(&name.name))
+        else {
             self.look_up(name)?;
             return self.fail(list.span, format!("`{written}` is not a list"));
         };
@@ -136,7 +144,9 @@ ExprKind::Call(function, arguments) => {
         let mut keys = Vec::new();
         for (place, entry) in (0..).zip(entries.iter()) {
             let Some((own_key, value)) = entry.key_and_value() else {
-                let message = format!("`entry` needs `{written}` to hold numbers or pairs of them, with no range and no `entry`");
+                let message = format!(
+                    "`entry` needs `{written}` to hold numbers or pairs of them, with no range and no `entry`"
+                );
                 return self.fail(list.span, message);
             };
             let own_key = own_key.map_or(Some(place), |it| inner.evaluate(it))?;
@@ -145,8 +155,16 @@ ExprKind::Call(function, arguments) => {
             }
             keys.push(own_key);
         }
-        let error = Diagnostic::new(Code::Number, key.span, format!("the list `{written}` has no entry for {wanted}"));
-        let has = if keys.is_empty() { "it is empty".to_owned() } else { format!("it has {}", wording::list(keys, "and")) };
+        let error = Diagnostic::new(
+            Code::Number,
+            key.span,
+            format!("the list `{written}` has no entry for {wanted}"),
+        );
+        let has = if keys.is_empty() {
+            "it is empty".to_owned()
+        } else {
+            format!("it has {}", wording::list(keys, "and"))
+        };
         self.errors.push(error.label(*defined, has));
         None
     }
@@ -193,7 +211,9 @@ impl Entry {
 fn reads_list(expr: &Expr) -> bool {
     match &expr.kind {
         ExprKind::Binary(_, sides) => reads_list(&sides.0) || reads_list(&sides.1),
-        ExprKind::Call(function, arguments) => *function == Function::Entry || arguments.iter().any(reads_list),
+        ExprKind::Call(function, arguments) => {
+            *function == Function::Entry || arguments.iter().any(reads_list)
+        }
         _ => false,
     }
 }

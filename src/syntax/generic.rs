@@ -88,8 +88,6 @@ pub enum Rows {
     Listed(Vec<Entry>),
 }
 
-
-
 #[derive(Clone, Debug)]
 pub struct Comparison {
     pub left: Expr,

@@ -22,7 +22,7 @@ pub enum CpuPart {
     ReorderBuffer(u32, Span),
     Cluster(Ident, Vec<Part>),
     Class(Box<RegisterClass>),
-Group(Box<UnitGroup>),
+    Group(Box<UnitGroup>),
     Core(Box<CoreStatement>),
     Settings(Vec<Setting>),
     Expectation(Box<Expected>, Span),
@@ -174,7 +174,7 @@ pub fn cpu(name: Ident, base: Option<Ident>, processors: Vec<Ident>, parts: Vec<
         core: Vec::new(),
         reorder_buffer: Vec::new(),
         classes: Vec::new(),
-groups: Vec::new(),
+        groups: Vec::new(),
         settings: Vec::new(),
         expectations: Vec::new(),
         overrides: Vec::new(),
@@ -190,13 +190,11 @@ groups: Vec::new(),
             CpuPart::Pipeline(pipeline) => cpu.pipelines.push(*pipeline),
             CpuPart::ReorderBuffer(size, span) => cpu.reorder_buffer.push((size, span)),
             CpuPart::Group(group) => cpu.groups.push(*group),
-CpuPart::Class(class) => cpu.classes.push(*class),
+            CpuPart::Class(class) => cpu.classes.push(*class),
             CpuPart::Expectation(expected, span) => {
                 cpu.expectations.push(Expectation { cpus: vec![name], expected: *expected, span })
             }
-            CpuPart::Override(replacement) => {
-                cpu.overrides.push(Override { author: Some(name.name), ..*replacement })
-            }
+            CpuPart::Override(replacement) => cpu.overrides.push(*replacement),
             CpuPart::Timing(timing) => cpu.timings.push(ClassTiming { author: name.name, ..*timing }),
             CpuPart::Distances(distances) => cpu.distances.push(*distances),
             CpuPart::Settings(settings) => cpu.settings.extend(settings),

@@ -163,7 +163,7 @@ impl Builder<'_> {
         let mut items = Vec::with_capacity(busy.len());
         for Busy { name, start, mut cycles } in busy {
             let by_operand = cycles.take_if(|cycles| cycles.has_operand()).map(|cycles| *cycles);
-let cycles = self.settle(cycles, Quantity::Busy(items.len()), &mut open) as u32;
+            let cycles = self.settle(cycles, Quantity::Busy(items.len()), &mut open) as u32;
             items.push(FusItem { name, start: start.map(|start| *start), cycles, by_operand });
         }
         let micro_ops = self.settle(rest.next().map(Box::new), Quantity::MicroOps, &mut open);

@@ -23,10 +23,9 @@ pub fn demote(tokens: &mut [Token]) {
         let is_keyword = match tokens[at].kind {
             Constant | Clearing => previous == Some(Register) && precedes_name,
             Tied if first == Some(Fuse) => ahead(1) == Some(OpenParen),
-Effects | Tied | Clears => starts_statement_of(Instruction),
-            Retire | LoadQueue | StoreQueue | RegisterFile | Idiom | Fuse | WriteAfterRead | WriteAfterWrite => {
-                starts_statement_of(Cpu)
-            }
+            Effects | Tied | Clears => starts_statement_of(Instruction),
+            Retire | LoadQueue | StoreQueue | RegisterFile | Idiom | Fuse | WriteAfterRead
+            | WriteAfterWrite => starts_statement_of(Cpu),
             Const => precedes_name && ahead(2) == Some(Equals),
             For => {
                 precedes_name

@@ -50,7 +50,9 @@ impl Packer {
             };
             let cases = known.entry(cpu.row(class)).or_insert_with(|| {
                 let cases = Case::list(&cpu.behaviors_of(class).collect::<Vec<_>>()).ok()?;
-                Some(cases.iter().map(&mut pack).collect())
+                // A case is told by named predicates alone.
+                let is_named = cases.iter().flat_map(|case| &case.answers).all(|it| it.condition.has_name());
+                is_named.then(|| cases.iter().map(&mut pack).collect())
             });
             lists.insert(class, cases.clone());
         }

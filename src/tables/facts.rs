@@ -73,17 +73,19 @@ impl Packer {
         }
         let mut idioms: Vec<_> = core.idioms.iter().map(|idiom| self.idiom(model, idiom)).collect();
         for (kind, side) in (IdiomRow::FUSED..).zip(machine.fusions.iter().flat_map(|fusion| &fusion.sides)) {
-for fused in side {
-idioms.push(IdiomRow {
-opcode: fused.instruction.index(),
-kind,
-test: optional_field(fused.condition.as_ref().map(|condition| self.test(model, &condition.test))),
-sources: self.numbers.numbers(&fused.tied),
-first_variadic: 0,
-});
-}
-}
-idioms.sort_by_key(|row| (row.opcode, row.kind));
+            for fused in side {
+                idioms.push(IdiomRow {
+                    opcode: fused.instruction.index(),
+                    kind,
+                    test: optional_field(
+                        fused.condition.as_ref().map(|condition| self.test(model, &condition.test)),
+                    ),
+                    sources: self.numbers.numbers(&fused.tied),
+                    first_variadic: 0,
+                });
+            }
+        }
+        idioms.sort_by_key(|row| (row.opcode, row.kind));
         CpuRow {
             retire_width: core.retire.map_or(0, |retire| retire.width) as usize,
             in_flight: machine.micro_ops_in_flight() as usize,

@@ -1,6 +1,7 @@
 //! The language, construct by construct, through the library. Expected values were worked out on paper.
 
 mod classes;
+mod cores;
 mod facts;
 mod latency;
 mod machines;

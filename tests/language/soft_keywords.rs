@@ -5,11 +5,12 @@ use mdlc::Compiler;
 use regex::Regex;
 use std::collections::BTreeSet;
 
-const KEYWORDS: [&str; 10] = [
+const KEYWORDS: [&str; 11] = [
     "clearing",
     "clears",
     "constant",
     "effects",
+    "fuse",
     "idiom",
     "load_queue",
     "register_file",

@@ -111,7 +111,7 @@ impl Serialize for Behavior<'_> {
             has_claims |= !body.claims.is_empty();
             has_constraints |= !body.constraints.is_empty();
             for condition in body.choices.iter().flatten().filter_map(|arm| arm.condition.as_ref()) {
-                tests.insert(model.text(condition.name), condition.test.text(model));
+                tests.insert(condition.spelling(&model.names, true), condition.test.text(model));
             }
         });
         let mut object = serializer.serialize_map(None)?;

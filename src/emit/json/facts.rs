@@ -1,6 +1,8 @@
 //! What running code needs: register overlap, instructions' clauses, and an out-of-order core.
 
-use crate::model::{Fused, Fusion, Idiom, Machine, Model, Queue, RegisterFile, RegisterId, Traits, effect_names};
+use crate::model::{
+    Fused, Fusion, Idiom, Machine, Model, Queue, RegisterFile, RegisterId, Traits, effect_names,
+};
 use serde_json::{Value, json};
 
 pub fn register(model: &Model, id: RegisterId) -> Value {

@@ -215,9 +215,9 @@ impl Document<'_, '_> {
             self.member("register_files", &List(files))?;
         }
         if !machine.fusions.is_empty() {
-self.member("fusions", &List(machine.fusions.iter().map(|fusion| facts::fusion(model, fusion))))?;
-}
-if !core.idioms.is_empty() {
+            self.member("fusions", &List(machine.fusions.iter().map(|fusion| facts::fusion(model, fusion))))?;
+        }
+        if !core.idioms.is_empty() {
             self.member("idioms", &List(core.idioms.iter().map(|idiom| facts::idiom(model, idiom))))?;
         }
         Ok(())

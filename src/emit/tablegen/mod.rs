@@ -151,7 +151,7 @@ pub fn emit(input: Input, options: &Options, out: &mut Diagnostics, notes: &mut 
         }
         text.push('\n');
         let fusions = fusion::features(&mut export, id, &layouts, &mut text);
-processor::processors(&mut export, id, &model, &fusions, &mut text);
+        processor::processors(&mut export, id, &model, &fusions, &mut text);
     }
     let per_operand: Vec<_> =
         input.cpus.iter().copied().filter(|id| !itineraries.cpus.contains_key(id)).collect();

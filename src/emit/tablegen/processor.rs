@@ -1,7 +1,7 @@
 //! A CPU's `SchedMachineModel`, and the processors that use it.
 
-use super::text::{declared, is_identifier, joined, quoted, record, reference};
 use super::fusion::Feature;
+use super::text::{declared, is_identifier, joined, quoted, record, reference};
 use super::{Export, overlay};
 use crate::id::{Map, OrderedSet};
 use crate::model::{CpuId, Machine, Setting, SettingValue, Settings};
@@ -78,7 +78,13 @@ impl<'a> Processor<'a> {
     }
 }
 
-pub fn processors(export: &mut Export, cpu: CpuId, machine_model: &str, fusions: &[Feature], text: &mut String) {
+pub fn processors(
+    export: &mut Export,
+    cpu: CpuId,
+    machine_model: &str,
+    fusions: &[Feature],
+    text: &mut String,
+) {
     let model = export.input.model;
     let machine = &model.cpus[cpu].machine;
     let like = if export.options.standalone { None } else { overlay::model_processor(export, cpu) };
@@ -88,7 +94,7 @@ pub fn processors(export: &mut Export, cpu: CpuId, machine_model: &str, fusions:
             cpu: export.settings(model.cpu_settings(cpu)),
             target: export.settings(model.target_settings()),
             like,
-fusions,
+            fusions,
         };
         // Only an imported target has features to lose, and only a listed processor can have had any.
         let is_listed = name.span != machine.name.span;
@@ -126,10 +132,11 @@ fn write_processor(export: &mut Export, processor: &Processor, machine_model: &s
     let list = |key| {
         let names = overlay::list(processor.features(key)).iter();
         let mut names: OrderedSet<&str> = names.map(|&name| model.text(name)).collect();
-// A processor's own lists say which of the target's fusions it has.
-let is_wanted = |it: &&Feature| key == "TuneFeatures" && (it.is_new || processor.own("Features").is_none());
-names.extend(processor.fusions.iter().filter(is_wanted).map(|it| it.name.as_str()));
-format!("[{}]", joined(names.into_iter().map(|name| reference("SubtargetFeature", name))))
+        // A processor's own lists say which of the target's fusions it has.
+        let is_wanted =
+            |it: &&Feature| key == "TuneFeatures" && (it.is_new || processor.own("Features").is_none());
+        names.extend(processor.fusions.iter().filter(is_wanted).map(|it| it.name.as_str()));
+        format!("[{}]", joined(names.into_iter().map(|name| reference("SubtargetFeature", name))))
     };
     let order = argument_order(export, processor, class);
     let mut arguments = Vec::new();

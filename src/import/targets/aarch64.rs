@@ -1,4 +1,4 @@
-use super::{FUSION, Fusion, Constants, Function, Mapper, Seen, Target, Test, UNKNOWN};
+use super::{Constants, FUSION, Function, Fusion, Mapper, Seen, Target, Test, UNKNOWN};
 
 /// Extensions follow the five shifts in one enumeration.
 const FIRST_EXTENSION: u32 = 5;
@@ -29,22 +29,40 @@ pub const TARGET: Target = Target {
     ],
     describe,
     fusions: &[
-Fusion { feature: "FeatureFuseAES", stems: "AESErr", seconds: "AESMCrr AESMCrrTied", ..CHAINED },
-Fusion { feature: "FeatureFuseAES", stems: "AESDrr", seconds: "AESIMCrr AESIMCrrTied", ..CHAINED },
-Fusion { feature: "FeatureFuseAdrpAdd", stems: "ADRP", seconds: "ADDXri", ..CHAINED },
-Fusion { feature: "FeatureFuseLiterals", stems: "MOVZWi MOVZXi", seconds: "MOVKWi MOVKXi", ..CHAINED },
-Fusion { feature: "FeatureCmpBccFusion", seconds: "Bcc", tests: [Some(COMPARES), None], ..SETS_FLAGS },
-Fusion { feature: "FeatureArithmeticBccFusion", seconds: "Bcc", ..SETS_FLAGS },
-Fusion { feature: "FeatureArithmeticCbzFusion", stems: "ADD SUB AND ORR EOR", seconds: "CBZW CBZX CBNZW CBNZX", ties: &[[0, 0]], ..SETS_FLAGS },
-Fusion { feature: "FeatureFuseCCSelect", ..SELECTS },
-Fusion { feature: "FeatureFuseCmpCSel", ..SELECTS },
+        Fusion { feature: "FeatureFuseAES", stems: "AESErr", seconds: "AESMCrr AESMCrrTied", ..CHAINED },
+        Fusion { feature: "FeatureFuseAES", stems: "AESDrr", seconds: "AESIMCrr AESIMCrrTied", ..CHAINED },
+        Fusion { feature: "FeatureFuseAdrpAdd", stems: "ADRP", seconds: "ADDXri", ..CHAINED },
+        Fusion {
+            feature: "FeatureFuseLiterals",
+            stems: "MOVZWi MOVZXi",
+            seconds: "MOVKWi MOVKXi",
+            ..CHAINED
+        },
+        Fusion {
+            feature: "FeatureCmpBccFusion",
+            seconds: "Bcc",
+            tests: [Some(COMPARES), None],
+            ..SETS_FLAGS
+        },
+        Fusion { feature: "FeatureArithmeticBccFusion", seconds: "Bcc", ..SETS_FLAGS },
+        Fusion {
+            feature: "FeatureArithmeticCbzFusion",
+            stems: "ADD SUB AND ORR EOR",
+            seconds: "CBZW CBZX CBNZW CBNZX",
+            ties: &[[0, 0]],
+            ..SETS_FLAGS
+        },
+        Fusion { feature: "FeatureFuseCCSelect", ..SELECTS },
+        Fusion { feature: "FeatureFuseCmpCSel", ..SELECTS },
     ],
     ..UNKNOWN
 };
 
 const CHAINED: Fusion = Fusion { ties: &[[0, 1]], ..FUSION };
-const SETS_FLAGS: Fusion = Fusion { stems: "ADDS SUBS ANDS BICS", endings: "Wri Xri Wrr Xrr Wrs Xrs", ..FUSION };
-const SELECTS: Fusion = Fusion { stems: "SUBS", seconds: "CSELWr CSELXr", tests: [Some(COMPARES), None], ..SETS_FLAGS };
+const SETS_FLAGS: Fusion =
+    Fusion { stems: "ADDS SUBS ANDS BICS", endings: "Wri Xri Wrr Xrr Wrs Xrs", ..FUSION };
+const SELECTS: Fusion =
+    Fusion { stems: "SUBS", seconds: "CSELWr CSELXr", tests: [Some(COMPARES), None], ..SETS_FLAGS };
 const COMPARES: (&str, &str) = ("OnlyCompares", "CheckAny<CheckRegOperand<0, WZR>, CheckRegOperand<0, XZR>>");
 
 fn describe(it: &mut Seen) {

@@ -38,8 +38,8 @@ pub struct Target {
     /// The register of the condition flags, and a letter for each part that can be written alone.
     pub flags: Option<(&'static str, &'static str)>,
     /// The pairs that its C++ fuses.
-pub fusions: &'static [Fusion],
-/// Its manuals demand distances between instructions that its records do not state.
+    pub fusions: &'static [Fusion],
+    /// Its manuals demand distances between instructions that its records do not state.
     pub has_unstated_hazards: bool,
     /// The address that an operand type with so many parts stands for, in `$0`, `$1` and so on.
     pub address: fn(&str, usize) -> Option<String>,
@@ -60,7 +60,8 @@ pub struct Fusion {
     pub ties: &'static [[u32; 2]],
 }
 
-const FUSION: Fusion = Fusion { feature: "", stems: "", endings: "", seconds: "", tests: [None; 2], ties: &[] };
+const FUSION: Fusion =
+    Fusion { feature: "", stems: "", endings: "", seconds: "", tests: [None; 2], ties: &[] };
 
 pub struct OtherTriple {
     pub feature: &'static str,
@@ -152,7 +153,7 @@ const UNKNOWN: Target = Target {
     modes: None,
     flags: None,
     fusions: &[],
-has_unstated_hazards: false,
+    has_unstated_hazards: false,
     address: |_, _| None,
     describe: |_| {},
 };

@@ -1,4 +1,6 @@
-use super::{ClearingEncodings, Constants, Effect, FUSION, Function, Fusion, OtherTriple, Seen, Target, Test, UNKNOWN};
+use super::{
+    ClearingEncodings, Constants, Effect, FUSION, Function, Fusion, OtherTriple, Seen, Target, Test, UNKNOWN,
+};
 
 pub const TARGET: Target = Target {
     family: "X86",
@@ -21,14 +23,28 @@ pub const TARGET: Target = Target {
     // `Z` stands for the sign, zero, adjust and parity flags, which are always written together.
     flags: Some(("EFLAGS", "COZ")),
     fusions: &[
-Fusion { feature: "TuningBranchFusion", stems: "CMP8 CMP16 CMP32 CMP64 TEST8 TEST16 TEST32 TEST64", ..BRANCH },
-Fusion { stems: "TEST8 TEST16 TEST32 TEST64", ..BRANCH },
-Fusion { stems: "AND8 AND16 AND32 AND64", endings: INTO_REGISTER, ..BRANCH },
-Fusion { stems: "CMP8 CMP16 CMP32 CMP64", tests: [None, Some(COMPARES)], ..BRANCH },
-Fusion { stems: "ADD8 ADD16 ADD32 ADD64 SUB8 SUB16 SUB32 SUB64", endings: INTO_REGISTER, tests: [None, Some(COMPARES)], ..BRANCH },
-Fusion { stems: "INC8 INC16 INC32 INC64 DEC8 DEC16 DEC32 DEC64", endings: "r", tests: [None, Some(COMPARES_SIGNED)], ..BRANCH },
-],
-address,
+        Fusion {
+            feature: "TuningBranchFusion",
+            stems: "CMP8 CMP16 CMP32 CMP64 TEST8 TEST16 TEST32 TEST64",
+            ..BRANCH
+        },
+        Fusion { stems: "TEST8 TEST16 TEST32 TEST64", ..BRANCH },
+        Fusion { stems: "AND8 AND16 AND32 AND64", endings: INTO_REGISTER, ..BRANCH },
+        Fusion { stems: "CMP8 CMP16 CMP32 CMP64", tests: [None, Some(COMPARES)], ..BRANCH },
+        Fusion {
+            stems: "ADD8 ADD16 ADD32 ADD64 SUB8 SUB16 SUB32 SUB64",
+            endings: INTO_REGISTER,
+            tests: [None, Some(COMPARES)],
+            ..BRANCH
+        },
+        Fusion {
+            stems: "INC8 INC16 INC32 INC64 DEC8 DEC16 DEC32 DEC64",
+            endings: "r",
+            tests: [None, Some(COMPARES_SIGNED)],
+            ..BRANCH
+        },
+    ],
+    address,
     describe,
     ..UNKNOWN
 };
@@ -41,8 +57,10 @@ const BRANCH: Fusion = Fusion {
     ..FUSION
 };
 /// No test of the overflow, sign or parity flag alone; and of those, none of the carry.
-const COMPARES: (&str, &str) = ("Compares", "CheckAny<CheckImmOperandRange<1, 2, 7>, CheckImmOperandRange<1, 12, 15>>");
-const COMPARES_SIGNED: (&str, &str) = ("ComparesSigned", "CheckAny<CheckImmOperandRange<1, 4, 5>, CheckImmOperandRange<1, 12, 15>>");
+const COMPARES: (&str, &str) =
+    ("Compares", "CheckAny<CheckImmOperandRange<1, 2, 7>, CheckImmOperandRange<1, 12, 15>>");
+const COMPARES_SIGNED: (&str, &str) =
+    ("ComparesSigned", "CheckAny<CheckImmOperandRange<1, 4, 5>, CheckImmOperandRange<1, 12, 15>>");
 
 /// What each condition code tests.
 const TESTED_FLAGS: [&str; 16] =

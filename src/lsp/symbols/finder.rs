@@ -189,15 +189,16 @@ impl Finder<'_> {
                 self.add(Space::Predicate, false, predicate);
             }
             CoreFact::Fusion { sides, ties, .. } => {
-for (at, side) in sides.iter().enumerate() {
-let first = side.instructions.first().and_then(|name| program.instructions.find(name.name));
-for tie in ties {
-self.operand_path(tie[at], first.map(|id| &program.instructions[id].syntax));
-}
-self.add(Space::Predicate, false, &side.predicate);
-}
-}
-CoreFact::Retire { .. } => {}
+                for (at, side) in sides.iter().enumerate() {
+                    let first =
+                        side.instructions.first().and_then(|name| program.instructions.find(name.name));
+                    for tie in ties {
+                        self.operand_path(tie[at], first.map(|id| &program.instructions[id].syntax));
+                    }
+                    self.add(Space::Predicate, false, &side.predicate);
+                }
+            }
+            CoreFact::Retire { .. } => {}
         }
     }
 

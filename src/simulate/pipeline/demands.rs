@@ -90,10 +90,11 @@ impl Core<'_> {
         let mut distinct: OrderedSet<Vec<Vec<Request>>> = OrderedSet::default();
         let mut units = OrderedSet::default();
         for op in ops {
-            let mut ways = op.cases.iter().map(|&case| self.requests(op, case)).collect::<Result<Vec<_>, _>>()?;
-if op.leads_pair && !op.line.has(crate::runtime::Effects::LOAD) {
-ways = vec![Vec::new()];
-}
+            let mut ways =
+                op.cases.iter().map(|&case| self.requests(op, case)).collect::<Result<Vec<_>, _>>()?;
+            if op.leads_pair && !op.line.has(crate::runtime::Effects::LOAD) {
+                ways = vec![Vec::new()];
+            }
             let (place, is_new) = distinct.insert_full(ways);
             demands.of_op.push(place);
             if !is_new {
@@ -206,7 +207,13 @@ impl Demands {
         // The way is chosen only at issue, so the first one's buffers stand for all.
         let requests = &ways[0];
         let mut queues = listed_kinds(kinds, requests);
-        let sizes = || queues.iter().map(|&kind| machine.kinds[kind].buffer);
+        // A group that names no buffer has none of its own, and leaves it to its members.
+        let counts = |&&kind: &&KindId| {
+            core.quirks.flags_empty_buffers
+                || !kinds.all[kind].is_group
+                || machine.kinds[kind].buffer.is_some()
+        };
+        let sizes = || queues.iter().filter(counts).map(|&kind| machine.kinds[kind].buffer);
         let is_unbuffered =
             sizes().all(|size| matches!(size, Some(0 | 1))) && sizes().any(|it| it == Some(0));
         for request in requests {

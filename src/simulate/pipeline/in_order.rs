@@ -32,7 +32,7 @@ pub fn run<'a>(block: &Block<'a>, region: &Region<'a>, out: &mut Diagnostics) ->
     let simulator = Simulator::new(cpu, &region.lines, &region.packet_sizes, running, out);
     let mut simulator = simulator.ok_or(Failure::Reported)?;
     simulator.fuse(block.ops.iter().map(|op| op.leads_pair));
-let length = block.ops.len();
+    let length = block.ops.len();
     let run =
         Run::new(block, (0..length).map(|op| Stall::Issue { op, cause: String::new(), on: None }).collect());
     let mut recorder = Recorder { block, run, last_finish: 0, stalls: vec![None; length] };

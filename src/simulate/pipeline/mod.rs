@@ -232,7 +232,7 @@ impl<'a> Core<'a> {
             self.reuse_operand_lists(&mut ops);
         }
         self.fuse(region, &mut ops);
-let demands = match self.demands(&ops) {
+        let demands = match self.demands(&ops) {
             Ok(demands) => demands,
             // There they only serve the diagnosis.
             Err(_) if self.uses_recognizer() => Demands::default(),

@@ -26,10 +26,10 @@ pub struct Op<'a> {
     pub writes: SmallVec<[Write; 2]>,
     pub is_zero_idiom: bool,
     pub is_move: bool,
-/// The next instruction is fused with it. The pair has this one's place in the width, and that one's units.
-pub leads_pair: bool,
-/// The line with which it is fused, if it comes second.
-pub follows: Option<&'a Line<'a>>,
+    /// The next instruction is fused with it. The pair has this one's place in the width, and that one's units.
+    pub leads_pair: bool,
+    /// The line with which it is fused, if it comes second.
+    pub follows: Option<&'a Line<'a>>,
 }
 
 pub struct Read {
@@ -141,8 +141,8 @@ impl<'a> Core<'a> {
             reads: line.reads.iter().filter(carries_value).map(Read::of).collect(),
             writes: line.writes.iter().filter(carries_value).map(write).collect(),
             leads_pair: false,
-follows: None,
-is_zero_idiom: is_idiom(self.cpu.is_zero_idiom(line.instruction())),
+            follows: None,
+            is_zero_idiom: is_idiom(self.cpu.is_zero_idiom(line.instruction())),
             is_move: is_idiom(self.cpu.is_move_idiom(line.instruction())),
         };
         for read in &mut op.reads {
@@ -171,9 +171,9 @@ is_zero_idiom: is_idiom(self.cpu.is_zero_idiom(line.instruction())),
     /// The cycles from a producer's issue until a read can issue. It can be negative.
     pub(super) fn distance(&self, producer: &Op, write: &Write, consumer: &Op, read: &Read) -> i64 {
         if consumer.follows.is_some_and(|first| std::ptr::eq(first, producer.line)) {
-return 0;
-}
-if write.timed_by.is_none() && self.quirks.untimed_results_come_last {
+            return 0;
+        }
+        if write.timed_by.is_none() && self.quirks.untimed_results_come_last {
             return i64::from(write.latency) - consumer.lateness(read);
         }
         let bounds = dependence::flow(&producer.resolved, write.timed_by, &consumer.resolved, read.timed_by);

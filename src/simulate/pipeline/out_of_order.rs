@@ -142,16 +142,18 @@ impl<'b> Machine<'b> {
         causes.extend((0..block.ops.len()).map(Stall::Contention));
         let length = block.ops.len() as u64;
         let per_entry = if block.ops.iter().any(|op| op.leads_pair) { 2 } else { 1 };
-let steady = Steady::new(length, core.options.iterations, core.options.skips_repeats);
+        let steady = Steady::new(length, core.options.iterations, core.options.skips_repeats);
         Machine {
             block,
             now: 0,
             place: 0,
             carried: Fill::default(),
             window: Window::new(
-                steady
-                    .total
-                    .min(u64::from(core.machine.micro_ops_in_flight()) * per_entry + length + block.waits.reach as u64),
+                steady.total.min(
+                    u64::from(core.machine.micro_ops_in_flight()) * per_entry
+                        + length
+                        + block.waits.reach as u64,
+                ),
                 block.slack,
             ),
             registers: Registers::new(block),
@@ -230,7 +232,8 @@ let steady = Steady::new(length, core.options.iterations, core.options.skips_rep
         let slot = &self.window[number];
         let op = &self.block.ops[slot.op];
         let apply = |pool: &mut Pool, amount| pool.used = change(pool.used, amount);
-        let entries = if op.follows.is_some() { 0 } else { op.fill.micro_ops.clamp(1, self.reorder_buffer.size) };
+        let entries =
+            if op.follows.is_some() { 0 } else { op.fill.micro_ops.clamp(1, self.reorder_buffer.size) };
         apply(&mut self.reorder_buffer, entries);
         if !slot.is_eliminated {
             apply(&mut self.load_queue, op.line.has(Effects::LOAD).into());
@@ -362,7 +365,7 @@ let steady = Steady::new(length, core.options.iterations, core.options.skips_rep
         self.moves_eliminated.fill(0);
         while self.window.next < self.steady.total
             && let op = &self.block.ops[self.place]
-&& let Some(joined) = if op.follows.is_some() { Some(fill) } else { fill.join(op.fill, width) }
+            && let Some(joined) = if op.follows.is_some() { Some(fill) } else { fill.join(op.fill, width) }
         {
             obstacle = self.obstacle();
             if obstacle.is_some() {
