@@ -43,6 +43,32 @@ fn a_depfile_replaces_nothing_else_and_holds_no_command() {
     assert_eq!(sandbox.path("").read_dir().unwrap().count(), 2);
 }
 
+/// GNU Make 4.3 reads each of these as something other than a rule for the output, and says nothing.
+#[test]
+fn a_path_that_make_would_misread_is_refused() {
+    let sandbox = project("=isa.mdl");
+    sandbox.write("cpu=a/plain.mdl", include_str!("cases/plain.mdl"));
+    sandbox.write("plain.mdl", include_str!("cases/plain.mdl"));
+    for (paths, named) in [
+        ("cpu=a/plain.mdl -o plain.h", "cpu=a/plain.mdl"),
+        ("plain.mdl -o cpu=a/plain.h", "cpu=a/plain.h"),
+        ("plain.mdl -o 5%.h", "5%.h"),
+        ("plain.mdl -o plain&", "plain&"),
+        ("core.mdl -o plain.h", "=isa.mdl"),
+    ] {
+        let run = sandbox.mdlc(&format!("compile {paths} --depfile plain.d"));
+        assert_fails(run, 2, &format!("cannot name `{named}`"));
+        assert!(!sandbox.path("plain.d").exists() && !sandbox.path("plain.h").exists());
+    }
+}
+
+#[test]
+fn an_import_with_an_equals_sign_is_listed_unquoted() {
+    let sandbox = project("cpu=a/isa.mdl");
+    assert_eq!(sandbox.mdlc("compile core.mdl -o o.td --depfile o.d").status, 0);
+    assert_eq!(sandbox.read("o.d"), "o.td: \\\n  core.mdl \\\n  cpu=a/isa.mdl\n");
+}
+
 #[test]
 fn check_tells_a_stale_output_and_writes_nothing() {
     for output in ["o.td", "o.rs", "o.json"] {

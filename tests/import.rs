@@ -171,6 +171,16 @@ fn a_missing_or_failing_tblgen_is_named() {
 }
 
 #[test]
+fn no_output_is_a_hard_link_of_the_input() {
+    for link in ["T.mdl", "T_instructions.mdl", "T.lock", "T.d"] {
+        let sandbox = Sandbox::new();
+        std::fs::hard_link(sandbox.write("T.txt", TEXT), sandbox.path(link)).unwrap();
+        assert_fails(sandbox.mdlc("import T.txt --force --depfile T.d"), 2, "input");
+        assert_eq!(sandbox.read("T.txt"), TEXT, "{link}");
+    }
+}
+
+#[test]
 fn edited_files_are_kept_unless_forced() {
     let changed =
         TEXT.replace("Latency = 5", "Latency = 7").replace("def R0", "def R1").replace("add R0", "add R1");

@@ -23,6 +23,7 @@ impl<'a> Depfile<'a> {
             }
         }
         console::spare_description(path, "the depfile")?;
+        check_make_sees_a_rule(outputs, inputs)?;
         let outputs = outputs.iter().map(|path| escaped(path)).collect::<Outcome<Vec<_>>>()?;
         let inputs = inputs.iter().map(|path| escaped(path)).collect::<Outcome<OrderedSet<_>>>()?;
         let mut rule = outputs.join(&b' ');
@@ -48,6 +49,38 @@ impl<'a> Depfile<'a> {
         }
         output::write_if_changed(self.path, &self.rule).map_err(|error| Stop::io("write", self.path, &error))
     }
+}
+
+/// Make has no quoting for these that Ninja reads too, and would silently never build again.
+fn check_make_sees_a_rule(outputs: &[&Path], inputs: &[&Path]) -> Outcome {
+    let refuse = |path: &str, fault: &str| {
+        Err(Stop::usage(format!(
+            "a depfile cannot name `{path}`: Make takes {fault}; use a relative path, or a link"
+        )))
+    };
+    for output in outputs {
+        let path = output.to_string_lossy();
+        if path.contains('=') {
+            return refuse(&path, "a rule with `=` in its output for an assignment");
+        }
+        if path.contains('%') {
+            return refuse(&path, "an output with `%` for a pattern");
+        }
+        if path.ends_with('&') {
+            return refuse(&path, "a last `&` for a part of the `:` after it");
+        }
+    }
+    // Make looks for the operator in the first word after the colon, and at the start of the second.
+    for (place, input) in inputs.iter().enumerate() {
+        let path = input.to_string_lossy();
+        if place == 0 && path.contains('=') {
+            return refuse(&path, "a rule with `=` in its first input for an assignment");
+        }
+        if ["=", "+=", "?="].iter().any(|operator| path.starts_with(operator)) {
+            return refuse(&path, "the start of that path for an assignment");
+        }
+    }
+    Ok(())
 }
 
 /// A path in the spelling that both Make and Ninja read.

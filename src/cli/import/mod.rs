@@ -175,13 +175,25 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         .map(|name| arguments.output.join(name))
         .zip([&imported.instructions].into_iter().chain(&imported.model))
         .collect();
-    for (at, (path, _)) in files.iter().enumerate() {
+    let mut locks = locks_to_save(&files[0].0, &imported.instructions, &arguments.output);
+    if let Some((model, _)) = files.get(1) {
+        locks.insert(lock::path_for(model), imported.lock);
+    }
+    for path in files.iter().map(|(path, _)| path).chain(locks.keys()) {
         if inputs.iter().any(|input| load::is_same_file(input, path)) {
             return Err(Stop::usage(format!(
                 "`{}` is the input, so it cannot be the output",
                 path.display()
             )));
         }
+        if arguments.depfile.as_ref().is_some_and(|depfile| load::is_same_file(depfile, path)) {
+            return Err(Stop::usage(format!(
+                "`{}` is an output, so it cannot be the depfile",
+                path.display()
+            )));
+        }
+    }
+    for (at, (path, _)) in files.iter().enumerate() {
         if !arguments.force
             && path.exists()
             && !(path.is_file() && std::fs::read(path).is_ok_and(|old| stamp::IMPORTED.is_untouched(&old)))
@@ -210,10 +222,6 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         .map_err(|error| Stop::io("create", &arguments.output, &error))?;
     if let Some(depfile) = depfile {
         depfile.write()?;
-    }
-    let mut locks = locks_to_save(&files[0].0, &imported.instructions, &arguments.output);
-    if let Some((model, _)) = files.get(1) {
-        locks.insert(lock::path_for(model), imported.lock);
     }
     let texts = locks.iter().chain(files.iter().map(|(path, text)| (path, *text)));
     let texts: Vec<(&Path, &[u8])> = texts.map(|(path, text)| (path.as_path(), text.as_bytes())).collect();
