@@ -23,6 +23,19 @@ struct Client {
     output: BufReader<ChildStdout>,
     /// The latest diagnostics of each URI.
     shown: Value,
+    /// The server's capabilities.
+    offered: Value,
+}
+
+/// What a client such as VS Code declares.
+fn modern() -> Value {
+    json!({"textDocument": {
+        "codeAction": {"codeActionLiteralSupport": {"codeActionKind": {"valueSet": ["quickfix"]}}, "isPreferredSupport": true},
+        "documentSymbol": {"hierarchicalDocumentSymbolSupport": true, "symbolKind": {"valueSet": Vec::from_iter(1..=26)}},
+        "hover": {"contentFormat": ["markdown", "plaintext"]},
+        "publishDiagnostics": {"relatedInformation": true, "versionSupport": true},
+        "rename": {"prepareSupport": true},
+    }})
 }
 
 impl Client {
@@ -31,14 +44,19 @@ impl Client {
     }
 
     fn open_among(name: &str, files: &[(&str, &str)]) -> Client {
+        Client::declaring(modern(), name, files)
+    }
+
+    fn declaring(capabilities: Value, name: &str, files: &[(&str, &str)]) -> Client {
         let folder = Sandbox::new();
         files.iter().for_each(|(name, text)| _ = folder.write(name, text));
         let mut server = mdlc().arg("lsp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let output = BufReader::new(server.stdout.take().unwrap());
-        let mut client = Client { folder, server, output, shown: json!({}) };
+        let mut client = Client { folder, server, output, shown: json!({}), offered: Value::Null };
         assert!(client.ask("textDocument/hover", name, json!({})).unwrap_err().contains("comes first"));
-        let nesting = json!({"documentSymbol": {"hierarchicalDocumentSymbolSupport": true}});
-        client.ask("initialize", name, json!({"capabilities": {"textDocument": nesting}})).unwrap();
+        client.offered =
+            client.ask("initialize", name, json!({"capabilities": capabilities})).unwrap()["capabilities"]
+                .take();
         let document = json!({"uri": client.uri(name), "version": 0, "text": client.folder.read(name)});
         client
             .send(Notification::new("textDocument/didOpen".into(), json!({"textDocument": document})).into());
@@ -243,13 +261,7 @@ expect ZzCpu: ZzPop.ZzStack = 1;
 #[test]
 fn every_kind_of_name_is_renamed_from_every_place() {
     let mut client = Client::open_among("toy.mdl", &[("toy.mdl", EVERY_KIND)]);
-    let check = client.folder.mdlc("check toy.mdl");
-    assert_eq!(check.status, 0, "{check:?}");
-    for (at, _) in EVERY_KIND.match_indices("Zz") {
-        let old = EVERY_KIND[at..].split(|c: char| !c.is_alphanumeric()).next().unwrap();
-        let wanted = BTreeMap::from([("toy.mdl".into(), EVERY_KIND.replace(old, "fresh"))]);
-        assert_eq!(client.renamed(&EVERY_KIND[..at + 1], "fresh"), Ok(wanted), "{old} at {at}");
-    }
+    assert_every_place_renames(&mut client, EVERY_KIND, "");
 }
 
 /// As `EVERY_KIND`. The plain names are spelled like the words of clauses, which must stay.
@@ -296,6 +308,93 @@ fn names_in_clauses_and_cores_lead_to_their_definitions() {
         let found = client.at("definition", "toy.mdl", own_line, character);
         assert_eq!(each(&found, "/range/start/line"), [line], "{before}");
     }
+}
+
+#[test]
+fn what_a_derived_cpu_replaces_is_renamed_in_both() {
+    let text = include_str!("cases/replaced_register_file.mdl");
+    let mut client = Client::open_among("toy.mdl", &[("toy.mdl", text)]);
+    for before in ["alu();\n  register_file I", "Small {\n  register_file I"] {
+        assert_eq!(client.renamed(before, "Whole").unwrap()["toy.mdl"], text.replace("Integer", "Whole"));
+    }
+    // `Middle` replaces nothing, and `Apart` is no heir, so its names are its own.
+    let parts = "resource ZzPool[2]; func_unit Alu ZzUnit(); func_group ZzAny: Alu; phases own { ZzLate }
+        cluster ZzSide { resource ZzBus; func_unit Alu ZzInner(); } class ZzSlow { def(E2); }";
+    let family = format!(
+        "phases {{ E[1..2] }} cpu Small {{ {parts} }}\ncpu Middle : Small {{}}\ncpu Big : Middle {{ {parts} }}\n"
+    );
+    let apart = "cpu Apart { resource ZzPool; func_unit Alu ZzUnit(); }";
+    let mut client = Client::open_among("toy.mdl", &[("toy.mdl", &format!("{family}{apart}"))]);
+    assert_every_place_renames(&mut client, &family, apart);
+}
+
+/// A rename from each `Zz` of `text` must replace that name in all of `text`, and nowhere in the `rest` of the file.
+fn assert_every_place_renames(client: &mut Client, text: &str, rest: &str) {
+    let check = client.folder.mdlc("check toy.mdl");
+    assert_eq!(check.status, 0, "{check:?}");
+    for (at, _) in text.match_indices("Zz") {
+        let old = text[at..].split(|c: char| !c.is_alphanumeric()).next().unwrap();
+        let wanted = BTreeMap::from([("toy.mdl".into(), text.replace(old, "fresh") + rest)]);
+        assert_eq!(client.renamed(&text[..at + 1], "fresh"), Ok(wanted), "{old} at {at}");
+    }
+}
+
+#[test]
+fn names_in_fusions_lists_choices_and_groups_of_a_cpu_are_renamed() {
+    let text = "\
+phases { E[1..9] } register_class R { r[0..3] } operand Imm() {}
+const ZzTimes = [(8, 2), (16, 4)];
+const ZzWidth = 16;
+predicate ZzSmall : CheckImmOperand<$ZzBits, 8>;
+set ZzTests : ZzCmp;
+subunit alu() {{ def(E1 + if(ZzWidth >= 16, ZzWidth / 8, 1), $ZzOut); fus(ZzAny, 1); }}
+subunit div() {{ def(E1 + entry(ZzTimes, ZzWidth), $ZzOut); fus(ZzSlow<min($ZzBits, entry(ZzTimes, 8))>); }}
+instruction ZzCmp(R ZzOut(O), R ZzIn(I), Imm ZzBits(I)) { subunit(alu); }
+instruction ZzDiv(R ZzOut(O), R ZzIn(I), Imm ZzBits(I)) { subunit(div); }
+cpu Narrow { func_unit ZzFast a(); func_unit ZzSlow b(); func_group ZzAny: ZzFast; }
+cpu Wide {
+  func_unit ZzFast a(); func_unit ZzSlow b(); func_group ZzAny: ZzFast, ZzSlow;
+  fuse ZzTests if ZzSmall -> ZzDiv, ZzCmp tied(ZzOut, ZzIn) as ";
+    let feature = "ZzCmp;\n}";
+    let mut client = Client::open_among("toy.mdl", &[("toy.mdl", &format!("{text}{feature}"))]);
+    assert_every_place_renames(&mut client, text, feature);
+    let (line, character) = end_of(text, "fus(ZzA");
+    assert_eq!(each(&client.at("definition", "toy.mdl", line, character), "/range/start/line"), [9, 11]);
+    let (line, character) = end_of(text, "entry(Z");
+    assert_eq!(each(&client.at("references", "toy.mdl", line, character), "/range/start/line"), [1, 6, 6]);
+}
+
+/// The rules are those of the Language Server Protocol 3.17, under each request's client capabilities.
+#[test]
+fn a_client_is_sent_only_what_it_declared() {
+    let text = include_str!("cases/plain.mdl").to_owned() + "operand Imm() {}\n";
+    let faulty = text.replace("subunit(alu)", "subunit(allu)") + "register_class R { s }";
+    let plain = json!({"textDocument": {"hover": {"contentFormat": ["plaintext", "markdown"]}}});
+    for (capabilities, is_modern) in [(json!({}), false), (plain, false), (modern(), true)] {
+        let mut client = Client::declaring(capabilities, "toy.mdl", &[("toy.mdl", &text)]);
+        let rename = if is_modern { json!({"prepareProvider": true}) } else { json!(true) };
+        assert_eq!(client.offered["renameProvider"], rename);
+        let hover = match is_modern {
+            true => json!({"kind": "markdown", "value": "instruction `MOV`\n\n- Core: latency 1, `d` 1"}),
+            false => json!({"kind": "plaintext", "value": "instruction MOV\n\n- Core: latency 1, d 1"}),
+        };
+        assert_eq!(client.at("hover", "toy.mdl", 5, 13)["contents"], hover);
+        let kinds = each(&client.at("documentSymbol", "toy.mdl", 0, 0), "/kind");
+        assert_eq!(kinds.iter().any(|kind| kind.as_u64() > Some(18)), is_modern, "{kinds:?}");
+
+        client.change("toy.mdl", json!({"text": faulty}));
+        let actions = client.at("codeAction", "toy.mdl", 5, 0);
+        assert_eq!(each(&actions, "/kind"), if is_modern { vec!["quickfix"] } else { vec![] });
+        let other_kind = json!({"range": range(5, 0, 0), "context": {"only": ["refactor"]}});
+        assert_eq!(client.ask("textDocument/codeAction", "toy.mdl", other_kind), Ok(json!([])));
+        let shown = client.shown[client.uri("toy.mdl")].as_array().unwrap();
+        let twice = shown.iter().find(|it| it["range"]["start"]["line"] == 7).unwrap();
+        assert_eq!(twice.get("relatedInformation").is_some(), is_modern);
+        assert_eq!(twice["message"].as_str().unwrap().contains("toy.mdl:3: "), !is_modern, "{twice}");
+    }
+    let keywords = json!({"textDocument": {"semanticTokens": {"tokenTypes": ["keyword"]}}});
+    let mut client = Client::declaring(keywords, "toy.mdl", &[("toy.mdl", "// A.\nregister r;")]);
+    assert_eq!(client.at("semanticTokens/full", "toy.mdl", 0, 0)["data"], json!([1, 0, 8, 0, 0]));
 }
 
 #[test]
@@ -347,9 +446,23 @@ fn completion_fits_the_place() {
         ("cpu Big { idiom ", &["zero", "independent", "move"]),
         ("cpu Big { idiom zero(", &["dst", "src"]),
         ("cpu Big { load_queue ", &["Alu"]),
+        ("cpu Big { fuse ", &["MUL"]),
+        ("cpu Big { fuse MUL -> ", &["MUL"]),
+        ("cpu Big { fuse MUL -> MUL tied(", &["dst", "src"]),
+        ("cpu Big { fuse MUL -> MUL as ", &[]),
+        ("predicate P : TruePred; cpu Big { fuse MUL if ", &["P"]),
+        ("cpu Big { func_group Any: ", &["Alu"]),
         ("// def(", &[]),
     ] {
         assert_eq!(each(&client.offers(text), "/label"), wanted, "{text}");
+    }
+    for formula in ["entry(", "entry(TIMES, ", "if(", "if(WIDTH >= 2, "] {
+        let text = format!("const TIMES = [1, 2]; const WIDTH = 1; latency l() {{ def(E1 + {formula}");
+        let labels = each(&client.offers(&text), "/label");
+        assert!(
+            labels.contains(&json!("TIMES")) && labels.contains(&json!("WIDTH")),
+            "{formula}: {labels:?}"
+        );
     }
     let effects = each(&client.offers("instruction ST() { effects(load, "), "/label");
     assert!(effects.contains(&json!("store")) && !effects.contains(&json!("cpu")), "{effects:?}");

@@ -15,12 +15,15 @@ use crate::source::{Ident, Name, Span};
 use crate::syntax::format;
 use crate::syntax::formula::Known;
 
+pub const QUICK_FIX: &str = "quickfix";
+
 /// The fixes of the diagnostics that have a label on the cursor's lines.
 pub fn quick_fixes(Cursor { workspace, analysis, at }: Cursor) -> Vec<CodeAction> {
     let line = |offset| analysis.sources()[at.file].line_index(offset);
     let is_near = |span: Span| {
         span.file == at.file && line(span.start) <= line(at.end) && line(at.start) <= line(span.end)
     };
+    let client = &workspace.client;
     let mut actions = Vec::new();
     let mut changes = analysis.compilation.diagnostics.iter().filter(|it| it.code == Code::InstructionChange);
     // A change that names no rule is shown on the description's first line.
@@ -30,9 +33,9 @@ pub fn quick_fixes(Cursor { workspace, analysis, at }: Cursor) -> Vec<CodeAction
     if let (LockState::Changed, Some(change)) = (analysis.compilation.lock, changes.find(is_here)) {
         actions.extend(workspace.upgrade(analysis).map(|edit| CodeAction {
             title: "Upgrade the rules, as `mdlc upgrade` does".to_owned(),
-            kind: "quickfix",
-            is_preferred: true,
-            diagnostics: vec![protocol::diagnostic(analysis, change)],
+            kind: QUICK_FIX,
+            is_preferred: client.takes_preferred_actions.then_some(true),
+            diagnostics: vec![protocol::diagnostic(client, analysis, change)],
             edit,
         }));
     }
@@ -47,9 +50,9 @@ pub fn quick_fixes(Cursor { workspace, analysis, at }: Cursor) -> Vec<CodeAction
         }
         actions.push(CodeAction {
             title: fix.message.clone(),
-            kind: "quickfix",
-            is_preferred: fix.certain,
-            diagnostics: vec![protocol::diagnostic(analysis, diagnostic)],
+            kind: QUICK_FIX,
+            is_preferred: client.takes_preferred_actions.then_some(fix.certain),
+            diagnostics: vec![protocol::diagnostic(client, analysis, diagnostic)],
             edit: edits,
         });
     }
@@ -95,7 +98,12 @@ pub fn hover(cursor: Cursor) -> Option<Hover> {
         _ => return None,
     };
     let range = protocol::range(cursor.analysis, found.span);
-    Some(Hover { contents: MarkupContent { kind: "markdown", value }, range })
+    // The only markup is the quoting of names, and lists, which read well as plain text.
+    let contents = match cursor.workspace.client.prefers_markdown {
+        true => MarkupContent { kind: "markdown", value },
+        false => MarkupContent { kind: "plaintext", value: value.replace('`', "") },
+    };
+    Some(Hover { contents, range })
 }
 
 fn describe_phase(compilation: &Compilation, name: Name) -> String {

@@ -110,6 +110,10 @@ fn fixed_words(tokens: &[Token]) -> Option<Vec<&'static str>> {
     if statement_of(tokens, Kind::Effects).is_some_and(|statement| statement.len() > 1) {
         return Some(EFFECTS.map(|(word, _)| word).to_vec());
     }
+    // What follows `as` is a feature of LLVM's.
+    if statement_of(tokens, Kind::Fuse).and_then(<[Token]>::last).is_some_and(|last| last.kind == Kind::As) {
+        return Some(Vec::new());
+    }
     let idiom = statement_of(tokens, Kind::Idiom)?;
     (idiom.len() == 1).then(|| IdiomKind::ALL.map(IdiomKind::name).to_vec())
 }
@@ -133,6 +137,9 @@ fn wanted_space(tokens: &[Token], names: &Names) -> Option<Space> {
     let in_idiom = statement_of(tokens, Kind::Idiom).is_some();
     match (last.kind, head.map(|token| &names[token.text])) {
         (Kind::FuncUnit, _) | (Kind::OpenParen | Kind::And, Some("fus")) => Some(Space::Unit),
+        (Kind::Colon | Kind::Comma, _) if statement_of(tokens, Kind::FuncGroup).is_some() => {
+            Some(Space::Unit)
+        }
         (Kind::Subunit, _) | (_, Some("subunit")) => Some(Space::Subunit),
         (Kind::Latency, _) => Some(Space::Latency),
         (Kind::Override | Kind::Except, _) => Some(Space::Instruction),

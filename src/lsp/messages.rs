@@ -25,7 +25,7 @@ pub struct Params {
     pub text_document: TextDocument,
     pub position: Option<Position>,
     pub range: Option<Range>,
-    pub context: Option<ReferenceContext>,
+    pub context: Option<RequestContext>,
     pub new_name: Option<String>,
     pub content_changes: Option<Vec<ContentChange>>,
 }
@@ -40,8 +40,10 @@ pub struct TextDocument {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct ReferenceContext {
+pub struct RequestContext {
     pub include_declaration: Option<bool>,
+    /// The kinds of code action that are wanted.
+    pub only: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -91,6 +93,7 @@ pub struct Diagnostic {
     pub code: &'static str,
     pub source: &'static str,
     pub message: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub related_information: Vec<RelatedInformation>,
 }
 
@@ -112,7 +115,8 @@ pub struct RelatedInformation {
 pub struct CodeAction {
     pub title: String,
     pub kind: &'static str,
-    pub is_preferred: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub is_preferred: Option<bool>,
     pub diagnostics: Vec<Diagnostic>,
     pub edit: WorkspaceEdit,
 }

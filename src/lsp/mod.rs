@@ -2,6 +2,7 @@
 
 mod analysis;
 mod assist;
+mod client;
 mod completion;
 mod importers;
 mod messages;
@@ -16,6 +17,7 @@ mod uri;
 mod workspace;
 
 use crate::driver::Options;
+use client::Client;
 use lsp_server::{ErrorCode, Message, Notification, Request, RequestId, Response};
 use messages::{Params, TokenType};
 use serde_json::{Value, json};
@@ -43,19 +45,18 @@ pub fn serve(options: Options) -> bool {
     let messages = transport::listen();
     let mut workspace = Workspace::new(options);
     let mut stage = Stage::Uninitialized;
-    let mut client = Value::Null;
     while let Some(message) = next_message(&messages, &mut workspace) {
         match message {
             Message::Notification(note) if note.method == "exit" => break,
-            Message::Notification(note) if stage == Stage::Serving => notice(&mut workspace, &client, note),
-            Message::Request(Request { id, method, mut params }) => {
+            Message::Notification(note) if stage == Stage::Serving => notice(&mut workspace, note),
+            Message::Request(Request { id, method, params }) => {
                 let refuse =
                     |code: ErrorCode, reason: &str| Response::new_err(id.clone(), code as i32, reason.into());
                 send(match (stage, method.as_str()) {
                     (Stage::Uninitialized, "initialize") => {
                         stage = Stage::Serving;
-                        client = params.get_mut("capabilities").map(Value::take).unwrap_or_default();
-                        Response::new_ok(id, capabilities())
+                        workspace.client = Client::new(&params["capabilities"]);
+                        Response::new_ok(id, capabilities(&workspace.client))
                     }
                     (Stage::Uninitialized, _) => {
                         refuse(ErrorCode::ServerNotInitialized, "`initialize` comes first")
@@ -78,7 +79,7 @@ pub fn serve(options: Options) -> bool {
                         }
                         refresh(&mut workspace);
                         let request = Request { id: id.clone(), method, params };
-                        survive(|| respond(&workspace, &client, request)).unwrap_or_else(|| {
+                        survive(|| respond(&workspace, request)).unwrap_or_else(|| {
                             refuse(ErrorCode::InternalError, "a fault in mdlc; see its log")
                         })
                     }
@@ -90,10 +91,9 @@ pub fn serve(options: Options) -> bool {
     stage == Stage::ShutDown
 }
 
-fn notice(workspace: &mut Workspace, client: &Value, Notification { method, params }: Notification) {
+fn notice(workspace: &mut Workspace, Notification { method, params }: Notification) {
     const WATCHED: &str = "workspace/didChangeWatchedFiles";
-    if method == "initialized" && client["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true
-    {
+    if method == "initialized" && workspace.client.watches_files {
         let options = json!({"watchers": [{"globPattern": "**/*.mdl"}, {"globPattern": "**/*.lock"}]});
         let params =
             json!({"registrations": [{"id": "files", "method": WATCHED, "registerOptions": options}]});
@@ -170,14 +170,19 @@ impl Query {
         )
     }
 
-    fn answer(self, id: RequestId, cursor: Cursor, client: &Value, params: Params) -> Answer<Response> {
+    fn answer(self, id: RequestId, cursor: Cursor, params: Params) -> Answer<Response> {
         Ok(match self {
-            Query::CodeAction => Response::new_ok(id, assist::quick_fixes(cursor)),
+            Query::CodeAction => {
+                let kinds = params.context.and_then(|context| context.only);
+                let is_wanted = cursor.workspace.client.takes_code_actions
+                    && kinds.is_none_or(|kinds| {
+                        kinds.iter().any(|kind| kind.is_empty() || kind == assist::QUICK_FIX)
+                    });
+                Response::new_ok(id, if is_wanted { assist::quick_fixes(cursor) } else { Vec::new() })
+            }
             Query::Completion => Response::new_ok(id, completion::complete(cursor)),
             Query::Definition => Response::new_ok(id, navigate::definition(cursor)),
-            Query::DocumentSymbol
-                if client["textDocument"]["documentSymbol"]["hierarchicalDocumentSymbolSupport"] == true =>
-            {
+            Query::DocumentSymbol if cursor.workspace.client.nests_symbols => {
                 Response::new_ok(id, outline::nested(cursor))
             }
             Query::DocumentSymbol => Response::new_ok(id, outline::flat(cursor)),
@@ -197,7 +202,7 @@ impl Query {
     }
 }
 
-fn respond(workspace: &Workspace, client: &Value, Request { id, method, params }: Request) -> Response {
+fn respond(workspace: &Workspace, Request { id, method, params }: Request) -> Response {
     let refuse = |code: ErrorCode, reason| Response::new_err(id.clone(), code as i32, reason);
     let Some(query) = Query::named(&method) else {
         return refuse(ErrorCode::MethodNotFound, format!("no method `{method}`"));
@@ -207,26 +212,25 @@ fn respond(workspace: &Workspace, client: &Value, Request { id, method, params }
         _ => return refuse(ErrorCode::InvalidParams, format!("`{method}` lacks its document or position")),
     };
     let Some(cursor) = workspace.cursor(&params) else { return Response::new_ok(id, ()) };
-    query
-        .answer(id.clone(), cursor, client, params)
-        .unwrap_or_else(|reason| refuse(ErrorCode::RequestFailed, reason))
+    query.answer(id.clone(), cursor, params).unwrap_or_else(|reason| refuse(ErrorCode::RequestFailed, reason))
 }
 
-/// A constant, so it is written as the client will read it.
-fn capabilities() -> Value {
+/// Nearly a constant, so it is written as the client will read it.
+fn capabilities(client: &Client) -> Value {
     const INCREMENTAL: u8 = 2;
+    let rename = if client.prepares_renames { json!({"prepareProvider": true}) } else { json!(true) };
     json!({
         "serverInfo": {"name": "mdlc", "version": env!("CARGO_PKG_VERSION")},
         "capabilities": {
             "textDocumentSync": {"openClose": true, "change": INCREMENTAL, "save": true},
-            "codeActionProvider": true,
+            "codeActionProvider": client.takes_code_actions,
             "completionProvider": {"triggerCharacters": ["$"]},
             "definitionProvider": true,
             "documentFormattingProvider": true,
             "documentSymbolProvider": true,
             "hoverProvider": true,
             "referencesProvider": true,
-            "renameProvider": {"prepareProvider": true},
+            "renameProvider": rename,
             "semanticTokensProvider": {
                 "legend": {"tokenTypes": TokenType::LEGEND, "tokenModifiers": []},
                 "full": true,

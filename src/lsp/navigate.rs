@@ -94,13 +94,16 @@ pub fn references(cursor: Cursor, with_definitions: bool) -> Vec<Location> {
     locations
 }
 
-pub fn highlight(Cursor { analysis, at, .. }: Cursor) -> SemanticTokens {
+pub fn highlight(Cursor { workspace, analysis, at }: Cursor) -> SemanticTokens {
     const NO_MODIFIERS: usize = 0;
     let source = &analysis.sources()[at.file];
     // Five numbers a token, placed relative to the one before; no token may span lines.
     let mut data = Vec::new();
     let mut last = Position::default();
     for Coloured { span, token_type } in coloured_text(analysis, at.file) {
+        if !workspace.client.colours(token_type) {
+            continue;
+        }
         let mut start = span.start;
         for text in source.text[span.range()].split(['\r', '\n']) {
             if !text.is_empty() {

@@ -30,7 +30,7 @@ fn symbol_kind(space: Space) -> Option<SymbolKind> {
     }
 }
 
-fn entries(Cursor { analysis, at, .. }: Cursor) -> Vec<Entry> {
+fn entries(Cursor { workspace, analysis, at }: Cursor) -> Vec<Entry> {
     let program = &analysis.compilation.program;
     let mut entries = Vec::new();
     for meanings in
@@ -44,6 +44,7 @@ fn entries(Cursor { analysis, at, .. }: Cursor) -> Vec<Entry> {
             && let Some(kind) = symbol_kind(found.space)
         {
             let name = program.names[found.name].to_owned();
+            let kind = workspace.client.symbol_kind(kind);
             entries.push(Entry { name, kind, span: found.span, is_local: matches!(kind, SymbolKind::Field) });
         }
     }

@@ -1,6 +1,7 @@
 //! Places, edits and diagnostics as the protocol has them. Its columns count UTF-16 units.
 
 use super::analysis::Analysis;
+use super::client::Client;
 use super::messages::{
     self, Location, Position, Range, RelatedInformation, Severity, TextEdit, WorkspaceEdit,
 };
@@ -64,7 +65,7 @@ pub fn add_edit(all: &mut WorkspaceEdit, analysis: &Analysis, edit: &Edit) {
     all.changes.entry(uri).or_default().push(text_edit(analysis, edit));
 }
 
-pub fn diagnostic(analysis: &Analysis, diagnostic: &Diagnostic) -> messages::Diagnostic {
+pub fn diagnostic(client: &Client, analysis: &Analysis, diagnostic: &Diagnostic) -> messages::Diagnostic {
     let mut lines = vec![diagnostic.message.as_str()];
     if let Some(label) = diagnostic.labels.first()
         && !label.message.is_empty()
@@ -77,10 +78,16 @@ pub fn diagnostic(analysis: &Analysis, diagnostic: &Diagnostic) -> messages::Dia
     if let Some(fix) = &diagnostic.fix {
         lines.push(&fix.message);
     }
+    let mut message = lines.join("\n");
     let mut related_information = Vec::new();
     for label in diagnostic.labels.iter().skip(1) {
         let location = location(analysis, label.span);
-        related_information.push(RelatedInformation { location, message: label.message.clone() });
+        if client.takes_related_places {
+            related_information.push(RelatedInformation { location, message: label.message.clone() });
+        } else {
+            let file = &analysis.sources()[label.span.file].name;
+            message += &format!("\n{file}:{}: {}", location.range.start.line + 1, label.message);
+        }
     }
     messages::Diagnostic {
         range: range(analysis, diagnostic.span().unwrap_or(Span::START)),
@@ -91,7 +98,7 @@ pub fn diagnostic(analysis: &Analysis, diagnostic: &Diagnostic) -> messages::Dia
         },
         code: diagnostic.code.name(),
         source: "mdlc",
-        message: lines.join("\n"),
+        message,
         related_information,
     }
 }

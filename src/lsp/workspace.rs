@@ -1,6 +1,7 @@
 //! The open buffers, the descriptions that they belong to, and what the client was last told.
 
 use super::analysis::Analysis;
+use super::client::Client;
 use super::importers::Importers;
 use super::messages::{self, ContentChange, Params, PublishDiagnostics, WorkspaceEdit};
 use super::symbols::Occurrence;
@@ -31,6 +32,7 @@ fn written_at(path: &Path) -> Option<SystemTime> {
 
 /// Every path here is a `load::identity`.
 pub struct Workspace {
+    pub client: Client,
     options: Options,
     documents: OrderedMap<PathBuf, Document>,
     analyses: OrderedMap<PathBuf, Analysis>,
@@ -83,6 +85,7 @@ impl Workspace {
     pub fn new(mut options: Options) -> Self {
         options.resolve.allow_instructions_alone = true;
         Workspace {
+            client: Client::default(),
             options,
             documents: OrderedMap::default(),
             analyses: OrderedMap::default(),
@@ -171,13 +174,16 @@ impl Workspace {
         driver::compile(root, files.read(root).unwrap_or_default(), files, &options)
     }
 
+    /// An open file keeps the client's own spelling, which the client may compare as text.
+    fn uri_of(&self, path: &Path) -> String {
+        self.documents.get(path).map_or_else(|| uri::from_path(path), |document| document.uri.clone())
+    }
+
     pub fn analyze(&self, root: &Path) -> Analysis {
         let lock_written_at = written_at(&lock::path_for(root));
         let compilation = self.compile(root, self);
         let paths = compilation.sources.map(|source| identity(&source.path));
-        let uris = paths.map(|path| {
-            self.documents.get(path).map_or_else(|| uri::from_path(path), |document| document.uri.clone())
-        });
+        let uris = paths.map(|path| self.uri_of(path));
         Analysis { compilation, paths, uris, lock_written_at, occurrences: OnceCell::new() }
     }
 
@@ -231,7 +237,7 @@ impl Workspace {
         for analysis in self.analyses.values() {
             for diagnostic in &analysis.compilation.diagnostics {
                 let uri = &analysis.uris[diagnostic.span().unwrap_or(Span::START).file];
-                let shown = protocol::diagnostic(analysis, diagnostic);
+                let shown = protocol::diagnostic(&self.client, analysis, diagnostic);
                 let list = lists.entry(uri.clone()).or_default();
                 // Descriptions that share a file repeat its faults.
                 if self.analyses.len() == 1 || !list.contains(&shown) {
@@ -244,7 +250,8 @@ impl Workspace {
                 self.reported.push(uri.clone());
             }
             let document = self.documents.values().find(|document| document.uri == uri);
-            let version = document.and_then(|document| document.version);
+            let version =
+                document.and_then(|document| document.version).filter(|_| self.client.takes_versions);
             publish(PublishDiagnostics { uri, version, diagnostics });
         }
     }
@@ -278,7 +285,7 @@ impl Workspace {
         }
         let path = lock::path_for(root);
         let old = SourceFile::new(path.clone(), self.read(&path).ok()?);
-        edit.changes.insert(uri::from_path(&path), vec![protocol::replacement(&old, &upgrade.lock)]);
+        edit.changes.insert(self.uri_of(&path), vec![protocol::replacement(&old, &upgrade.lock)]);
         Some(edit)
     }
 

@@ -1,7 +1,7 @@
 //! Walks the program's definitions, and notes each name with the space that it is looked up in.
 
 use super::{Occurrence, Space};
-use crate::id::Map;
+use crate::id::{Map, OrderedSet, Set};
 use crate::resolve::{Program, Purpose, Selected};
 use crate::source::{Sources, Span};
 use crate::syntax::Name;
@@ -22,6 +22,7 @@ pub fn walk(sources: &Sources, program: &Program) -> Vec<Occurrence> {
     };
     finder.globals();
     program.cpus.iter().for_each(|cpu| finder.cpu(cpu));
+    finder.replacements();
     finder.operand_types();
     finder.templates();
     finder.selections();
@@ -260,6 +261,29 @@ impl Finder<'_> {
                 }
             }
         }
+    }
+
+    /// What a derived CPU declares replaces what has that name in a base, so the two must keep one name.
+    fn replacements(&mut self) {
+        let scope = |cpu: &ast::Cpu| Space::Local(cpu.name.span.as_written());
+        let program = self.program;
+        let mut bases: Map<Space, OrderedSet<Space>> = Map::default();
+        for cpu in program.cpus.iter() {
+            let own = cpu.bases.iter().filter_map(|base| program.cpus.get(base.name));
+            bases.entry(scope(cpu)).or_default().extend(own.map(scope));
+        }
+        let declarations =
+            || self.found.iter().filter(|found| found.defines && bases.contains_key(&found.space));
+        let declared: Set<(Space, Name)> = declarations().map(|found| (found.space, found.name)).collect();
+        let mut links = Vec::new();
+        for found in declarations() {
+            for &space in &bases[&found.space] {
+                if declared.contains(&(space, found.name)) {
+                    links.push(Occurrence { space, defines: false, ..*found });
+                }
+            }
+        }
+        self.found.extend(links);
     }
 
     fn templates(&mut self) {

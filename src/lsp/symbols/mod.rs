@@ -178,8 +178,11 @@ fn add_by_name(sources: &Sources, program: &Program, found: &mut Vec<Occurrence>
     let settings = program.cpus.iter().flat_map(|cpu| &cpu.settings).chain(&program.settings);
     claimed.extend(settings.map(|setting| setting.key.span));
     for statement in program.cpus.iter().flat_map(|cpu| &cpu.core) {
-        if let CoreFact::RegisterFile { lists, .. } = &statement.fact {
-            claimed.extend(lists.iter().map(|list| list.span));
+        match &statement.fact {
+            CoreFact::RegisterFile { lists, .. } => claimed.extend(lists.iter().map(|list| list.span)),
+            // It is LLVM's name, whatever else is spelled like it.
+            CoreFact::Fusion { feature, .. } => claimed.extend(feature.map(|feature| feature.span)),
+            _ => {}
         }
     }
     for (file, source) in sources.entries() {
