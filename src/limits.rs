@@ -41,7 +41,7 @@ pub const DIAGNOSTICS: usize = 100_000;
 /// JSON repeats a behavior for each instruction on each CPU, so it can dwarf its description.
 pub const JSON_BYTES: usize = 512 << 20;
 pub const SYNTAX_ERRORS: usize = 50;
-/// Instructions in the code that `analyze` reads.
+/// Instructions in the code that `analyze` or `simulate` reads; so too the idle cycles of a listing, and its labels.
 #[cfg(feature = "cli")]
 pub const CODE_INSTRUCTIONS: usize = 1_000_000;
 /// Instructions and cycles that `analyze` runs of one region; those that it skips do not count.

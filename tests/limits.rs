@@ -70,6 +70,34 @@ fn past_a_limit_the_error_names_it_and_the_output_is_kept() {
 }
 
 #[test]
+fn a_listing_past_the_limit_is_refused_at_the_first_line_too_many() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.mdl", include_str!("cases/plain.mdl"));
+    for (command, line, what) in [
+        ("analyze", "MOV r1, r2\n", "instructions"),
+        ("simulate", "|| MOV\n", "instructions"),
+        ("simulate", "-\n", "idle cycles"),
+        ("analyze --triple riscv64", "a:\n", "labels"),
+    ] {
+        sandbox
+            .write("code", "MOV r1, r2\n// A comment does not count.\n".to_owned() + &line.repeat(1_000_001));
+        let run = sandbox.mdlc(&format!("{command} a.mdl code --message-format short"));
+        let place = if what == "instructions" { "code:1000002:1" } else { "code:1000003:1" };
+        let error = format!("{place}: error[limit]: the code has too many {what}");
+        assert!(run.status == 1 && run.stderr.contains(&error), "{run:?}");
+    }
+}
+
+/// Walking all names for each of these patterns would take more steps than the limit allows.
+#[test]
+fn thousands_of_patterns_may_start_with_a_wildcard() {
+    let text = include_str!("cases/many_suffixes.mdl").replace("N = 200", "N = 4000");
+    let model = common::model(&text);
+    let latency = |name| model.cpu("Core").unwrap().latency(model.opcode(name).unwrap());
+    assert_eq!(["OP1_X1", "OP4000_X4000", "OP4001_X4001"].map(latency), [Some(2), Some(2), Some(1)]);
+}
+
+#[test]
 fn json_that_would_be_too_large_is_refused() {
     let sandbox = Sandbox::new();
     let clients = many(2000, "instruction I@(GPR d(O), imm k(I)) { subunit(s); }");

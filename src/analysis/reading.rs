@@ -80,6 +80,10 @@ impl CodeFile {
             if !as_listing.failed() {
                 return Ok(Program::of_listing(listing, file));
             }
+            if as_listing.has(Code::Limit) {
+                out.extend(as_listing.into_vec());
+                return Ok(Program::default());
+            }
         }
         let mut as_assembly = Diagnostics::default();
         let preprocessing = Preprocessing { defines: &options.defines, include_dirs: &options.include_dirs };

@@ -1,9 +1,11 @@
 //! Reads a listing: one instruction a line, with its explicit operands in declared order.
 
 use super::line::Line;
+use super::program::{Label, Marker, Program, Step, line_span, markers};
 use super::target::Subtarget;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, wording};
 use crate::id::{Id, OrderedSet};
+use crate::limits;
 use crate::model::{Leaf, Model, Type};
 use crate::runtime::{Register, Value};
 use crate::source::{FileId, SourceFile, Span};
@@ -11,6 +13,7 @@ use crate::source::{FileId, SourceFile, Span};
 /// The instructions of one cycle; none for an idle cycle.
 pub type Packet<'m> = Vec<Line<'m>>;
 
+#[derive(Default)]
 pub struct Listing<'m> {
     pub packets: Vec<Packet<'m>>,
     /// The labels after the last instruction, a line each.
@@ -29,8 +32,68 @@ struct Reader<'a, 'm> {
     out: &'a mut Diagnostics,
 }
 
+/// A line of the file, less its comment.
+struct Written<'a> {
+    label: Option<&'a str>,
+    code: &'a str,
+}
+
+impl<'a> Written<'a> {
+    fn at(file: &'a SourceFile, index: usize) -> Self {
+        let line = &file.text[line_span(file, index).range()];
+        let code = line[..comment_start(line).unwrap_or(line.len())].trim_end();
+        match code.split_once(':') {
+            Some((label, rest)) if !label.contains(char::is_whitespace) => {
+                Written { label: Some(label), code: rest.trim() }
+            }
+            _ => Written { label: None, code },
+        }
+    }
+}
+
+fn comment_start(line: &str) -> Option<usize> {
+    let starts_number = |next: char| next.is_ascii_digit() || matches!(next, '-' | '\u{2212}' | '\u{2013}');
+    memchr::memchr3_iter(b';', b'/', b'#', line.as_bytes()).find(|&at| match line.as_bytes()[at] {
+        b'/' => line[at + 1..].starts_with('/'),
+        // A `#` before a digit marks an immediate.
+        b'#' => !line[at + 1..].starts_with(starts_number),
+        _ => true,
+    })
+}
+
+/// Counts before anything is kept, since a line takes far more memory than its text.
+fn check_length(file: &SourceFile) -> Result<(), Box<Diagnostic>> {
+    let length = file.line_starts().len();
+    if length <= limits::CODE_INSTRUCTIONS {
+        return Ok(());
+    }
+    let (mut instructions, mut idle_cycles, mut labels) = (0, 0, 0);
+    for index in 0..length {
+        let Written { label, code } = Written::at(file, index);
+        labels += usize::from(label.is_some());
+        match code {
+            "-" => idle_cycles += 1,
+            // The text may yet turn out to be assembly, in which this is a directive.
+            _ if code.is_empty() || code.starts_with('.') => {}
+            _ => instructions += 1,
+        }
+        let excess = match instructions.max(idle_cycles).max(labels) {
+            most if most <= limits::CODE_INSTRUCTIONS => continue,
+            most if most == instructions => "the code has too many instructions",
+            most if most == idle_cycles => "the code has too many idle cycles",
+            _ => "the code has too many labels",
+        };
+        return Err(Box::new(Diagnostic::limit(line_span(file, index), excess, limits::CODE_INSTRUCTIONS)));
+    }
+    Ok(())
+}
+
 /// Spans are in the file with id 0.
 pub fn read<'m>(target: &'m Subtarget<'m>, file: &SourceFile, out: &mut Diagnostics) -> Listing<'m> {
+    if let Err(error) = check_length(file) {
+        out.push(*error);
+        return Listing::default();
+    }
     let mut reader = Reader {
         model: target.model,
         text: &file.text,
@@ -43,22 +106,9 @@ pub fn read<'m>(target: &'m Subtarget<'m>, file: &SourceFile, out: &mut Diagnost
     let mut can_join = false;
     let mut idle_offsets = Vec::new();
     for (index, &start) in starts.iter().enumerate() {
-        let line =
-            &file.text[start as usize..starts.get(index + 1).map_or(file.text.len(), |&end| end as usize)];
-        // A `#` before a digit marks an immediate.
-        let is_comment = |&(at, _): &(usize, &str)| {
-            !line[at + 1..].starts_with(|next: char| {
-                next.is_ascii_digit() || matches!(next, '-' | '\u{2212}' | '\u{2013}')
-            })
-        };
-        let comments =
-            [line.find(';'), line.find("//"), line.match_indices('#').find(is_comment).map(|found| found.0)];
-        let mut code = line[..comments.into_iter().flatten().min().unwrap_or(line.len())].trim();
-        if let Some((label, rest)) =
-            code.split_once(':').filter(|(label, _)| !label.contains(char::is_whitespace))
-        {
+        let Written { label, code } = Written::at(file, index);
+        if let Some(label) = label {
             reader.labels.extend([label, ":\n"]);
-            code = rest.trim();
         }
         match code.strip_prefix("||") {
             Some(rest) if can_join && !rest.trim().is_empty() => {
@@ -83,6 +133,33 @@ pub fn read<'m>(target: &'m Subtarget<'m>, file: &SourceFile, out: &mut Diagnost
         }
     }
     Listing { packets, last_labels: reader.labels, idle_offsets }
+}
+
+impl<'m> Program<'m> {
+    pub fn of_listing(listing: Listing<'m>, file: &SourceFile) -> Self {
+        let mut program = Program { idle_offsets: listing.idle_offsets, ..Program::default() };
+        let mut starts = Vec::new();
+        for packet in listing.packets {
+            if let Some(last) = program.steps.last_mut().filter(|_| packet.is_empty()) {
+                last.idle_cycles_after += 1;
+            }
+            for (place, line) in packet.into_iter().enumerate() {
+                let step = program.steps.len();
+                for label in line.labels.lines() {
+                    let name = label.trim_end_matches(':').to_owned();
+                    program.labels.push(Label { starts_function: !name.starts_with(['.', '$']), name, step });
+                }
+                starts.push(line.span.start);
+                let target = line.label_operand.clone();
+                program.steps.push(Step { target, joins: place > 0, ..Step::of(Ok(line)) });
+            }
+        }
+        for marker in markers(file) {
+            let step = starts.partition_point(|&start| start < marker.span.end);
+            program.markers.push(Marker { step, ..marker });
+        }
+        program
+    }
 }
 
 impl<'a, 'm> Reader<'a, 'm> {

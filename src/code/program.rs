@@ -2,7 +2,6 @@
 
 use super::line::Line;
 use super::line::ModeField;
-use super::listing::Listing;
 use super::target::Subtarget;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::id::Map;
@@ -102,31 +101,6 @@ pub fn markers(file: &SourceFile) -> impl Iterator<Item = Marker> {
 }
 
 impl<'m> Program<'m> {
-    pub fn of_listing(listing: Listing<'m>, file: &SourceFile) -> Self {
-        let mut program = Program { idle_offsets: listing.idle_offsets, ..Program::default() };
-        let mut starts = Vec::new();
-        for packet in listing.packets {
-            if let Some(last) = program.steps.last_mut().filter(|_| packet.is_empty()) {
-                last.idle_cycles_after += 1;
-            }
-            for (place, line) in packet.into_iter().enumerate() {
-                let step = program.steps.len();
-                for label in line.labels.lines() {
-                    let name = label.trim_end_matches(':').to_owned();
-                    program.labels.push(Label { starts_function: !name.starts_with(['.', '$']), name, step });
-                }
-                starts.push(line.span.start);
-                let target = line.label_operand.clone();
-                program.steps.push(Step { target, joins: place > 0, ..Step::of(Ok(line)) });
-            }
-        }
-        for marker in markers(file) {
-            let step = starts.partition_point(|&start| start < marker.span.end);
-            program.markers.push(Marker { step, ..marker });
-        }
-        program
-    }
-
     /// Hands the comments that state a part of the mode to the instructions after them. Gives the first other comment.
     pub fn obey_comments(&mut self, target: &Subtarget, out: &mut Diagnostics) -> Option<Span> {
         let (names, comments) = (&target.model.names, &target.facts.mode_comments);

@@ -110,13 +110,13 @@ struct OpenAlternative<'t> {
     first_exit: usize,
 }
 
-struct Count {
-    least: u32,
+pub struct Count {
+    pub least: u32,
     most: Option<u32>,
 }
 
 impl Count {
-    fn of(repeat: &ast::Repetition) -> Self {
+    pub fn of(repeat: &ast::Repetition) -> Self {
         use RepetitionRange::{AtLeast, Bounded, Exactly};
         match repeat.op.kind {
             RepetitionKind::ZeroOrOne => Count { least: 0, most: Some(1) },
@@ -155,9 +155,7 @@ impl<'t> Builder<'t> {
     }
 
     fn literal(&mut self, literal: &ast::Literal) {
-        let written = self.tree.literal(literal);
-        let text = written.strip_prefix('\\').unwrap_or(written);
-        if let Some((&last, letters)) = text.as_bytes().split_last() {
+        if let Some((&last, letters)) = self.tree.word(literal).split_last() {
             self.automaton.steps.extend(letters.iter().map(|&byte| Step::Letter(byte)));
             self.automaton.steps.push(Step::Byte(last));
         }

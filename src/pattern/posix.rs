@@ -4,7 +4,7 @@
 //! undefined there, so they have their usual meaning.
 //!
 //! Parsing costs more than matching, so each word is respelled as a single `w`. Then `ADDr[ri]?$` and
-//! `SUBm[ri]?$` are one short text and share one tree. [`Tree::literal`] gives a word back.
+//! `SUBm[ri]?$` are one short text and share one tree. [`Tree::word`] gives a word back.
 
 use super::memo::Memo;
 use regex_syntax::ast::{self, Ast, ErrorKind, Span};
@@ -56,9 +56,10 @@ impl<'p> Tree<'p> {
         self.respelled.origins[span.start.offset]..self.respelled.origins[span.end.offset]
     }
 
-    /// A literal as it was written: a word, a character, or a backslash and a character.
-    pub fn literal(&self, literal: &ast::Literal) -> &'p str {
-        &self.pattern[self.range(&literal.span)]
+    /// The bytes that a literal stands for: a word, or one character.
+    pub fn word(&self, literal: &ast::Literal) -> &'p [u8] {
+        let written = &self.pattern[self.range(&literal.span)];
+        written.strip_prefix('\\').unwrap_or(written).as_bytes()
     }
 
     /// The text that the spans of the nodes refer to.

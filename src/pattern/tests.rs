@@ -216,6 +216,9 @@ fn matches_and_dead_alternatives_agree_with_brute_force() {
         let mut outermost = dead.clone();
         outermost.dedup_by(|inner, outer| inner.end <= outer.end);
         prop_assert_eq!(&found.dead, &outermost, "{}", pattern);
+        let narrowing = NameIndex { short_walk: 0, ..NameIndex::new(names.iter().map(String::as_str)) };
+        let narrowed = narrowing.find(pattern).unwrap();
+        prop_assert_eq!((&narrowed.names, &narrowed.dead), (&expected, &outermost), "{}", pattern);
         let has_repeated_group = [")*", ")+", "){", ")?"].iter().any(|end| pattern.contains(end));
         if has_repeated_group && !dead.is_empty() && dead.len() < written.alternatives.len() {
             mixed_under_repeats.set(mixed_under_repeats.get() + 1);
@@ -280,7 +283,7 @@ fn a_bad_pattern_is_told_what_is_wrong() {
         ("a{2,1}", "invalid repetition count range"),
         ("a{1000}{1000}", "it is too complex"),
         ("(){4000000000}", "it is too complex"),
-        ("(.?){9000}b", "it is too complex"),
+        ("(.?){9000}[^a]", "it is too complex"),
         (&"a".repeat(20_000), "it is too long"),
     ];
     for (pattern, message) in cases {
@@ -298,6 +301,23 @@ fn deep_and_ambiguous_patterns_are_matched() {
     assert_eq!(index.find(&nested(")+")).unwrap().names.len(), 40);
     assert_eq!(index.find(&nested("|b)")).unwrap().dead.len(), 4000);
     assert_eq!(index.find(&format!("{}b", "(a|a)?".repeat(100))).unwrap().names.len(), 0);
+}
+
+#[test]
+fn the_work_for_a_word_after_a_wildcard_does_not_grow_with_the_names() {
+    let names: Vec<_> = (1..=10_000).map(|number| format!("OP{number}_X{number}_Y{}", number % 7)).collect();
+    let [few, many] = [1000, 10_000].map(|count| NameIndex::new(names[..count].iter().map(String::as_str)));
+    for (pattern, numbers) in [
+        (".*_X12_Y5$", &[12][..]),
+        (".*_X12_", &[12]),
+        ("OP[0-9]+_X12_Y[0-9]", &[12]),
+        (".*_(X12_|X700_)Y.$", &[12, 700]),
+        (".*P12_.*|.*X700_Y0$", &[12, 700]),
+    ] {
+        let [among_few, among_many] = [&few, &many].map(|index| index.find(pattern).unwrap());
+        assert_eq!(Vec::from_iter(among_many.names.iter().map(|position| position + 1)), numbers);
+        assert_eq!(among_few.effort, among_many.effort, "{pattern}");
+    }
 }
 
 #[test]

@@ -34,7 +34,7 @@ impl<'t> Place<'t> {
 }
 
 impl<'a> Trie<'a> {
-    pub fn new(names: Vec<&'a str>) -> Self {
+    pub fn new(names: &[&'a str]) -> Self {
         let mut sorted: Vec<u32> = (0..names.len() as u32).collect();
         sorted.sort_by_key(|&position| names[position as usize]);
         let texts: Vec<&[u8]> = sorted.iter().map(|&position| names[position as usize].as_bytes()).collect();

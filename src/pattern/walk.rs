@@ -16,7 +16,7 @@ use super::trie::{Node, Place, Trie};
 use std::ops::Range;
 
 /// These bound the time and the memory that one pattern takes.
-const MOST_MOVES: usize = 200_000_000;
+pub const MOST_MOVES: usize = 200_000_000;
 const MOST_HELD: usize = 4_000_000;
 
 /// No arrival.
@@ -42,13 +42,15 @@ pub struct Outcome {
     /// Positions in the list of names, ascending.
     pub names: Vec<u32>,
     pub usage: Vec<Usage>,
+    /// The work that it took.
+    pub moves: usize,
 }
 
 pub struct Walk<'w> {
     automaton: &'w Automaton,
     trie: &'w Trie<'w>,
-    /// The work of all runs so far.
-    pub moves: usize,
+    moves: usize,
+    most_moves: usize,
     /// The arrivals and the threads after each byte of the path from the root.
     arrivals: Vec<Arrival>,
     threads: Vec<Thread>,
@@ -102,11 +104,12 @@ struct Edges {
 }
 
 impl<'w> Walk<'w> {
-    pub fn new(automaton: &'w Automaton, trie: &'w Trie<'w>) -> Self {
+    pub fn new(automaton: &'w Automaton, trie: &'w Trie<'w>, most_moves: usize) -> Self {
         Walk {
             automaton,
             trie,
             moves: automaton.steps.len(),
+            most_moves,
             arrivals: Vec::with_capacity(64),
             threads: Vec::with_capacity(64),
             first_arrivals: vec![NONE; automaton.steps.len()],
@@ -117,15 +120,12 @@ impl<'w> Walk<'w> {
         }
     }
 
-    /// Finds the names that match. Each `Unused` alternative that a match uses becomes `Used`.
-    pub fn run(&mut self, usage: Vec<Usage>) -> Result<Outcome, TooComplex> {
-        self.unused = usage.iter().filter(|&&usage| usage == Usage::Unused).count();
-        self.usage = usage;
-        self.names.clear();
+    /// Finds the names that match. Each alternative starts with this `usage`, and is `Used` once a match uses it.
+    pub fn run(mut self, usage: Usage) -> Result<Outcome, TooComplex> {
+        self.usage = vec![usage; self.automaton.alternatives.len()];
+        self.unused = if usage == Usage::Unused { self.usage.len() } else { 0 };
         let mut branches = Vec::with_capacity(16);
         if let Some(root) = self.trie.root() {
-            self.arrivals.clear();
-            self.threads.clear();
             self.arrive(0, NONE);
             let has_matched = self.settle(0, Edges { at_start: true, at_end: false });
             if has_matched {
@@ -138,7 +138,7 @@ impl<'w> Walk<'w> {
             self.enter(branch, &mut branches)?;
         }
         self.names.sort_unstable();
-        Ok(Outcome { names: std::mem::take(&mut self.names), usage: std::mem::take(&mut self.usage) })
+        Ok(Outcome { names: self.names, usage: self.usage, moves: self.moves })
     }
 
     /// Reads down to where the paths part, and adds to `branches` those that are worth entering.
@@ -236,7 +236,7 @@ impl<'w> Walk<'w> {
         }
         let matches = self.arrivals.len() > state.arrivals && self.settle(state.arrivals, Edges::default());
         self.moves += state.threads.len();
-        if self.moves > MOST_MOVES || self.arrivals.len() + self.threads.len() > MOST_HELD {
+        if self.moves > self.most_moves || self.arrivals.len() + self.threads.len() > MOST_HELD {
             return Err(TooComplex);
         }
         state.threads = first_thread..self.threads.len();
