@@ -34,10 +34,10 @@ impl Elaborator<'_> {
         }
         Ok(Draft {
             name: self.word(name, scope, globals)?,
-            base: base.map(|base| self.word(base, scope, globals)).transpose()?,
+            base: base.map(|base| self.processor(base, scope, globals)).transpose()?,
             processors: processors
                 .iter()
-                .map(|&it| self.word(it, scope, globals))
+                .map(|&it| self.processor(it, scope, globals))
                 .collect::<Result<_, _>>()?,
             constants: self.distinct(constants),
             body: Body::Text { generic: generic.clone(), form: form.clone(), scope: scope.clone() },

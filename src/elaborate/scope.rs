@@ -157,6 +157,19 @@ impl Elaborator<'_> {
         }
     }
 
+    /// The name of a CPU or of a processor, which in quotes may be any text, such as `"cortex-a${n}"`.
+    pub(super) fn processor(
+        &mut self,
+        name: Ident,
+        scope: &Scope,
+        constants: &Constants,
+    ) -> Result<Ident, Abandoned> {
+        match self.one_value(name, scope, constants)? {
+            None => self.paste(name, scope, constants),
+            Some(_) => self.word(name, scope, constants),
+        }
+    }
+
     /// The formula with no variable left, and worked out if no name is.
     pub(super) fn formula(
         &mut self,

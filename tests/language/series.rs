@@ -305,3 +305,16 @@ fn a_base_can_be_named_by_its_processor() {
         assert_eq!(model.cpu(name).unwrap().latency(model.opcode("MUL").unwrap()), Some(3), "{name}");
     }
 }
+
+#[test]
+fn a_cpu_with_loops_or_constants_may_have_any_processor_name() {
+    let model = crate::common::model(
+        r#"phases { E[1..4] } register_class R { r[0..3] }
+        instruction MUL(R d(O)) { subunit(multiply); }
+        subunit multiply() {{ def(E1 + N, $d); fus(M); }}
+        for n in [1, 2] { cpu Core${n}("core-${n}") { const N = n; func_unit M m(); } }
+        cpu Heir : "core-1" ("3.0") { const N = 3; }"#,
+    );
+    let latency = |name| model.cpu(name).unwrap().latency(model.opcode("MUL").unwrap());
+    assert_eq!(["core-1", "core-2", "3.0"].map(latency), [Some(2), Some(3), Some(4)]);
+}
