@@ -22,7 +22,20 @@ pub struct Behavior {
     pub is_variant: bool,
     /// Its rules are those of the classes that the instruction lists.
     pub is_listed: bool,
+    /// `None` unless its rules are those of an `override`.
+    pub overriding: Option<Overriding>,
     pub body: Body,
+}
+
+/// An override has no name, so `Behavior::subunit` borrows one. This says whose.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Overriding {
+    /// The first class that its rules call.
+    WithClass,
+    /// The subunit that it replaces.
+    OfSubunit,
+    /// The first that it selects by name, if any.
+    Instructions,
 }
 
 /// Everything in a body applies, and of each choice, the first arm whose test holds.

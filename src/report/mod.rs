@@ -11,13 +11,15 @@ use crate::model::{CpuId, Direction, Model, Shape};
 use rayon::prelude::*;
 use serde::Serialize;
 
-const SCRIPTS: [&str; 7] = [
+const SCRIPTS: [&str; 9] = [
     include_str!("page/common.js"),
     include_str!("page/table.js"),
     include_str!("page/pipeline.js"),
     include_str!("page/machine.js"),
     include_str!("page/coverage.js"),
     include_str!("page/detail.js"),
+    include_str!("page/place.js"),
+    include_str!("page/address.js"),
     include_str!("page/main.js"),
 ];
 

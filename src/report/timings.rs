@@ -5,7 +5,7 @@ use crate::driver::Compilation;
 use crate::explain::throughput::Meter;
 use crate::id::{Map, OrderedMap, OrderedSet};
 use crate::model::coverage::Coverage;
-use crate::model::{Behavior, BehaviorId, Cpu, CpuId, Direction, Leaf, Model, SchedClassId};
+use crate::model::{Behavior, BehaviorId, Cpu, CpuId, Direction, Leaf, Model, Overriding, SchedClassId};
 use crate::runtime::Opcode;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -36,7 +36,9 @@ struct Schedule {
 /// Behaviors that differ only in their unit.
 #[derive(Serialize)]
 struct Alternative {
-    subunit: String,
+    /// What the rules are, in words that `names` may go on from: `subunit`, `override with class`, ...
+    origin: &'static str,
+    names: String,
     units: Vec<String>,
     /// Places in `Timings::events`.
     events: Vec<usize>,
@@ -94,17 +96,32 @@ fn ways<'a>(
     let mut units = OrderedMap::<_, OrderedSet<_>>::default();
     for (id, events) in row {
         let behavior = &cpu.behaviors[id];
-        units
-            .entry((behavior.subunit.map(|subunit| subunit.name), events))
-            .or_default()
-            .extend(behavior.unit);
+        units.entry((origin(model, behavior), events)).or_default().extend(behavior.unit);
     }
-    let ways = units.into_iter().map(|((subunit, events), units)| Alternative {
-        subunit: subunit.map_or("default", |name| &model.names[name]).to_owned(),
+    let ways = units.into_iter().map(|(((origin, names), events), units)| Alternative {
+        origin,
+        names,
         units: units.into_iter().map(|unit| cpu.machine.unit_name(&model.names, unit)).collect(),
         events: events.to_vec(),
     });
     ways.collect()
+}
+
+/// What kind of text a behavior's rules come from, and the names that go with it.
+fn origin(model: &Model, behavior: &Behavior) -> (&'static str, String) {
+    let Some(name) = behavior.subunit else { return ("default rules", String::new()) };
+    if behavior.is_listed {
+        let classes = model.classes[behavior.class].listed.iter().map(|class| &model.names[class.name]);
+        let classes = Vec::from_iter(classes.collect::<OrderedSet<_>>());
+        return (if classes.len() == 1 { "class" } else { "classes" }, classes.join(", "));
+    }
+    let name = model.text(name).to_owned();
+    match behavior.overriding {
+        None => ("subunit", name),
+        Some(Overriding::WithClass) => ("override with class", name),
+        Some(Overriding::OfSubunit) => ("override of subunit", name),
+        Some(Overriding::Instructions) => ("override", String::new()),
+    }
 }
 
 /// `L1 | L2` for alternatives and cases, and `Port0 + Port23` for the kinds that one case's `fus` rules name.

@@ -94,6 +94,7 @@ pub(super) fn bind_all(
                             instance: id,
                             is_variant: instance.conditional,
                             is_listed: matches!(purpose, Some(Purpose::Listed(_))),
+                            overriding: instance.site.overriding(program),
                             class,
                             body,
                         })
@@ -154,6 +155,7 @@ pub(super) fn time_classes(
             class: model.class_of(example),
             is_variant: instance.conditional,
             is_listed: true,
+            overriding: None,
             body: binder.body(&instance.rules, false)?,
         };
         let class = ListedClass { name, writes: target.writes };

@@ -1,6 +1,6 @@
 //! Where a subunit is instantiated.
 
-use crate::model::{CpuId, Machine, SubunitId, TemplateId, UnitId};
+use crate::model::{CpuId, Machine, Overriding, SubunitId, TemplateId, UnitId};
 use crate::resolve::{Program, Purpose};
 use crate::source::Span;
 use crate::syntax::ast::Guard;
@@ -27,6 +27,17 @@ impl Site {
             || guard
                 .iter()
                 .any(|tested| program.cpus[self.cpu].answers_to(tested.name) || names_unit(tested.name))
+    }
+
+    pub fn overriding(&self, program: &Program) -> Option<Overriding> {
+        let subunit = self.subunit?;
+        let Purpose::Override { cpu, replaced } = program.purposes[subunit] else { return None };
+        let name = program.subunits[subunit].header.name.name;
+        Some(match replaced {
+            _ if cpu.is_some_and(|cpu| program.timed[cpu].contains_key(&name)) => Overriding::WithClass,
+            Some(_) => Overriding::OfSubunit,
+            None => Overriding::Instructions,
+        })
     }
 
     /// "on cpu `C`, in unit `u` (`T`), in subunit `s`".

@@ -31,12 +31,15 @@ instruction PAIR(Reg d(O), Reg e(O), Reg a(I)) { subunit(add); }
 "#;
 
 pub fn trials() -> Vec<Trial> {
-    let tests: [(&str, fn()); 5] = [
+    let tests: [(&str, fn()); 8] = [
         ("report keeps each step in its address", address),
         ("report follows the keyboard through a long list", keyboard),
         ("report searches, sorts and opens instructions", instructions),
         ("report draws CPUs and coverage, and names stay text", drawings),
         ("report holds only the rows in view", many_instructions),
+        ("report keeps the reader's place and focus", place),
+        ("report names a link's processor, and what a link gets wrong", links),
+        ("report is legible in a narrow window", narrow),
     ];
     tests.into_iter().map(|(name, test)| trial(name, &["chromium"], test)).collect()
 }
@@ -56,6 +59,7 @@ fn drive(description: &str, options: &[&str], steps: &str) -> Value {
         "--disable-background-networking",
         "--disable-component-update",
         "--dump-dom",
+        "--window-size=800,600",
         "--virtual-time-budget=20000",
     ]);
     // Chromium's sandbox refuses to run as root.
@@ -173,7 +177,7 @@ fn address() {
         "back": ["ADD,PAIR,DIV", true, true],
         "forward": ["DIV,ADD,PAIR", false, false],
         "bySubunit": ["DIV", false, true],
-        "byProcessor": ["Big"],
+        "byProcessor": ["Big (</script><img src=x>{data})"],
     });
     assert_eq!(drive(TWO_CPUS, &[], steps), expected);
 }
@@ -204,4 +208,109 @@ fn keyboard() {
         "stops": ["I700"], "below": "I800", "closed": "I700", "staysInPlace": true, "end": "I1999", "sorted": "latency",
     });
     assert_eq!(drive(&(TWO_CPUS.to_owned() + more), &[], steps), expected);
+}
+
+fn place() {
+    let steps = r##"
+        const scroller = all("#scroller")[0];
+        const scroll = (top) => { scroller.scrollTop = top; scroller.dispatchEvent(new Event("scroll")); };
+        const focused = () => document.activeElement.textContent;
+        scroll(14000);
+        all("#stop")[0].focus();
+        const seen = { start: focused() };
+        all("#search")[0].focus();
+        search("i1");
+        scroll(2800);
+        await travel(-1);
+        seen.back = scroller.scrollTop;
+        await travel(1);
+        seen.forward = scroller.scrollTop;
+        await travel(-1);
+        all("#stop")[0].focus();
+        press("nav button", "Coverage");
+        seen.hiddenRow = focused();
+        await travel(-1);
+        seen.row = focused();
+        key("Escape");
+        dispatchEvent(new Event("resize"));
+        seen.redrawn = focused();
+        all("th button")[1].focus();
+        dispatchEvent(new Event("resize"));
+        seen.heading = focused();
+        press("nav button", "Coverage");
+        all("#coverage button")[1].focus();
+        document.activeElement.click();
+        await travel(-1);
+        seen.number = document.activeElement.ariaLabel;
+        return seen;"##;
+    // A row is 28 px high, so row 500 is on top, and three instructions come before I0. PAIR is defaulted.
+    let more = "for n in [0..1999] { instruction I${n}(Reg d(O), Reg a(I)) { subunit(add); } }";
+    let expected = json!({
+        "start": "I497", "back": 14000, "forward": 2800, "hiddenRow": "Coverage", "row": "I497", "redrawn": "I497",
+        "heading": "latency", "number": "1 defaulted instruction on Small",
+    });
+    assert_eq!(drive(&(TWO_CPUS.to_owned() + more), &[], steps), expected);
+}
+
+const SERIES: &str = r#"
+phases { E[1..4] }
+register_class Reg { r[0..7] }
+subunit add() {{ def(E1, $d); fus(Alu, 1); }}
+instruction ADD(Reg d(O)) { subunit(add); }
+instruction MUL(Reg d(O)) { subunit(add); }
+instruction DIV(Reg d(O)) { subunit(add); }
+instruction NEG(Reg d(O)) { subunit(add); }
+instruction LOAD(Reg d(O)) { def(Slow, $d); }
+cpu TheEfficientCoreOfTheSeriesMarkOne("core-1", "core-1b") {
+  func_unit Alu a();
+  for n in [1..60] { resource wire${n}; }
+  class Slow { def(E3); fus(Alu, 1); }
+  override MUL { def(E2, $d); fus(Alu, 1); }
+  override DIV { def(Slow, $d); }
+  override add: NEG { def(E2, $d); fus(Alu, 1); }
+}
+cpu TheEfficientCoreOfTheSeriesMarkTwo("core-2") { func_unit Alu a(); }
+"#;
+
+fn links() {
+    let steps = r##"
+        const look = () => [location.hash, document.title, ...texts("th.cpu"), ...texts("#notice")];
+        await travel("#cpu=core-1b&open=ADD");
+        const seen = { byProcessor: look(), origins: [] };
+        for (const name of ["ADD", "MUL", "DIV", "NEG", "LOAD"]) {
+            press(".row button", name);
+            seen.origins.push(...texts(".way h4 .dim"));
+        }
+        await travel("#cpu=core-3&open=SUB");
+        seen.unknown = [location.hash, texts("th.cpu").length, ...texts("#notice")];
+        all("#find-cpu")[0].value = "core-2";
+        all("#find-cpu")[0].dispatchEvent(new Event("input"));
+        all("#chooser button:not([hidden])")[1].click();
+        return { ...seen, found: look() };"##;
+    let [one, two] = ["One", "Two"].map(|mark| format!("TheEfficientCoreOfTheSeriesMark{mark}"));
+    let notice = format!(
+        "The link names the CPU “core-3”, which this report lacks. It has core-1, core-1b, core-2, {one}, {two}. \
+         All CPUs are shown instead. The link names the instruction “SUB”, which this report lacks. It has ADD, MUL, DIV, NEG, LOAD."
+    );
+    let expected = json!({
+        "byProcessor": ["#view=instructions&open=ADD&cpu=core-1b", "ADD · core-1b · model · mdlc report", format!("{one} (core-1b)"), ""],
+        "origins": ["subunit add", "override", "override with class Slow", "override of subunit add", "class Slow"],
+        "unknown": ["#cpu=core-3&open=SUB", 2, notice],
+        "found": ["#view=instructions&cpu=core-2", "core-2 · model · mdlc report", format!("{two} (core-2)"), ""],
+    });
+    assert_eq!(drive(SERIES, &[], steps), expected);
+}
+
+fn narrow() {
+    let steps = r##"
+        await travel("#units=off&sort=throughput");
+        const seen = { width: innerWidth, clipped: all("#table th").filter((th) => th.scrollWidth > th.clientWidth).length };
+        seen.inKey = ["–", "?"].map((mark) => texts("#key")[0].includes(`“${mark}”`));
+        press("nav button", "CPUs");
+        const pixels = (text) => parseFloat(getComputedStyle(text).fontSize) * text.ownerSVGElement.getScreenCTM().a;
+        seen.smallest = Math.round(Math.min(...all("svg text").map(pixels)));
+        seen.overflows = [all("#cpus .wide")[0], all("#cpus")[0]].map((part) => part.scrollWidth > part.clientWidth);
+        return seen;"##;
+    let expected = json!({"width": 800, "clipped": 0, "inKey": [true, true], "smallest": 11, "overflows": [true, false]});
+    assert_eq!(drive(SERIES, &[], steps), expected);
 }

@@ -3,7 +3,7 @@
 
 /**
  * @typedef {{kind: string, verb: string, name: string, phase?: number, cycles: number, notes?: string[], when?: string}} Line
- * @typedef {{subunit: string, units: string[], events: number[]}} Way
+ * @typedef {{origin: string, names: string, units: string[], events: number[]}} Way
  * @typedef {{throughput: ?number, uops: ?number, units: string, ways: Way[]}} Schedule
  * @typedef {{name: string, cluster: ?string, kinds: string[], slots: number[], allSlots: boolean}} Unit
  * @typedef {{kind: string, name: string, cycles: number, from: number[], to: number[]}} Wire
@@ -25,12 +25,28 @@ const data = JSON.parse(byId("data").textContent);
 const COVERAGE = ["modeled", "defaulted", "unsupported"];
 const UNSUPPORTED = 2;
 
-/** Until the reader sets `units`, they are shown if there is room.
- * @type {{view: string, chosen: Set<Cpu>, open: ?number, sort: ?{cpu?: Cpu, field?: Field, sign: number}, units?: string}} */
+/** `chosen` has the names by which the reader chose CPUs, which may be those of processors.
+ * Until the reader sets `units`, they are shown if there is room.
+ * @type {{view: string, chosen: Set<string>, open: ?number, sort: ?{cpu?: Cpu, field?: Field, sign: number}, units?: string}} */
 const state = { view: "instructions", chosen: new Set(), open: null, sort: null };
 
+/** A CPU's own name wins over another's processor. @type {Map<string, Cpu>} */
+const cpusByName = new Map([
+  ...data.cpus.flatMap((cpu) => cpu.processors.map((name) => [name, cpu])),
+  ...data.cpus.map((cpu) => [cpu.name, cpu]),
+]);
+
+/** @type {(cpu: Cpu) => string[]} */
+const chosenNames = (cpu) => [...state.chosen].filter((name) => cpusByName.get(name) === cpu);
+
 /** With none chosen, all are shown. @type {() => Cpu[]} */
-const shownCpus = () => data.cpus.filter((cpu) => !state.chosen.size || state.chosen.has(cpu));
+const shownCpus = () => data.cpus.filter((cpu) => !state.chosen.size || chosenNames(cpu).length);
+
+/** A CPU's name, and the processors that it stands for here. @type {(cpu: Cpu, names?: string[]) => string} */
+function cpuLabel(cpu, names = chosenNames(cpu)) {
+  const processors = names.filter((name) => name !== cpu.name);
+  return processors.length ? `${cpu.name} (${processors.join(", ")})` : cpu.name;
+}
 
 /** @type {Map<Cpu, Timing[]>} */
 const timings = new Map(data.cpus.map((cpu) => [
@@ -47,8 +63,11 @@ const figure = (value) => (value === null ? "?" : String(Math.round(value * 100)
 /** @type {(number: number, noun: string) => string} */
 const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
-/** @type {(text: string, most: number) => string} */
-const clip = (text, most) => (text.length > most ? text.slice(0, most - 1) + "…" : text);
+/** It keeps both ends, since names of one family differ at either. @type {(text: string, most: number) => string} */
+function clip(text, most) {
+  const half = Math.floor((most - 1) / 2);
+  return text.length > most ? `${text.slice(0, half)}…${text.slice(-half)}` : text;
+}
 
 /** @type {(texts: string[]) => number} */
 const longest = (texts) => texts.reduce((most, text) => Math.max(most, text.length), 0);

@@ -4,14 +4,21 @@
 function coverageRow(cpu) {
   /** @type {(status: number) => void} */
   const list = (status) => {
-    Object.assign(state, { view: "instructions", chosen: new Set([cpu]) });
-    [byId("status").value, byId("search").value] = [String(status), ""];
-    drawPage();
+    takeStep(() => {
+      const names = chosenNames(cpu);
+      Object.assign(state, { view: "instructions", chosen: new Set(names.length ? names : [cpu.name]) });
+      [byId("status").value, byId("search").value] = [String(status), ""];
+    });
     byId("status").focus();
   };
-  return html("tr", {}, html("th", {}, cpu.name),
-    cpu.coverage.map((number, status) =>
-      html("td", {}, number ? html("button", { click: () => list(status) }, number.toLocaleString("en")) : "0")),
+  /** @type {(number: number, status: number) => Element} */
+  const link = (number, status) => html("button", {
+    id: `list-${data.cpus.indexOf(cpu)}-${status}`,
+    "aria-label": `${count(number, `${COVERAGE[status]} instruction`)} on ${cpuLabel(cpu)}`,
+    click: () => list(status),
+  }, number.toLocaleString("en"));
+  return html("tr", {}, html("th", { scope: "row" }, cpuLabel(cpu)),
+    cpu.coverage.map((number, status) => html("td", {}, number ? link(number, status) : "0")),
     html("td", {}, html("div", { class: "meter" },
       cpu.coverage.map((number, status) => html("div", { class: COVERAGE[status], style: `flex: ${number}` })))));
 }

@@ -1,14 +1,12 @@
 // The panel for the open instruction.
 
-/** @type {(instruction: ?number) => void} */
+/** `null` closes the panel. @type {(instruction: ?number) => void} */
 function openInstruction(instruction) {
-  const closed = instruction === null ? state.open : null;
-  state.open = instruction;
-  drawDetail();
-  drawTable();
+  const row = instruction ?? state.open;
+  if (row === null) return;
+  takeStep(() => (state.open = instruction));
   // The panel takes room from the list, and a closed one gives the focus back to its row.
-  if ((instruction ?? closed) !== null) focusRow(instruction ?? closed);
-  saveAddress();
+  focusRow(row);
 }
 
 /** @type {(cpu: Cpu, timing: Timing) => Element} */
@@ -18,7 +16,7 @@ function detailOnCpu(cpu, timing) {
     ? "unsupported"
     : `latency ${figure(timing.latency)} · throughput ${figure(timing.throughput)} · ${uops}`;
   return html("section", {},
-    html("h3", {}, cpu.name, " ", html("span", { class: "dim" }, figures)),
+    html("h3", {}, cpuLabel(cpu), " ", html("span", { class: "dim" }, figures)),
     COVERAGE[timing.coverage] === "defaulted" && html("p", { class: "defaulted" }, `No rule times ${timing.defaulted || "it"}, so the default latency applies.`),
     timing.ways.map((way) => drawWay(cpu, way)));
 }
@@ -34,7 +32,7 @@ function drawDetail() {
   if (state.open === null) return;
   const [name, own] = data.instructions[state.open];
   byId("detail").replaceChildren(
-    html("button", { class: "close", "aria-label": "Close", click: () => openInstruction(null) }, "×"),
+    html("button", { id: "close", class: "close", "aria-label": "Close", click: () => openInstruction(null) }, "×"),
     html("h2", {}, name),
     html("p", { class: "dim" }, html("code", {}, data.signatures[data.classes[own]])),
     ...shownCpus().map((cpu) => detailOnCpu(cpu, timingOf(cpu, state.open))),

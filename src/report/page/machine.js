@@ -100,7 +100,7 @@ function drawMachine(cpu) {
   const drawnClusters = clusters.map(({ name, top, bottom }) => svg("g", {},
     svg("rect", { class: "cluster", x: left - 7, y: top, width: width + 14, height: bottom - top, rx: 7 }),
     svg("text", { class: "dim", x: left + 2, y: top + 11 }, clip(name, width / CHARACTER))));
-  return svg("svg", { width: right + slant + 12, viewBox: `0 0 ${right + slant + 12} ${slant + span + 8}`, role: "img", "aria-label": `The units of ${cpu.name}` },
+  return svg("svg", { width: right + slant + 12, viewBox: `0 0 ${right + slant + 12} ${slant + span + 8}`, role: "img", "aria-label": `The units of ${cpuLabel(cpu)}` },
     drawnClusters, drawnSlots, drawnUnits, cpu.wires.map((wire, index) => drawWire(wire, xs[index], slant, boxes)));
 }
 
@@ -111,8 +111,8 @@ function machineCard(cpu) {
   const keys = Object.entries(WIRE_KEYS).filter(([kind]) => cpu.wires.some((wire) => wire.kind === kind));
   const drawing = drawMachine(cpu);
   return html("section", { class: "card", style: `flex-basis: ${Math.max(440, +drawing.getAttribute("width") + 36)}px` },
-    html("h2", {}, cpu.name, " ", html("span", { class: "dim" }, facts.join(" · "))),
-    html("div", { class: "wide" }, drawing),
+    html("h2", {}, cpuLabel(cpu), " ", html("span", { class: "dim" }, facts.join(" · "))),
+    html("div", { id: `drawing-${data.cpus.indexOf(cpu)}`, class: "wide" }, drawing),
     keys.map(([kind, meaning]) => html("p", { class: "dim" }, html("b", { class: kind }, "━ "), meaning)),
     html("p", { class: "dim" }, `Processors: ${cpu.processors.join(", ")}`));
 }

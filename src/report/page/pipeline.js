@@ -50,7 +50,7 @@ function drawWay(cpu, way) {
   ]);
   const limits = ports.map((line) => `${line.name} in ${line.notes[0]}${line.when ? ` if ${line.when}` : ""}`);
   return html("div", { class: "way" },
-    html("h4", {}, way.units.join(" | "), " ", html("span", { class: "dim" }, `subunit ${way.subunit}`)),
+    html("h4", {}, way.units.join(" | "), " ", html("span", { class: "dim" }, `${way.origin} ${way.names}`.trim())),
     limits.length > 0 && html("p", { class: "dim" }, limits.join(", ")),
     bars.length
       ? html("div", { class: "wide" }, html("table", { class: "pipeline" }, html("tr", {}, html("th", {}), headers), rows))

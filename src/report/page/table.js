@@ -3,12 +3,13 @@
 /** As in the style sheet. */
 const ROW_HEIGHT = 28;
 const lowerNames = data.instructions.map(([name]) => name.toLowerCase());
-const nameWidth = 24 + 8 * Math.min(48, Math.max(11, longest(lowerNames)));
+const LONGEST_NAME = 48;
+const nameWidth = 24 + 8 * Math.min(LONGEST_NAME, Math.max(11, longest(lowerNames)));
 
 /** The instructions that pass the filters, in order. @type {number[]} */
 let listed = [];
 /** How far the list is scrolled, which a hidden one forgets; and the filters and order for which that holds. */
-const place = { top: 0, listing: "" };
+const scrolled = { top: 0, listing: "" };
 /** The instruction at which Tab enters the list. @type {?number} */
 let current = null;
 
@@ -29,7 +30,7 @@ function filterInstructions() {
   if (status) found = found.filter(onSomeCpu((timing) => timing.coverage === Number(status)));
   for (const word of words) {
     const usesUnit = onSomeCpu((timing) =>
-      [timing.units, ...timing.ways.map((way) => way.subunit)].some((name) => name.toLowerCase().includes(word)));
+      [timing.units, ...timing.ways.map((way) => way.names)].some((name) => name.toLowerCase().includes(word)));
     found = found.filter((index) => lowerNames[index].includes(word) || usesUnit(index));
   }
   // Names that start with the first word come first, then those that hold it.
@@ -54,22 +55,25 @@ function sortInstructions(found) {
 /** @type {(label: string, cpu?: Cpu, field?: Field) => Element} */
 function sortingHeader(label, cpu, field) {
   const sign = state.sort && state.sort.cpu === cpu && state.sort.field === field ? state.sort.sign : 0;
+  const id = `sort-${data.cpus.indexOf(cpu)}-${field ?? "name"}`;
   const click = () => {
-    state.sort = { cpu, field, sign: -sign || 1 };
-    drawPage();
-    byId("table").querySelector("[aria-sort] button").focus();
+    takeStep(() => (state.sort = { cpu, field, sign: -sign || 1 }));
+    byId(id).focus();
   };
   const order = ["descending", undefined, "ascending"][sign + 1];
-  return html("th", { class: field ?? "name", "aria-sort": order }, html("button", { click }, label));
+  return html("th", { class: field ?? "name", "aria-sort": order }, html("button", { id, click }, label));
 }
+
+/** A heading wraps, and best between the words of a name. @type {(label: string) => Child[]} */
+const breakable = (label) => label.split(/(?<=_)|(?<=[a-z\d])(?=[A-Z][a-z])/).flatMap((word) => [word, html("wbr", {})]);
 
 /** @type {() => void} */
 function drawTable() {
-  const topmost = listed[Math.floor(place.top / ROW_HEIGHT)];
+  const topmost = listed[Math.floor(scrolled.top / ROW_HEIGHT)];
   const listing = JSON.stringify([byId("search").value, byId("status").value, state.sort?.cpu?.name, state.sort?.field, state.sort?.sign]);
   listed = sortInstructions(filterInstructions());
-  place.top = listing === place.listing ? Math.max(0, listed.indexOf(topmost)) * ROW_HEIGHT + (place.top % ROW_HEIGHT) : 0;
-  place.listing = listing;
+  scrolled.top = listing === scrolled.listing ? Math.max(0, listed.indexOf(topmost)) * ROW_HEIGHT + (scrolled.top % ROW_HEIGHT) : 0;
+  scrolled.listing = listing;
   if (!listed.includes(state.open)) state.open = null;
   byId("detail").hidden = state.open === null;
   const cpus = shownCpus();
@@ -86,14 +90,14 @@ function drawTable() {
     html("colgroup", {}, widths.map((width) => html("col", { style: `width: ${width}px` }))),
     html("thead", {},
       html("tr", {}, html("th", { class: "name" }),
-        cpus.map((cpu) => html("th", { class: "cpu", colspan: fields.length, title: cpu.name }, cpu.name))),
+        cpus.map((cpu) => html("th", { class: "cpu", colspan: fields.length, scope: "colgroup" }, breakable(cpuLabel(cpu))))),
       html("tr", {}, sortingHeader("instruction"),
         cpus.flatMap((cpu) => fields.map((field) => sortingHeader(field, cpu, field))))),
     html("tbody", {}),
   );
   const all = count(data.instructions.length, "instruction");
   byId("count").textContent = listed.length === data.instructions.length ? all : `${listed.length.toLocaleString("en")} of ${all}`;
-  scrollList(place.top);
+  scrollList(scrolled.top);
 }
 
 /** The rows must have their height before the list can scroll to one. @type {(top: number) => void} */
@@ -114,7 +118,7 @@ function reveal(instruction) {
 /** @type {(instruction: number) => void} */
 function focusRow(instruction) {
   reveal(instruction);
-  byId("table").querySelector(".row [tabindex='0']")?.focus({ preventScroll: true });
+  byId("stop")?.focus({ preventScroll: true });
 }
 
 /** The list is one stop for Tab, and these keys move within it. @type {(event: KeyboardEvent) => void} */
@@ -138,20 +142,20 @@ function tableCell(timing, field) {
 /** @type {() => void} */
 function drawRows() {
   const [cpus, fields] = [shownCpus(), shownFields()];
-  place.top = byId("scroller").scrollTop;
-  const first = Math.max(0, Math.floor(place.top / ROW_HEIGHT) - 4);
+  scrolled.top = byId("scroller").scrollTop;
+  const first = Math.max(0, Math.floor(scrolled.top / ROW_HEIGHT) - 4);
   const hadFocus = byId("table").tBodies[0].contains(document.activeElement);
   const rows = listed.slice(first, first + Math.ceil(innerHeight / ROW_HEIGHT) + 4);
-  const stop = rows.includes(current) ? current : listed[Math.ceil(place.top / ROW_HEIGHT)];
+  const stop = rows.includes(current) ? current : listed[Math.ceil(scrolled.top / ROW_HEIGHT)];
   /** @type {(length: number) => Element} */
   const spacer = (length) => html("tr", { style: `height: ${Math.max(0, length) * ROW_HEIGHT}px` });
   /** @type {(index: number) => Element} */
   const row = (index) => {
     const [name] = data.instructions[index];
     return html("tr", { class: index === state.open ? "row open" : "row", "data-index": index, click: () => openInstruction(index) },
-      html("td", { class: "name", title: name }, html("button", { tabindex: index === stop ? 0 : -1 }, name)),
+      html("td", { class: "name", title: name }, html("button", index === stop ? { id: "stop", tabindex: 0 } : { tabindex: -1 }, clip(name, LONGEST_NAME))),
       cpus.flatMap((cpu) => fields.map((field) => tableCell(timingOf(cpu, index), field))));
   };
   byId("table").tBodies[0].replaceChildren(spacer(first), ...rows.map(row), spacer(listed.length - first - rows.length));
-  if (hadFocus) byId("table").querySelector(".row [tabindex='0']")?.focus({ preventScroll: true });
+  if (hadFocus) byId("stop")?.focus({ preventScroll: true });
 }
