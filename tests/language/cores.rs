@@ -29,7 +29,7 @@ fn cycles_an_iteration(model: &Model, cpu: &str, listing: &str, is_llvm_mca: boo
 }
 
 /// Each output takes the description, and `fmt` leaves its meaning alone.
-fn passes_every_command(text: &str, instruction: &str) {
+fn passes_every_command(text: &str, cpu: &str, instruction: &str) {
     let sandbox = holding(text);
     sandbox.write("old.mdl", text);
     for line in [
@@ -38,7 +38,7 @@ fn passes_every_command(text: &str, instruction: &str) {
         "compile m.mdl -o m.json",
         "compile m.mdl --standalone -o m.td",
         "report m.mdl -o m.html",
-        &format!("explain m.mdl {instruction}"),
+        &format!("explain m.mdl --cpu {cpu} {instruction}"),
         "fmt m.mdl",
         "diff old.mdl m.mdl",
     ] {
@@ -97,7 +97,7 @@ fn a_busy_time_follows_its_operand() {
     assert_eq!(cycles_an_iteration(&model, "Core", listing, false), 9.0);
     assert_eq!(model.cpu("Core").unwrap().reciprocal_throughput(model.opcode("SHL").unwrap()), Some(31.0));
     assert!(model.to_json().contains("$2 >= 4 && $2 < 5"));
-    passes_every_command(SHIFTER, "SHL");
+    passes_every_command(SHIFTER, "Core", "SHL");
     let unbounded = Compiler::new().compile_str("m.mdl", &SHIFTER.replace("min($n, 31)", "$n"));
     assert!(unbounded.unwrap_err().to_string().contains("needs a bound"));
 }
@@ -110,7 +110,7 @@ fn each_cpu_takes_its_own_entry_of_a_list() {
         cpu Narrow { const WIDTH = 32; func_unit Div d(); }
         cpu Wide : Narrow { const WIDTH = 64; }";
     assert_eq!(latencies(&compile(text).model, "DIV"), [Some(14), Some(23)]);
-    passes_every_command(&format!("{} {text}", super::PRELUDE), "DIV");
+    passes_every_command(&format!("{} {text}", super::PRELUDE), "Wide", "DIV");
     let error = Compiler::new()
         .compile_str("m.mdl", &format!("{} {}", super::PRELUDE, text.replace("= 64", "= 128")));
     assert!(error.unwrap_err().to_string().contains("the list `DIVIDES` has no entry for 128"));
@@ -119,12 +119,12 @@ fn each_cpu_takes_its_own_entry_of_a_list() {
 #[test]
 fn a_formula_can_choose() {
     let text = "const DLEN = 128; instruction VADD(R d(O)) { subunit(add); }
-        subunit add() {{ def(F + VLEN / DLEN + if(VLEN / DLEN > 2, 2, 0), $d); fus(Vector); }}
+        subunit add() {{ def(F + VLEN / DLEN + if(VLEN / DLEN >= 3, 2, 0), $d); fus(Vector); }}
         cpu A { const VLEN = 128; func_unit Vector v(); } cpu B : A { const VLEN = 256; }
         cpu C : A { const VLEN = 512; } cpu D : A { const VLEN = 1024; }";
     assert_eq!(latencies(&compile(text).model, "VADD"), [1, 2, 6, 10].map(Some));
-    passes_every_command(&format!("{} {text}", super::PRELUDE), "VADD");
-    assert_eq!(errors("const N = if(1 > 0, 1 / 0, 2);"), "invalid-number");
+    passes_every_command(&format!("{} {text}", super::PRELUDE), "D", "VADD");
+    assert_eq!(errors("const N = if(1 >= 0, 1 / 0, 2);"), "invalid-number");
 }
 
 #[test]
@@ -145,7 +145,7 @@ fn each_cpu_has_its_own_members_of_a_group() {
     sizes.sort_unstable();
     sizes.dedup();
     assert_eq!(sizes, [2, 3], "{tablegen}");
-    passes_every_command(text, "ADD");
+    passes_every_command(text, "Big", "ADD");
 }
 
 const FUSING: &str = "phases { F, E1 } register_class R { r[0..7] } operand Imm() {}
@@ -161,17 +161,18 @@ const FUSING: &str = "phases { F, E1 } register_class R { r[0..7] } operand Imm(
 fn a_fused_pair_issues_as_one() {
     let (sandbox, model) = (holding(FUSING), bare(FUSING).model);
     let pair = "LUI r1, 4\nADDI r1, r1, 2\n";
-    assert_eq!(issues(&sandbox, "Plain", pair), [0, 1]);
-    assert_eq!(issues(&sandbox, "InOrder", pair), [0, 0]);
+    assert_eq!(cycles_an_iteration(&model, "Plain", pair, false), 2.0);
+    // `simulate` takes the packets as written.
+    assert_eq!(issues(&sandbox, "InOrder", pair), [0, 1]);
     // The tie fails in the first, and the condition in the second.
     for apart in ["LUI r1, 4\nADDI r2, r2, 2\n", "LUI r1, 4\nADDI r2, r1, 2\n"] {
-        assert_eq!(issues(&sandbox, "InOrder", apart), [0, 1]);
+        assert_eq!(cycles_an_iteration(&model, "InOrder", apart, false), 2.0);
         assert_eq!(cycles_an_iteration(&model, "OutOfOrder", apart, false), 2.0);
     }
     assert_eq!(cycles_an_iteration(&model, "InOrder", pair, false), 1.0);
     assert_eq!(cycles_an_iteration(&model, "OutOfOrder", pair, false), 1.0);
     assert_eq!(cycles_an_iteration(&model, "OutOfOrder", pair, true), 2.0);
-    passes_every_command(FUSING, "LUI");
+    passes_every_command(FUSING, "InOrder", "LUI");
     sandbox.write("new.mdl", FUSING.replace(" if InPlace", ""));
     assert!(sandbox.mdlc("diff m.mdl new.mdl").stdout.contains("fus"));
 }
