@@ -58,7 +58,7 @@ fn json_dump() -> String {
         "Core": { "!superclasses": ["SchedMachineModel"], "IssueWidth": 1 },
         "GPR": { "!superclasses": ["RegisterClass"], "MemberList": dag("add", "R0", Value::Null) },
         "MUL": {
-            "!superclasses": ["Instruction"], "SchedRW": [def("Slow")],
+            "!superclasses": ["Instruction"], "SchedRW": [def("Slow")], "AsmString": "mul\n}\ndef",
             "OutOperandList": dag("outs", "GPR", "product".into()), "InOperandList": dag("ins", "GPR", "factor".into()),
         },
         "Multiplier": { "!superclasses": ["ProcResourceUnits"], "NumUnits": 1, "SchedModel": def("Core") },

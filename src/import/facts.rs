@@ -1,7 +1,8 @@
 //! Writes the `llvm { }` block of the instruction file.
 
 use super::code_facts::{Fact, Gathered};
-use super::layout::{fill, identifier, quoted};
+use super::layout::{fill, identifier, quoted, spelled};
+use super::processors::features;
 use super::records::{Record, Records};
 use super::registers::Registers;
 use super::schedule;
@@ -50,10 +51,6 @@ impl Block {
     fn text(self, comment: &str) -> String {
         if self.0.is_empty() { self.0 } else { format!("\n// {comment}\nllvm {{\n{}}}\n", self.0) }
     }
-}
-
-pub fn spelled(name: &str) -> String {
-    if identifier(name) == name { name.to_owned() } else { quoted(name) }
 }
 
 pub fn write(source: &Source) -> String {
@@ -172,19 +169,6 @@ fn reading_assembly(source: &Source, block: &mut Block) {
     block.records("UndeclaredResults", source.records.of_class("Instruction").filter(is_undeclared));
 }
 
-/// With those that they imply.
-pub fn features(processor: Record<'_>) -> OrderedSet<Record<'_>> {
-    let mut features: OrderedSet<_> =
-        processor.records("Features").chain(processor.records("TuneFeatures")).collect();
-    let mut next = 0;
-    while let Some(&feature) = features.get_index(next) {
-        features.extend(feature.records("Implies"));
-        next += 1;
-    }
-    features
-}
-
-/// What the constants and functions that predicates name stand for.
 /// For each feature that a predicate tests or that fuses: its name for `--mattr`, and the processors that have it.
 fn tested_features(records: &Records, block: &mut Block) {
     let tested = records.of_class("FeatureSchedPredicate").filter_map(|it| it.record("Feature"));
@@ -197,6 +181,7 @@ fn tested_features(records: &Records, block: &mut Block) {
     }
 }
 
+/// What the constants and functions that predicates name stand for.
 fn cpp_names(source: &Source, block: &mut Block) {
     let key = |name: &str, key: &str| format!("{}.{key}", quoted(name));
     for constants in source.target.constants {

@@ -4,7 +4,7 @@ use super::layout::{fill, identifier};
 use super::out_of_order::Writer;
 use super::records::{Record, Records};
 use super::timing::Cpu;
-use super::{facts, targets};
+use super::{processors, targets};
 use crate::id::{OrderedMap, OrderedSet};
 
 /// A fusion, by LLVM's operand numbers.
@@ -95,7 +95,8 @@ impl<'a> Side<'a> {
 impl<'a> Writer<'a, '_> {
     pub(super) fn fusions(&mut self, cpu: &Cpu<'a>) -> String {
         let records = cpu.model.records;
-        let own: OrderedSet<Record> = cpu.processors.iter().flat_map(|&it| facts::features(it)).collect();
+        let own: OrderedSet<Record> =
+            cpu.processors.iter().flat_map(|&it| processors::features(it)).collect();
         let mut text = String::new();
         for fusion in records.of_class("Fusion").filter(|it| own.contains(it)) {
             match Pair::of_record(fusion) {

@@ -18,6 +18,11 @@ pub fn identifier(name: &str) -> Cow<'_, str> {
     .into()
 }
 
+/// The name as it is, in quotes unless it is an MDL name.
+pub fn spelled(name: &str) -> String {
+    if identifier(name) == name { name.to_owned() } else { quoted(name) }
+}
+
 /// The names given out in one namespace.
 #[derive(Default)]
 pub struct Namespace(Set<String>);

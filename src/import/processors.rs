@@ -2,9 +2,9 @@
 //! can be deleted from the target.
 
 use super::Losses;
-use super::facts::spelled;
-use super::layout::{fill, quoted};
+use super::layout::{fill, quoted, spelled};
 use super::records::{Record, Value};
+use crate::id::OrderedSet;
 
 const USUAL: &[&str] = &["Name", "SchedModel", "Features", "TuneFeatures"];
 
@@ -156,4 +156,16 @@ fn scalar(value: &Value, is_code: bool) -> Option<String> {
     };
     // Large numbers are identifiers, which manuals give in hexadecimal.
     Some(if (-256..=256).contains(&number) { number.to_string() } else { format!("{number:#x}") })
+}
+
+/// A processor's features, with those that they imply.
+pub fn features(processor: Record<'_>) -> OrderedSet<Record<'_>> {
+    let mut features: OrderedSet<_> =
+        processor.records("Features").chain(processor.records("TuneFeatures")).collect();
+    let mut next = 0;
+    while let Some(&feature) = features.get_index(next) {
+        features.extend(feature.records("Implies"));
+        next += 1;
+    }
+    features
 }

@@ -52,13 +52,14 @@ fn an_override_replaces_and_the_last_one_counts() {
 
 #[test]
 fn a_top_level_override_needs_no_unit_and_treats_a_derived_cpu_as_its_base() {
-    let base = "cpu C { func_unit K k(); override All { def(E2, $d); fus(K); } }";
-    let top = "override LDB { def(E5, $d); } override POP {}";
+    let base = "subunit s : All () {{ def(E2, $d); fus(K); }}
+        cpu C { func_unit K k(); override LDM { def(E4, $d); } }";
+    let top = "override LDB, LDM { def(E5, $d); } override POP {}";
     let derived = "cpu D : C { override LDW { def(E1, $d); } }";
     for text in [[base, top, derived], [derived, base, top], [base, derived, top]] {
         let text = format!("{LOADS} {}", text.concat());
-        assert_eq!(latencies(&text, "C"), [Some(5), Some(2), Some(2), None]);
-        assert_eq!(latencies(&text, "D"), [Some(5), Some(1), Some(2), None]);
+        assert_eq!(latencies(&text, "C"), [Some(5), Some(2), Some(4), None]);
+        assert_eq!(latencies(&text, "D"), [Some(5), Some(1), Some(4), None]);
     }
 }
 
