@@ -1,6 +1,6 @@
 //! Finds the target's models, and writes each CPU's definition.
 
-use super::layout::{Namespace, fill, identifier, quoted};
+use super::layout::{Namespace, fill, identifier, quoted, spelled};
 use super::per_operand::{self};
 use super::predicates::Predicates;
 use super::records::{Record, Records, natural_key};
@@ -187,6 +187,11 @@ pub fn opening(cpu: &Cpu, losses: &mut Losses) -> Vec<String> {
             .filter(|key| model.flag(key))
             .map(|key| format!("{key} = true;")),
     );
+    let lacked = model.records("UnsupportedFeatures").filter(|it| !it.is_anonymous());
+    let lacked: OrderedSet<_> = lacked.map(|it| spelled(it.name())).collect();
+    if !lacked.is_empty() {
+        settings.push(fill("    UnsupportedFeatures = [", lacked, ", ", "];").trim_start().to_owned());
+    }
     settings.extend(cpu.oddities.iter().cloned());
     if cpu.has_itineraries {
         if !cpu.resources.is_empty() {

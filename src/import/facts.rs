@@ -7,6 +7,7 @@ use super::records::{Record, Records};
 use super::registers::Registers;
 use super::schedule;
 use super::sets::Sets;
+use super::stubs;
 use super::targets::{Mapper, Target, Test};
 use crate::id::{OrderedMap, OrderedSet, Set};
 use std::fmt::{Display, Write};
@@ -88,6 +89,16 @@ fn tablegen_output(records: &Records) -> Block {
     let needed = schedule::needing_definitions(records);
     block.records("SchedWrites", needed.iter().copied().filter(|record| record.is("SchedWrite")));
     block.records("SchedReads", needed.iter().copied().filter(|record| record.is("SchedRead")));
+    let needed: Set<Record> = needed.into_iter().collect();
+    let is_other =
+        |it: &Record| !it.is_anonymous() && !needed.contains(it) && it.record("SchedModel").is_none();
+    block.records(
+        "OtherReadWrites",
+        records.of_class("SchedWrite").chain(records.of_class("SchedRead")).filter(is_other),
+    );
+    for (multiclass, classes) in stubs::classes(records) {
+        block.records(&format!("{multiclass}.Stubs"), classes);
+    }
     block.records("SubtargetFeatures", records.of_class("SubtargetFeature"));
     if records.of_class("Fusion").next().is_some() {
         block.set("FusionRecords", true);
@@ -98,6 +109,7 @@ fn tablegen_output(records: &Records) -> Block {
         block.records("CompleteModels", complete);
         block.records("Unscheduled", unscheduled(records));
     }
+    excuses(records, &mut block);
     for (name, processor) in processors(records) {
         // This key also says that the processor exists.
         if processor.records("Features").next().is_none() {
@@ -118,12 +130,32 @@ fn tablegen_output(records: &Records) -> Block {
     block
 }
 
+/// What excuses a complete model from an instruction that lists no write: a flag, or a predicate that the
+/// model has among its `UnsupportedFeatures`.
+fn excuses(records: &Records, block: &mut Block) {
+    let lists_no_write = |it: &Record| !it.records("SchedRW").any(|item| item.is("SchedWrite"));
+    let (flagged, others): (Vec<_>, Vec<_>) =
+        records.of_class("Instruction").filter(lists_no_write).partition(|it| it.flag("hasNoSchedulingInfo"));
+    block.records("NoSchedulingInfo", flagged);
+    block.records("Predicates", records.of_class("Predicate").filter(|it| !it.is_anonymous()));
+    let mut guarded: OrderedMap<&str, OrderedSet<Record>> = OrderedMap::default();
+    for instruction in others {
+        for predicate in instruction.records("Predicates").filter(|it| !it.is_anonymous()) {
+            guarded.entry(predicate.name()).or_default().insert(instruction);
+        }
+    }
+    guarded.sort_keys();
+    for (predicate, instructions) in guarded {
+        block.records(&format!("{}.Guards", spelled(predicate)), instructions);
+    }
+}
+
 /// The instructions with no scheduling class. LLVM's complete models are excused from them only until
 /// some `InstRW` gives them one.
 fn unscheduled(records: &Records) -> Vec<Record<'_>> {
     let mut sets = Sets::new(records);
-    let listed: Set<_> =
-        records.of_class("InstRW").flat_map(|it| sets.members(it).unwrap_or_default()).collect();
+    let lists = records.of_class("InstRW").filter(|&it| stubs::multiclass_of(it).is_none());
+    let listed: Set<_> = lists.flat_map(|it| sets.members(it).unwrap_or_default()).collect();
     let has_class = |instruction: &Record| {
         !instruction.list("SchedRW").is_empty()
             || instruction.record("Itinerary").is_some_and(|class| class.name() != "NoItinerary")

@@ -2,13 +2,13 @@
 
 use super::layout::{Namespace, fill, identifier, quoted};
 use super::overrides::{self, Piece};
-use super::patterns::PatternWriter;
 use super::predicates::Definition;
 use super::records::{Record, Records};
 use super::statements::{self, with_commas};
 use super::timing::{Cpu, UNKNOWN_PHASE, last_phase};
 use super::{Losses, cpus, instructions};
 use crate::id::{OrderedMap, OrderedSet, Set};
+use crate::pattern::PatternWriter;
 use crate::resolve::Program;
 
 /// Some whole lines: a definition, a statement of a CPU, or a comment.

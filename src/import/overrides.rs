@@ -5,13 +5,13 @@
 //! 3. Its rules name the operands, or number them where names would be ambiguous.
 
 use super::naming::{self, Binding};
-use super::patterns::PatternWriter;
 use super::sets::Term;
 use super::statements::{self, with_commas};
 use super::timing::Statement;
 use super::timing::{Cpu, OperandTiming, Override, Slot};
 use crate::id::{Map, OrderedMap, OrderedSet, Set};
 use crate::model::{InstructionId, Shape, ShapeId};
+use crate::pattern::PatternWriter;
 use crate::resolve::Program;
 
 /// One statement.

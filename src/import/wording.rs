@@ -7,7 +7,6 @@
 use super::classes::{self, Alone};
 use super::layout::identifier;
 use super::listed;
-use super::patterns::PatternWriter;
 use super::per_operand::{Model, Origin};
 use super::predicates::Predicates;
 use super::records::{Record, natural_key};
@@ -16,6 +15,7 @@ use super::sets::Term;
 use super::timing::Statement;
 use super::timing::{ClassDefinition, Cpu, Override, Rules, Tree};
 use crate::id::{Map, OrderedMap, OrderedSet};
+use crate::pattern::PatternWriter;
 
 /// An override joins an earlier one with the same list if at most this many stand between them.
 const NEARBY: usize = 12;

@@ -7,8 +7,8 @@ use super::survey::Group;
 use crate::code::line::nth_operand;
 use crate::id::{Id, OrderedMap, OrderedSet};
 use crate::import::layout::{Namespace, fill, identifier};
-use crate::import::patterns::PatternWriter;
 use crate::model::{CpuId, IdiomKind, InstructionId, Machine, Model, Target};
+use crate::pattern::PatternWriter;
 use std::fmt::Write;
 
 /// So many classes get `expect` lines: those with the most instructions.

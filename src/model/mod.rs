@@ -16,6 +16,7 @@ mod ids;
 mod machine;
 mod operands;
 mod out_of_order;
+mod outline;
 #[cfg(feature = "cli")]
 mod processors;
 mod registers;
@@ -37,6 +38,7 @@ pub use ids::*;
 pub use machine::*;
 pub use operands::*;
 pub use out_of_order::*;
+pub use outline::*;
 pub use registers::*;
 pub use settings::*;
 pub use table::Table;
@@ -123,6 +125,8 @@ pub struct Cpu {
     pub row_items: Vec<BehaviorId>,
     /// Only in a model that is made for TableGen.
     pub class_timings: Vec<ClassTiming>,
+    /// Likewise.
+    pub outline: Outline,
 }
 
 impl Cpu {

@@ -24,6 +24,7 @@ mod substrings;
 mod tests;
 mod trie;
 mod walk;
+mod writer;
 
 use crate::limits;
 use automaton::Automaton;
@@ -36,6 +37,7 @@ use std::sync::OnceLock;
 use substrings::Substrings;
 use trie::Trie;
 use walk::{MOST_MOVES, Outcome, Usage, Walk};
+pub use writer::PatternWriter;
 
 /// The moves of a walk that count as one step of the expansion limit.
 const MOVES_PER_EFFORT: usize = 128;

@@ -115,7 +115,7 @@ pub(super) fn bind_all(
     }
     let (mut rows, row_items) = sort_into_rows(ties, entries);
     inherit_rows(ties, &expanded.overrides, &mut rows);
-    Ok(Cpu { machine, behaviors, rows, row_items, class_timings: Vec::new() })
+    Ok(Cpu { machine, behaviors, rows, row_items, class_timings: Vec::new(), outline: Default::default() })
 }
 
 /// Binds each of the target's classes alone, to the first instruction that lists it.

@@ -15,6 +15,7 @@ mod machine;
 mod members;
 mod numbers;
 mod out_of_order;
+mod outline;
 mod overrides;
 mod pairs;
 mod phases;
@@ -134,6 +135,7 @@ impl Shared<'_> {
                 rows,
                 row_items: Vec::new(),
                 class_timings: Vec::new(),
+                outline: Default::default(),
             };
             return Ok((cpu, Expanded::default()));
         }
@@ -144,13 +146,17 @@ impl Shared<'_> {
         let scopes = resources::declare_cpu(cx, &mut machine)?;
         let instances =
             units::expand(cx, &mut machine, &scopes, &self.attached[id], self.options.default_behaviors)?;
-        let mut class_timings = Vec::new();
+        let (mut class_timings, mut outline) = Default::default();
         if self.options.is_for_llc {
             class_timings = behaviors::time_classes(cx, self.model, &mut machine, &scopes)?;
+            outline = outline::new(cx.program, id, &instances);
         }
         let mut expanded = Expanded { instances, overwritten_forwards, ..Expanded::default() };
-        let cpu =
-            Cpu { class_timings, ..behaviors::bind_all(cx, self.model, self.ties, machine, &mut expanded)? };
+        let cpu = Cpu {
+            class_timings,
+            outline,
+            ..behaviors::bind_all(cx, self.model, self.ties, machine, &mut expanded)?
+        };
         Ok((cpu, expanded))
     }
 

@@ -1,11 +1,12 @@
 //! Runs `llvm-tblgen` on a target's own files, and explains a failure.
 
-use super::tree::{Search, Tree};
+use super::tree::{EditedFile, Search, Tree};
 use super::version::{self, Version};
 use super::{Arguments, BUFFER, Input, Note};
 use crate::cli::console::{Outcome, Stop};
 use crate::diagnostic::{Code, Diagnostic, wording};
 use crate::import::records::{self, Records};
+use crate::import::stubs;
 use indicatif::ProgressBar;
 use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
@@ -99,17 +100,42 @@ fn advice(tree: &Tree, doubt: Option<String>) -> String {
     }
 }
 
+/// The tree's copies, with text at the end that tries its multiclasses of stubs. `None` if it has none.
+fn with_probes(top: &Path, tree: &Tree) -> Option<Vec<EditedFile>> {
+    let texts = tree.files.iter().filter_map(|path| std::fs::read_to_string(path).ok());
+    let probes: String = texts.map(|text| stubs::probes(&text)).collect();
+    if probes.is_empty() {
+        return None;
+    }
+    let mut copies = tree.copies.clone();
+    if copies.is_empty() {
+        let text = std::fs::read(top).ok()?;
+        copies.push(EditedFile { name: "mdlc-probes.td".to_owned(), original: top.to_owned(), text });
+    }
+    copies.last_mut()?.text.extend(probes.bytes());
+    Some(copies)
+}
+
 impl Tblgen<'_> {
     fn run_without_outputs(&self, top: &Path, tree: &Tree) -> Outcome<Result<Records, String>> {
-        let Some(top_copy) = tree.copies.last() else { return self.run(top, None) };
+        if let Some(copies) = with_probes(top, tree)
+            && let Ok(records) = self.run_copies(top, &copies)?
+        {
+            return Ok(Ok(records));
+        }
+        self.run_copies(top, &tree.copies)
+    }
+
+    fn run_copies(&self, top: &Path, copies: &[EditedFile]) -> Outcome<Result<Records, String>> {
+        let Some(top_copy) = copies.last() else { return self.run(top, None) };
         let folder = tempfile::tempdir().map_err(|error| Stop::io("write", &std::env::temp_dir(), &error))?;
-        for copy in &tree.copies {
+        for copy in copies {
             let path = folder.path().join(&copy.name);
             std::fs::write(&path, &copy.text).map_err(|error| Stop::io("write", &path, &error))?;
         }
         let records = self.run(&folder.path().join(&top_copy.name), Some(folder.path()))?;
         Ok(records.map_err(|mut cause| {
-            for copy in &tree.copies {
+            for copy in copies {
                 let path = folder.path().join(&copy.name);
                 cause = cause.replace(&*path.to_string_lossy(), &copy.original.to_string_lossy());
             }

@@ -36,6 +36,7 @@ pub struct Tree {
     pub copies: Vec<EditedFile>,
 }
 
+#[derive(Clone)]
 pub struct EditedFile {
     /// By which the other copies include it.
     pub name: String,

@@ -6,7 +6,7 @@ use crate::model::{ClassTiming, Cpu, Model, SchedClassId};
 use crate::source::Name;
 
 pub struct Aliases<'a> {
-    /// Each becomes a `SchedAlias`.
+    /// Each becomes a `WriteRes`, a `ReadAdvance` or a `SchedAlias`.
     pub timings: Vec<&'a ClassTiming>,
     /// The classes that a model can time.
     definable: Set<Name>,
@@ -35,13 +35,26 @@ impl<'a> Aliases<'a> {
             && model.classes[class].listed.iter().all(|listed| is_exact(listed.name))
     }
 
+    pub fn is_definable(&self, class: Name) -> bool {
+        self.definable.contains(&class)
+    }
+
+    fn is_stub(&self, class: Name) -> bool {
+        self.definable.contains(&class) && !self.is_exact.contains_key(&class)
+    }
+
+    /// Whether LLVM takes the instructions for unsupported. A write after a stub would undo that.
+    pub fn end_in_stub(&self, model: &Model, class: SchedClassId) -> bool {
+        let last = model.classes[class].listed.iter().rfind(|listed| listed.writes);
+        last.is_some_and(|listed| self.is_stub(listed.name))
+    }
+
     /// Whether the aliases may time instructions that the CPU does not support.
     pub fn would_support(&self, model: &Model, cpu: &Cpu, class: SchedClassId) -> bool {
         let listed = &model.classes[class].listed;
-        let is_stub = |name| self.definable.contains(&name) && !self.is_exact.contains_key(&name);
         !self.timings.is_empty()
             && cpu.row(class).is_empty()
             && !listed.is_empty()
-            && !listed.iter().any(|listed| listed.writes && is_stub(listed.name))
+            && !listed.iter().any(|listed| listed.writes && self.is_stub(listed.name))
     }
 }

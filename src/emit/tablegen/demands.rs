@@ -3,7 +3,7 @@
 use super::Export;
 use crate::id::{IdVec, Map, OrderedSet};
 use crate::model::{
-    Case, Claim, ClaimKind, Cpu, KindId, Machine, Part, Path, ResourceId, Sharing, SlotId, Take, UnitId,
+    Case, Claim, ClaimKind, Cpu, Fus, KindId, Machine, Part, Path, ResourceId, Sharing, SlotId, Take, UnitId,
 };
 use crate::source::Span;
 
@@ -53,6 +53,34 @@ pub struct Usage {
     pub flags: Vec<&'static str>,
     /// The number that stands for an unknown latency, if it is not -1.
     pub unknown_latency: Option<i64>,
+}
+
+impl Usage {
+    /// That of some of a case's `fus` rules.
+    pub fn of_fus(export: &mut Export, case: &Case, rules: &[&Fus]) -> Self {
+        let mut usage = Usage::default();
+        rules.iter().for_each(|fus| usage.add(export, case, fus));
+        usage.flags.sort_unstable();
+        usage.flags.dedup();
+        usage
+    }
+
+    fn add(&mut self, export: &mut Export, case: &Case, fus: &Fus) {
+        if fus.micro_ops < 0 {
+            export.approximate(fus.span, "LLVM cannot ask the target for a number of micro-ops", "1");
+        }
+        self.micro_ops += if fus.micro_ops < 0 { 1 } else { i64::from(fus.micro_ops) };
+        self.flags.extend(fus.flags.names());
+        for item in &fus.items {
+            let Some(kind) = item.kind else { continue };
+            let [start, last] = [false, true].map(|last| case.bound(export, &item.start, last, fus.span));
+            self.demands.push(Demand {
+                wanted: Wanted::Kind(kind),
+                start,
+                end: last + i64::from(item.cycles),
+            });
+        }
+    }
 }
 
 pub struct Demands<'a> {
@@ -166,22 +194,8 @@ impl<'a> Demands<'a> {
         }
         for &Part { body, is_certain: certain } in &path.parts {
             for fus in &body.fus {
-                if fus.micro_ops < 0 {
-                    export.approximate(fus.span, "LLVM cannot ask the target for a number of micro-ops", "1");
-                }
-                usage.micro_ops += if fus.micro_ops < 0 { 1 } else { i64::from(fus.micro_ops) };
                 counted |= certain;
-                usage.flags.extend(fus.flags.names());
-                for item in &fus.items {
-                    let Some(kind) = item.kind else { continue };
-                    let [start, last] =
-                        [false, true].map(|last| case.bound(export, &item.start, last, fus.span));
-                    usage.demands.push(Demand {
-                        wanted: Wanted::Kind(kind),
-                        start,
-                        end: last + i64::from(item.cycles),
-                    });
-                }
+                usage.add(export, case, fus);
             }
             body.claims.iter().for_each(|claim| self.claim(export, case, claim, &mut usage.demands));
         }

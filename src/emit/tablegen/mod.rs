@@ -1,12 +1,18 @@
 //! Scheduling models for unmodified LLVM.
 
+mod authors;
 mod cases;
+mod class_lists;
 mod classes;
+mod comments;
 mod demands;
+mod feature_lists;
 mod fusion;
+mod helpers;
 mod itineraries;
 mod labels;
 mod late_claims;
+mod listing;
 mod operands;
 mod out_of_order;
 mod overlay;
@@ -16,22 +22,32 @@ mod reads;
 mod resources;
 mod safety;
 mod schedule;
+mod selection;
+mod sharing;
 mod stages;
+mod statements;
 mod target;
 mod text;
 mod timing;
+mod unscheduled;
+mod unsupported;
 
 use super::Input;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
-use crate::id::{IdVec, Map, OrderedMap};
-use crate::model::Settings;
-use crate::source::Span;
+use crate::id::{IdVec, Map, OrderedMap, Set};
+use crate::model::{InstructionId, Settings};
+use crate::source::{Name, Span};
+use comments::Comments;
 use itineraries::Itineraries;
 use operands::Layout;
 use processor::Form;
+use resources::Resources;
 use schedule::Schedule;
+use selection::Selector;
+use sharing::Block;
 use target::Records;
 use text::Namespace;
+use unscheduled::Lacked;
 
 /// The field has 13 bits, and its two largest values mean "invalid" and "variant".
 const MOST_MICRO_OPS: i64 = (1 << 13) - 3;
@@ -43,7 +59,7 @@ pub struct Options {
     pub standalone: bool,
     pub prefix: String,
     pub llvm: Option<u32>,
-    /// Whether CPUs, units and register files keep the description's names.
+    /// Whether CPUs, units, classes and register files keep the description's names.
     pub keep_names: bool,
 }
 
@@ -69,6 +85,11 @@ struct Export<'a> {
     /// The names of predicates and checks, by their class and fields.
     shared: OrderedMap<(String, Vec<String>), String>,
     rows: Map<Table, usize>,
+    selector: Option<Selector<'a>>,
+    /// The instructions that some `InstRW` has.
+    listed: Set<InstructionId>,
+    /// The names of the target's writes and reads that belong to no model. `None` if they are not known.
+    target_classes: Option<Set<Name>>,
 }
 
 /// The tables that all of a target's models share, and that LLVM indexes with 16 bits.
@@ -92,6 +113,7 @@ pub fn emit(input: Input, options: &Options, out: &mut Diagnostics, notes: &mut 
     let mut names = Namespace::default();
     let records = Records::new(input.model, options.standalone, &mut names);
     let stem = text::sanitized(&format!("{}MDL_", options.prefix));
+    let is_after_import = input.model.target.is_imported && !options.standalone;
     let mut export = Export {
         input,
         options,
@@ -103,60 +125,87 @@ pub fn emit(input: Input, options: &Options, out: &mut Diagnostics, notes: &mut 
         records,
         shared: OrderedMap::default(),
         rows: Map::default(),
+        selector: is_after_import.then(|| Selector::new(input.model)),
+        listed: Set::default(),
+        target_classes: overlay::all_classes(input.model),
     };
-    let is_in_order = input.model.target.is_imported && !options.standalone;
     let layouts: IdVec<_, _> =
-        input.model.classes.ids().map(|class| Layout::new(input, class, is_in_order)).collect();
+        input.model.classes.ids().map(|class| Layout::new(input, class, is_after_import)).collect();
 
     processor::refuse_namesakes(&mut export);
     let itineraries = Itineraries::new(&mut export, &layouts);
 
-    let mut text = input.banner();
-    text += &match options.standalone {
+    let mut head = input.banner();
+    head += &match options.standalone {
         true => target::standalone(&mut export, &layouts, &itineraries.own_classes),
         false => "// Include this file after the target's own description.\n".to_owned(),
     };
     let mut stubs = None;
+    let (mut blocks, mut surroundings) = (Vec::new(), Vec::new());
+    let (unscheduled, mut lacked) = (unscheduled::all(&export), Vec::new());
+    let mut comments = Comments::new(input.sources);
     for &id in input.cpus {
         let (cpu, name) = (&input.model.cpus[id], input.model.cpus[id].machine.name);
         let stem = format!("{}{}", export.stem, input.model.text(name));
         let model = export.described(input.model.text(name), &format!("{stem}_Model"));
-        text += &format!("\n// cpu {}\n\n", input.model.text(name));
+        let mut text = format!("\n// cpu {}\n", input.model.text(name));
+        text.extend(comments.above(name.span).iter().map(|comment| format!("{comment}\n")));
+        text.push('\n');
         export.cpu_stem.clone_from(&stem);
         let known = export.shared.len();
-        let mut records;
+        let mut block = Block { model: model.clone(), stem: stem.clone(), ..Block::default() };
         if let Some(entries) = itineraries.cpus.get(&id) {
-            records = out_of_order::queues(&mut export, &cpu.machine, &stem, None);
+            block.hardware = out_of_order::queues(&mut export, &cpu.machine, &stem, None);
             let form = Form::Itineraries(itineraries::write(&mut export, id, entries, &stem, &mut text));
             processor::machine_model(&mut export, &cpu.machine, &model, &form, &mut text);
         } else {
-            let late_starts;
-            let schedule = Schedule::new(&mut export, cpu, &layouts);
-            (records, late_starts) = schedule.text(&mut export, &stem);
+            let mut schedule = Schedule::new(&mut export, cpu, &layouts);
+            let instructions = schedule.unsupported.extract_if(.., |id| unscheduled.contains(id)).collect();
+            lacked.push(Lacked { model: model.clone(), instructions });
+            let late_starts = add_schedule(&mut export, &schedule, &mut block);
             if !schedule.times_classes() {
                 let stubs = stubs.get_or_insert_with(|| overlay::shared_stubs(&mut export, &stem, &mut text));
-                records.extend(stubs.iter().map(|stubs| format!("  defm : {stubs};\n")));
+                block.rest.extend(stubs.iter().map(|stubs| format!("  defm : {stubs};\n")));
             }
             let form = Form::PerOperand { late_starts };
             processor::machine_model(&mut export, &cpu.machine, &model, &form, &mut text);
         }
-        records += &out_of_order::records(&mut export, &cpu.machine, &stem, &layouts);
+        block.rest += &out_of_order::records(&mut export, &cpu.machine, &stem, &layouts);
         safety::check(&mut export, cpu, &layouts);
-        export.notes.extend(resources::too_many(input.model.text(name), &records));
+        export.notes.extend(resources::too_many(input.model.text(name), &block.hardware));
         for ((class, fields), name) in export.shared.iter().skip(known) {
             text::record(&mut text, 0, &format!("{name} : {class}"), fields);
         }
-        if !records.is_empty() {
-            text += &format!("\nlet SchedModel = {model} in {{\n{records}}}\n");
-        }
-        text.push('\n');
-        let fusions = fusion::features(&mut export, id, &layouts, &mut text);
-        processor::processors(&mut export, id, &model, &fusions, &mut text);
+        let mut processors = "\n".to_owned();
+        let fusions = fusion::features(&mut export, id, &layouts, &mut processors);
+        processor::processors(&mut export, id, &model, &fusions, &mut processors);
+        blocks.push(block);
+        surroundings.push((text, processors));
     }
-    let per_operand: Vec<_> =
-        input.cpus.iter().copied().filter(|id| !itineraries.cpus.contains_key(id)).collect();
-    overlay::keep_complete(&mut export, &per_operand, &mut text);
-    text
+    let mut text = String::new();
+    for ((before, after), records) in surroundings.into_iter().zip(sharing::texts(&blocks, &mut export.names))
+    {
+        text.extend([before, records, after]);
+    }
+    unscheduled::keep_complete(&mut export, &lacked, &mut text);
+    head + &helpers::used_in(&text) + &text
+}
+
+/// Fills in the resources and the statements. The result says whether any claim starts late.
+fn add_schedule(export: &mut Export, schedule: &Schedule, block: &mut Block) -> bool {
+    let machine = &schedule.cpu.machine;
+    let demands: Vec<_> = schedule.writes.keys().flat_map(|write| &write.usage.demands).collect();
+    let resources = Resources::new(export, &block.stem, machine, &demands);
+    schedule.count_rows(export, &resources);
+    resources.write(export.input.model, &mut block.hardware);
+    let usable = Some(&resources).filter(|_| !schedule.writes.is_empty());
+    block.hardware += &out_of_order::queues(export, machine, &block.stem, usable);
+    for name in resources.names() {
+        // Of two with one label, the second keeps its name, and so no other CPU shares what uses it.
+        block.resources.entry(export.label(name).to_owned()).or_insert(name.to_owned());
+    }
+    block.statements = listing::statements(export, schedule, &resources);
+    demands.iter().flat_map(|demand| resources.uses(demand)).any(|(_, acquire, _)| acquire > 0)
 }
 
 impl Export<'_> {
@@ -229,6 +278,20 @@ impl Export<'_> {
         let name = self.names.fresh(made_up);
         self.note("name-taken", format!("`{kept}` is taken in TableGen, so this record is `{name}`"));
         name
+    }
+
+    /// The description's name for one of the CPU's own classes, if its record may have that.
+    fn kept_class(&mut self, class: Name) -> Option<String> {
+        let is_own = self.target_classes.as_ref().is_some_and(|all| !all.contains(&class));
+        let kept = text::sanitized(&format!("{}{}", self.options.prefix, &self.input.model.names[class]));
+        let is_usable = text::is_identifier(&kept) && !target::is_reserved(&kept);
+        (self.options.keep_names && is_own && is_usable && self.names.take(&kept)).then_some(kept)
+    }
+
+    /// A resource's name, without what the output has put before it.
+    fn label<'n>(&self, name: &'n str) -> &'n str {
+        let own = name.strip_prefix(&self.cpu_stem).and_then(|rest| rest.strip_prefix('_'));
+        own.or(name.strip_prefix(&text::sanitized(&self.options.prefix))).unwrap_or(name)
     }
 
     /// The name of a record that belongs to no one CPU. Beside other outputs, it is called after the first.

@@ -1,7 +1,8 @@
 //! What the target's own `.td` file demands of a model that is added to it.
 
-use super::Export;
-use super::text::{joined, line, reference};
+use super::statements::{Side, Statement};
+use super::text::reference;
+use super::{Export, class_lists};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::id::{Map, OrderedMap, Set};
 use crate::model::{CpuId, InstructionId, Model, Setting, SettingValue};
@@ -20,27 +21,55 @@ fn owners<'a>(model: &'a Model, key: &'a str) -> impl Iterator<Item = (Name, &'a
     settings.filter_map(|setting| Some((setting.owner?.name, list(Some(setting)))))
 }
 
-/// A model must define each of the target's writes and reads. Those that are not `timed` get a stub.
-pub fn stubs(export: &Export, timed: &Set<Name>, text: &mut String) {
-    let model = export.input.model;
-    for (key, class, stub) in [
-        ("SchedWrites", "SchedWrite", "WriteRes<mdl_item, []> { let Unsupported = true; }"),
-        ("SchedReads", "SchedRead", "ReadAdvance<mdl_item, 0>;"),
-    ] {
-        let names = list(export.settings(model.target_settings()).get(None, key)).iter();
-        let names =
-            joined(names.filter(|it| !timed.contains(&it.name)).map(|&it| reference(class, model.text(it))));
-        if !names.is_empty() {
-            line(text, 2, &format!("foreach mdl_item = [{names}] in"));
-            line(text, 4, &format!("def : {stub}"));
-        }
+/// Defines a record of `class` for each of the target's writes or reads. `rest` has its further arguments.
+pub fn for_each(side: Side, names: &[&str], class: &str, rest: &str) -> String {
+    match names {
+        [only] => format!("def : {class}<{}, {rest}>;", reference(side.class(), only)),
+        _ => format!(
+            "foreach mdl_item = {} in\ndef : {class}<mdl_item, {rest}>;",
+            class_lists::list(side, names)
+        ),
     }
+}
+
+/// A model must define each of the target's writes and reads. Those that are not `timed` get a stub.
+/// `in_use` has the classes that time some instruction.
+pub fn stubs(export: &Export, timed: &Set<Name>, in_use: &Set<Name>) -> Vec<Statement> {
+    let model = export.input.model;
+    let mut defined = timed.clone();
+    let mut multiclasses: Vec<_> = owners(model, "Stubs").filter(|_| !export.options.standalone).collect();
+    // One can include another.
+    multiclasses.sort_by_key(|(_, classes)| std::cmp::Reverse(classes.len()));
+    // Their reads are unsupported too, and so would be an instruction that lists one.
+    multiclasses.retain(|(_, classes)| {
+        let fits = classes.iter().all(|it| !defined.contains(&it.name) && !in_use.contains(&it.name));
+        defined.extend(classes.iter().map(|it| it.name).filter(|_| fits));
+        fits
+    });
+    let mut stubs: Vec<_> = multiclasses
+        .iter()
+        .map(|&(name, _)| Statement::new(format!("defm : {};", &model.names[name])))
+        .collect();
+    stubs.sort_by(|a, b| a.text.cmp(&b.text));
+    let untimed = |key| -> Vec<&str> {
+        let all = list(export.settings(model.target_settings()).get(None, key)).iter();
+        all.filter(|it| !defined.contains(&it.name)).map(|&it| model.text(it)).collect()
+    };
+    let (writes, reads) = (untimed("SchedWrites"), untimed("SchedReads"));
+    if !writes.is_empty() {
+        let writes = class_lists::list(Side::Write, &writes);
+        stubs.push(Statement::new(format!("let Unsupported = true in\ndefm : MDL_WriteRes<{writes}, []>;")));
+    }
+    if !reads.is_empty() {
+        stubs.push(Statement::new(for_each(Side::Read, &reads, "ReadAdvance", "0")));
+    }
+    stubs
 }
 
 /// Defines a multiclass with all the stubs, for the CPUs that time no class, and returns its name.
 pub fn shared_stubs(export: &mut Export, stem: &str, text: &mut String) -> Option<String> {
-    let mut body = String::new();
-    stubs(export, &Set::default(), &mut body);
+    let body: String =
+        stubs(export, &Set::default(), &Set::default()).iter().map(|it| it.lines(None, |_| None)).collect();
     (!body.is_empty()).then(|| {
         let name = export.names.fresh(&format!("{stem}_Stubs"));
         *text += "// LLVM wants every model to define the writes and reads that instructions list.\n";
@@ -59,53 +88,20 @@ pub fn plain_classes(export: &Export) -> Set<Name> {
         .collect()
 }
 
+/// Those, and all others that the target has outside its models. An older import does not list the others.
+pub fn all_classes(model: &Model) -> Option<Set<Name>> {
+    let target = model.target_settings();
+    if model.target.is_imported {
+        target.get(None, "OtherReadWrites")?;
+    }
+    let lists = ["SchedWrites", "SchedReads", "OtherReadWrites"].map(|key| list(target.get(None, key)));
+    Some(lists.into_iter().flatten().map(|it| it.name).collect())
+}
+
 /// A standalone target has LLVM's pseudo instructions, which no description covers.
 pub fn is_complete(export: &Export, cpu: CpuId) -> bool {
     let model = export.input.model;
     model.cpu_settings(cpu).is_on(None, "CompleteModel") && !export.options.standalone
-}
-
-/// A model may list an instruction only once, so each output marks those that it lists, and leaves out
-/// those that an earlier output has marked. TableGen decides that a record is absent only within a `def`.
-const LACKING: &str = r#"#ifndef MDL_LACKING
-#define MDL_LACKING
-class MDL_Lacked;
-class MDL_Lacking<list<Instruction> all> {
-  list<list<Instruction>> Each = !foreach(item, all,
-      !if(!exists<MDL_Lacked>("MDL_Lacked_" # !cast<string>(item)), []<Instruction>, [item]));
-  list<Instruction> New = !foldl([]<Instruction>, Each, found, item, !listconcat(found, item));
-}
-multiclass MDL_Lack<list<Instruction> new, list<SchedMachineModel> models> {
-  foreach mdl_item = !if(!empty(new), []<SchedMachineModel>, models) in
-    def : InstRW<[], !dag(instrs, new, ?)> { let SchedModel = mdl_item; }
-}
-#endif
-"#;
-
-/// An `InstRW` on an instruction that had no class makes the target's complete models answer for it.
-pub fn keep_complete(export: &mut Export, per_operand: &[CpuId], text: &mut String) {
-    let model = export.input.model;
-    let target = export.settings(model.target_settings());
-    let unscheduled: Set<Name> = list(target.get(None, "Unscheduled")).iter().map(|it| it.name).collect();
-    let is_listed = |id| {
-        let lists =
-            |&cpu: &CpuId| is_complete(export, cpu) || !model.cpus[cpu].row(model.class_of(id)).is_empty();
-        per_operand.iter().any(lists)
-    };
-    let all = model.instructions.entries();
-    let moved = all.filter(|&(id, it)| unscheduled.contains(&it.name.name) && is_listed(id));
-    let moved = joined(moved.map(|(id, _)| export.records.instruction(id)));
-    let models = list(target.get(None, "CompleteModels")).iter();
-    let models = joined(models.map(|&name| reference("SchedMachineModel", model.text(name))));
-    if !moved.is_empty() && !models.is_empty() {
-        let name = export.names.fresh(&format!("{}_Unscheduled", export.cpu_stem));
-        *text += "\n// The target's complete models must now say that they lack these instructions.\n";
-        *text += LACKING;
-        line(text, 0, &format!("def {name} : MDL_Lacking<[{moved}]>;"));
-        line(text, 0, &format!("defm : MDL_Lack<{name}.New, [{models}]>;"));
-        line(text, 0, &format!("foreach mdl_item = {name}.New in"));
-        line(text, 2, "def \"MDL_Lacked_\" # !cast<string>(mdl_item) : MDL_Lacked;");
-    }
 }
 
 pub fn has_processor(model: &Model, name: &str) -> bool {

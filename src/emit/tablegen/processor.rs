@@ -1,8 +1,9 @@
 //! A CPU's `SchedMachineModel`, and the processors that use it.
 
+use super::feature_lists::FeatureLists;
 use super::fusion::Feature;
 use super::text::{declared, is_identifier, joined, quoted, record, reference};
-use super::{Export, overlay};
+use super::{Export, overlay, unsupported};
 use crate::id::{Map, OrderedSet};
 use crate::model::{CpuId, Machine, Setting, SettingValue, Settings};
 use crate::source::{Ident, Name};
@@ -44,6 +45,11 @@ pub fn machine_model(export: &mut Export, machine: &Machine, name: &str, form: &
     // LLVM checks itineraries against classes, which a description cannot give an instruction.
     let complete = overlay::is_complete(export, machine.cpu) && matches!(form, Form::PerOperand { .. });
     fields.push(format!("CompleteModel = {complete}"));
+    let lacked = unsupported::features(export, machine.cpu);
+    if !lacked.is_empty() {
+        let names = joined(lacked.iter().map(|&it| reference("Predicate", model.text(it))));
+        fields.push(format!("UnsupportedFeatures = [{names}]"));
+    }
     if let Form::Itineraries(itineraries) = form {
         fields.push(format!("Itineraries = {itineraries}"));
     }
@@ -88,6 +94,7 @@ pub fn processors(
     let model = export.input.model;
     let machine = &model.cpus[cpu].machine;
     let like = if export.options.standalone { None } else { overlay::model_processor(export, cpu) };
+    let mut lists = FeatureLists::default();
     for &name in &machine.processors {
         let processor = Processor {
             name,
@@ -110,11 +117,17 @@ pub fn processors(
             );
             export.note("no-features", message);
         }
-        write_processor(export, &processor, machine_model, text);
+        write_processor(export, &processor, machine_model, &mut lists, text);
     }
 }
 
-fn write_processor(export: &mut Export, processor: &Processor, machine_model: &str, text: &mut String) {
+fn write_processor(
+    export: &mut Export,
+    processor: &Processor,
+    machine_model: &str,
+    lists: &mut FeatureLists,
+    text: &mut String,
+) {
     let model = export.input.model;
     let own_name = model.text(processor.name);
     let name = format!("{}{own_name}", export.options.prefix);
@@ -163,7 +176,11 @@ fn write_processor(export: &mut Export, processor: &Processor, machine_model: &s
             ),
         }
     }
-    let mut head = format!("{} : {class}<{}>", record_name(export, processor), joined(arguments));
+    let own_record = record_name(export, processor);
+    for (argument, field) in arguments.iter_mut().zip(order) {
+        lists.shorten(argument, &own_record, class, field);
+    }
+    let mut head = format!("{own_record} : {class}<{}>", joined(arguments));
     for &other in overlay::list(processor.own("OtherClasses")) {
         head += &format!(", {}", class_name(export, other));
     }

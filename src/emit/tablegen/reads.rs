@@ -66,11 +66,15 @@ pub fn advance(
 }
 
 /// Copies reads to the slots in which llvm-mca looks for them. False if llc needs one for another.
-pub fn fill_for_mca(reads: &mut Vec<usize>, mca_slots: &[usize]) -> bool {
+pub fn fill_for_mca(
+    reads: &mut Vec<usize>,
+    mca_slots: &[usize],
+    are_alike: impl Fn(usize, usize) -> bool,
+) -> bool {
     let (llc, mut agreed) = (reads.clone(), true);
     for (&read, &slot) in llc.iter().zip(mca_slots) {
         match llc.get(slot) {
-            Some(&other) => agreed &= other == read,
+            Some(&other) => agreed &= are_alike(other, read),
             None => {
                 reads.resize(slot, 0);
                 reads.push(read);

@@ -109,6 +109,10 @@ impl<'a> Resources<'a> {
         Some((parent, plain))
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.choices.values().map(|choice| &*choice.name)
+    }
+
     /// The record of a kind, if it has one.
     pub fn of_kind(&self, kind: KindId) -> Option<&str> {
         self.choices.get(&Wanted::Kind(kind)).map(|choice| &*choice.name)

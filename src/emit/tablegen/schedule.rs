@@ -1,423 +1,321 @@
-//! One CPU's writes, reads, variants and `InstRW`s. Each kind is sorted by name, and each subunit has
-//! its own `InstRW`s, so that an edit to one subunit leaves the lines of the others alone.
+//! Works out one CPU's writes and reads, and the lists of them that its classes and instructions get.
 
+use super::authors::Authors;
 use super::classes::Aliases;
 use super::demands::{Demands, Usage};
 use super::reads::{self, Advance, Producers};
 use super::resources::Resources;
-use super::text::{WIDTH, joined, line, record, reference};
+use super::statements::Side;
 use super::timing::{self, Events, Lowering};
-use super::{Export, Table, cases, labels, late_claims, operands::Layout, out_of_order, predicates};
+use super::{Export, Table, cases, operands::Layout, predicates, unsupported};
 use crate::id::{IdVec, Map, OrderedMap, OrderedSet, Set};
 use crate::model::{Behavior, Cpu, InstructionId, ListedClass, Role, SchedClassId};
-use crate::source::{Name, Span};
-use std::collections::{BTreeMap, BTreeSet};
+use crate::source::{Ident, Name, Span};
 
-/// The subunit that first needed a record, where messages about the record point.
-#[derive(Clone, Copy)]
-struct Origin<'a> {
-    name: &'a str,
-    span: Span,
+#[derive(PartialEq, Eq, Hash)]
+pub struct Write {
+    /// The class that states just this.
+    pub class: Option<Name>,
+    pub events: Events,
+    pub usage: Usage,
+}
+
+#[derive(Default, PartialEq, Eq, Hash)]
+pub struct Read {
+    pub class: Option<Name>,
+    pub advance: Advance,
 }
 
 /// One case, with indices of writes and reads.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Arm {
-    predicate: String,
-    writes: Vec<usize>,
-    reads: Vec<usize>,
+pub struct Arm {
+    pub predicate: String,
+    pub writes: Vec<usize>,
+    pub reads: Vec<usize>,
 }
 
-/// What one `InstRW` says.
+impl Arm {
+    pub fn side(&self, side: Side) -> &[usize] {
+        if side == Side::Write { &self.writes } else { &self.reads }
+    }
+}
+
+/// What one `InstRW` says. Each subunit has its own, so that an edit to one leaves the lines of the others alone.
 #[derive(PartialEq, Eq, Hash)]
-struct List<'a> {
-    subunit: &'a str,
-    arms: Vec<Arm>,
+pub struct List {
+    /// That of its subunit. `None` if the instructions' own classes time them.
+    pub place: Option<Span>,
+    pub arms: Vec<Arm>,
+}
+
+/// The instructions that have a list.
+pub struct Chosen<'a> {
+    pub subunit: Name,
+    pub patterns: &'a [Ident],
+    pub members: Vec<InstructionId>,
 }
 
 pub struct Schedule<'a> {
-    cpu: &'a Cpu,
-    /// Only the first write of a list has a usage.
-    writes: OrderedMap<(Events, Usage), Origin<'a>>,
+    pub cpu: &'a Cpu,
+    pub authors: Authors<'a>,
+    /// Each with the subunit that first needed it, where messages about it point.
+    pub writes: OrderedMap<Write, Ident>,
     /// The first is no advance.
-    advances: OrderedMap<Advance, Origin<'a>>,
-    lists: OrderedMap<List<'a>, Vec<InstructionId>>,
+    pub reads: OrderedMap<Read, Ident>,
+    /// An instruction that its classes time leaves its own writes unused.
+    pub used_writes: Set<usize>,
+    pub lists: OrderedMap<List, Chosen<'a>>,
     /// The target's classes that the CPU times, each with one write or one read in each arm.
-    classes: Vec<(ListedClass, Vec<Arm>)>,
-    /// Instructions that it does not support, although their classes would.
-    refused: Vec<InstructionId>,
+    pub classes: Vec<(ListedClass, Vec<Arm>)>,
+    /// The writes and reads that are the target's classes themselves.
+    of_target: Map<(Side, usize), Name>,
+    pub unsupported: Vec<InstructionId>,
+}
+
+/// The arms of one of the target's classes, or else of a class of instructions.
+struct Row<'a> {
+    first: &'a Behavior,
+    class: SchedClassId,
+    alias: Option<ListedClass>,
+    arms: Vec<Arm>,
+}
+
+/// Makes rows, whose reads are still indices of `reads`.
+struct RowMaker<'a, 'b> {
+    cpu: &'a Cpu,
+    lowering: Lowering<'a>,
+    demands: Demands<'a>,
+    authors: &'b Authors<'a>,
+    aliases: &'b Aliases<'a>,
+    writes: OrderedMap<Write, Ident>,
+    reads: OrderedMap<(Option<Name>, Events), Ident>,
+}
+
+impl<'a> RowMaker<'a, '_> {
+    fn arms(
+        &mut self,
+        export: &mut Export,
+        class: SchedClassId,
+        layout: &Layout,
+        behaviors: &[&'a Behavior],
+        alias: Option<ListedClass>,
+    ) -> Vec<Arm> {
+        let model = export.input.model;
+        let origin = behaviors[0].subunit.unwrap_or(self.cpu.machine.name);
+        let cases = cases::list(export, behaviors);
+        // An alias needs a record that belongs to the model, which another of the target's classes does not.
+        let aliased = |author: Option<Name>| match alias {
+            Some(alias) if author.is_none_or(|it| self.aliases.is_definable(it)) => {
+                Some(alias.name).filter(|_| cases.len() == 1)
+            }
+            _ => author,
+        };
+        let mut arms = Vec::new();
+        for case in &cases {
+            let mut usage = self.demands.usage(export, case, origin.span);
+            let member = model.instructions[model.classes[class].members[0]].name.name;
+            let stated = model.cpu_settings(self.cpu.machine.cpu).number(Some(member), "UnknownLatency");
+            let stated = stated.filter(|_| alias.is_none());
+            usage.unknown_latency = stated.filter(|latency| (i16::MIN.into()..0).contains(latency));
+            let [mut written, mut read] =
+                [Role::PRODUCER, Role::CONSUMER].map(|role| self.lowering.slots(export, layout, case, role));
+            if let Some(alias) = alias {
+                written.truncate(alias.writes.into());
+                read.resize((!alias.writes).into(), Events::new());
+            }
+            if written.iter().chain(&read).any(|slot| slot.iter().any(|it| it.phase != slot[0].phase)) {
+                let cause = "the behaviors of one instruction differ in their timing";
+                export.approximate(origin.span, cause, "the latest def and the earliest use");
+            }
+            let holding: Vec<_> = case.holding().collect();
+            let predicate = match holding.last() {
+                Some(last) => {
+                    let head = predicates::predicate(export, layout, &holding);
+                    export.shared(model.text(last.name), head, Vec::new())
+                }
+                None => "NoSchedPred".to_owned(),
+            };
+            let mut arm = Arm { predicate, writes: Vec::new(), reads: Vec::new() };
+            let classes = self.authors.classes(layout, case, Role::PRODUCER, written.len());
+            for (events, share) in written.into_iter().zip(self.authors.shares(export, case, &classes, usage))
+            {
+                let write = Write { class: aliased(share.class), events, usage: share.usage };
+                arm.writes.push(intern(&mut self.writes, write, origin));
+            }
+            let classes = self.authors.classes(layout, case, Role::CONSUMER, read.len());
+            for (events, class) in read.into_iter().zip(classes) {
+                arm.reads.push(intern(&mut self.reads, (aliased(class), events), origin));
+            }
+            arms.push(arm);
+        }
+        arms
+    }
+
+    /// The reads as LLVM has them, and the index among those of each that the rows have.
+    fn advances(&self, export: &mut Export) -> (OrderedMap<Read, Ident>, Vec<usize>) {
+        let mut producers = Producers::default();
+        for (index, write) in self.writes.keys().enumerate().filter(|(_, write)| !write.events.is_empty()) {
+            producers.entry(&write.events).or_default().push(index);
+        }
+        let machine = &self.cpu.machine;
+        let mut reads = OrderedMap::from_iter([(Read::default(), machine.name)]);
+        let mut known = Map::default();
+        let mut indices = Vec::new();
+        for ((class, events), &origin) in &self.reads {
+            let advance: &Advance = known
+                .entry(events)
+                .or_insert_with(|| reads::advance(export, machine, &producers, events, origin.span));
+            let class = class.filter(|_| *advance != Advance::default());
+            indices.push(intern(&mut reads, Read { class, advance: advance.clone() }, origin));
+        }
+        (reads, indices)
+    }
 }
 
 impl<'a> Schedule<'a> {
     pub fn new(export: &mut Export<'a>, cpu: &'a Cpu, layouts: &IdVec<SchedClassId, Layout>) -> Self {
-        let (model, classes) = (export.input.model, &export.input.model.classes);
-        let nameless = Origin { name: "Default", span: cpu.machine.name.span };
-        let (lowering, demands) = (Lowering::new(cpu), Demands::new(cpu));
-        let (mut writes, mut reads, mut rows) = (OrderedMap::default(), OrderedMap::default(), Vec::new());
-        let aliases = Aliases::new(export, cpu);
+        let model = export.input.model;
+        let (authors, aliases) = (Authors::new(cpu), Aliases::new(export, cpu));
+        let mut maker = RowMaker {
+            cpu,
+            lowering: Lowering::new(cpu),
+            demands: Demands::new(cpu),
+            authors: &authors,
+            aliases: &aliases,
+            writes: OrderedMap::default(),
+            reads: OrderedMap::default(),
+        };
         let of_classes =
             aliases.timings.iter().map(|it| (it.behavior.class, vec![&it.behavior], Some(it.class)));
         let of_instructions =
             layouts.ids().map(|class| (class, cpu.behaviors_of(class).collect::<Vec<&Behavior>>(), None));
+        let mut rows = Vec::new();
         for (class, behaviors, alias) in of_classes.chain(of_instructions) {
-            let layout = &layouts[class];
-            let Some(first) = behaviors.first() else { continue };
-            let origin =
-                first.subunit.map_or(nameless, |name| Origin { name: model.text(name), span: name.span });
-            let mut arms = Vec::new();
-            for case in cases::list(export, &behaviors) {
-                let mut usage = demands.usage(export, &case, origin.span);
-                let member = model.instructions[classes[class].members[0]].name.name;
-                let stated = model.cpu_settings(cpu.machine.cpu).number(Some(member), "UnknownLatency");
-                let stated = stated.filter(|_| alias.is_none());
-                usage.unknown_latency = stated.filter(|latency| (i16::MIN.into()..0).contains(latency));
-                let [mut written, mut read] =
-                    [Role::PRODUCER, Role::CONSUMER].map(|role| lowering.slots(export, layout, &case, role));
-                if let Some(alias) = alias {
-                    written.truncate(alias.writes.into());
-                    read.resize((!alias.writes).into(), Events::new());
-                }
-                if written.iter().chain(&read).any(|slot| slot.iter().any(|it| it.phase != slot[0].phase)) {
-                    let cause = "the behaviors of one instruction differ in their timing";
-                    export.approximate(origin.span, cause, "the latest def and the earliest use");
-                }
-                let holding: Vec<_> = case.holding().collect();
-                let predicate = match holding.last() {
-                    Some(last) => {
-                        let head = predicates::predicate(export, layout, &holding);
-                        export.shared(model.text(last.name), head, Vec::new())
-                    }
-                    None => "NoSchedPred".to_owned(),
-                };
-                let write = |events| intern(&mut writes, (events, std::mem::take(&mut usage)), origin);
-                arms.push(Arm {
-                    predicate,
-                    writes: written.into_iter().map(write).collect(),
-                    reads: read.into_iter().map(|events| intern(&mut reads, events, origin)).collect(),
-                });
-            }
-            rows.push((class, origin, arms, alias));
+            let Some(&first) = behaviors.first() else { continue };
+            let arms = maker.arms(export, class, &layouts[class], &behaviors, alias);
+            rows.push(Row { first, class, alias, arms });
         }
-
-        let mut producers = Producers::default();
-        for (index, (events, _)) in writes.keys().enumerate().filter(|(_, write)| !write.0.is_empty()) {
-            producers.entry(events).or_default().push(index);
-        }
-        let mut advances = OrderedMap::from_iter([(Advance::default(), nameless)]);
-        let advance = |(read, &origin): (&Events, &Origin<'a>)| {
-            intern(&mut advances, reads::advance(export, &cpu.machine, &producers, read, origin.span), origin)
+        let (reads, read_of) = maker.advances(export);
+        let writes = maker.writes;
+        let mut schedule = Schedule {
+            cpu,
+            authors,
+            writes,
+            reads,
+            used_writes: Set::default(),
+            lists: OrderedMap::default(),
+            classes: Vec::new(),
+            of_target: Map::default(),
+            unsupported: unsupported::instructions(export, cpu, &aliases),
         };
-        let advance_of: Vec<usize> = reads.iter().map(advance).collect();
-
-        let verbatim = cpu.machine.has_verbatim_reads;
-        let mut lists: OrderedMap<List, Vec<InstructionId>> = OrderedMap::default();
-        let mut timed = Vec::new();
-        for (class, origin, mut arms, alias) in rows {
-            let mut is_as_listed = alias.is_none() && aliases.give_timing(model, cpu, class);
-            for arm in &mut arms {
-                arm.reads.iter_mut().for_each(|read| *read = advance_of[*read]);
-                if alias.is_some() {
-                    continue;
+        for mut row in rows {
+            row.arms.iter_mut().flat_map(|arm| &mut arm.reads).for_each(|read| *read = read_of[*read]);
+            let layout = &layouts[row.class];
+            match row.alias {
+                Some(alias) => schedule.add_class(alias, row.arms),
+                None if aliases.give_timing(model, cpu, row.class) && schedule.is_as_listed(&row, layout) => {
                 }
-                let usages = arm.writes.iter().filter_map(|&write| writes.get_index(write)).map(|it| &it.0.1);
-                let first = i64::from(cpu.machine.first_execute);
-                // LLVM adds up the late claims of several writes otherwise, and llvm-mca may need reads of its own.
-                is_as_listed &= usages.clone().all(|usage| usage.unknown_latency.is_none())
-                    && (arm.writes.len() == 1
-                        || usages.flat_map(|it| &it.demands).all(|it| it.start == first))
-                    && (verbatim
-                        || arm.reads.iter().all(|&read| read == 0)
-                        || layouts[class].mca_slots().into_iter().eq(0..layouts[class].slots(false).len()));
-                if !verbatim && !reads::fill_for_mca(&mut arm.reads, &layouts[class].mca_slots()) {
-                    let cause =
-                        "llc and llvm-mca number these reads differently, since an immediate comes first";
-                    export.approximate(origin.span, cause, "llc's numbering");
-                }
-                arm.reads.truncate(arm.reads.iter().rposition(|&read| read != 0).map_or(0, |last| last + 1));
-            }
-            if arms.iter().all(|arm| (&arm.writes, &arm.reads) == (&arms[0].writes, &arms[0].reads)) {
-                arms.drain(..arms.len() - 1);
-            }
-            match alias {
-                Some(alias) => timed.push((alias, arms)),
-                None if is_as_listed => {}
-                None => lists
-                    .entry(List { subunit: origin.name, arms })
-                    .or_default()
-                    .extend(&classes[class].members),
+                None => schedule.add_list(export, row, layout),
             }
         }
-        lists.values_mut().for_each(|members| members.sort_unstable());
-        lists.sort_by(|a, of_a, b, of_b| (a.subunit, of_a).cmp(&(b.subunit, of_b)));
-        timed.sort_by_key(|(class, _)| (!class.writes, &model.names[class.name]));
-        let refused = model
-            .instructions
-            .ids()
-            .filter(|&id| aliases.would_support(model, cpu, model.class_of(id)))
-            .collect();
-        Schedule { cpu, writes, advances, lists, classes: timed, refused }
+        schedule.lists.values_mut().for_each(|chosen| chosen.members.sort_unstable());
+        schedule.used_writes = schedule.arms().flat_map(|arm| &arm.writes).copied().collect();
+        schedule
+    }
+
+    /// LLVM adds up the late claims of several writes otherwise, and llvm-mca may need reads of its own.
+    fn is_as_listed(&self, row: &Row, layout: &Layout) -> bool {
+        let machine = &self.cpu.machine;
+        row.arms.iter().all(|arm| {
+            let usages = arm.writes.iter().filter_map(|&at| self.writes.get_index(at)).map(|it| &it.0.usage);
+            let first = i64::from(machine.first_execute);
+            usages.clone().all(|usage| usage.unknown_latency.is_none())
+                && (arm.writes.len() == 1 || usages.flat_map(|it| &it.demands).all(|it| it.start == first))
+                && (machine.has_verbatim_reads
+                    || arm.reads.iter().all(|&read| read == 0)
+                    || layout.mca_slots().into_iter().eq(0..layout.slots(false).len()))
+        })
+    }
+
+    fn add_class(&mut self, class: ListedClass, arms: Vec<Arm>) {
+        if let [arm] = &arms[..] {
+            let (side, at) =
+                if class.writes { (Side::Write, arm.writes[0]) } else { (Side::Read, arm.reads[0]) };
+            let author = match side {
+                Side::Write => self.writes.get_index(at).and_then(|it| it.0.class),
+                Side::Read => self.reads.get_index(at).and_then(|it| it.0.class),
+            };
+            if author == Some(class.name) {
+                self.of_target.insert((side, at), class.name);
+            }
+        }
+        self.classes.push((class, arms));
+    }
+
+    fn add_list(&mut self, export: &mut Export, row: Row, layout: &Layout) {
+        let Row { first, class, mut arms, .. } = row;
+        let origin = first.subunit.unwrap_or(self.cpu.machine.name);
+        for arm in &mut arms {
+            if !self.cpu.machine.has_verbatim_reads && !self.fill_for_mca(&mut arm.reads, layout) {
+                let cause = "llc and llvm-mca number these reads differently, since an immediate comes first";
+                export.approximate(origin.span, cause, "llc's numbering");
+            }
+            arm.reads.truncate(arm.reads.iter().rposition(|&read| read != 0).map_or(0, |last| last + 1));
+        }
+        if arms.iter().all(|arm| (&arm.writes, &arm.reads) == (&arms[0].writes, &arms[0].reads)) {
+            arms.drain(..arms.len() - 1);
+        }
+        let patterns = self.cpu.outline.patterns.get(&first.instance).map_or(&[][..], Vec::as_slice);
+        let list = List { place: Some(origin.span).filter(|_| !first.is_listed), arms };
+        let chosen = Chosen { subunit: origin.name, patterns, members: Vec::new() };
+        self.lists.entry(list).or_insert(chosen).members.extend(&export.input.model.classes[class].members);
+    }
+
+    fn fill_for_mca(&self, reads: &mut Vec<usize>, layout: &Layout) -> bool {
+        let advance = |read| self.reads.get_index(read).map(|it| &it.0.advance);
+        reads::fill_for_mca(reads, &layout.mca_slots(), |a, b| advance(a) == advance(b))
+    }
+
+    /// The class of the target that a write or a read is.
+    pub fn target_class(&self, side: Side, index: usize) -> Option<Name> {
+        self.of_target.get(&(side, index)).copied()
     }
 
     pub fn times_classes(&self) -> bool {
         !self.classes.is_empty()
     }
 
-    fn arms(&self) -> impl Iterator<Item = &Arm> {
+    pub fn arms(&self) -> impl Iterator<Item = &Arm> {
         self.lists.keys().flat_map(|list| &list.arms).chain(self.classes.iter().flat_map(|it| &it.1))
     }
 
     /// Counts its rows in LLVM's tables, where equal lists are stored once.
-    fn count_rows(&self, export: &mut Export, resources: &Resources) {
+    pub fn count_rows(&self, export: &mut Export, resources: &Resources) {
         let span = export.input.model.cpus[self.cpu.machine.cpu].machine.name.span;
-        let reads: OrderedSet<_> = self.arms().map(|arm| &arm.reads).collect();
-        let advances = reads.into_iter().flatten().filter_map(|&read| self.advances.get_index(read));
-        export.add_rows(span, Table::ReadAdvances, advances.map(|it| it.0.entries()).sum());
+        let advance = |&read: &usize| self.reads.get_index(read).map(|it| &it.0.advance);
+        let reads: OrderedSet<Vec<_>> =
+            self.arms().map(|arm| arm.reads.iter().filter_map(advance).collect()).collect();
+        export.add_rows(span, Table::ReadAdvances, reads.iter().flatten().map(|it| it.entries()).sum());
 
         // A write keeps its number only if a read names it.
-        let named: Set<usize> = self.advances.keys().flat_map(|it| &it.writes).map(|it| it.0).collect();
+        let named: Set<usize> = self.reads.keys().flat_map(|it| &it.advance.writes).map(|it| it.0).collect();
         let latencies: Vec<_> =
-            self.writes.keys().map(|write| timing::latency(&self.cpu.machine, &write.0)).collect();
+            self.writes.keys().map(|write| timing::latency(&self.cpu.machine, &write.events)).collect();
         let row = |write: &usize| (latencies[*write], named.get(write));
         let lists: OrderedSet<Vec<_>> = self.arms().map(|arm| arm.writes.iter().map(row).collect()).collect();
         export.add_rows(span, Table::Latencies, lists.iter().map(Vec::len).sum());
 
-        let uses: OrderedSet<_> = self.writes.keys().map(|write| &write.1.demands).collect();
+        let uses: OrderedSet<_> = self.writes.keys().map(|write| &write.usage.demands).collect();
         export.add_rows(span, Table::ResourceUses, uses.into_iter().map(|it| resources.rows(it)).sum());
-        export.add_rows(span, Table::Writes, self.writes.len());
+        let own = self.used_writes.iter().filter(|&&write| self.target_class(Side::Write, write).is_none());
+        export.add_rows(span, Table::Writes, own.count());
         // TableGen makes a class of each list, and one more of each arm of a variant.
         let variants = self.lists.keys().map(|list| list.arms.len()).filter(|&arms| arms > 1).sum();
         export.add_rows(span, Table::VariantClasses, variants);
     }
-
-    /// The records, and whether any claim starts late.
-    pub fn text(&self, export: &mut Export, stem: &str) -> (String, bool) {
-        let demands: Vec<_> = self.writes.keys().flat_map(|write| &write.1.demands).collect();
-        let resources = Resources::new(export, stem, &self.cpu.machine, &demands);
-        self.count_rows(export, &resources);
-        let mut sections: [String; 5] = Default::default();
-        resources.write(export.input.model, &mut sections[0]);
-        let usable = Some(&resources).filter(|_| !self.writes.is_empty());
-        sections[0] += &out_of_order::queues(export, &self.cpu.machine, stem, usable);
-        let writes = self.write_writes(export, stem, &resources, &mut sections[1]);
-        let reads = self.write_reads(export, stem, &writes, &mut sections[2]);
-        self.write_classes(export, stem, [&writes, &reads], &mut sections[3]);
-        self.write_lists(export, stem, [&writes, &reads], &mut sections[4]);
-        let late =
-            demands.iter().flat_map(|demand| resources.uses(demand)).any(|(_, acquire, _)| acquire > 0);
-        (sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n"), late)
-    }
-
-    fn write_writes(
-        &self,
-        export: &mut Export,
-        stem: &str,
-        resources: &Resources,
-        text: &mut String,
-    ) -> Vec<String> {
-        let machine = &self.cpu.machine;
-        let unknown = machine.phases.get(&Name::UNKNOWN_PHASE);
-        let unknown = unknown.map(|phase| machine.latency_of(phase.value.into()));
-        let own_start = format!("{stem}_");
-        let mut names = Vec::new();
-        let mut records = BTreeMap::new();
-        for (index, ((events, usage), origin)) in self.writes.iter().enumerate() {
-            let uses = late_claims::list(export, resources, &usage.demands, origin.span);
-            if uses.iter().any(|it| it.release > u16::MAX.into()) {
-                export.overflow(origin.span, "the last cycle of a claim of this subunit", u16::MAX.into());
-            }
-            // LLVM reads -1 as 1000, which would understate a later phase.
-            let latency = timing::latency(machine, events).max(0);
-            let latency = if Some(latency) == unknown && latency <= 1000 {
-                usage.unknown_latency.unwrap_or(-1)
-            } else {
-                latency
-            };
-            if latency > i16::MAX.into() {
-                export.overflow(origin.span, "a latency of this subunit", i16::MAX.into());
-            }
-            let mut fields = vec![format!("Latency = {latency}")];
-            if usage.micro_ops != 1 {
-                fields.push(format!("NumMicroOps = {}", usage.micro_ops));
-            }
-            if uses.iter().any(|it| it.acquire != 0) {
-                fields.push(format!("AcquireAtCycles = [{}]", joined(uses.iter().map(|it| it.acquire))));
-            }
-            if uses.iter().any(|it| (it.acquire, it.release) != (0, 1)) {
-                fields.push(format!("ReleaseAtCycles = [{}]", joined(uses.iter().map(|it| it.release))));
-            }
-            fields.extend(usage.flags.iter().map(|flag| format!("{flag} = true")));
-            let mut labelled = Vec::new();
-            for own in &uses {
-                labelled.push(late_claims::Use {
-                    name: own.name.strip_prefix(&own_start).unwrap_or(own.name),
-                    ..*own
-                });
-            }
-            let label = labels::write(latency, &self.tags(export, [index]), &labelled, usage);
-            let name = export.names.fresh(&format!("{stem}_{label}"));
-            record(
-                records.entry(name.clone()).or_insert_with(String::new),
-                2,
-                &format!("{name} : SchedWriteRes<[{}]>", joined(uses.iter().map(|it| it.name))),
-                &fields,
-            );
-            names.push(name);
-        }
-        text.extend(records.into_values());
-        names
-    }
-
-    /// The tags that some writes have between them.
-    fn tags<'e>(&self, export: &Export<'e>, writes: impl IntoIterator<Item = usize>) -> BTreeSet<&'e str> {
-        let model = export.input.model;
-        let writes = writes.into_iter().filter_map(|index| self.writes.get_index(index));
-        let events = writes.flat_map(|((events, _), _)| events);
-        events.flat_map(|event| &event.tags).map(|&(tag, _)| &model.names[tag]).collect()
-    }
-
-    fn write_reads(
-        &self,
-        export: &mut Export,
-        stem: &str,
-        writes: &[String],
-        text: &mut String,
-    ) -> Vec<String> {
-        let mut names = vec!["ReadDefault".to_owned()];
-        let mut records = BTreeMap::new();
-        // An instruction that its classes time leaves its own writes unused, and TableGen refuses a read of those.
-        let used: Set<usize> = self.arms().flat_map(|arm| &arm.writes).copied().collect();
-        for advance in self.advances.keys().skip(1) {
-            let mut producers = advance.writes.clone();
-            producers.retain(|(write, _)| used.contains(write));
-            if producers.is_empty() && !advance.writes.is_empty() {
-                names.push("ReadDefault".to_owned());
-                continue;
-            }
-            producers.sort_by_key(|&(write, _)| &writes[write]);
-            let tags = self.tags(export, producers.iter().map(|it| it.0));
-            let label = labels::read(advance.cycles, Some(&tags).filter(|_| !producers.is_empty()));
-            let name = export.names.fresh(&format!("{stem}_{label}"));
-            let mut arguments = advance.cycles.to_string();
-            if !producers.is_empty() {
-                arguments += &format!(", [{}]", joined(producers.iter().map(|it| &writes[it.0])));
-            }
-            if producers.iter().any(|it| it.1 != 0) {
-                arguments += &format!(", [{}]", joined(producers.iter().map(|it| it.1)));
-            }
-            let own = records.entry(name.clone()).or_insert_with(String::new);
-            record(own, 2, &format!("{name} : SchedReadAdvance<{arguments}>"), &[]);
-            names.push(name);
-        }
-        text.extend(records.into_values());
-        names
-    }
-
-    /// An instruction that the target gains later gets its timing from these.
-    fn write_classes(&self, export: &mut Export, stem: &str, names: [&[String]; 2], text: &mut String) {
-        let model = export.input.model;
-        let mut timed = Set::default();
-        let mut variants = Map::default();
-        for (class, arms) in &self.classes {
-            let name = &model.names[class.name];
-            let (side, names) = if class.writes { ("Write", names[0]) } else { ("Read", names[1]) };
-            let own = side_of(
-                export,
-                arms,
-                (side, names),
-                &format!("{stem}_{side}Variant_{name}"),
-                &mut variants,
-                text,
-            );
-            if own != "ReadDefault" {
-                line(
-                    text,
-                    2,
-                    &format!("def : SchedAlias<{}, {own}>;", reference(&format!("Sched{side}"), name)),
-                );
-                timed.insert(class.name);
-            }
-        }
-        if self.times_classes() {
-            super::overlay::stubs(export, &timed, text);
-        }
-    }
-
-    fn write_lists(&self, export: &mut Export, stem: &str, names: [&[String]; 2], text: &mut String) {
-        let mut variants = Map::default();
-        let mut last_subunit = None;
-        for (List { subunit, arms }, members) in &self.lists {
-            if last_subunit.replace(subunit) != Some(subunit) {
-                *text += &format!("  // {subunit}\n");
-                variants.clear();
-            }
-            let mut items = Vec::new();
-            for (side, names) in ["Write", "Read"].into_iter().zip(names) {
-                let wish = format!("{stem}_{side}Variant_{subunit}");
-                items.push(side_of(export, arms, (side, names), &wish, &mut variants, text));
-            }
-            let items = joined(items.iter().filter(|item| !item.is_empty()));
-            let members = joined(members.iter().map(|&member| export.records.instruction(member)));
-            let timing = format!("def : InstRW<[{items}],");
-            let members = format!("(instrs {members})>;");
-            if timing.len() + members.len() + 3 <= WIDTH {
-                line(text, 2, &format!("{timing} {members}"));
-            } else {
-                // On lines of their own, the members stay put when the timing changes.
-                line(text, 2, &timing);
-                line(text, 4, &members);
-            }
-        }
-        if super::overlay::is_complete(export, self.cpu.machine.cpu) {
-            let model = export.input.model;
-            let all = export.input.model.instructions.ids();
-            let rest = all.filter(|&id| self.cpu.row(model.class_of(id)).is_empty());
-            let rest = joined(rest.map(|id| export.records.instruction(id)));
-            if !rest.is_empty() {
-                *text += "  // A complete model must list the instructions that it does not support.\n";
-                line(text, 2, &format!("def : InstRW<[], (instrs {rest})>;"));
-            }
-        } else if !self.refused.is_empty() {
-            let refused = joined(self.refused.iter().map(|&id| export.records.instruction(id)));
-            *text += "  // These are not supported, whatever their classes say.\n";
-            line(text, 2, &format!("def : InstRW<[], (instrs {refused})>;"));
-        }
-    }
 }
 
-/// The writes, or the reads, of `arms`. If the arms differ, that is a variant, which is defined unless it is known.
-fn side_of(
-    export: &mut Export,
-    arms: &[Arm],
-    (side, names): (&str, &[String]),
-    wish: &str,
-    variants: &mut Map<String, String>,
-    text: &mut String,
-) -> String {
-    let list = |arm: &Arm| {
-        let indices = if side == "Write" { &arm.writes } else { &arm.reads };
-        joined(indices.iter().map(|&index| &names[index]))
-    };
-    if arms.iter().all(|arm| list(arm) == list(&arms[0])) {
-        return list(&arms[0]);
-    }
-    let choice = |arm| match list(arm) {
-        list if list.is_empty() => format!("SchedVar<{}, [ReadDefault]>", arm.predicate),
-        list => format!("SchedVar<{}, [{list}]>", arm.predicate),
-    };
-    let class = format!("Sched{side}Variant<[{}]>", joined(arms.iter().map(choice)));
-    let name = variants.entry(class).or_insert_with_key(|class| {
-        let name = export.names.fresh(wish);
-        record(text, 2, &format!("{name} : {class}"), &["Variadic = true".to_owned()]);
-        name
-    });
-    name.clone()
-}
-
-fn intern<'a, K: std::hash::Hash + Eq>(
-    table: &mut OrderedMap<K, Origin<'a>>,
-    key: K,
-    origin: Origin<'a>,
-) -> usize {
+fn intern<K: std::hash::Hash + Eq>(table: &mut OrderedMap<K, Ident>, key: K, origin: Ident) -> usize {
     let entry = table.entry(key);
     let index = entry.index();
     entry.or_insert(origin);

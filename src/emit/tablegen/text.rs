@@ -46,20 +46,40 @@ fn is_anchor(item: &str) -> bool {
     checksum(item.trim_matches([' ', ','])) >> 8 & 15 == 0
 }
 
-/// Adds a statement, broken after the commas that are outside strings.
-pub fn line(text: &mut String, indent: usize, statement: &str) {
+/// The parts of a statement, each up to a comma that is outside strings and short lists.
+fn pieces(statement: &str) -> Vec<&str> {
+    const SHORT_LIST: usize = 48;
     let (mut in_string, mut escaped) = (false, false);
-    let pieces = statement.split_inclusive(move |c| {
+    let (mut ends, mut open) = (Vec::new(), Vec::new());
+    for (at, c) in statement.char_indices() {
         in_string ^= c == '"' && !escaped;
         escaped = c == '\\' && !escaped;
-        c == ',' && !in_string
-    });
+        match c {
+            _ if in_string => {}
+            ',' => ends.push(at + 1),
+            '[' => open.push(at),
+            ']' => {
+                if let Some(start) = open.pop().filter(|start| at - start <= SHORT_LIST) {
+                    ends.truncate(ends.partition_point(|&end| end <= start));
+                }
+            }
+            _ => {}
+        }
+    }
+    let starts = [0].into_iter().chain(ends.clone());
+    let all =
+        starts.zip(ends.into_iter().chain([statement.len()])).map(|(start, end)| &statement[start..end]);
+    all.filter(|piece| !piece.is_empty()).collect()
+}
+
+/// Adds a statement, broken after commas.
+pub fn line(text: &mut String, indent: usize, statement: &str) {
     // A break would change the value of a `[{ }]` literal.
     let has_code = statement.contains(" = [{");
     let is_long = statement.len() > 4 * WIDTH;
     let mut start = text.len();
     text.push_str(&" ".repeat(indent));
-    for (index, mut piece) in pieces.enumerate() {
+    for (index, mut piece) in pieces(statement).into_iter().enumerate() {
         if index > 0 && !has_code && (text.len() - start + piece.len() > WIDTH || is_long && is_anchor(piece))
         {
             text.push('\n');

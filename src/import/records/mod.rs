@@ -21,7 +21,7 @@ const CLASSES: &str = "Target Instruction Register RegisterTuples RegisterClass 
     MCReturnStatement MCOpcodeSwitchCase MCOpcodeSwitchStatement RegisterFile RetireControlUnit LoadQueue StoreQueue STIPredicate
     STIPredicateDecl InstructionEquivalenceClass Pattern PatFrags SDNode ComplexPattern Intrinsic PredicateOp SubtargetFeature
     Fusion FusionPredicateWithMCInstPredicate TieReg SameReg FirstInstHasSameReg SecondInstHasSameReg WildcardPred OneUsePred
-    RISCVVPseudo FeatureSchedPredicate AllOfSchedPreds AnyOfSchedPreds NotSchedPred TargetSpecializedStandardPseudoInstruction";
+    Predicate RISCVVPseudo FeatureSchedPredicate AllOfSchedPreds AnyOfSchedPreds NotSchedPred TargetSpecializedStandardPseudoInstruction";
 
 const FIELDS: &str = "Alias Feature FunctionName OutOperandList InOperandList Defs Uses SchedRW Itinerary MemberList RegClass MIOperandInfo SubRegs Objects
     isPseudo hasDelaySlot isArtificial hasNoSchedulingInfo mayLoad mayStore hasSideEffects isBranch isIndirectBranch isBarrier isCall isReturn variadicOpsAreDefs
@@ -34,7 +34,8 @@ const FIELDS: &str = "Alias Feature FunctionName OutOperandList InOperandList De
     ProcResources ReleaseAtCycles AcquireAtCycles ResourceCycles StartAtCycles Latency BeginGroup EndGroup SingleIssue RetireOOO
     Unsupported WriteType ValidWrites CycleTunables ReadType Predicate Selected Variants Variadic OperandReadWrites Instrs
     MatchedItinClasses MatchRW AliasRW Pred Predicates ValidOpcodes OpIndex FirstIndex SecondIndex FunctionMapper Reg ImmVal NumOps
-    CodeBlock MCInstFnName MachineInstrFnName TIIPtrName Body Opcodes CaseStmt Cases DefaultCase subunit_name";
+    CodeBlock MCInstFnName MachineInstrFnName TIIPtrName Body Opcodes CaseStmt Cases DefaultCase subunit_name
+    UnsupportedFeatures";
 
 /// Targets define MDL's own attribute themselves, so its spelling varies.
 pub const SUBUNITS: &str = "SubUnits";
