@@ -4,22 +4,35 @@ use crate::common::{Sandbox, repo, targets};
 use serde_json::Value;
 
 /// The file, the code, the instruction that is named first, and whether `check` sees it too.
-const MISTAKES: [(&str, &str, &str, bool); 14] = [
+const MISTAKES: [(&str, &str, &str, bool); 25] = [
     ("bypass_on_multiplicand", "wrong-late-read", "MACX", false),
+    ("class_split", "left-untimed", "VADCM", false),
     ("complete_model_gap", "incomplete-model", "NEWDIV", true),
     ("dead_letter", "dead-letter", "EXTB", true),
+    ("divider_not_held", "unheld-unit", "FDIVd", false),
+    ("encodings_differ", "odd-encoding", "C_MUL", false),
     ("exposed_and_untimed", "untimed-exposed", "MULU", true),
     ("free_load", "free-load", "DOTrm", false),
     ("gap_on_one_cpu", "coverage-gap", "VADDv4", true),
     ("if_without_else", "untimed-result", "LD", true),
+    ("left_in_catch_all", "left-in-class", "CVTv4_fixed", false),
+    ("load_timed_as_store", "timed-as-store", "LDACQ", false),
+    ("load_too_short", "short-load", "HASHrm", false),
+    ("load_without_class", "left-untimed", "LDACQ", false),
+    ("name_reused", "left-untimed", "SHR_IMM", false),
     ("no_unit", "no-unit", "CRC", true),
     ("odd_twin", "odd-twin", "ALIGNk", false),
     ("position_past_end", "surplus-position", "VWADD_TIED", true),
+    ("read_before_load_ends", "early-read", "MULrm", false),
     ("results_swapped", "slow-address-update", "LDpost", false),
     ("second_result_untimed", "untimed-result", "LDPAIR", true),
+    ("stack_pointer_late", "slow-address-update", "POP", false),
     ("tag_on_other_cpu", "unfed-bypass", "MAC", true),
     ("two_defs", "two-timings", "MUL", true),
+    ("wide_form_quicker", "cheap-wide-form", "PERM256", false),
 ];
+
+const PRELUDE: &str = "phases { F, E[1..20] } register_class R { r[0..7] }";
 
 fn with(name: &str) -> Sandbox {
     let sandbox = Sandbox::new();
@@ -39,8 +52,15 @@ fn each_mistake_gets_one_finding_and_fails_only_if_denied() {
     for (name, code, instruction, is_advice) in MISTAKES {
         let sandbox = with(name);
         let found = findings(&sandbox, "");
-        assert!(found.len() == 1 && found[0]["code"] == code, "{name}: {found:?}");
-        assert_eq!(found[0]["instructions"][0], instruction);
+        // An instruction with no class is missing on both CPUs.
+        let count = if name == "load_without_class" { 2 } else { 1 };
+        assert_eq!(found.len(), count, "{name}: {found:?}");
+        for finding in &found {
+            assert!(
+                finding["code"] == code && finding["instructions"][0] == instruction,
+                "{name}: {finding}"
+            );
+        }
         assert!(manual.contains(&format!("| `{code}` |")), "{code}");
 
         let checked = sandbox.mdlc("check a.mdl --deny-warnings");
@@ -59,6 +79,47 @@ fn each_mistake_gets_one_finding_and_fails_only_if_denied() {
             assert_eq!(sandbox.mdlc(&format!("audit a.mdl -D {denied}")).status, 1, "{name}");
         }
         assert_eq!(sandbox.mdlc("check a.mdl -A advice").stderr, "");
+    }
+}
+
+#[test]
+fn a_mended_mistake_gets_no_finding() {
+    for (name, wrong, right) in [
+        ("class_split", "class WriteCarry {", "class WriteCarry, WriteCarryMask {"),
+        ("divider_not_held", "fus(Divider, 1)", "fus(Divider<15>, 1)"),
+        ("encodings_differ", "mul : \"MUL$\"", "mul : \"(C_)?MUL$\""),
+        ("left_in_catch_all", "(2|4|8|16)$", "(2|4|8|16)"),
+        ("load_timed_as_store", "def(WriteStore, $d)", "def(WriteLoad, $d)"),
+        ("load_too_short", "use(E5, $a); def(E6, $d)", "use(E8, $a); def(E9, $d)"),
+        ("load_without_class", "effects(load); }", "effects(load); def(WriteLoad, $d); }"),
+        ("name_reused", "ROT_IMM|SHR)", "ROT_IMM|SHR_IMM|SHR)"),
+        ("read_before_load_ends", "use(E5, $a)", "use(E8, $a)"),
+        ("stack_pointer_late", "def(E5, $sp)", "def(E1, $sp)"),
+        ("wide_form_quicker", "\"PERM128\"", "\"PERM\""),
+    ] {
+        let sandbox = with(name);
+        let text = sandbox.read("a.mdl");
+        assert!(text.contains(wrong), "{name}");
+        sandbox.write("a.mdl", text.replace(wrong, right).replace("XOR|MUL)", "XOR)"));
+        assert_eq!(sandbox.mdlc("audit a.mdl --all").stdout, "0 findings\n", "{name}");
+    }
+}
+
+#[test]
+fn only_the_store_whose_sources_changed_places_is_blamed() {
+    let names = ["SB", "SH", "SW", "SD"];
+    for odd in names {
+        let mut text =
+            "cpu C { func_unit U u(); } subunit store() {{ use(E3, @0); use(E1, @1); fus(U); }}".to_owned();
+        for name in names {
+            let operands = if name == odd { "R base(I), R value(I)" } else { "R value(I), R base(I)" };
+            text += &format!("instruction {name}({operands}) {{ subunit(store); effects(store); }}");
+        }
+        let sandbox = Sandbox::new();
+        sandbox.write("a.mdl", format!("{PRELUDE} {text}"));
+        let found = findings(&sandbox, "");
+        assert!(found.len() == 1 && found[0]["code"] == "wrong-late-read", "{odd}: {found:?}");
+        assert_eq!(found[0]["instructions"], serde_json::json!([odd]));
     }
 }
 
@@ -104,7 +165,7 @@ fn advice_can_be_denied_for_one_instruction() {
 /// The code, CPU and first instruction of each finding on `text`.
 fn audited(text: &str) -> Vec<String> {
     let sandbox = Sandbox::new();
-    sandbox.write("a.mdl", format!("phases {{ F, E[1..20] }} register_class R {{ r[0..7] }} {text}"));
+    sandbox.write("a.mdl", format!("{PRELUDE} {text}"));
     let line =
         |it: &Value| format!("{} {} {}", it["code"], it["cpu"], it["instructions"][0]).replace('"', "");
     findings(&sandbox, "").iter().map(line).collect()

@@ -2,9 +2,10 @@
 
 use super::View;
 use crate::diagnostic::Code;
-use crate::id::OrderedMap;
+use crate::id::{Map, OrderedMap};
 use crate::lint::advice::{Figure, Finding, Findings};
 use crate::model::{InstructionId, Target};
+use crate::runtime::Effects;
 use crate::source::{Name, Span};
 use smallvec::SmallVec;
 
@@ -47,14 +48,64 @@ fn compare(view: View, odd: (InstructionId, &Late), sibling: (InstructionId, &La
     Some(finding.beside(figure(sibling.0, sibling.1.span, right)))
 }
 
+/// For two operands of instructions with some effects: how many read the first late, and not the second.
+type Votes = Map<(Option<Effects>, Name, Name), usize>;
+
+fn votes(view: View) -> Votes {
+    let mut votes = Votes::default();
+    for id in view.model.instructions.ids() {
+        let Some(late) = late(view, id) else { continue };
+        let shape = view.model.shape_of(id);
+        let sources = shape.ordinals(false).map(|at| shape.leaves[at as usize].path);
+        for early in sources.filter(|name| !late.names.contains(name)) {
+            for &name in &late.names {
+                *votes.entry((view.model.traits_of(id).effects, name, early)).or_default() += 1;
+            }
+        }
+    }
+    votes
+}
+
+/// How likely an instruction is to be right against a rival. The CPU's other instructions decide. If they do not, a store
+/// should wait for its first source that it does not update, and anything else for a tied source, or the last.
+fn strength(
+    view: View,
+    votes: &Votes,
+    (id, own): (InstructionId, &Late),
+    rival: &Late,
+) -> (usize, bool, i64) {
+    let traits = view.model.traits_of(id);
+    let differing = |one: &Late, other: &Late| one.names.iter().copied().find(|it| !other.names.contains(it));
+    let (Some(name), Some(theirs)) = (differing(own, rival), differing(rival, own)) else {
+        return Default::default();
+    };
+    let count = votes.get(&(traits.effects, name, theirs)).copied().unwrap_or(0);
+    let position = view.model.shape_of(id).named(name).next().map_or(0, |it| it.0);
+    let is_tied = traits.ties.iter().any(|tie| tie.source == position);
+    if traits.effects.is_some_and(|it| it.contains(Effects::STORE)) {
+        (count, !is_tied, -i64::from(position))
+    } else {
+        (count, is_tied, i64::from(position))
+    }
+}
+
 pub fn check(view: View, findings: &mut Findings) {
+    let votes = std::cell::LazyCell::new(|| votes(view));
+    let beats = |one: (InstructionId, &Late), other: (InstructionId, &Late)| {
+        strength(view, &votes, one, other.1) > strength(view, &votes, other, one.1)
+    };
     // An operand that a suffix adds shifts the others, for one cause wherever it happens.
     let mut shifted: Option<Finding> = None;
     for pair in view.siblings.suffixed.iter().flatten() {
         let Some(plain) = late(view, pair.plain) else { continue };
         let Some(marked) = late(view, pair.marked) else { continue };
-        if let Some(finding) = compare(view, (pair.marked, &marked), (pair.plain, &plain)) {
-            shifted.get_or_insert(finding).instructions.push(pair.marked);
+        let (plain, marked) = ((pair.plain, &plain), (pair.marked, &marked));
+        match (compare(view, plain, marked), compare(view, marked, plain)) {
+            // Both have both operands, so the suffix has shifted nothing, and either may be the odd one.
+            (Some(finding), Some(_)) if beats(marked, plain) => findings.add(0, finding, [pair.plain]),
+            (Some(_), Some(finding)) => findings.add(0, finding, [pair.marked]),
+            (None, Some(finding)) => shifted.get_or_insert(finding).instructions.push(pair.marked),
+            (_, None) => {}
         }
     }
     if let Some(finding) = shifted {
@@ -66,14 +117,12 @@ pub fn check(view: View, findings: &mut Findings) {
             let Some(late) = late(view, id) else { continue };
             camps.entry(late.names.clone()).or_insert((late, Vec::new())).1.push(id);
         }
-        // The larger camp is taken to be right, and of equals the one that waits for a tied source, or the last.
-        let strength = |(late, members): &&(Late, Vec<InstructionId>)| {
-            let position = view.model.shape_of(members[0]).named(late.names[0]).next().map(|it| it.0);
-            let is_tied =
-                view.model.traits_of(members[0]).ties.iter().any(|tie| Some(tie.source) == position);
-            (members.len(), is_tied, position)
-        };
-        let Some((usual, majority)) = camps.values().max_by_key(strength) else { continue };
+        // The larger camp is taken to be right.
+        let strongest = camps.values().reduce(|best, next| {
+            let wins_tie = next.1.len() == best.1.len() && beats((next.1[0], &next.0), (best.1[0], &best.0));
+            if next.1.len() > best.1.len() || wins_tie { next } else { best }
+        });
+        let Some((usual, majority)) = strongest else { continue };
         for (own, members) in camps.values() {
             if let Some(finding) = compare(view, (members[0], own), (majority[0], usual)) {
                 findings.add(0, finding, members.iter().copied());

@@ -1,26 +1,58 @@
 //! `mdlc audit`: all advice, and what shows only beside an instruction's siblings. Siblings are found from
 //! effects, ties, operands and the regularities of the names; nothing here knows a target.
 
+mod banks;
+mod catch_alls;
+mod forms;
+mod holds;
 mod late_reads;
-mod loads;
+mod load_times;
+mod marks;
+mod memory_forms;
 mod misspelt;
 pub mod render;
 mod siblings;
+mod stores;
 mod twins;
+mod untimed;
+mod updates;
 
 pub use misspelt::Pattern;
 
-use crate::diagnostic::Code;
+use crate::diagnostic::{Code, wording};
 use crate::driver::Compilation;
 use crate::id::OrderedMap;
 use crate::lint::advice::{self, Finding, Findings, Reviewed, Summary};
-use crate::model::{Cpu, CpuId, InstructionId, Model};
+use crate::model::{Cpu, CpuId, InstructionId, KindId, Model};
+use crate::source::Name;
 use rayon::prelude::*;
 use siblings::Siblings;
 use std::cmp::Reverse;
 
 /// Of one code on one CPU. The weaker ones are gathered in the last.
-const MOST_APART: usize = 5;
+const MOST_APART: usize = 4;
+
+/// LLVM's models give this latency, or more, to microcode that nobody has measured.
+const UNMEASURED: i64 = 100;
+
+fn cycles(count: i64) -> String {
+    wording::count(count.max(0) as usize, "cycle")
+}
+
+/// Whether it claims a unit that is, or can be, one of `kind`.
+fn claims(summary: &Summary, kind: KindId) -> bool {
+    let kinds = &summary.machine.kinds;
+    let related = |own: KindId| std::iter::successors(Some(own), |&it| kinds[it].parent);
+    let shares = |own: KindId| kinds[own].instances.iter().any(|unit| kinds[kind].instances.contains(unit));
+    summary.units().filter_map(|item| item.kind).flat_map(related).any(shares)
+}
+
+/// Two forms of one operation. The name of the second has a mark that tells it from the first.
+#[derive(Clone, Copy)]
+struct Pair {
+    plain: InstructionId,
+    marked: InstructionId,
+}
 
 /// One CPU, as the comparisons see it.
 #[derive(Clone, Copy)]
@@ -41,6 +73,12 @@ impl<'a> View<'a> {
         self.model.instruction_name(id)
     }
 
+    /// The class that it lists for its first result.
+    fn write_class(self, id: InstructionId) -> Option<Name> {
+        let listed = &self.model.classes[self.model.class_of(id)].listed;
+        listed.iter().find(|class| class.writes).map(|class| class.name)
+    }
+
     fn operand(self, id: InstructionId, operand: u32) -> String {
         self.model.shape_of(id).operand_name(&self.model.names, operand)
     }
@@ -52,13 +90,22 @@ pub fn find(compilation: &Compilation, cpus: &[CpuId], patterns: Option<Vec<Patt
     let subject = Reviewed { sources, program, expansion, model };
     let compare = || {
         let siblings = Siblings::new(model);
+
         let on_one = |&id: &CpuId| {
             let view = View { model, cpu: &model.cpus[id], siblings: &siblings };
             let mut findings = Findings::new(id);
-            loads::address_updates(view, &mut findings);
-            loads::memory_forms(view, &mut findings);
+            let is_imported = program.is_from_llvm(id);
+            let folded = memory_forms::timed(view);
+            updates::check(view, &mut findings);
+            memory_forms::check(view, &folded, &mut findings);
+            load_times::check(view, &folded, &mut findings);
+            stores::check(view, &mut findings);
+            holds::check(view, &mut findings);
+            catch_alls::check(view, &mut findings);
             late_reads::check(view, &mut findings);
-            twins::check(view, program.is_from_llvm(id), &mut findings);
+            twins::check(view, is_imported, &mut findings);
+            forms::check(view, &mut findings);
+            untimed::check(subject, view, &mut findings);
             findings.finish().collect::<Vec<_>>()
         };
         cpus.par_iter().flat_map(on_one).collect::<Vec<_>>()

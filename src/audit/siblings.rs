@@ -1,29 +1,33 @@
 //! Which instructions are forms of one another, whatever the CPU.
 
+use super::Pair;
+use super::banks::{Bank, Banks};
+use super::marks::Marks;
 use crate::id::{Map, OrderedMap, Set};
-use crate::lint::advice::Summary;
-use crate::model::{Direction, InstructionId, Model, Shape, Type};
+use crate::lint::advice::{Summary, stem};
+use crate::model::{Direction, InstructionId, Leaf, Model, Shape, Type};
 use crate::runtime::Effects;
 use crate::source::Name;
 
 /// The most letters by which the names of two forms differ.
 const LONGEST_MARK: usize = 5;
 
-#[derive(Clone, Copy)]
-pub struct Pair {
-    pub plain: InstructionId,
-    pub marked: InstructionId,
-}
-
 pub struct Siblings {
     /// A register form, and the form that loads one of its sources.
     pub memory_forms: Vec<Pair>,
     /// For each suffix, the names that it extends.
     pub suffixed: Vec<Vec<Pair>>,
-    /// Instructions with the same first letters and the same names of operands.
+    /// Instructions with the same first letters and the same names of operands. Sources may change places.
     pub alike: Vec<Vec<InstructionId>>,
     /// Loads that update an address, with that result.
     pub updates: Vec<(InstructionId, u32)>,
+    /// Those that load and do not store.
+    pub loads: Vec<InstructionId>,
+    /// Those that store and do not load.
+    pub stores: Vec<InstructionId>,
+
+    pub banks: Banks,
+    pub marks: Marks,
 }
 
 fn has(model: &Model, id: InstructionId, effect: Effects) -> Option<bool> {
@@ -32,10 +36,34 @@ fn has(model: &Model, id: InstructionId, effect: Effects) -> Option<bool> {
 
 impl Siblings {
     pub fn new(model: &Model) -> Self {
-        let (memory_forms, (suffixed, alike)) =
-            rayon::join(|| memory_forms(model), || (suffixed(model), alike(model)));
-        Siblings { memory_forms, suffixed, alike, updates: updates(model) }
+        let banks = Banks::new(model);
+        let ((memory_forms, suffixed), (marks, alike)) = rayon::join(
+            || (memory_forms(model), suffixed(model)),
+            || (Marks::new(model, &banks), alike(model)),
+        );
+        let only = |effect| model.instructions.ids().filter(|&id| only(model, id, effect)).collect();
+        Siblings {
+            memory_forms,
+            suffixed,
+            alike,
+            updates: updates(model),
+            loads: only(Effects::LOAD),
+            stores: only(Effects::STORE),
+
+            banks,
+            marks,
+        }
     }
+
+    /// That of the first result.
+    pub fn result_bank(&self, shape: &Shape) -> Option<Bank> {
+        self.banks.of(Summary::results(shape).next()?.1.ty)
+    }
+}
+
+/// Whether it has this one of loading and storing, and not the other.
+fn only(model: &Model, id: InstructionId, effect: Effects) -> bool {
+    [Effects::LOAD, Effects::STORE].into_iter().all(|it| has(model, id, it) == Some(it == effect))
 }
 
 /// An address is of a type that some store updates, if any does.
@@ -44,9 +72,7 @@ fn updates(model: &Model) -> Vec<(InstructionId, u32)> {
         let ties = model.traits_of(id).ties.iter();
         ties.filter_map(move |tie| Some((tie.result, model.shape_of(id).leaves.get(tie.result as usize)?.ty)))
     };
-    let is_store = |id: &InstructionId| {
-        has(model, *id, Effects::STORE) == Some(true) && has(model, *id, Effects::LOAD) == Some(false)
-    };
+    let is_store = |id: &InstructionId| only(model, *id, Effects::STORE);
     let addresses: Set<Type> =
         model.instructions.ids().filter(is_store).flat_map(tied).map(|it| it.1).collect();
     let mut updates = Vec::new();
@@ -151,16 +177,22 @@ fn suffixed(model: &Model) -> Vec<Vec<Pair>> {
 }
 
 fn alike(model: &Model) -> Vec<Vec<InstructionId>> {
-    let mut lists: Map<Vec<Name>, usize> = Map::default();
+    let mut lists: Map<Vec<(Name, Option<usize>)>, usize> = Map::default();
     let list_of = model.shapes.map(|shape| {
         let next = lists.len();
-        *lists.entry(shape.leaves.iter().map(|leaf| leaf.path).collect()).or_insert(next)
+        let placed =
+            |(at, leaf): (usize, &Leaf)| (leaf.path, (leaf.direction == Direction::Out).then_some(at));
+        let mut list: Vec<_> = shape.leaves.iter().enumerate().map(placed).collect();
+        list.sort_by_key(|&(name, place)| (&model.names[name], place));
+        *lists.entry(list).or_insert(next)
     });
     let mut families: OrderedMap<(&str, usize), Vec<InstructionId>> = OrderedMap::default();
     for (id, instruction) in model.instructions.entries() {
         // Among thousands of instructions, only a whole mnemonic makes a family.
-        let stem = crate::lint::advice::stem(model.text(instruction.name));
+        let stem = stem(model.text(instruction.name));
         let start = if model.instructions.len() > 1000 { stem } else { &stem[..stem.len().min(2)] };
+        // Stores do the same work, whatever they are called.
+        let start = if only(model, id, Effects::STORE) { "" } else { start };
         families.entry((start, list_of[instruction.shape])).or_default().push(id);
     }
     families.into_values().filter(|family| family.len() > 1).collect()

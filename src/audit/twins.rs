@@ -1,7 +1,6 @@
 //! Names with a suffix that are timed unlike the names without it, where the suffix usually changes nothing.
 
-use super::View;
-use super::siblings::Pair;
+use super::{Pair, View};
 use crate::diagnostic::Code;
 use crate::lint::advice::{Figure, Finding, Findings};
 

@@ -141,6 +141,12 @@ fn known_bugs(target: Target, sandbox: &Sandbox) {
         ("X86", "skylake", "free-load", "DIV32m"),
         ("X86", "znver4", "odd-twin", "VALIGNDZrrik"),
         ("X86", "skylake-avx512", "wrong-late-read", "VADDPDZrmk"),
+        ("AArch64", "neoverse-v2", "left-in-class", "SCVTFv4i32_shift"),
+        ("AArch64", "neoverse-v1", "left-in-class", "MULv4i32_indexed"),
+        ("X86", "znver4", "odd-encoding", "VPACKSSDWYrr"),
+        ("AArch64", "neoverse-n2", "unheld-unit", "FDIVDrr"),
+        ("AArch64", "cortex-a55", "timed-as-store", "LDAPURXi"),
+        ("X86", "znver3", "short-load", "SHA1MSG1rm"),
     ] {
         let has = |list: &serde_json::Value, name: &str| items(list).iter().any(|it| it == name);
         let names = |it: &serde_json::Value| {
@@ -149,6 +155,15 @@ fn known_bugs(target: Target, sandbox: &Sandbox) {
         assert!(stem != target.stem || findings.iter().any(names), "{instruction} on {processor}");
     }
     assert!(findings.iter().all(|one| findings.iter().filter(|it| it["cpu"] == one["cpu"]).count() <= 40));
+    // To name everything would find every bug too.
+    for row in target.mdlc(sandbox, "check --coverage -A advice").lines().skip(1) {
+        let columns: Vec<&str> = row.split_whitespace().collect();
+        let timed: usize = columns[1..3].iter().map(|count| count.parse::<usize>().unwrap()).sum();
+        let own = findings.iter().filter(|it| it["cpu"] == columns[0]);
+        let named: BTreeSet<_> =
+            own.flat_map(|it| items(&it["instructions"])).map(|it| it.as_str()).collect();
+        assert!(4 * named.len() <= timed, "{}: {} of {timed}", columns[0], named.len());
+    }
 }
 
 /// The model of `targets/llvm` equals the imported one, and a wider core is a line more.

@@ -4,8 +4,7 @@ use super::summary::Summary;
 use super::{Figure, Finding, Findings, Reviewed};
 use crate::diagnostic::Code;
 use crate::id::{OrderedMap, Set};
-use crate::model::{Cpu, InstructionId, Protection, SchedClassId};
-use crate::resolve::Purpose;
+use crate::model::{Cpu, InstructionId, Protection};
 
 /// The mnemonic that starts a name: its first letters, up to a digit, a `_` or a small letter after capitals.
 pub fn stem(name: &str) -> &str {
@@ -18,7 +17,7 @@ pub fn stem(name: &str) -> &str {
 }
 
 pub(super) fn check(subject: Reviewed, cpu: &Cpu, wants: &dyn Fn(Code) -> bool, findings: &mut Findings) {
-    let Reviewed { program, expansion, model, .. } = subject;
+    let Reviewed { program, model, .. } = subject;
     let machine = &cpu.machine;
     // An imported model says what it lacks in ways that MDL does not keep, so its gaps are mostly meant.
     let is_weak = program.is_from_llvm(machine.cpu);
@@ -27,14 +26,8 @@ pub(super) fn check(subject: Reviewed, cpu: &Cpu, wants: &dyn Fn(Code) -> bool, 
     if !(is_exposed || is_complete && wants(Code::IncompleteModel) || wants(Code::CoverageGap)) {
         return;
     }
-    let is_withheld = |class: SchedClassId| {
-        expansion.ties.classes[class].subunits.iter().any(|&subunit| match program.purposes[subunit] {
-            Purpose::Override { cpu: own, .. } => own.is_none_or(|own| own == machine.cpu),
-            _ => false,
-        })
-    };
     let untimed: Vec<_> =
-        model.classes.ids().filter(|&it| cpu.row(it).is_empty() && !is_withheld(it)).collect();
+        model.classes.ids().filter(|&it| cpu.row(it).is_empty() && !subject.is_withheld(cpu, it)).collect();
     let name = model.text(machine.name);
     let nowhere = |id: &InstructionId| model.cpus.iter().all(|cpu| cpu.row(model.class_of(*id)).is_empty());
     let mut report = |finding: Finding, members: Vec<InstructionId>| {

@@ -14,7 +14,7 @@ pub use {gaps::stem, summary::Summary, summary::Timed};
 use crate::diagnostic::{Code, Diagnostics, Level, Levels};
 use crate::id::IdVec;
 use crate::model::{BehaviorId, Cpu, InstructionId, Model, SchedClassId};
-use crate::resolve::Program;
+use crate::resolve::{Program, Purpose};
 use crate::source::Sources;
 use crate::specialize::Expansion;
 use rayon::prelude::*;
@@ -30,6 +30,16 @@ pub struct Reviewed<'a> {
 impl<'a> Reviewed<'a> {
     fn members(self, classes: &'a [SchedClassId]) -> impl Iterator<Item = InstructionId> + Clone {
         classes.iter().flat_map(move |&class| self.model.classes[class].members.iter().copied())
+    }
+
+    /// Whether an override takes the class on this CPU. If that gives it no timing, the CPU is meant to lack it.
+    pub fn is_withheld(self, cpu: &Cpu, class: SchedClassId) -> bool {
+        self.expansion.ties.classes[class].subunits.iter().any(|&subunit| {
+            match self.program.purposes[subunit] {
+                Purpose::Override { cpu: own, .. } => own.is_none_or(|own| own == cpu.machine.cpu),
+                _ => false,
+            }
+        })
     }
 
     /// The classes that have each behavior.

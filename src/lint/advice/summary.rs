@@ -39,6 +39,12 @@ impl<'a> Summary<'a> {
         items.filter(|item| item.kind.is_some() && item.cycles > 0)
     }
 
+    /// The unit that it holds for longest.
+    #[cfg(feature = "cli")]
+    pub fn longest_hold(&self) -> Option<&'a FusItem> {
+        self.units().max_by_key(|item| item.cycles)
+    }
+
     fn slowest(&self, is_wanted: impl Fn(Target) -> bool) -> Option<Timed> {
         let writes = self.accesses().filter(|access| access.verb.gives_value() && is_wanted(access.target));
         let timed = |access: &Access| {
