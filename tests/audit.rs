@@ -4,7 +4,7 @@ use crate::common::{Sandbox, repo, targets};
 use serde_json::Value;
 
 /// The file, the code, the instruction that is named first, and whether `check` sees it too.
-const MISTAKES: [(&str, &str, &str, bool); 25] = [
+const MISTAKES: [(&str, &str, &str, bool); 26] = [
     ("bypass_on_multiplicand", "wrong-late-read", "MACX", false),
     ("class_split", "left-untimed", "VADCM", false),
     ("complete_model_gap", "incomplete-model", "NEWDIV", true),
@@ -24,6 +24,7 @@ const MISTAKES: [(&str, &str, &str, bool); 25] = [
     ("odd_twin", "odd-twin", "ALIGNk", false),
     ("position_past_end", "surplus-position", "VWADD_TIED", true),
     ("read_before_load_ends", "early-read", "MULrm", false),
+    ("result_before_divide_ends", "early-result", "DIVx4", false),
     ("results_swapped", "slow-address-update", "LDpost", false),
     ("second_result_untimed", "untimed-result", "LDPAIR", true),
     ("stack_pointer_late", "slow-address-update", "POP", false),
@@ -94,6 +95,7 @@ fn a_mended_mistake_gets_no_finding() {
         ("load_without_class", "effects(load); }", "effects(load); def(WriteLoad, $d); }"),
         ("name_reused", "ROT_IMM|SHR)", "ROT_IMM|SHR_IMM|SHR)"),
         ("read_before_load_ends", "use(E5, $a)", "use(E8, $a)"),
+        ("result_before_divide_ends", "def(E10, $d); fus(Divider<40>", "def(E40, $d); fus(Divider<40>"),
         ("stack_pointer_late", "def(E5, $sp)", "def(E1, $sp)"),
         ("wide_form_quicker", "\"PERM128\"", "\"PERM\""),
     ] {

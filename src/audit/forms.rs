@@ -2,8 +2,9 @@
 
 use super::{Pair, UNMEASURED, View, cycles};
 use crate::diagnostic::Code;
+use crate::id::IdVec;
 use crate::lint::advice::{Figure, Finding, Findings, Summary};
-use crate::model::InstructionId;
+use crate::model::{Behavior, BehaviorId, InstructionId};
 use crate::source::Span;
 
 /// So many pairs of two marks must keep to a habit for each that breaks it.
@@ -12,72 +13,49 @@ const KEEPING: usize = 5;
 #[derive(Clone, Copy)]
 enum Measure {
     Latency,
-    /// The cycles for which a long run of the instruction keeps its busiest kind of unit, for each one.
+    /// How many cycles apart a long run of the instruction can start, by its busiest kind of unit.
     Pressure,
 }
 
-/// One instruction by one measure.
+/// One behavior by one measure.
 #[derive(Clone, Copy)]
 struct Cost {
-    id: InstructionId,
     cycles: f64,
     span: Span,
-    /// It has the timing of the classes that it lists.
+    /// It has the timing of the classes that its instructions list.
     is_listed: bool,
 }
 
-impl Measure {
-    fn of(self, view: View, id: InstructionId) -> Option<Cost> {
-        let summary = view.summary(id)?;
-        let latency = summary.latency().filter(|timed| timed.cycles < UNMEASURED)?;
-        let cycles = match self {
-            Measure::Latency => latency.cycles as f64,
-            Measure::Pressure => pressure(&summary)?,
-        };
-        Some(Cost { id, cycles, span: latency.span, is_listed: summary.behavior.is_listed })
-    }
+#[derive(Clone, Copy)]
+struct Form {
+    id: InstructionId,
+    cost: Cost,
+}
 
-    fn figure(self, view: View, cost: Cost) -> Figure {
-        let name = view.name(cost.id);
-        let text = match self {
-            Measure::Latency => format!("`{name}` takes {}", cycles(cost.cycles as i64)),
-            Measure::Pressure => format!("`{name}` can start every {:.2} cycles", cost.cycles),
-        };
-        Figure::new(cost.span, text)
-    }
+/// One CPU by one measure.
+struct Costs<'a> {
+    view: View<'a>,
+    measure: Measure,
+    of_behaviors: IdVec<BehaviorId, Option<Cost>>,
+}
 
-    /// The pairs that `is_odd` picks, after one that it does not. `None` if they are too many to be slips.
-    fn exceptions(
-        self,
-        view: View,
-        pairs: &[Pair],
-        is_odd: fn(&[Cost; 2]) -> bool,
-    ) -> Option<([Cost; 2], Vec<[Cost; 2]>)> {
-        let costs = pairs.iter().filter_map(|it| Some([self.of(view, it.plain)?, self.of(view, it.marked)?]));
-        let (odd, usual): (Vec<_>, Vec<_>) = costs.partition(is_odd);
-        (usual.len() >= KEEPING * odd.len()).then_some((*usual.first()?, odd))
+pub fn check(view: View, findings: &mut Findings) {
+    for measure in [Measure::Latency, Measure::Pressure] {
+        let of_behaviors = view.cpu.behaviors.map(|behavior| cost(view, measure, behavior));
+        let costs = Costs { view, measure, of_behaviors };
+        view.siblings.marks.encodings.iter().for_each(|pairs| costs.check_encodings(pairs, findings));
+        view.siblings.marks.widths.iter().for_each(|pairs| costs.check_widths(pairs, findings));
     }
+}
 
-    /// Either of the two may be the wrong one, so the finding covers both.
-    fn report(
-        self,
-        view: View,
-        code: Code,
-        complaint: String,
-        [low, high]: [Cost; 2],
-        findings: &mut Findings,
-    ) {
-        let finding = Finding::new(code, complaint, self.figure(view, low)).beside(self.figure(view, high));
-        // LLVM's models give a narrow form more on purpose, by two classes or two overrides. A slip is one of each.
-        let is_weak =
-            code == Code::CheapWideForm && view.cpu.machine.is_from_llvm && low.is_listed == high.is_listed;
-        let weight = (high.cycles - low.cycles) as i64;
-        findings.add(
-            2 * self as u32 + u32::from(is_weak),
-            Finding { weight, is_weak, ..finding },
-            [low.id, high.id],
-        );
-    }
+fn cost(view: View, measure: Measure, behavior: &Behavior) -> Option<Cost> {
+    let summary = behavior.subunit.map(|_| Summary::usual(&view.cpu.machine, behavior))?;
+    let latency = summary.latency().filter(|timed| timed.cycles < UNMEASURED)?;
+    let cycles = match measure {
+        Measure::Latency => latency.cycles as f64,
+        Measure::Pressure => pressure(&summary)?,
+    };
+    Some(Cost { cycles, span: latency.span, is_listed: behavior.is_listed })
 }
 
 /// `None` if it claims no unit.
@@ -90,40 +68,69 @@ fn pressure(summary: &Summary) -> Option<f64> {
     summary.units().filter_map(|item| item.kind).map(of_kind).max_by(f64::total_cmp)
 }
 
-pub fn check(view: View, findings: &mut Findings) {
-    for measure in [Measure::Latency, Measure::Pressure] {
-        for pairs in &view.siblings.marks.encodings {
-            encodings(view, measure, pairs, findings);
-        }
-        for pairs in &view.siblings.marks.widths {
-            widths(view, measure, pairs, findings);
+impl Costs<'_> {
+    fn check_encodings(&self, pairs: &[Pair], findings: &mut Findings) {
+        let Some((usual, odd)) = self.exceptions(pairs, |one, other| one != other) else { return };
+        let [plain, marked] = usual.map(|it| self.view.name(it.id));
+        for mut forms in odd {
+            // A form that was overlooked is more often too quick than too slow, so the quicker one is named first.
+            forms.sort_by(|one, other| one.cost.cycles.total_cmp(&other.cost.cycles));
+            let other = self.view.name(forms[1].id);
+            let complaint = format!(
+                "differs from its other encoding `{other}`, though pairs such as `{plain}` and `{marked}` agree"
+            );
+            self.report(Code::OddEncoding, complaint, forms, false, findings);
         }
     }
-}
 
-fn encodings(view: View, measure: Measure, pairs: &[Pair], findings: &mut Findings) {
-    let Some((usual, odd)) = measure.exceptions(view, pairs, |[one, other]| one.cycles != other.cycles)
-    else {
-        return;
-    };
-    let [plain, marked] = usual.map(|it| view.name(it.id));
-    for mut costs in odd {
-        // A form that was overlooked is more often too quick than too slow, so the quicker one is named first.
-        costs.sort_by(|one, other| one.cycles.total_cmp(&other.cycles));
-        let other = view.name(costs[1].id);
-        let complaint = format!(
-            "differs from its other encoding `{other}`, though pairs such as `{plain}` and `{marked}` agree"
-        );
-        measure.report(view, Code::OddEncoding, complaint, costs, findings);
+    fn check_widths(&self, pairs: &[Pair], findings: &mut Findings) {
+        let Some((_, odd)) = self.exceptions(pairs, |narrow, wide| wide < narrow) else { return };
+        for [narrow, wide] in odd {
+            let complaint = format!("costs less than its narrower form `{}`", self.view.name(narrow.id));
+            // LLVM's models give a narrow form more on purpose, by two classes or two overrides. A slip is one of each.
+            let is_weak = self.view.cpu.machine.is_from_llvm && narrow.cost.is_listed == wide.cost.is_listed;
+            self.report(Code::CheapWideForm, complaint, [wide, narrow], is_weak, findings);
+        }
     }
-}
 
-fn widths(view: View, measure: Measure, pairs: &[Pair], findings: &mut Findings) {
-    let Some((_, odd)) = measure.exceptions(view, pairs, |[narrow, wide]| wide.cycles < narrow.cycles) else {
-        return;
-    };
-    for [narrow, wide] in odd {
-        let complaint = format!("costs less than its narrower form `{}`", view.name(narrow.id));
-        measure.report(view, Code::CheapWideForm, complaint, [wide, narrow], findings);
+    fn form(&self, id: InstructionId) -> Option<Form> {
+        let behavior = *self.view.cpu.row(self.view.model.class_of(id)).first()?;
+        Some(Form { id, cost: self.of_behaviors[behavior]? })
+    }
+
+    /// One usual pair, and all that `is_odd` picks. `None` if those are too many to be slips.
+    fn exceptions(
+        &self,
+        pairs: &[Pair],
+        is_odd: fn(f64, f64) -> bool,
+    ) -> Option<([Form; 2], Vec<[Form; 2]>)> {
+        let timed = pairs.iter().filter_map(|pair| Some([self.form(pair.plain)?, self.form(pair.marked)?]));
+        let (odd, usual): (Vec<_>, Vec<_>) =
+            timed.partition(|[one, other]| is_odd(one.cost.cycles, other.cost.cycles));
+        (usual.len() >= KEEPING * odd.len()).then_some((*usual.first()?, odd))
+    }
+
+    fn figure(&self, Form { id, cost }: Form) -> Figure {
+        let name = self.view.name(id);
+        let text = match self.measure {
+            Measure::Latency => format!("`{name}` takes {}", cycles(cost.cycles as i64)),
+            Measure::Pressure => format!("`{name}` can start every {:.2} cycles", cost.cycles),
+        };
+        Figure::new(cost.span, text)
+    }
+
+    /// Either of the two may be the wrong one, so the finding covers both.
+    fn report(
+        &self,
+        code: Code,
+        complaint: String,
+        [low, high]: [Form; 2],
+        is_weak: bool,
+        findings: &mut Findings,
+    ) {
+        let finding = Finding::new(code, complaint, self.figure(low)).beside(self.figure(high));
+        let weight = (high.cost.cycles - low.cost.cycles) as i64;
+        let cause = 2 * self.measure as u32 + u32::from(is_weak);
+        findings.add(cause, Finding { weight, is_weak, ..finding }, [low.id, high.id]);
     }
 }

@@ -79,7 +79,12 @@ pub fn check(view: View, all: &[Forms], findings: &mut Findings) {
         else {
             continue;
         };
-        if usual.len() >= 2 && 2 * usual.len() > loads.len() {
+        // Where most forms add far more than a plain load takes, it is they that are odd.
+        let moves =
+            loads.iter().filter(|it| it.wait.is_none() && it.forms.register_latency <= 1 && it.added > 0);
+        let is_credible =
+            moves.map(|it| it.forms.memory_latency).min().is_none_or(|it| 2 * usual[0].added <= 3 * it);
+        if usual.len() >= 2 && 2 * usual.len() > loads.len() && is_credible {
             short_loads(view, loads, &usual[0], findings);
             early_reads(view, usual, findings);
         }

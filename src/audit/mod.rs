@@ -47,6 +47,11 @@ fn claims(summary: &Summary, kind: KindId) -> bool {
     summary.units().filter_map(|item| item.kind).flat_map(related).any(shares)
 }
 
+/// The class that an instruction lists for its first result.
+fn write_class(model: &Model, id: InstructionId) -> Option<Name> {
+    model.classes[model.class_of(id)].listed.iter().find(|class| class.writes).map(|class| class.name)
+}
+
 /// Two forms of one operation. The name of the second has a mark that tells it from the first.
 #[derive(Clone, Copy)]
 struct Pair {
@@ -73,12 +78,6 @@ impl<'a> View<'a> {
         self.model.instruction_name(id)
     }
 
-    /// The class that it lists for its first result.
-    fn write_class(self, id: InstructionId) -> Option<Name> {
-        let listed = &self.model.classes[self.model.class_of(id)].listed;
-        listed.iter().find(|class| class.writes).map(|class| class.name)
-    }
-
     fn operand(self, id: InstructionId, operand: u32) -> String {
         self.model.shape_of(id).operand_name(&self.model.names, operand)
     }
@@ -90,6 +89,7 @@ pub fn find(compilation: &Compilation, cpus: &[CpuId], patterns: Option<Vec<Patt
     let subject = Reviewed { sources, program, expansion, model };
     let compare = || {
         let siblings = Siblings::new(model);
+        let families = catch_alls::families(model, &siblings);
 
         let on_one = |&id: &CpuId| {
             let view = View { model, cpu: &model.cpus[id], siblings: &siblings };
@@ -101,7 +101,7 @@ pub fn find(compilation: &Compilation, cpus: &[CpuId], patterns: Option<Vec<Patt
             load_times::check(view, &folded, &mut findings);
             stores::check(view, &mut findings);
             holds::check(view, &mut findings);
-            catch_alls::check(view, &mut findings);
+            catch_alls::check(view, &families, &mut findings);
             late_reads::check(view, &mut findings);
             twins::check(view, is_imported, &mut findings);
             forms::check(view, &mut findings);

@@ -1,6 +1,6 @@
 //! Loads that have the rule of the stores.
 
-use super::{View, cycles};
+use super::{View, cycles, write_class};
 use crate::diagnostic::Code;
 use crate::id::Map;
 use crate::lint::advice::{Figure, Finding, Findings, Summary, Timed};
@@ -21,7 +21,7 @@ fn rules(view: View, id: InstructionId) -> impl Iterator<Item = Rule> {
     let units = view
         .summary(id)
         .and_then(|it| it.bodies.iter().flat_map(|body| &body.fus).next().map(|fus| fus.span));
-    view.write_class(id).map(Rule::Class).into_iter().chain(units.map(Rule::Units))
+    write_class(view.model, id).map(Rule::Class).into_iter().chain(units.map(Rule::Units))
 }
 
 /// When the loaded value is ready. `None` if the result may be an updated address, or come from a special register.

@@ -25,7 +25,7 @@ pub fn check(subject: Reviewed, view: View, findings: &mut Findings) {
     };
 
     // A class that was split off keeps the old one's name at the start of its own.
-    let write_class = |id| view.write_class(id).map(|class| &model.names[class]);
+    let write_class = |id| super::write_class(model, id).map(|class| &model.names[class]);
     let mut timed_classes: Map<&str, InstructionId> = Map::default();
     for id in model.instructions.ids().filter(is_timed) {
         if let Some(class) = write_class(id) {

@@ -105,6 +105,7 @@ codes! {
         FreeLoad "free-load" Advise,
         TimedAsStore "timed-as-store" Advise,
         UnheldUnit "unheld-unit" Advise,
+        EarlyResult "early-result" Advise,
         ShortLoad "short-load" Advise,
         WrongLateRead "wrong-late-read" Advise,
         EarlyRead "early-read" Advise,

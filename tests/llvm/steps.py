@@ -1,4 +1,4 @@
-"""What `round-trip` and `operand-numbers` share: running tools, and skipping steps whose inputs are unchanged."""
+"""What the scripts of this folder share: running tools, and skipping steps whose inputs are unchanged."""
 
 import argparse
 import hashlib

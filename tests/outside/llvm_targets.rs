@@ -134,6 +134,7 @@ impl Target {
 fn known_bugs(target: Target, sandbox: &Sandbox) {
     let report: serde_json::Value = serde_json::from_str(&target.mdlc(sandbox, "audit --json")).unwrap();
     let findings = items(&report["findings"]);
+    let coverage = target.mdlc(sandbox, "check --coverage -A advice");
     for (stem, processor, code, instruction) in [
         ("AArch64", "neoverse-n2", "slow-address-update", "LDRDpost"),
         ("AArch64", "ampere1", "untimed-result", "LDPXi"),
@@ -147,23 +148,29 @@ fn known_bugs(target: Target, sandbox: &Sandbox) {
         ("AArch64", "neoverse-n2", "unheld-unit", "FDIVDrr"),
         ("AArch64", "cortex-a55", "timed-as-store", "LDAPURXi"),
         ("X86", "znver3", "short-load", "SHA1MSG1rm"),
+        ("RISCV", "sifive-p670", "early-result", "PseudoVDIVU_VV_M8_E8"),
     ] {
         let has = |list: &serde_json::Value, name: &str| items(list).iter().any(|it| it == name);
         let names = |it: &serde_json::Value| {
             it["code"] == code && has(&it["processors"], processor) && has(&it["instructions"], instruction)
         };
-        assert!(stem != target.stem || findings.iter().any(names), "{instruction} on {processor}");
-    }
-    assert!(findings.iter().all(|one| findings.iter().filter(|it| it["cpu"] == one["cpu"]).count() <= 40));
-    // To name everything would find every bug too.
-    for row in target.mdlc(sandbox, "check --coverage -A advice").lines().skip(1) {
-        let columns: Vec<&str> = row.split_whitespace().collect();
-        let timed: usize = columns[1..3].iter().map(|count| count.parse::<usize>().unwrap()).sum();
-        let own = findings.iter().filter(|it| it["cpu"] == columns[0]);
+        if stem != target.stem {
+            continue;
+        }
+        let cpu = &findings
+            .iter()
+            .find(|it| names(it))
+            .unwrap_or_else(|| panic!("{instruction} on {processor}"))["cpu"];
+        // To name everything would find every bug too, so the findings may cover only a quarter of what is timed.
+        let mut rows = coverage.lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
+        let row = rows.find(|row| cpu == row[0]).unwrap();
+        let timed: usize = row[1..3].iter().map(|count| count.parse::<usize>().unwrap()).sum();
+        let own = findings.iter().filter(|it| it["cpu"] == *cpu);
         let named: BTreeSet<_> =
             own.flat_map(|it| items(&it["instructions"])).map(|it| it.as_str()).collect();
-        assert!(4 * named.len() <= timed, "{}: {} of {timed}", columns[0], named.len());
+        assert!(4 * named.len() <= timed, "{cpu}: {} of {timed}", named.len());
     }
+    assert!(findings.iter().all(|one| findings.iter().filter(|it| it["cpu"] == one["cpu"]).count() <= 40));
 }
 
 /// The model of `targets/llvm` equals the imported one, and a wider core is a line more.
