@@ -111,3 +111,115 @@ fn settings_stay_text() {
     let run = compile(&with_cpu("C(\"p\")", "\"p\".Record = \"a b\"; \"p\".Fields = [\"A = 'x; y'\"];"), "");
     assert!(run.stdout.contains("def \"a b\" : ") && run.stdout.contains("let A = \"x; y\";"), "{run:?}");
 }
+
+/// A target in the form that an import has, with the instructions `OP0_r` to `OP59_m`.
+fn imported_target() -> String {
+    let mut text = "family F; phases { E[1..9] } register r; register_class R { r };
+        llvm { Version = 19; SchedWrites = [WriteA, WriteB, WriteC]; OtherReadWrites = [NoWrite];
+               Predicates = [HasVector]; \"old\".Features = [Old]; }
+        instruction ADD(R d(O)) { def(WriteA, $d); } instruction SUB(R d(O)) { def(WriteB, $d); }\n"
+        .to_owned();
+    for n in 0..60 {
+        text += &format!("instruction OP{n}_r(R d(O)) {{}} instruction OP{n}_m(R d(O)) {{}}\n");
+    }
+    text
+}
+
+/// A CPU with a class and an override for each pair of those instructions.
+fn base_cpu() -> String {
+    let mut text = "cpu Base { func_unit U u(); llvm { Like = old; }\n".to_owned();
+    for n in 0..60 {
+        text += &format!("class Own{n} {{ def(E2); fus(U<{}>); }}\n", n + 1);
+        text += &format!("override \"OP{n}_\" {{ def(Own{n}, $d); }}\n");
+    }
+    text + "}\n"
+}
+
+fn output(cpus: &str) -> String {
+    let run = compile(&(imported_target() + cpus), "--keep-names");
+    assert_eq!(run.status, 0, "{run:?}");
+    run.stdout
+}
+
+#[test]
+fn the_output_follows_the_description() {
+    let text = output(
+        r#"// The small core.
+        cpu Small {
+          llvm { Like = old; }
+          func_unit Zeta z();  // Multiplies too.
+          func_unit Alpha a();
+
+          // Arithmetic
+
+          for name in [WriteB, WriteA] { class name { def(E1); fus(Alpha); } }
+          // Table 3.
+          class Slow { def(E4); fus(Zeta<2>); }
+          class Quick { def(E2); fus(Zeta); }
+          class WriteC { def(Slow); }
+          // Loads.
+          override "OP[0-9]+_m$" { def(Slow, $d); }
+          override "OP1[0-9]_r" { def(Quick, $d); }
+          override "OP2[0-9]_r" { def(E7, $d); fus(Alpha); }
+          override OP3_r { def(E7, $d); fus(Alpha); }
+        }"#,
+    );
+    let in_order = [
+        "// The small core.",
+        "// Multiplies too.\n  def Zeta : ProcResource<1>",
+        "def Alpha : ProcResource<1>",
+        "// Table 3.\n  def Slow : MDL_Write<[Zeta], 4, [2]>;",
+        "def Quick : MDL_Write<[Zeta], 2>;",
+        "def MDL_Small_Write_7c_Alpha : MDL_Write<[Alpha], 7>;",
+        "// Arithmetic\n\n  defm : MDL_WriteRes<[WriteB, WriteA], [Alpha], 1>;",
+        "// Loads.\n  def : InstRW<[Slow], (instregex \"OP[0-9]+_m$\")>;",
+        "def : InstRW<[Quick], (instregex \"OP1[0-9]_r\")>;",
+        "def : InstRW<[MDL_Small_Write_7c_Alpha], (instregex \"OP2[0-9]_r\")>;",
+        "def : InstRW<[MDL_Small_Write_7c_Alpha], (instrs OP3_r)>;",
+    ];
+    let mut rest = &*text;
+    for part in in_order {
+        rest = rest.split_once(part).unwrap_or_else(|| panic!("{part}\n{text}")).1;
+    }
+    assert_eq!(text.matches(" : MDL_Write<").count(), 3, "{text}");
+}
+
+#[test]
+fn a_pattern_that_another_rule_cuts_into_is_not_kept() {
+    let text = output(
+        r#"cpu C { func_unit U u(); llvm { Like = old; }
+           override "OP1" { def(E2, $d); fus(U); } override OP11_m { def(E3, $d); fus(U); } }"#,
+    );
+    let listed = text.split_once("(instregex ").unwrap().1.split_once(")>;").unwrap().0;
+    let patterns = listed.split('"').skip(1).step_by(2).map(|pattern| format!("^({pattern})"));
+    let patterns = regex::RegexSet::new(patterns).unwrap();
+    for name in (0..60).flat_map(|n| [format!("OP{n}_r"), format!("OP{n}_m")]) {
+        assert_eq!(patterns.is_match(&name), name.starts_with("OP1") && name != "OP11_m", "{name}: {listed}");
+    }
+}
+
+#[test]
+fn a_derived_cpu_adds_only_its_edits() {
+    let derived = "cpu Next : Base { reorder_buffer<40>; class Own7 { def(E5); fus(U); }
+                                     override OP9_m { def(Own3, $d); } }";
+    let (alone, both) = (output(&base_cpu()), output(&(base_cpu() + derived)));
+    let [alone_lines, both_lines] = [&alone, &both].map(|text| text.lines().count());
+    assert!(alone_lines > 120 && both_lines - alone_lines <= 30, "{both}");
+}
+
+#[test]
+fn an_edit_of_a_class_changes_its_line() {
+    let edited = base_cpu().replace("class Own7 { def(E2);", "class Own7 { def(E3);");
+    let (before, after) = (output(&base_cpu()), output(&edited));
+    assert_ne!(before, after);
+    assert_eq!(before.replace("Own7 : MDL_Write<[U], 2,", "Own7 : MDL_Write<[U], 3,"), after);
+}
+
+#[test]
+fn an_unsupported_feature_that_the_target_lacks_gets_a_note() {
+    let cpu = "cpu C { func_unit U u(); class WriteA { def(E1); fus(U); }
+                       llvm { Like = old; UnsupportedFeatures = [HasVectr]; } }";
+    let run = compile(&(imported_target() + cpu), "");
+    assert!(run.stderr.contains("note[no-predicate]") && run.stderr.contains("`HasVector`?"), "{run:?}");
+    assert!(run.status == 0 && !run.stdout.contains("HasVectr"), "{run:?}");
+}

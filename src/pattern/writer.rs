@@ -95,14 +95,10 @@ impl<'a> PatternWriter<'a> {
         }
         let alternatives: Vec<String> =
             by_tail.into_iter().map(|(tail, stems)| either(&stems) + &tail).collect();
-        match (
-            &alternatives[..],
-            alternatives.iter().map(|text| text.strip_suffix('$')).collect::<Option<Vec<_>>>(),
-        ) {
-            ([only], _) => only.clone(),
-            (_, Some(unanchored)) => group(&unanchored) + "$",
-            (_, None) => format!("({})", alternatives.join("|")),
+        if let [only] = &alternatives[..] {
+            return only.clone();
         }
+        either(&alternatives.iter().map(String::as_str).collect::<Vec<_>>())
     }
 }
 
@@ -110,10 +106,10 @@ fn shared_prefix(a: &str, b: &str) -> usize {
     a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count()
 }
 
-/// Any one of some plain words, with a common ending taken out.
+/// Any one of some patterns that have no `|` outside parentheses, with a common plain ending taken out.
 fn either(words: &[&str]) -> String {
-    let shared =
-        |word: &&str| words[0].bytes().rev().zip(word.bytes().rev()).take_while(|(a, b)| a == b).count();
+    let is_shared = |(a, b): &(u8, u8)| a == b && !b")]?".contains(a);
+    let shared = |word: &&str| words[0].bytes().rev().zip(word.bytes().rev()).take_while(is_shared).count();
     let ending = words.iter().map(shared).min().unwrap_or(0);
     let starts: Vec<&str> = words.iter().map(|word| &word[..word.len() - ending]).collect();
     if words.len() == 1 { words[0].to_owned() } else { group(&starts) + &words[0][words[0].len() - ending..] }
@@ -122,9 +118,10 @@ fn either(words: &[&str]) -> String {
 fn group(alternatives: &[&str]) -> String {
     let present: Vec<&str> = alternatives.iter().copied().filter(|text| !text.is_empty()).collect();
     let optional = if present.len() < alternatives.len() { "?" } else { "" };
+    let is_letter = |text: &&str| text.len() == 1 && *text != "$";
     match present[..] {
-        [only] if only.len() == 1 => format!("{only}{optional}"),
-        _ if present.iter().all(|text| text.len() == 1) => format!("[{}]{optional}", present.concat()),
+        [only] if is_letter(&only) => format!("{only}{optional}"),
+        _ if present.iter().all(is_letter) => format!("[{}]{optional}", present.concat()),
         _ => format!("({}){optional}", present.join("|")),
     }
 }

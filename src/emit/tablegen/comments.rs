@@ -1,5 +1,6 @@
-//! Carries over the comment that stands straight above a statement of the description.
+//! Carries over the comments that stand above a statement of the description, and at the end of its first line.
 
+use super::statements::tokens;
 use crate::id::Set;
 use crate::source::{FileId, Sources, Span};
 
@@ -14,18 +15,26 @@ impl<'a> Comments<'a> {
         Comments { sources, used: Set::default() }
     }
 
-    /// The `//` lines above the line on which `span` starts.
-    pub fn above(&mut self, span: Span) -> Vec<String> {
+    /// The `//` comments between the previous line of code and the end of the line on which `span` starts.
+    /// An empty one stands for the blank lines around a heading.
+    pub fn of(&mut self, span: Span) -> Vec<String> {
         let file = &self.sources[span.file];
         let line = file.line_index(span.start);
         if !self.used.insert((span.file, line)) {
             return Vec::new();
         }
-        let before = file.text[..file.line_starts()[line] as usize].lines().rev().map(str::trim);
+        let (before, rest) = file.text.split_at(file.line_starts()[line] as usize);
+        let is_comment = |text: &&str| text.starts_with("//");
         let is_attribute = |line: &&str| line.starts_with("#[") && line.ends_with(']');
-        let comments = before.filter(|line| !is_attribute(line)).take_while(|line| line.starts_with("//"));
-        let mut comments: Vec<_> = comments.map(|line| line.replace(char::is_control, " ")).collect();
+        let above = before.lines().rev().map(str::trim).filter(|line| !is_attribute(line));
+        let mut comments: Vec<_> = above.take_while(|line| line.is_empty() || is_comment(line)).collect();
         comments.reverse();
-        comments
+        comments.dedup_by(|a, b| a.is_empty() && b.is_empty());
+        if comments == [""] {
+            comments.clear();
+        }
+        let own_line = rest.lines().next().filter(|line| line.contains("//"));
+        comments.extend(own_line.and_then(|line| tokens(line).find(is_comment)));
+        comments.into_iter().map(|line| line.trim_end().replace(char::is_control, " ")).collect()
     }
 }

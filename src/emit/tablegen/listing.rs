@@ -1,7 +1,6 @@
 //! Words a CPU's schedule as statements: writes, reads, the target's classes and `InstRW`s. Each kind follows
 //! the description's order, and has its names and comments.
 
-use super::comments::Comments;
 use super::late_claims::{self, Use};
 use super::resources::Resources;
 use super::schedule::{Arm, List, Schedule};
@@ -16,11 +15,9 @@ use std::collections::BTreeSet;
 const NO_ADVANCE: &str = "ReadDefault";
 
 pub fn statements(export: &mut Export, schedule: &Schedule, resources: &Resources) -> Vec<Statement> {
-    let comments = Comments::new(export.input.sources);
     let mut listing = Listing {
         export,
         schedule,
-        comments,
         writes: Vec::new(),
         reads: Vec::new(),
         of_target: Map::default(),
@@ -37,7 +34,6 @@ pub fn statements(export: &mut Export, schedule: &Schedule, resources: &Resource
 struct Listing<'l, 'e> {
     export: &'l mut Export<'e>,
     schedule: &'l Schedule<'l>,
-    comments: Comments<'e>,
     /// The name of each write and read.
     writes: Vec<String>,
     reads: Vec<String>,
@@ -92,7 +88,7 @@ impl<'l, 'e> Listing<'l, 'e> {
     fn add_records(&mut self, mut records: Vec<Record>) {
         records.sort_by_cached_key(|it| (it.place.is_none(), it.place.map(order), it.name()));
         for Record { place, mut statement } in records {
-            statement.comments = place.map_or(Vec::new(), |place| self.comments.above(place));
+            statement.comments = place.map_or(Vec::new(), |place| self.export.comments.of(place));
             self.statements.push(statement);
         }
     }
@@ -211,7 +207,9 @@ impl<'l, 'e> Listing<'l, 'e> {
         let mut classes: Vec<_> = schedule.classes.iter().collect();
         classes.sort_by_key(|(class, _)| place(class).map(order));
         let mut timed = Set::default();
-        for statement in classes.chunk_by(|a, b| place(&a.0) == place(&b.0)) {
+        // The passes of a loop count as one statement, so that those with one timing share a line.
+        let text_of = |class: &ListedClass| place(class).map(|span| (span.file, span.start));
+        for statement in classes.chunk_by(|a, b| text_of(&a.0) == text_of(&b.0)) {
             let start = self.statements.len();
             let mut alike: OrderedMap<(Side, Definition), Vec<&str>> = OrderedMap::default();
             for (class, arms) in statement {
@@ -219,7 +217,7 @@ impl<'l, 'e> Listing<'l, 'e> {
                 let side = if class.writes { Side::Write } else { Side::Read };
                 let definition = match self.of_target.get(&class.name) {
                     Some(timing) => Definition::Itself(timing.clone()),
-                    None => Definition::Alias(self.side_of(side, arms, class.name)),
+                    None => Definition::Alias(self.side_of(side, arms, class.name, side)),
                 };
                 if !matches!(&definition, Definition::Alias(own) if own == NO_ADVANCE) {
                     timed.insert(class.name);
@@ -236,7 +234,7 @@ impl<'l, 'e> Listing<'l, 'e> {
                 }));
             }
             if let (Some(first), Some(place)) = (self.statements.get_mut(start), place(&statement[0].0)) {
-                first.comments = self.comments.above(place);
+                first.comments = self.export.comments.of(place);
             }
         }
         if schedule.times_classes() {
@@ -254,14 +252,15 @@ impl<'l, 'e> Listing<'l, 'e> {
         let mut last_title = None;
         for (List { place, arms }, chosen) in lists {
             let start = self.statements.len();
-            let sides = [Side::Write, Side::Read].map(|side| self.side_of(side, arms, chosen.subunit));
+            let sides =
+                [Side::Write, Side::Read].map(|side| self.side_of(side, arms, chosen.subunit, Side::Write));
             let items = joined(sides.iter().filter(|side| !side.is_empty()));
             let members = selection::dag(self.export, &chosen.members, chosen.patterns);
             self.export.listed.extend(&chosen.members);
             // On lines of their own, the members stay put when the timing changes.
             self.statements.push(Statement::new(format!("def : InstRW<[{items}],\n{members}>;")));
 
-            let mut comments = place.map_or(Vec::new(), |place| self.comments.above(place));
+            let mut comments = place.map_or(Vec::new(), |place| self.export.comments.of(place));
             // An override has no name of its own, but that of a class or an instruction.
             let name = &model.names[chosen.subunit];
             let is_borrowed = schedule.authors.stated(chosen.subunit).is_some()
@@ -269,7 +268,7 @@ impl<'l, 'e> Listing<'l, 'e> {
                 || name == "override";
             let title = match place {
                 Some(_) => Some(name).filter(|_| !is_borrowed),
-                None => Some("What the classes of these do not say alone."),
+                None => Some("These need more than their classes say."),
             };
             if std::mem::replace(&mut last_title, title) != title {
                 comments.extend(title.map(|title| format!("// {title}")));
@@ -287,7 +286,8 @@ impl<'l, 'e> Listing<'l, 'e> {
     }
 
     /// The writes, or the reads, of `arms`. If the arms differ, that is a variant, which is defined unless it is known.
-    fn side_of(&mut self, side: Side, arms: &[Arm], owner: Name) -> String {
+    /// The variant for `owner_side` has the name of `owner`, if that is a class with an `if`.
+    fn side_of(&mut self, side: Side, arms: &[Arm], owner: Name, owner_side: Side) -> String {
         let names = if side == Side::Write { &self.writes } else { &self.reads };
         let lists: Vec<_> =
             arms.iter().map(|arm| joined(arm.side(side).iter().map(|&at| &names[at]))).collect();
@@ -308,7 +308,7 @@ impl<'l, 'e> Listing<'l, 'e> {
         let has_if = self.schedule.authors.stated(owner).is_some_and(|class| class.has_if);
         let label = format!("{}Variant_{}", side.word(), &model.names[owner]);
         let record =
-            self.record(side, Some(owner).filter(|_| has_if && side == Side::Write), &label, text.clone());
+            self.record(side, Some(owner).filter(|_| has_if && side == owner_side), &label, text.clone());
         let name = record.name();
         self.statements.push(record.statement);
         self.variants.insert(text, name.clone());

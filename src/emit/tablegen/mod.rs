@@ -34,7 +34,7 @@ mod unsupported;
 
 use super::Input;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
-use crate::id::{IdVec, Map, OrderedMap, Set};
+use crate::id::{Map, OrderedMap, Set};
 use crate::model::{InstructionId, Settings};
 use crate::source::{Name, Span};
 use comments::Comments;
@@ -86,6 +86,8 @@ struct Export<'a> {
     shared: OrderedMap<(String, Vec<String>), String>,
     rows: Map<Table, usize>,
     selector: Option<Selector<'a>>,
+    /// Each CPU starts afresh, since a derived one has its base's statements.
+    comments: Comments<'a>,
     /// The instructions that some `InstRW` has.
     listed: Set<InstructionId>,
     /// The names of the target's writes and reads that belong to no model. `None` if they are not known.
@@ -127,10 +129,10 @@ pub fn emit(input: Input, options: &Options, out: &mut Diagnostics, notes: &mut 
         rows: Map::default(),
         selector: is_after_import.then(|| Selector::new(input.model)),
         listed: Set::default(),
+        comments: Comments::new(input.sources),
         target_classes: overlay::all_classes(input.model),
     };
-    let layouts: IdVec<_, _> =
-        input.model.classes.ids().map(|class| Layout::new(input, class, is_after_import)).collect();
+    let layouts = Layout::all(input, is_after_import);
 
     processor::refuse_namesakes(&mut export);
     let itineraries = Itineraries::new(&mut export, &layouts);
@@ -143,14 +145,14 @@ pub fn emit(input: Input, options: &Options, out: &mut Diagnostics, notes: &mut 
     let mut stubs = None;
     let (mut blocks, mut surroundings) = (Vec::new(), Vec::new());
     let (unscheduled, mut lacked) = (unscheduled::all(&export), Vec::new());
-    let mut comments = Comments::new(input.sources);
     for &id in input.cpus {
         let (cpu, name) = (&input.model.cpus[id], input.model.cpus[id].machine.name);
         let stem = format!("{}{}", export.stem, input.model.text(name));
         let model = export.described(input.model.text(name), &format!("{stem}_Model"));
         let mut text = format!("\n// cpu {}\n", input.model.text(name));
-        text.extend(comments.above(name.span).iter().map(|comment| format!("{comment}\n")));
-        text.push('\n');
+        export.comments = Comments::new(input.sources);
+        text::comments(&mut text, 0, &export.comments.of(name.span));
+        text::comments(&mut text, 0, &[String::new()]);
         export.cpu_stem.clone_from(&stem);
         let known = export.shared.len();
         let mut block = Block { model: model.clone(), stem: stem.clone(), ..Block::default() };
@@ -197,7 +199,7 @@ fn add_schedule(export: &mut Export, schedule: &Schedule, block: &mut Block) -> 
     let demands: Vec<_> = schedule.writes.keys().flat_map(|write| &write.usage.demands).collect();
     let resources = Resources::new(export, &block.stem, machine, &demands);
     schedule.count_rows(export, &resources);
-    resources.write(export.input.model, &mut block.hardware);
+    resources.write(export, &mut block.hardware);
     let usable = Some(&resources).filter(|_| !schedule.writes.is_empty());
     block.hardware += &out_of_order::queues(export, machine, &block.stem, usable);
     for name in resources.names() {
@@ -272,7 +274,7 @@ impl Export<'_> {
             return self.names.fresh(made_up);
         }
         let kept = text::sanitized(&format!("{}{own}", self.options.prefix));
-        if text::is_identifier(&kept) && !target::is_reserved(&kept) && self.names.take(&kept) {
+        if self.keep(&kept) {
             return kept;
         }
         let name = self.names.fresh(made_up);
@@ -280,12 +282,16 @@ impl Export<'_> {
         name
     }
 
+    /// Takes one of the description's names, if a record can have it.
+    fn keep(&mut self, name: &str) -> bool {
+        text::is_identifier(name) && !target::is_reserved(name) && self.names.take(name)
+    }
+
     /// The description's name for one of the CPU's own classes, if its record may have that.
     fn kept_class(&mut self, class: Name) -> Option<String> {
         let is_own = self.target_classes.as_ref().is_some_and(|all| !all.contains(&class));
         let kept = text::sanitized(&format!("{}{}", self.options.prefix, &self.input.model.names[class]));
-        let is_usable = text::is_identifier(&kept) && !target::is_reserved(&kept);
-        (self.options.keep_names && is_own && is_usable && self.names.take(&kept)).then_some(kept)
+        (self.options.keep_names && is_own && self.keep(&kept)).then_some(kept)
     }
 
     /// A resource's name, without what the output has put before it.

@@ -1,7 +1,7 @@
 //! Turns a class's operands into LLVM's positions.
 
 use crate::emit::Input;
-use crate::id::Set;
+use crate::id::{IdVec, OrderedSet, Set};
 use crate::model::{Direction, SchedClassId, Shape, Target};
 
 /// Leaves in LLVM's order. One with no `(I)` or `(O)` mark can be in both lists.
@@ -14,10 +14,26 @@ pub struct Layout<'a> {
     pub implicit_uses: Vec<u32>,
     /// The target declares the operands as the description does, in which a list of results comes last.
     is_in_order: bool,
+    /// Layouts that give every leaf the same kind and the same numbers have the same.
+    pub numbering: usize,
 }
 
 impl<'a> Layout<'a> {
-    pub fn new(input: Input<'a>, class: SchedClassId, is_in_order: bool) -> Self {
+    pub fn all(input: Input<'a>, is_in_order: bool) -> IdVec<SchedClassId, Self> {
+        let mut numberings = OrderedSet::default();
+        let numbered = |class| {
+            let layout = Layout::new(input, class, is_in_order);
+            let Layout { shape, outs, ins, implicit_defs, implicit_uses, is_in_order, numbering: _ } =
+                &layout;
+            let kinds: Vec<_> =
+                shape.leaves.iter().map(|leaf| (leaf.is_register(), leaf.is_implicit())).collect();
+            let lists = [outs, ins, implicit_defs, implicit_uses].map(Vec::clone);
+            Layout { numbering: numberings.insert_full((kinds, lists, *is_in_order)).0, ..layout }
+        };
+        input.model.classes.ids().map(numbered).collect()
+    }
+
+    fn new(input: Input<'a>, class: SchedClassId, is_in_order: bool) -> Self {
         let shape = &input.model.shapes[input.model.classes[class].shape];
         let (mut written, mut read) = (Set::default(), Set::default());
         if shape.leaves.iter().any(|leaf| leaf.direction == Direction::Unmarked) {
@@ -54,6 +70,7 @@ impl<'a> Layout<'a> {
             implicit_defs: list(true, true),
             implicit_uses: list(true, false),
             is_in_order: is_in_order && shape.has_variadic_results,
+            numbering: 0,
         }
     }
 

@@ -88,9 +88,18 @@ pub fn formula(export: &mut Export, layout: &Layout, test: &Test) -> String {
     }
 }
 
-/// Only a record of its own can set a check's `FunctionMapper`.
+/// Only a record of its own can set a check's `FunctionMapper`. It is named for `label` and the check's last
+/// argument, as in `getShiftType_LSL`.
 fn mapped(export: &mut Export, plain: String, label: &str, function: &str) -> String {
-    export.shared(&format!("Check_{label}"), plain, vec![format!("FunctionMapper = {}", quoted(function))])
+    let last_word = |text: &str| {
+        let mut words = text.split(|it: char| !it.is_ascii_alphanumeric() && it != '_');
+        words.rfind(|word| !word.is_empty()).unwrap_or_default().to_owned()
+    };
+    export.shared(
+        &format!("{}_{}", last_word(label), last_word(&plain)),
+        plain,
+        vec![format!("FunctionMapper = {}", quoted(function))],
+    )
 }
 
 /// A test of a variadic operand is false where it is missing, and LLVM would read past the end.

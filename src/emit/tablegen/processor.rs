@@ -16,6 +16,9 @@ pub enum Form {
     Itineraries(String),
 }
 
+/// What LLVM takes if a model states none.
+const USUAL_HIGH_LATENCY: i32 = 10;
+
 pub fn machine_model(export: &mut Export, machine: &Machine, name: &str, form: &Form, text: &mut String) {
     let model = export.input.model;
     let settings = model.cpu_settings(machine.cpu);
@@ -23,8 +26,10 @@ pub fn machine_model(export: &mut Export, machine: &Machine, name: &str, form: &
         format!("IssueWidth = {}", machine.issue_width),
         format!("MicroOpBufferSize = {}", machine.reorder_buffer),
         format!("LoadLatency = {}", machine.load_latency.max(0)),
-        format!("HighLatency = {}", machine.high_latency.max(0)),
     ];
+    if machine.high_latency != USUAL_HIGH_LATENCY {
+        fields.push(format!("HighLatency = {}", machine.high_latency.max(0)));
+    }
     for key in ["LoopMicroOpBufferSize", "MispredictPenalty"] {
         let (Some(setting), Some(value)) = (settings.get(None, key), settings.number(None, key)) else {
             continue;

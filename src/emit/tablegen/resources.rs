@@ -1,10 +1,11 @@
 //! Partitions a CPU's hardware into `ProcResource`s, and covers them with `ProcResGroup`s.
 
 use super::demands::{Atom, Demand, Wanted};
-use super::text::{joined, record};
+use super::text::{comments, joined, record};
 use super::{Export, Note, overlay};
 use crate::id::{Map, OrderedMap, OrderedSet};
 use crate::model::{KindId, Machine, Model};
+use crate::source::Span;
 use petgraph::unionfind::UnionFind;
 use std::collections::BTreeSet;
 
@@ -162,7 +163,9 @@ impl<'a> Resources<'a> {
         blocks.map(|&block| &self.blocks[block].name).collect()
     }
 
-    pub fn write(&self, model: &Model, text: &mut String) {
+    /// They come in the description's order.
+    pub fn write(&self, export: &mut Export, text: &mut String) {
+        let model = export.input.model;
         let size = |buffer: Option<u32>| buffer.map(|size| format!("BufferSize = {size}"));
         let parent = |block: &Block| {
             let (parent, _) =
@@ -172,16 +175,19 @@ impl<'a> Resources<'a> {
         // A `Super` is defined before the records that name it.
         let above = |block: &&Block| Some(&self.blocks[*parent(block)?.blocks.first()?]);
         let mut blocks: Vec<_> = self.blocks.iter().collect();
-        blocks.sort_by_key(|&block| (std::iter::successors(Some(block), above).count(), &block.name));
+        blocks.sort_by_key(|&block| (std::iter::successors(Some(block), above).count(), block.atoms[0]));
         for block in blocks {
+            comments(text, 2, &export.comments.of(place(self.machine, block.atoms[0])));
             let parent = parent(block).map(|parent| format!("Super = {}", parent.name));
             let fields: Vec<_> = size(block.buffer).into_iter().chain(parent).collect();
             record(text, 2, &format!("{} : ProcResource<{}>", block.name, block.atoms.len()), &fields);
         }
-        let mut named: Vec<_> = self.choices.iter().filter(|(_, choice)| choice.is_group).collect();
-        named.sort_by_key(|(_, choice)| &choice.name);
-        let named = named.into_iter().map(|(set, choice)| (&choice.name, &choice.blocks, Some(set)));
+        let named = self.choices.iter().filter(|(_, choice)| choice.is_group);
+        let named = named.map(|(set, choice)| (&choice.name, &choice.blocks, Some(set)));
         for (name, blocks, set) in named.chain(self.umbrellas.iter().map(|it| (&it.0, &it.1, None))) {
+            if let Some(&Wanted::Kind(kind)) = set {
+                comments(text, 2, &export.comments.of(self.machine.kinds[kind].name.span));
+            }
             let repeats = set.into_iter().flat_map(|set| self.repeats(model, set));
             let members = joined(blocks.iter().map(|&block| &self.blocks[block].name).chain(repeats));
             let buffer = set.and_then(|set| buffer(self.machine, set));
@@ -200,6 +206,14 @@ pub fn too_many(cpu: &str, records: &str) -> Option<Note> {
     }
     let message = format!("`{cpu}` has {count} resources and groups; llc can use them, but llvm-mca only 64");
     Some(Note { code: "many-resources", message })
+}
+
+fn place(machine: &Machine, atom: Atom) -> Span {
+    match atom {
+        Atom::Instance(unit) | Atom::Unit(unit) => machine.units[unit].name.span,
+        Atom::Slot(slot) => machine.slots[slot].name.span,
+        Atom::Resource(resource) => machine.resources[resource].name.span,
+    }
 }
 
 fn buffer(machine: &Machine, set: &Wanted) -> Option<u32> {

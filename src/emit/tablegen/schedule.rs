@@ -9,7 +9,7 @@ use super::statements::Side;
 use super::timing::{self, Events, Lowering};
 use super::{Export, Table, cases, operands::Layout, predicates, unsupported};
 use crate::id::{IdVec, Map, OrderedMap, OrderedSet, Set};
-use crate::model::{Behavior, Cpu, InstructionId, ListedClass, Role, SchedClassId};
+use crate::model::{Behavior, ClassTiming, Cpu, InstructionId, ListedClass, Role, SchedClassId};
 use crate::source::{Ident, Name, Span};
 
 #[derive(PartialEq, Eq, Hash)]
@@ -95,9 +95,9 @@ impl<'a> RowMaker<'a, '_> {
     fn arms(
         &mut self,
         export: &mut Export,
-        class: SchedClassId,
         layout: &Layout,
         behaviors: &[&'a Behavior],
+        unknown_latency: Option<i64>,
         alias: Option<ListedClass>,
     ) -> Vec<Arm> {
         let model = export.input.model;
@@ -113,10 +113,7 @@ impl<'a> RowMaker<'a, '_> {
         let mut arms = Vec::new();
         for case in &cases {
             let mut usage = self.demands.usage(export, case, origin.span);
-            let member = model.instructions[model.classes[class].members[0]].name.name;
-            let stated = model.cpu_settings(self.cpu.machine.cpu).number(Some(member), "UnknownLatency");
-            let stated = stated.filter(|_| alias.is_none());
-            usage.unknown_latency = stated.filter(|latency| (i16::MIN.into()..0).contains(latency));
+            usage.unknown_latency = unknown_latency.filter(|latency| (i16::MIN.into()..0).contains(latency));
             let [mut written, mut read] =
                 [Role::PRODUCER, Role::CONSUMER].map(|role| self.lowering.slots(export, layout, case, role));
             if let Some(alias) = alias {
@@ -185,15 +182,25 @@ impl<'a> Schedule<'a> {
             writes: OrderedMap::default(),
             reads: OrderedMap::default(),
         };
-        let of_classes =
-            aliases.timings.iter().map(|it| (it.behavior.class, vec![&it.behavior], Some(it.class)));
-        let of_instructions =
-            layouts.ids().map(|class| (class, cpu.behaviors_of(class).collect::<Vec<&Behavior>>(), None));
         let mut rows = Vec::new();
-        for (class, behaviors, alias) in of_classes.chain(of_instructions) {
-            let Some(&first) = behaviors.first() else { continue };
-            let arms = maker.arms(export, class, &layouts[class], &behaviors, alias);
-            rows.push(Row { first, class, alias, arms });
+        for ClassTiming { class: alias, behavior, .. } in &aliases.timings {
+            let (class, alias) = (behavior.class, Some(*alias));
+            let arms = maker.arms(export, &layouts[class], &[behavior], None, alias);
+            rows.push(Row { first: behavior, class, alias, arms });
+        }
+        // Most classes differ from many others only in the types of their operands, or on other CPUs.
+        let mut known = Map::default();
+        let settings = model.cpu_settings(cpu.machine.cpu);
+        for (class, layout) in layouts.entries() {
+            let Some(first) = cpu.behaviors_of(class).next() else { continue };
+            let member = model.instructions[model.classes[class].members[0]].name.name;
+            let unknown_latency = settings.number(Some(member), "UnknownLatency");
+            let arms =
+                known.entry((cpu.row(class), layout.numbering, unknown_latency)).or_insert_with(|| {
+                    let behaviors: Vec<_> = cpu.behaviors_of(class).collect();
+                    maker.arms(export, layout, &behaviors, unknown_latency, None)
+                });
+            rows.push(Row { first, class, alias: None, arms: arms.clone() });
         }
         let (reads, read_of) = maker.advances(export);
         let writes = maker.writes;

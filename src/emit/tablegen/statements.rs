@@ -1,6 +1,6 @@
 //! The statements of a model, kept apart until it is known which of them several CPUs share.
 
-use super::text::{WIDTH, line};
+use super::text::{WIDTH, comments, line};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Side {
@@ -50,9 +50,7 @@ impl Statement {
     /// Its lines, with `name` after the `def`, and with the words that `rename` knows replaced.
     pub fn lines<'a>(&self, name: Option<&str>, rename: impl Fn(&str) -> Option<&'a str>) -> String {
         let mut lines = String::new();
-        for comment in &self.comments {
-            lines += &if comment.is_empty() { "\n".to_owned() } else { format!("  {comment}\n") };
-        }
+        comments(&mut lines, 2, &self.comments);
         let head = name.map_or(String::new(), |name| format!("def {name} : "));
         let text = head + &renamed(&self.text, rename);
         if text.len() + 2 <= WIDTH {

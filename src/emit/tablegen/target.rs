@@ -3,8 +3,9 @@
 use super::Export;
 use super::operands::Layout;
 use super::text::{Namespace, declared, joined, line, quoted, record, reference, sanitized};
-use crate::id::{IdVec, Map, OrderedMap, OrderedSet};
+use crate::id::{IdVec, Map, OrderedMap, OrderedSet, Set};
 use crate::model::{ClassId, InstructionId, Model, RegisterClass, RegisterId, Registers, SchedClassId, Type};
+use std::sync::LazyLock;
 
 /// The records that `Target.td` defines in LLVM 19 or 22, less those with one of these beginnings.
 const RESERVED: &str = include_str!("reserved.txt");
@@ -19,7 +20,8 @@ pub struct Records {
 
 /// Whether `Target.td` has a record of this name.
 pub fn is_reserved(name: &str) -> bool {
-    RESERVED.split_whitespace().any(|reserved| reserved == name)
+    static WORDS: LazyLock<Set<&str>> = LazyLock::new(|| RESERVED.split_whitespace().collect());
+    WORDS.contains(name)
 }
 
 impl Records {

@@ -40,10 +40,11 @@ pub fn checksum(text: &str) -> u32 {
     text.bytes().fold(0x811c_9dc5, |sum, byte| (sum ^ u32::from(byte)).wrapping_mul(0x0100_0193))
 }
 
-/// One item in 16 starts a line wherever it stands in a long list, so that adding or removing
+/// One name in 16 starts a line wherever it stands in a long list, so that adding or removing
 /// another moves the line breaks only as far as the next of these.
 fn is_anchor(item: &str) -> bool {
-    checksum(item.trim_matches([' ', ','])) >> 8 & 15 == 0
+    let name = item.trim_matches([' ', ',']);
+    checksum(name) >> 8 & 15 == 0 && is_identifier(name)
 }
 
 /// The parts of a statement, each up to a comma that is outside strings and short lists.
@@ -74,14 +75,22 @@ fn pieces(statement: &str) -> Vec<&str> {
 
 /// Adds a statement, broken after commas.
 pub fn line(text: &mut String, indent: usize, statement: &str) {
+    broken(text, indent, statement, statement.len() > 4 * WIDTH);
+}
+
+/// The same in full lines, which read better, for lists that no edit of the timing changes.
+pub fn full_lines(text: &mut String, indent: usize, statement: &str) {
+    broken(text, indent, statement, false);
+}
+
+fn broken(text: &mut String, indent: usize, statement: &str, has_anchors: bool) {
     // A break would change the value of a `[{ }]` literal.
     let has_code = statement.contains(" = [{");
-    let is_long = statement.len() > 4 * WIDTH;
     let mut start = text.len();
     text.push_str(&" ".repeat(indent));
     for (index, mut piece) in pieces(statement).into_iter().enumerate() {
-        if index > 0 && !has_code && (text.len() - start + piece.len() > WIDTH || is_long && is_anchor(piece))
-        {
+        let is_due = text.len() - start + piece.len() > WIDTH || has_anchors && is_anchor(piece);
+        if index > 0 && !has_code && is_due {
             text.push('\n');
             start = text.len();
             text.push_str(&" ".repeat(indent + 4));
@@ -92,17 +101,28 @@ pub fn line(text: &mut String, indent: usize, statement: &str) {
     text.push('\n');
 }
 
+/// Adds whole lines. An empty one is a blank line, of which the text never gets two in a row.
+pub fn comments(text: &mut String, indent: usize, lines: &[String]) {
+    for comment in lines {
+        if !comment.is_empty() {
+            *text += &format!("{:indent$}{comment}\n", "");
+        } else if text != "\n" && !text.ends_with("\n\n") {
+            text.push('\n');
+        }
+    }
+}
+
 /// Adds `def HEAD { let FIELD; ... }`.
 pub fn record(text: &mut String, indent: usize, head: &str, fields: &[String]) {
     match fields {
-        [] => line(text, indent, &format!("def {head};")),
+        [] => full_lines(text, indent, &format!("def {head};")),
         [field] if indent + head.len() + field.len() + 14 <= WIDTH => {
-            line(text, indent, &format!("def {head} {{ let {field}; }}"))
+            full_lines(text, indent, &format!("def {head} {{ let {field}; }}"))
         }
         _ => {
-            line(text, indent, &format!("def {head} {{"));
-            fields.iter().for_each(|field| line(text, indent + 2, &format!("let {field};")));
-            line(text, indent, "}");
+            full_lines(text, indent, &format!("def {head} {{"));
+            fields.iter().for_each(|field| full_lines(text, indent + 2, &format!("let {field};")));
+            full_lines(text, indent, "}");
         }
     }
 }

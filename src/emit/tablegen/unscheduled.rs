@@ -2,7 +2,7 @@
 //! model must list them, whether it is the target's or that of any output.
 
 use super::overlay::list;
-use super::text::{joined, line, reference};
+use super::text::{full_lines, joined, line, reference};
 use super::{Export, selection};
 use crate::id::Set;
 use crate::model::InstructionId;
@@ -16,7 +16,7 @@ class MDL_Lacked;
 class MDL_Lacking<list<Instruction> all> {
   list<list<Instruction>> Each = !foreach(item, all,
       !if(!exists<MDL_Lacked>("MDL_Lacked_" # !cast<string>(item)), []<Instruction>, [item]));
-  list<Instruction> New = !foldl([]<Instruction>, Each, found, item, !listconcat(found, item));
+  list<Instruction> New = !foldl([]<Instruction>, Each, found, item, found # item);
 }
 multiclass MDL_Lack<list<Instruction> new, list<SchedMachineModel> models> {
   foreach mdl_item = !if(!empty(new), []<SchedMachineModel>, models) in
@@ -51,8 +51,8 @@ pub fn keep_complete(export: &mut Export, lacked: &[Lacked], text: &mut String) 
         return;
     }
     let all = export.names.fresh(&format!("{}_Unscheduled", export.cpu_stem));
-    *text += "\n// The target gives these no class. Now they have one, so complete models must list them.\n";
-    line(
+    *text += "\n// The target gives these no class. Every complete model must now list them.\n";
+    full_lines(
         text,
         0,
         &format!("defvar {all} = [{}];", joined(moved.iter().map(|&id| export.records.instruction(id)))),
