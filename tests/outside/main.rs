@@ -15,6 +15,7 @@ mod llvm_mca;
 mod llvm_rules;
 mod llvm_tables;
 mod llvm_targets;
+mod llvm_text;
 mod llvm_usage;
 mod measure;
 mod moved;
@@ -69,6 +70,7 @@ fn main() -> std::process::ExitCode {
         llvm_build::trials(),
         llvm_diff::trials(),
         llvm_rules::trials(),
+        llvm_text::trials(),
         moved::trials(),
         out_of_order::trials(),
         predicates::trials(),
