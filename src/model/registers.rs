@@ -29,6 +29,16 @@ impl RegisterTraits {
         whole == part || self[whole].parts.binary_search(&part).is_ok()
     }
 
+    /// For each register that is not constant, those that hold it.
+    pub fn around(&self) -> IdVec<RegisterId, Vec<RegisterId>> {
+        let mut around = self.map(|_| Vec::new());
+        for (whole, own) in self.entries() {
+            let parts = own.parts.iter().filter(|&&part| !self[part].is_constant);
+            parts.for_each(|&part| around[part].push(whole));
+        }
+        around
+    }
+
     /// The register and all that it holds, less the constant ones.
     pub fn variable_parts(&self, whole: RegisterId) -> impl Iterator<Item = RegisterId> {
         let all = std::iter::once(whole).chain(self[whole].parts.iter().copied());

@@ -113,13 +113,8 @@ impl Cpu<'_> {
     ///
     /// This looks at every instruction, so keep the answer.
     pub fn latency_bound(self) -> Option<u32> {
-        let (mut bound, mut next_class) = (0, 0);
-        for (opcode, class) in self.family().opcodes().zip(self.tables.opcode_classes.iter()) {
-            // Classes are numbered in the order of their first opcodes.
-            if class != next_class {
-                continue;
-            }
-            next_class += 1;
+        let mut bound = 0;
+        for opcode in self.family().examples() {
             let (resolved, mut last) =
                 (self.resolve(opcode.into())?, self.family().operand_names(opcode).len());
             for body in resolved.behaviors() {

@@ -28,9 +28,19 @@ impl<'t> Family<'t> {
 
     /// The class that the operand is declared with. `None` if it has none, as an immediate or an implicit register.
     pub fn operand_class(self, opcode: Opcode, operand: usize) -> Option<RegisterClassId> {
+        let class = self.operand_type(opcode, operand)?;
+        (class < self.tables.register_classes.count()).then_some(RegisterClassId(class as u32))
+    }
+
+    pub(crate) fn implicit_register(self, opcode: Opcode, operand: usize) -> Option<Register> {
+        let register =
+            self.operand_type(opcode, operand)?.checked_sub(self.tables.register_classes.count())?;
+        Some(Register(register as u32))
+    }
+
+    fn operand_type(self, opcode: Opcode, operand: usize) -> Option<usize> {
         let list = self.tables.operand_classes.get(opcode.index())?;
-        optional(self.tables.name_lists.indices(list).nth(operand)?)
-            .map(|class| RegisterClassId(class as u32))
+        optional(*self.tables.name_lists.words(list).get(operand)? as usize)
     }
 
     /// Every register class, in the order of the description.

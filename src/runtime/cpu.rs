@@ -78,6 +78,16 @@ impl<'t> Family<'t> {
         (register.index() < self.tables.register_count).then(|| self.tables.name(name))
     }
 
+    /// The first opcode of each class. Classes are numbered in that order.
+    pub(crate) fn examples(self) -> impl Iterator<Item = Opcode> + 't {
+        let mut next_class = 0;
+        self.opcodes().zip(self.tables.opcode_classes.iter()).filter_map(move |(opcode, class)| {
+            let is_first = class == next_class;
+            next_class += usize::from(is_first);
+            is_first.then_some(opcode)
+        })
+    }
+
     pub(crate) fn class(self, opcode: Opcode) -> Option<ClassRow> {
         self.tables.opcode_classes.get(opcode.index()).map(|class| self.tables.classes.row(class))
     }

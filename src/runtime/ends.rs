@@ -35,6 +35,12 @@ impl Pick {
     }
 }
 
+#[derive(Clone, Copy)]
+pub(crate) struct Directions {
+    pub reads: bool,
+    pub writes: bool,
+}
+
 /// The access of an operand that counts in one case.
 #[derive(Clone, Copy)]
 pub(crate) struct Side<'t, 'a> {
@@ -55,11 +61,26 @@ impl<'t, 'a> Resolved<'t, 'a> {
         if row.flags & against == 0 {
             return true;
         }
+        self.has_rule(operand, flag)
+    }
+
+    fn has_rule(&self, operand: usize, flag: usize) -> bool {
         let mut has_rule = false;
         for body in self.behaviors() {
             self.each_access(body, &mut |access, _| has_rule |= Pick::last(operand, flag).matches(access));
         }
         has_rule
+    }
+
+    /// What running code does with an operand: as it is marked, and as the rules use it.
+    pub(crate) fn directions(&self, operand: usize) -> Directions {
+        let flags =
+            self.cpu.family().operand_row(self.instruction.opcode, operand).map_or(0, |row| row.flags);
+        let writes = flags == OperandRow::OUT || self.has_rule(operand, AccessRow::WRITES);
+        Directions {
+            reads: !writes || flags == OperandRow::IN || self.has_rule(operand, AccessRow::READS),
+            writes,
+        }
     }
 
     /// Visits the access that `pick` gives in each case. Returns `None` if a phase is unknown.

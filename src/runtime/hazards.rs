@@ -3,27 +3,13 @@
 use super::bundle::{Bundle, Time};
 use super::cpu::Cpu;
 use super::host::Board;
-use super::instruction::{Instruction, Resource, Unit};
-use super::outcome::Conflict;
+use super::instruction::{Instruction, Unit};
+use super::outcome::{Claim, Conflict};
+use super::packet::Packet;
 use super::requests::Request;
 use super::scoreboard::Scoreboard;
 use super::stack::Room;
-
-/// A resource that an instruction of the open bundle has been given.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Claim {
-    /// The instruction's position in the bundle.
-    pub instruction: usize,
-    /// A unit, a slot or a declared resource.
-    pub resource: Resource,
-    /// When the claim starts, in cycles from now.
-    pub phase: u32,
-    /// How long it lasts.
-    pub cycles: u32,
-    /// Whether other weak claims can overlap it.
-    pub weak: bool,
-}
+use super::width::Fill;
 
 /// The cells that earlier cycles have committed, and the bundle of the current cycle.
 ///
@@ -31,6 +17,10 @@ pub struct Claim {
 /// other units, slots and resources. It never evicts one.
 #[derive(Clone)]
 pub struct Hazards<'t, S = Board> {
+    /// `None` on a CPU or in a mode that has no ready masks.
+    packet: Option<Packet<'t>>,
+    /// Whether the open bundle is in `packet`. It moves to `bundle` when the masks do not suffice.
+    is_in_packet: bool,
     bundle: Bundle<'t, S>,
     cycle: u64,
 }
@@ -66,13 +56,59 @@ impl<'t> Cpu<'t> {
     }
 
     fn recognizer<S: AsRef<[u64]> + AsMut<[u64]>>(self, words: S, rows: u32) -> Hazards<'t, S> {
-        Hazards { bundle: Bundle::new(self, words, rows, Time::Forward), cycle: 0 }
+        let packet = Packet::new(self, rows);
+        Hazards {
+            is_in_packet: packet.is_some(),
+            packet,
+            bundle: Bundle::new(self, words, rows, Time::Forward),
+            cycle: 0,
+        }
     }
 }
 
-impl<S: AsRef<[u64]> + AsMut<[u64]>> Hazards<'_, S> {
+impl<'t, S: AsRef<[u64]> + AsMut<[u64]>> Hazards<'t, S> {
+    #[inline]
+    fn open_packet(&self) -> Option<&Packet<'t>> {
+        self.packet.as_ref().filter(|_| self.is_in_packet)
+    }
+
+    #[inline(always)]
+    fn attempt(&mut self, instruction: Instruction<'_>, keep: bool) -> Result<(), Conflict> {
+        let packet = self.packet.as_mut().filter(|_| self.is_in_packet);
+        match packet.and_then(|packet| packet.attempt(instruction, keep)) {
+            Some(outcome) => outcome,
+            None => self.general().attempt(instruction, keep),
+        }
+    }
+
+    /// The open bundle, as the general search holds it.
+    #[inline(never)]
+    fn general(&mut self) -> &mut Bundle<'t, S> {
+        if let Some(packet) = self.packet.as_ref().filter(|_| self.is_in_packet) {
+            for member in (0..packet.length).filter_map(|position| packet.stand_in(position)) {
+                // They fit, since they did as masks.
+                _ = self.bundle.attempt(member, true);
+            }
+        }
+        self.is_in_packet = false;
+        &mut self.bundle
+    }
+
+    /// Leaves everything to the general search. The verdicts stay the same.
+    #[doc(hidden)]
+    pub fn without_masks(mut self) -> Self {
+        self.general();
+        self.packet = None;
+        self
+    }
+
+    fn fill(&self) -> Option<Fill> {
+        self.open_packet().map_or_else(|| self.bundle.fill(), |packet| Some(packet.fill))
+    }
+
     /// Makes every `fus` item block its unit, and not only those on a `<0>` unit.
     pub fn strict(mut self) -> Self {
+        self = self.without_masks();
         self.bundle.mode.is_strict = true;
         self
     }
@@ -80,6 +116,7 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Hazards<'_, S> {
     /// Turns a new recognizer round, for a scheduler that starts at the end of a block. Each instruction then goes
     /// before those already issued, and [`advance`](Self::advance) moves to the cycle before.
     pub fn bottom_up(mut self) -> Self {
+        self = self.without_masks();
         self.bundle.mode.time = Time::Backward { next: None };
         self
     }
@@ -91,7 +128,7 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Hazards<'_, S> {
 
     /// The number of instructions in the open bundle.
     pub fn len(&self) -> usize {
-        self.bundle.members.len()
+        self.open_packet().map_or(self.bundle.members.len(), |packet| packet.length)
     }
 
     /// Whether the open bundle has no instruction.
@@ -103,19 +140,22 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Hazards<'_, S> {
     /// An instruction that the CPU does not support claims nothing, and counts as one micro-op.
     #[inline]
     pub fn issue<'a>(&mut self, instruction: impl Into<Instruction<'a>>) -> Result<(), Conflict> {
-        self.bundle.attempt(instruction.into(), true)
+        self.attempt(instruction.into(), true)
     }
 
     /// Whether [`issue`](Self::issue) would succeed.
     #[inline]
     pub fn can_issue<'a>(&mut self, instruction: impl Into<Instruction<'a>>) -> bool {
-        self.bundle.attempt(instruction.into(), false).is_ok()
+        self.attempt(instruction.into(), false).is_ok()
     }
 
     /// Takes the instruction at `position` out of the open bundle; the later ones move down by one. False if
     /// there is none.
     pub fn remove(&mut self, position: usize) -> bool {
-        self.bundle.remove(position)
+        match &mut self.packet {
+            Some(packet) if self.is_in_packet => packet.remove(position, self.bundle.least),
+            _ => self.bundle.remove(position),
+        }
     }
 
     /// How many times to [`advance`](Self::advance) before the instruction can issue; 0 if it can
@@ -129,11 +169,11 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Hazards<'_, S> {
         // Going backward, it is the new instruction's micro-ops that need the room.
         let micro_ops = match bundle.mode.is_backward() {
             true => bundle.cpu.micro_ops(instruction),
-            false => bundle.fill().map(|fill| fill.micro_ops),
+            false => self.fill().map(|fill| fill.micro_ops),
         };
         let last = bundle.board.rows.saturating_add(micro_ops.unwrap_or(0) / bundle.width);
         for wait in 0.. {
-            match later.bundle.attempt(instruction, false) {
+            match later.attempt(instruction, false) {
                 Ok(()) => return Ok(wait),
                 Err(conflict @ (Conflict::Port { .. } | Conflict::Unit | Conflict::UnknownValue)) => {
                     return Err(conflict);
@@ -147,8 +187,16 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Hazards<'_, S> {
 
     /// Commits the open bundle, and moves to the next cycle.
     pub fn advance(&mut self) {
+        let fill = self.fill().unwrap_or(self.bundle.least);
         let bundle = &mut self.bundle;
-        let fill = bundle.fill().unwrap_or(bundle.least);
+        if let Some(packet) = self.packet.as_ref().filter(|_| self.is_in_packet) {
+            let resources = packet.ready.resources;
+            for phase in 1..packet.ready.phases {
+                bundle
+                    .board
+                    .take_all(packet.held >> (phase * resources) & u64::MAX >> (64 - resources), phase);
+            }
+        }
         for placed in bundle.placed.iter() {
             let Request { cycles, flags, .. } = bundle.requests[placed.request as usize];
             for phase in placed.start..placed.start.saturating_add(cycles.min(bundle.board.rows)) {
@@ -164,6 +212,10 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Hazards<'_, S> {
         } else {
             bundle.board.step_forward();
             bundle.board.set_carried(fill.carried(1, bundle.width));
+        }
+        bundle.least = bundle.board.carried();
+        if let Some(packet) = &mut self.packet {
+            packet.start_from(|phase| bundle.board.taken_in(phase));
         }
         self.clear();
         self.cycle = self.cycle.saturating_add(1);
@@ -187,29 +239,36 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Hazards<'_, S> {
     }
 
     /// Takes every instruction out of the open bundle.
+    #[inline]
     pub fn clear(&mut self) {
         let bundle = &mut self.bundle;
-        bundle.members.truncate(0);
-        bundle.variables.truncate(0);
-        bundle.ways.truncate(0);
-        bundle.requests.truncate(0);
-        bundle.placed.truncate(0);
-        bundle.least = bundle.board.carried();
+        if !self.is_in_packet {
+            bundle.members.truncate(0);
+            bundle.variables.truncate(0);
+            bundle.ways.truncate(0);
+            bundle.requests.truncate(0);
+            bundle.placed.truncate(0);
+            bundle.least = bundle.board.carried();
+        }
+        if let Some(packet) = &mut self.packet {
+            packet.clear(bundle.least);
+            self.is_in_packet = true;
+        }
     }
 
     /// The unit that the instruction at `position` in the open bundle runs on: that of its behavior,
     /// or else the first that a `fus` item blocks.
     pub fn unit(&self, position: usize) -> Option<Unit> {
-        self.bundle.unit(position)
+        self.bundle.unit_among(self.claims(), position, self.behavior(position)?)
     }
 
     pub(crate) fn behavior(&self, position: usize) -> Option<u32> {
-        self.bundle.behavior(position)
+        self.open_packet().map_or_else(|| self.bundle.behavior(position), |packet| packet.behavior(position))
     }
 
     /// The assignment of the open bundle: every unit, slot and resource that it claims, in no order.
     pub fn claims(&self) -> impl Iterator<Item = Claim> + '_ {
-        self.bundle.claims()
+        self.open_packet().into_iter().flat_map(Packet::claims).chain(self.bundle.claims())
     }
 }
 

@@ -27,15 +27,17 @@ pub(crate) type PerInstruction<T, const N: usize> = Growing<T, N>;
 pub(crate) type PerOffer<T, const N: usize> = Growing<T, N>;
 pub(crate) type PerClaim<T, const N: usize> = Growing<T, N>;
 pub(crate) type Board = Vec<u64>;
+/// Those of a `Stepper`.
+pub(crate) type Counters = Vec<i64>;
 
 /// Generated Rust has only one set of tables, and names it here so that its sizes become constants.
 pub(crate) fn constant<T>(tables: &T) -> &T {
     tables
 }
 
-impl Room<u64> for Board {
+impl<T: Copy + Default> Room<T> for Vec<T> {
     fn with(count: usize) -> Self {
-        vec![0; count]
+        vec![T::default(); count]
     }
 }
 

@@ -176,6 +176,8 @@ pub struct Instruction<'a> {
     pub(crate) behavior: Option<u32>,
     /// Unless it is 0, the list of bodies that stands for one of its cases.
     pub(crate) case: u32,
+    /// Unless it is 0, a bit for each behavior whose ports are known to reach its operands.
+    pub(crate) passed: u16,
     /// Whether only the opcode is known.
     pub(crate) is_bare: bool,
 }
@@ -189,6 +191,7 @@ impl From<Opcode> for Instruction<'_> {
             unit: None,
             behavior: None,
             case: 0,
+            passed: 0,
             is_bare: true,
         }
     }

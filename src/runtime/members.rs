@@ -2,9 +2,8 @@
 
 use super::bundle::{Bundle, Mode, Span, Time};
 use super::cpu::Cpu;
-use super::hazards::Claim;
 use super::instruction::{Instruction, Resource, Unit};
-use super::outcome::Conflict;
+use super::outcome::{Claim, Conflict};
 use super::requests::Request;
 use super::rows::optional;
 use super::scoreboard::Scoreboard;
@@ -99,10 +98,16 @@ impl<'t, S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'t, S, N> {
         true
     }
 
-    pub fn unit(&self, position: usize) -> Option<Unit> {
-        let body = optional(self.behavior(position)? as usize).map(|body| self.cpu.tables.bodies.row(body));
+    /// The unit of the instruction at `position`, from its optional body and all the claims.
+    pub fn unit_among(
+        &self,
+        claims: impl Iterator<Item = Claim>,
+        position: usize,
+        body: u32,
+    ) -> Option<Unit> {
+        let body = optional(body as usize).map(|body| self.cpu.tables.bodies.row(body));
         let blocked = || {
-            self.claims()
+            claims
                 .filter(|claim| {
                     claim.instruction == position && claim.resource.0 < self.board.layout.first_slot
                 })

@@ -7,6 +7,7 @@ mod bounds;
 pub(crate) mod bundle;
 mod classes;
 mod cpu;
+pub(crate) mod decode;
 mod effects;
 pub(crate) mod ends;
 mod evaluate;
@@ -23,8 +24,10 @@ mod offer;
 mod ordering;
 mod out_of_order;
 pub(crate) mod outcome;
+mod packet;
 pub(crate) mod plain;
 pub(crate) mod quick;
+pub(crate) mod ready;
 pub(crate) mod requests;
 pub(crate) mod resolution;
 pub(crate) mod rows;
@@ -32,6 +35,7 @@ pub(crate) mod scoreboard;
 mod search;
 mod shortage;
 mod stack;
+mod stepper;
 pub(crate) mod storage;
 pub(crate) mod terms;
 mod throughput;
@@ -40,13 +44,15 @@ pub(crate) mod width;
 
 pub use self::classes::OperandDirection;
 pub use self::cpu::{Cpu, Family};
+pub use self::decode::Decoded;
 pub use self::effects::Effects;
-pub use self::hazards::{Claim, Hazards};
+pub use self::hazards::Hazards;
 pub use self::instruction::{
     Instruction, InstructionKind, Opcode, Operands, Question, Register, RegisterClassId, Resource, Unit,
     Value,
 };
 pub use self::modulo::ModuloTable;
 pub use self::out_of_order::{RegisterFile, Renaming};
-pub use self::outcome::{Conflict, Distance, Protection};
+pub use self::outcome::{Claim, Conflict, Distance, Protection};
 pub use self::quick::{ResultHandle, SourceHandle};
+pub use self::stepper::Stepper;

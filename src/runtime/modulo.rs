@@ -2,9 +2,8 @@
 
 use super::bundle::{Bundle, Member, Time};
 use super::cpu::Cpu;
-use super::hazards::Claim;
 use super::instruction::{Instruction, Unit};
-use super::outcome::Conflict;
+use super::outcome::{Claim, Conflict};
 use super::requests::Request;
 use super::width::Fill;
 
@@ -62,7 +61,8 @@ impl<const PACKETS: usize> ModuloTable<'_, PACKETS> {
 
     /// The unit that an instruction has now.
     pub fn unit(&self, id: usize) -> Option<Unit> {
-        self.0.unit(self.position(id)?)
+        let position = self.position(id)?;
+        self.0.unit_among(self.0.claims(), position, self.0.behavior(position)?)
     }
 
     /// The whole assignment. Each `instruction` is an id, and each `phase` counts from that one's cycle.

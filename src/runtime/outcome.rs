@@ -1,4 +1,4 @@
-//! What the queries answer: a distance, or the reason for a refusal.
+//! What the queries answer: a distance, a claim, or the reason for a refusal.
 
 use super::instruction::Resource;
 
@@ -74,6 +74,22 @@ impl Bounds {
         let [min, max] = [self.least, self.most].map(|cycles| u32::try_from(cycles.max(0)).ok());
         (!self.unknown).then_some(Distance { min: min?, max: max?, protection: self.protection })
     }
+}
+
+/// A resource that an instruction of the open bundle has been given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Claim {
+    /// The instruction's position in the bundle.
+    pub instruction: usize,
+    /// A unit, a slot or a declared resource.
+    pub resource: Resource,
+    /// When the claim starts, in cycles from now.
+    pub phase: u32,
+    /// How long it lasts.
+    pub cycles: u32,
+    /// Whether other weak claims can overlap it.
+    pub weak: bool,
 }
 
 /// Why an instruction cannot join the open bundle.

@@ -42,7 +42,7 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Matching for Moves<'_, '_, 
             };
             options |= request.mask;
         }
-        bits(options & !self.bundle.board.taken_now()).any(|resource| accepts(self, resource))
+        bits(options & !self.bundle.board.taken_in(0)).any(|resource| accepts(self, resource))
     }
 
     #[inline]
@@ -82,7 +82,7 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'_, S, N> {
     /// Takes the first way that fits beside the others, if there is one.
     #[inline]
     pub fn fit_plainly(&mut self, variable: usize) -> bool {
-        let (before, height) = (self.board.taken_now() | self.held(), self.placed.len());
+        let (before, height) = (self.board.taken_in(0) | self.held(), self.placed.len());
         for way in self.variables[variable].ways.range() {
             let mut taken = before;
             let fits = self.ways[way].requests.range().all(|request| {
@@ -101,7 +101,7 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'_, S, N> {
 
     /// The first of the ways that get furthest beside the others.
     pub fn nearest_plainly(&self, variable: usize) -> Option<usize> {
-        let before = self.board.taken_now() | self.held();
+        let before = self.board.taken_in(0) | self.held();
         let met = |way: usize| {
             let mut taken = before;
             let requests = self.requests[self.ways[way].requests.range()].iter();
@@ -136,7 +136,7 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>, const N: usize> Bundle<'_, S, N> {
             return Some(false);
         }
         let (rivals, mut steps) = (self.rivals(variable)?, STEPS);
-        let solved = self.descend(rivals, rivals, self.board.taken_now(), &mut steps);
+        let solved = self.descend(rivals, rivals, self.board.taken_in(0), &mut steps);
         (solved || steps > 0).then_some(solved)
     }
 

@@ -151,6 +151,9 @@ impl Resolved<'_, '_> {
         if gates == 0 || is_narrowed {
             return 0;
         }
+        if self.instruction.passed != 0 {
+            return self.instruction.passed.into();
+        }
         let mut passed = (1 << count) - 1;
         for gate in tables.gates.list(gates) {
             // No branch, since registers are hard to predict.
@@ -258,6 +261,15 @@ impl Resolved<'_, '_> {
                 body.unit == 0 && request.members(tables).iter().any(|&word| word as usize == unit.0 as usize)
             });
             if cycles == 0 { Ok(()) } else { sink(assigned.map_or(request, |unit| request.of_unit(unit.0))) }
+        })
+    }
+
+    /// Visits those of an instruction on its own.
+    pub(crate) fn each_request(&self, body: BodyRow, visit: &mut dyn FnMut(Request)) -> Result<(), Conflict> {
+        let blank = Request { count: 1, cycles: 1, ..Request::default() };
+        self.requests(body, self.cpu.layout(), blank, false, &mut |request| {
+            visit(request);
+            Ok(())
         })
     }
 

@@ -6,6 +6,7 @@
 
 use super::fields::Row;
 use super::host::{Rows, Store, Text, Word};
+use super::ready::Ready;
 use super::storage::{Packed, Quick, Table};
 
 macro_rules! rows {
@@ -253,6 +254,14 @@ rows! {
         /// A bit for each, by its position.
         bodies,
     }
+    /// There are none if no register has a part or a flag.
+    RegisterRow {
+        /// `CONSTANT` and `CLEARING`.
+        flags,
+        /// Sorted lists in this table: itself and all that it holds, and those that hold it.
+        parts,
+        around,
+    }
     RegisterClassRow {
         name,
         /// A sorted list.
@@ -289,13 +298,9 @@ impl IdiomRow {
     pub const FUSED: usize = 4;
 }
 
-/// The low bits of a word of `Tables::registers`.
-pub(crate) struct RegisterFlags;
-
-impl RegisterFlags {
+impl RegisterRow {
     pub const CONSTANT: usize = 1;
     pub const CLEARING: usize = 2;
-    pub const BITS: usize = 2;
 }
 
 impl OperandRow {
@@ -419,16 +424,11 @@ macro_rules! tables {
             pub opcode_traits: Packed,
             /// For each opcode, the number by which `pairs` know it. Empty if there are none.
             pub pair_groups: Packed,
-            /// For each register, where its `register_parts` end, above its `RegisterFlags`. Empty if
-            /// no register has a part or a flag.
-            pub registers: Packed<4>,
-            /// Each register's smallest parts, sorted. One with no parts is its own.
-            pub register_parts: Packed,
             /// For each CPU and then each class, a list of bodies.
             pub behaviors: Packed,
             /// For each list of bodies, by where it starts, a list of gates. Empty if there are no ports.
             pub gates_of: Packed,
-            /// For each opcode, a list of its operands' optional register classes.
+            /// For each opcode, a list of its operands' optional register classes. Implicit registers are numbered after those.
             pub operand_classes: Packed,
             /// For each opcode, the start and the length of its `operand_ids`: see `quick`.
             pub operand_spans: Packed,
@@ -436,6 +436,7 @@ macro_rules! tables {
             pub first_source: usize,
             /// For each CPU.
             pub quick: Store<Quick>,
+            pub ready: Store<Ready>,
             pub constants: Store<i64>,
             $(pub $table: Table<$row>,)*
         }
@@ -479,6 +480,7 @@ tables! {
     value_sets: ValueSetRow,
     constraints: ConstraintRow,
     gates: GateRow,
+    registers: RegisterRow,
     register_classes: RegisterClassRow,
     nodes: NodeRow,
     numbers: NumberRow,

@@ -63,14 +63,21 @@ impl<S: AsRef<[u64]> + AsMut<[u64]>> Scoreboard<S> {
         word >> (resource % 64) & 1 != 0
     }
 
-    /// A bit for each of the first 64 resources that is taken in the current cycle.
+    /// A bit for each of the first 64 resources that is taken in `phase`.
     #[inline]
-    pub fn taken_now(&self) -> u64 {
+    pub fn taken_in(&self, phase: u32) -> u64 {
         if self.layout.words == 0 {
             0
         } else {
-            self.words.as_ref().get(self.row(0) + 1).copied().unwrap_or(0)
+            self.words.as_ref().get(self.row(phase) + 1).copied().unwrap_or(0)
         }
+    }
+
+    /// The other way, on a CPU with no weak claims.
+    #[inline]
+    pub fn take_all(&mut self, resources: u64, phase: u32) {
+        let at = self.row(phase) + 1;
+        self.words.as_mut()[at] |= resources;
     }
 
     #[inline]

@@ -3,9 +3,7 @@
 use super::cpu::Family;
 use super::effects::Effects;
 use super::instruction::{Opcode, Register};
-use super::rows::{RegisterFlags, TraitsRow, optional};
-use core::cmp::Ordering;
-use core::ops::Range;
+use super::rows::{RegisterRow, TraitsRow, optional};
 
 impl<'t> Family<'t> {
     /// What an instruction does besides writing its results; `None` if the description does not say.
@@ -31,40 +29,39 @@ impl<'t> Family<'t> {
 
     /// Whether the two are the same, or one holds the other, or both hold a third.
     pub fn registers_overlap(self, one: Register, other: Register) -> bool {
-        let mut ours = self.smallest_parts(one);
-        let mut theirs = self.smallest_parts(other);
-        let part = |at: usize| self.tables.register_parts.get(at);
-        while !ours.is_empty() && !theirs.is_empty() {
-            match part(ours.start).cmp(&part(theirs.start)) {
-                Ordering::Less => ours.start += 1,
-                Ordering::Equal => return true,
-                Ordering::Greater => theirs.start += 1,
-            }
-        }
-        one == other
+        let [ours, theirs] = [one, other].map(|it| self.tables.registers.words(self.register_row(it).parts));
+        one == other || ours.iter().any(|part| theirs.binary_search(part).is_ok())
     }
 
     /// Whether writes to a register are lost, so that it carries no dependence.
     pub fn is_constant(self, register: Register) -> bool {
-        self.register_word(register.index()) & RegisterFlags::CONSTANT != 0
+        self.register_row(register).flags & RegisterRow::CONSTANT != 0
     }
 
     /// Whether a write to a register clears the rest of the register that holds it.
     pub fn is_clearing(self, register: Register) -> bool {
-        self.register_word(register.index()) & RegisterFlags::CLEARING != 0
+        self.register_row(register).flags & RegisterRow::CLEARING != 0
     }
 
     fn traits(self, opcode: Opcode) -> TraitsRow {
         self.tables.traits.row(self.tables.opcode_traits.get(opcode.index()).unwrap_or(0))
     }
 
-    fn register_word(self, index: usize) -> usize {
-        self.tables.registers.get(index).unwrap_or(0)
+    fn register_row(self, register: Register) -> RegisterRow {
+        self.tables.registers.row(register.index())
     }
 
-    /// A range of `register_parts`.
-    fn smallest_parts(self, register: Register) -> Range<usize> {
-        let end = |index: usize| self.register_word(index) >> RegisterFlags::BITS;
-        optional(register.index()).map_or(0, end)..end(register.index())
+    /// The registers that an access of `register` touches: itself and its parts, and if it `clears` those around it.
+    /// Constant ones carry no dependence, and are left out.
+    pub(crate) fn pieces(self, register: Register, clears: bool) -> impl Iterator<Item = usize> + 't {
+        let (table, row) = (&self.tables.registers, self.register_row(register));
+        let alone =
+            (row.parts == 0 && register.index() < self.tables.register_count).then_some(register.index());
+        let all = alone.into_iter().chain(table.indices(row.parts)).chain(table.indices(if clears {
+            row.around
+        } else {
+            0
+        }));
+        all.filter(move |&piece| (row.flags | table.row(piece).flags) & RegisterRow::CONSTANT == 0)
     }
 }

@@ -3,7 +3,7 @@
 use super::rows::FusRow;
 
 /// How full a cycle is.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Fill {
     pub micro_ops: u32,
     /// The `BEGIN_GROUP` and `END_GROUP` flags of the instructions in it, and the two below.

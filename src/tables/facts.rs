@@ -11,19 +11,19 @@ impl Packer {
         if all.iter().all(RegisterTrait::is_plain) {
             return;
         }
+        let around = all.around();
         for (id, own) in all.entries() {
-            if own.parts.is_empty() {
-                self.tables.register_parts.push(id.0);
-            }
-            for part in own.parts.iter().filter(|&&part| all[part].parts.is_empty()) {
-                self.tables.register_parts.push(part.0);
-            }
-            let marks = flags([
-                (own.is_constant, RegisterFlags::CONSTANT),
-                (own.is_clearing, RegisterFlags::CLEARING),
-            ]);
-            let end = self.tables.register_parts.len();
-            self.tables.registers.push((end << RegisterFlags::BITS | marks) as u32);
+            let mut parts: Vec<usize> = own.parts.iter().chain([&id]).map(|part| part.index()).collect();
+            parts.sort_unstable();
+            let row = RegisterRow {
+                flags: flags([
+                    (own.is_constant, RegisterRow::CONSTANT),
+                    (own.is_clearing, RegisterRow::CLEARING),
+                ]),
+                parts: self.registers.indices(parts),
+                around: self.registers.indices(around[id].iter().map(|whole| whole.index())),
+            };
+            self.registers.push(row);
         }
     }
 

@@ -8,7 +8,9 @@ mod gates;
 mod nodes;
 mod pool;
 mod quick;
+mod ready;
 pub mod reservations;
+pub mod scalar;
 
 use crate::id::{Id, IdVec, Map, OrderedSet, Set};
 use crate::model::{
@@ -53,6 +55,7 @@ struct Packer {
     attributes: Pool<AttributeRow>,
     value_sets: Pool<ValueSetRow>,
     constraints: Pool<ConstraintRow>,
+    registers: Pool<RegisterRow>,
     register_classes: Pool<RegisterClassRow>,
     nodes: Pool<NodeRow>,
     numbers: Pool<NumberRow>,
@@ -63,6 +66,7 @@ struct Packer {
 pub fn pack(model: &Model, cpus: &[CpuId]) -> Tables {
     let mut tables = pack_rows(model, cpus, None, None);
     gates::add(&mut tables);
+    tables.ready = ready::of_all_cpus(&tables);
     quick::add(&mut tables);
     tables
 }
@@ -137,7 +141,11 @@ fn pack_rows(
         (packer.name_lists.numbers(&names) as u32, class)
     });
     let operand_classes = model.shapes.map(|shape| {
-        let class = |leaf: &Leaf| if let Type::Class(class) = leaf.ty { class.index() + 1 } else { 0 };
+        let class = |leaf: &Leaf| match (leaf.ty, leaf.field_type) {
+            (_, Type::Register(register)) => model.register_classes.len() + register.index() + 1,
+            (Type::Class(class), _) => class.index() + 1,
+            _ => 0,
+        };
         packer.name_lists.indices(shape.leaves.iter().map(class)) as u32
     });
     for class in model.register_classes.iter() {
@@ -215,6 +223,7 @@ fn pack_rows(
         attributes: packer.attributes.finish(),
         value_sets: packer.value_sets.finish(),
         constraints: packer.constraints.finish(),
+        registers: packer.registers.finish(),
         register_classes: packer.register_classes.finish(),
         nodes: packer.nodes.finish(),
         numbers: packer.numbers.finish(),
@@ -223,7 +232,7 @@ fn pack_rows(
     }
 }
 
-fn signed_field(value: i32) -> usize {
+pub fn signed_field(value: i32) -> usize {
     ((value << 1) ^ (value >> 31)) as u32 as usize
 }
 

@@ -1,8 +1,10 @@
 //! Lists every way in which the recognizer could place one instruction, in the order that it tries them.
 
+use crate::id::OrderedMap;
 use crate::runtime::bundle::{Bundle, Time};
-use crate::runtime::rows::optional;
+use crate::runtime::rows::{ConstraintRow, optional};
 use crate::runtime::{Conflict, Cpu, Instruction};
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// Of one choice.
@@ -16,11 +18,14 @@ pub struct Reservation {
     pub flags: u32,
     pub ports: Vec<Port>,
     pub cells: Vec<Reserved>,
+    /// Optional: the body of the first behavior that has this way.
+    pub body: u32,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Port {
     pub operand: usize,
+    pub constraint: usize,
     /// A list of `Tables::numbers`.
     pub registers: usize,
 }
@@ -57,26 +62,40 @@ pub fn choices(cpu: Cpu, instruction: Instruction) -> Option<Vec<Vec<Reservation
     let mut choices = Vec::new();
     for group in groups {
         search.variables(&group)?;
-        let mut ways = crate::id::OrderedSet::default();
+        let mut ways = OrderedMap::default();
         for (behavior, cells) in std::mem::take(&mut search.found) {
             let mut way = Reservation { cells, ..Reservation::default() };
+            let mut own_body = 0;
             if group[0] == 0 {
                 let chosen = search.bundle.ways[behavior];
                 way.micro_ops = chosen.fill.micro_ops;
                 way.flags = chosen.fill.flags;
+                own_body = chosen.body;
                 let body = optional(chosen.body as usize).map(|body| cpu.tables.bodies.row(body));
                 resolved.parts(body.unwrap_or_default(), true, &mut |part, _| {
-                    let ports = cpu.tables.constraints.list(cpu.tables.rests.row(part.rest).constraints);
-                    way.ports
-                        .extend(ports.map(|port| Port { operand: port.operand, registers: port.registers }));
+                    for constraint in
+                        cpu.tables.constraints.indices(cpu.tables.rests.row(part.rest).constraints)
+                    {
+                        let ConstraintRow { operand, registers, .. } = cpu.tables.constraints.row(constraint);
+                        way.ports.push(Port { operand, constraint, registers });
+                    }
                 });
             }
-            ways.insert(way);
+            ways.entry(way).or_insert(own_body);
         }
         (ways.len() <= MOST_WAYS).then_some(())?;
-        choices.push(ways.into_iter().collect());
+        choices.push(ways.into_iter().map(|(way, body)| Reservation { body, ..way }).collect());
     }
     Some(choices)
+}
+
+/// Each port of some ways, in the order of the operands, with the positions of those that go through it.
+pub fn gates(ways: &[Reservation]) -> BTreeMap<Port, Vec<usize>> {
+    let mut gates: BTreeMap<Port, Vec<usize>> = BTreeMap::new();
+    for (position, way) in ways.iter().enumerate() {
+        way.ports.iter().for_each(|&port| gates.entry(port).or_default().push(position));
+    }
+    gates
 }
 
 struct Search<'t> {

@@ -6,7 +6,7 @@ import re
 from functools import cache
 from typing import Iterator, NamedTuple
 
-from session import Failure, Row, Session, Word, duration, speed_row
+from session import Failure, Row, Session, Word, speed_row, time_row
 
 
 class Machine(NamedTuple):
@@ -46,7 +46,7 @@ def function(rng: random.Random, number: int) -> str:
 @cache
 def blocks(session: Session, machine: Machine) -> list[str]:
     """Different basic blocks that branch to themselves."""
-    rng = random.Random(1)
+    rng = random.Random(session.seed)
     found: dict[str, None] = {}
     while len(found) < BLOCKS:
         (session.folder / "loops.c").write_text("".join(function(rng, number) for number in range(500)))
@@ -85,7 +85,7 @@ def analyze(session: Session) -> Iterator[Row]:
         measure = f"Analyze {LONG_BLOCKS} blocks, {LONG_ITERATIONS:,} iterations"
         yield side_by_side(session, measure, machine, LONG_BLOCKS, LONG_ITERATIONS)
         ours, peer = (session.quick_cost(*command).seconds for command in commands(session, machine, 1, 100))
-        yield Row("Analyze one block", machine.processor, duration(ours), duration(peer), f"{ours / peer:.1f}x the time")
+        yield time_row("Analyze one block", machine.processor, ours, peer)
         long, short = (
             session.cost(*commands(session, machine, LONG_BLOCKS, iterations)[0]).megabytes
             for iterations in (1_000_000, 100)

@@ -1,4 +1,4 @@
-//! The peer of the bundle packer: depth-first search that copies its state at each step.
+//! The judge of the bundle packer: depth-first search that copies its state at each step.
 //!
 //! It checks the issue width first, then tries to extend the assignment that it has, and only then
 //! searches the whole bundle again.

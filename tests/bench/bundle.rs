@@ -1,5 +1,5 @@
 //! bundle FILE mdlc|backtracking: packs the stream that bundles.py wrote, starting a new bundle at
-//! each refusal. Prints the seconds an attempt in the best round, and a digit for each verdict.
+//! each refusal. Prints the seconds an instruction in the best round, and for each whether it joined the open bundle.
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};
@@ -56,7 +56,7 @@ fn time<P, I: Copy>(mut packer: P, stream: &[I], add: impl Fn(&mut P, I) -> bool
             verdicts.push(fits);
             if !fits {
                 clear(&mut packer);
-                verdicts.push(add(&mut packer, instruction));
+                add(&mut packer, instruction);
             }
         }
         best = best.min(start.elapsed());

@@ -1,4 +1,4 @@
-"""Adding to a bundle. The peer's tables come from the JSON output, not from the generated Rust."""
+"""Adding to a bundle, beside LLVM's automaton. Backtracking checks the verdicts; its tables come from the JSON output."""
 
 import json
 import random
@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any, Iterator, NamedTuple, Sequence
 
-from session import ROOT, Failure, Row, Session, duration, speed_row
+from session import ROOT, Failure, Row, Session, Word, speed_row, time_row
 
 LENGTH = 5_000
 Json = dict[str, Any]
@@ -92,33 +92,49 @@ class Machine:
 
 
 def write_stream(session: Session, description: Path, cpu: str) -> list[str]:
-    """Writes what bundle.rs reads, and returns the stream's opcodes."""
+    """Writes what the three kinds of packer read, and returns the stream's opcodes."""
     json_text = session.run(session.mdlc, "compile", description, "--cpu", cpu, "--emit", "json", "-o", "-").stdout
-    machine, draw = Machine(json.loads(json_text)), random.Random(1)
+    machine, draw = Machine(json.loads(json_text)), random.Random(session.seed)
     class_of = {row["name"]: machine.class_of(row) for row in machine.cpu["instructions"] if row["behaviors"]}
     numbers = {kind: number for number, kind in enumerate(dict.fromkeys(class_of.values()))}
     opcodes = draw.choices(list(class_of), k=LENGTH)
-    stream = [f"{name} {numbers[class_of[name]]} {counted(machine.operands(class_of[name], draw))}" for name in opcodes]
+    operands = [machine.operands(class_of[name], draw) for name in opcodes]
+    stream = [f"{name} {numbers[class_of[name]]} {counted(own)}" for name, own in zip(opcodes, operands)]
+    lines = [f"{name} {counted([machine.registers[nth] for nth in own])}\n" for name, own in zip(opcodes, operands)]
+    (session.folder / f"{cpu}.lines").write_text("".join(lines))
     parts = [cpu, counted(machine.registers), counted([class_text(kind) for kind in numbers]), counted(stream)]
     (session.folder / f"{cpu}.stream").write_text("\n".join(parts))
     return opcodes
 
 
-def pack(session: Session, driver: Path, cpu: str, packer: str) -> tuple[float, str]:
-    """The seconds an attempt, and the verdicts."""
-    results = [session.run(driver, f"{cpu}.stream", packer).stdout.split() for _ in range(session.runs)]
+def pack(session: Session, *command: Word) -> tuple[float, str]:
+    """The seconds an instruction, and for each whether it joined the open bundle."""
+    results = [session.run(*command).stdout.split() for _ in range(session.runs)]
     return median(float(seconds) for seconds, _ in results), results[0][1]
 
 
+def time_packers(session: Session, description: Path, cpu: str, with_llvm: bool) -> dict[str, float]:
+    write_stream(session, description, cpu)
+    driver = session.driver("bundle", description)
+    results = {
+        "backtracking": pack(session, driver, f"{cpu}.stream", "backtracking"),
+        "Rust": pack(session, driver, f"{cpu}.stream", "mdlc"),
+        "C": pack(session, session.c_driver("bundle", description), cpu, f"{cpu}.lines"),
+    }
+    if with_llvm:
+        results["LLVM"] = pack(session, session.llvm_driver("packet"), "hexagon", cpu, f"{cpu}.lines")
+    for packer, (_, verdicts) in results.items():
+        if verdicts != results["backtracking"][1]:
+            raise Failure(f"on {cpu}, the packets of {packer} differ from those of backtracking")
+    return {packer: seconds for packer, (seconds, _) in results.items()}
+
+
 def streams(session: Session) -> Iterator[Row]:
-    for description, cpu in (session.imported("Hexagon"), "hexagonv73"), (ROOT / "targets/c62x.mdl", "c62x"):
-        write_stream(session, description, cpu)
-        driver = session.driver("bundle", description)
-        ours, our_verdicts = pack(session, driver, cpu, "mdlc")
-        peer, peer_verdicts = pack(session, driver, cpu, "backtracking")
-        if our_verdicts != peer_verdicts:
-            raise Failure(f"on {cpu}, the packer's verdicts differ from those of backtracking")
-        yield speed_row("Adding to a bundle", cpu, ours, peer)
+    hexagon = time_packers(session, session.imported("Hexagon"), "hexagonv73", with_llvm=True)
+    c62x = time_packers(session, ROOT / "targets/c62x.mdl", "c62x", with_llvm=False)
+    for language in "Rust", "C":
+        yield speed_row(f"Adding to a packet, in {language}", "hexagonv73", hexagon[language], hexagon["LLVM"])
+        yield time_row(f"The same with registers, against Hexagon, in {language}", "c62x", c62x[language], hexagon[language])
 
 
 def like_cpu(width: int) -> str:
@@ -132,8 +148,8 @@ def like_verdicts(opcodes: list[str], width: int) -> str:
     for opcode in opcodes:
         bundle.append(opcode)
         if len(bundle) > width or bundle.count("HALF") > width // 2:
-            verdicts, bundle = verdicts + "0", [opcode]
-        verdicts += "1"
+            bundle = [opcode]
+        verdicts += "1" if len(bundle) > 1 or not verdicts else "0"
     return verdicts
 
 
@@ -147,9 +163,9 @@ def like_units(session: Session) -> Iterator[Row]:
     driver, times = session.driver("bundle", description), []
     for width in 8, 16:
         opcodes = write_stream(session, description, f"Wide{width}")
-        seconds, verdicts = pack(session, driver, f"Wide{width}", "mdlc")
+        seconds, verdicts = pack(session, driver, f"Wide{width}.stream", "mdlc")
         if verdicts != like_verdicts(opcodes, width):
             raise Failure(f"on {width} like units, the packer's verdicts differ from a count of the units")
         times.append(seconds)
     narrow, wide = times
-    yield Row("Adding, 16 like units against 8", "synthetic", duration(wide), duration(narrow), f"{wide / narrow:.1f}x the time")
+    yield time_row("Adding, 16 like units against 8", "synthetic", wide, narrow)

@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import median
 from typing import Iterator, NamedTuple
 
-from session import HERE, RUSTC, Cost, Failure, Row, Session, duration, size_row, speed_row
+from session import HERE, RUSTC, Cost, Failure, Row, Session, size_row, speed_row, time_row
 
 
 class Family(NamedTuple):
@@ -56,16 +56,14 @@ def compile_time(session: Session) -> Iterator[Row]:
 
 
 def query(session: Session) -> Iterator[Row]:
-    session.llvm_source()
-    flags = session.run("llvm-config-19", "--cxxflags", "--ldflags", "--libs").stdout.split()
-    session.run("c++", "-O2", HERE / "query.cpp", *flags, "-o", "query-llvm")
     for name, triple, processor in FAMILIES:
         driver = session.driver("query", session.imported(name))
         c_header(session, name)
         ours: dict[str, list[float]] = {}
         peer = []
         for _ in range(session.runs):
-            peer_time, peer_sum = session.run("./query-llvm", triple, processor, str(PAIRS), "pairs").stdout.split()
+            arguments = triple, processor, str(PAIRS), "pairs", str(session.seed)
+            peer_time, peer_sum = session.run(session.llvm_driver("query"), *arguments).stdout.split()
             peer.append(float(peer_time))
             printed = "".join(session.run(own, processor, "pairs").stdout for own in (driver, f"./query-c-{name}"))
             for our_time, our_sum, measure in (line.split(" ", 2) for line in printed.splitlines()):
@@ -139,7 +137,7 @@ def audit(session: Session) -> Iterator[Row]:
         quiet = session.quick_cost(session.mdlc, "check", "-A", "advice", path).seconds
         audited = session.quick_cost(session.mdlc, "audit", path).seconds
         for measure, ours, peer in ("`check`, against `-A advice`", check, quiet), ("`audit`, against `check`", audited, check):
-            yield Row(measure, name, duration(ours), duration(peer), f"{ours / peer:.2f}x the time")
+            yield time_row(measure, name, ours, peer)
 
 
 def import_time(session: Session) -> Iterator[Row]:

@@ -1,4 +1,4 @@
-// query TRIPLE PROCESSOR COUNT FILE
+// query TRIPLE PROCESSOR COUNT FILE SEED
 //
 // Draws COUNT pairs of a register def and a register use, writes them to FILE, and times their
 // latencies in LLVM's tables. Prints the seconds a query in the best round, and the latencies' sum.
@@ -27,8 +27,8 @@ struct Pair {
 int main(int count, char **arguments) {
   InitializeAllTargetInfos();
   InitializeAllTargetMCs();
-  std::string error = "usage: query TRIPLE PROCESSOR COUNT FILE";
-  const Target *target = count == 5 ? TargetRegistry::lookupTarget(arguments[1], error) : nullptr;
+  std::string error = "usage: query TRIPLE PROCESSOR COUNT FILE SEED";
+  const Target *target = count == 6 ? TargetRegistry::lookupTarget(arguments[1], error) : nullptr;
   if (!target) {
     std::cerr << error << '\n';
     return 2;
@@ -56,7 +56,7 @@ int main(int count, char **arguments) {
     }
   }
 
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(std::stoull(arguments[5]));
   std::ofstream file(arguments[4]);
   std::vector<Pair> pairs(std::stoul(arguments[3]));
   for (Pair &pair : pairs) {

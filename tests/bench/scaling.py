@@ -56,7 +56,7 @@ def vliw(units: int, clusters: int, alternatives: int) -> str:
 
 def schedules(session: Session) -> Iterator[Row]:
     def cost(lines: int = 1000, units: int = 2, clusters: int = 2, alternatives: int = 2) -> float:
-        draw = random.Random(1).randrange
+        draw = random.Random(session.seed).randrange
         (session.folder / "vliw.mdl").write_text(vliw(units, clusters, alternatives))
         (session.folder / "vliw.s").write_text("".join(f"OP r{draw(32)}, r{draw(32)}, r{draw(32)}\n" for _ in range(lines)))
         return session.cost(session.mdlc, "simulate", "--schedule", "vliw.mdl", "vliw.s").seconds

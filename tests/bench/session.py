@@ -46,6 +46,10 @@ def speed_row(measure: str, subject: str, ours: float, peer: float) -> Row:
     return Row(measure, subject, duration(ours), duration(peer), f"{peer / ours:.1f}x faster")
 
 
+def time_row(measure: str, subject: str, ours: float, peer: float) -> Row:
+    return Row(measure, subject, duration(ours), duration(peer), f"{ours / peer:.2f}x the time")
+
+
 def size_row(measure: str, subject: str, ours: float, peer: float, unit: str) -> Row:
     return Row(measure, subject, f"{ours:.0f} {unit}", f"{peer:.0f} {unit}", f"{peer / ours:.1f}x smaller")
 
@@ -55,6 +59,7 @@ class Session:
     mdlc: Path
     folder: Path
     runs: int
+    seed: int
     saved_records: Path | None
 
     def run(self, *command: Word, **variables: Word) -> subprocess.CompletedProcess[str]:
@@ -115,4 +120,20 @@ class Session:
         """Builds one of this folder's Rust programs around a description's tables."""
         path = self.folder / f"{name}-{description.stem}"
         self.run(*RUSTC, HERE / f"{name}.rs", "-o", path, TABLES=self.generated(description))
+        return path
+
+    def c_driver(self, name: str, description: Path) -> Path:
+        """The same for one of its C programs."""
+        path = self.folder / f"{name}-c-{description.stem}"
+        self.run(self.mdlc, "compile", description, "--prefix", "t_", "-o", "t.h")
+        self.run("gcc", "-O2", "-I.", HERE / f"{name}.c", "-o", path)
+        return path
+
+    @cache
+    def llvm_driver(self, name: str) -> Path:
+        """Builds one of its C++ programs against LLVM's libraries."""
+        self.llvm_source()
+        path = self.folder / f"{name}-llvm"
+        flags = self.run("llvm-config-19", "--cxxflags", "--ldflags", "--libs").stdout.split()
+        self.run("c++", "-O2", HERE / f"{name}.cpp", *flags, "-o", path)
         return path

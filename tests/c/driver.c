@@ -20,7 +20,7 @@ int main(void) {
   int cpu, a, i, b, j, bits, count, registers[64];
   while (scanf(" %c", &command) == 1) {
     if (command == 'n' && scanf("%1999s", name) == 1) {
-      printf("%d %d %d\n", t_cpu_named(name), t_opcode_named(name), t_register_named(name));
+      printf("%d %d %d\n", t_cpu_named(name), (int)t_opcode_named(name), t_register_named(name));
     } else if (command == 'q' && scanf("%d %d %d %d %d %d", &cpu, &a, &i, &b, &j, &bits) == 6) {
       if (bits >= 0) a = t_resolve(cpu, a, answer, &bits), b = t_resolve(cpu, b, answer, &bits);
       printf("%d %d %d %.6f %d %d", t_supports(cpu, a), t_latency(cpu, a), t_micro_ops(cpu, a),
@@ -36,6 +36,14 @@ int main(void) {
       t_reset(&board, cpu);
     } else if (command == 'a') {
       t_advance(&board);
+    } else if (command == 'w' && scanf("%d", &a) == 1) {
+      t_stall_until(&board, a);
+    } else if ((command == 's' || command == 'v') && scanf("%d %d", &a, &count) == 2) {
+      /* `s` steps, and `v` reserves. */
+      t_decoded decoded;
+      for (i = 0; i < count && scanf("%d", &registers[i]) == 1; ++i) {}
+      if (command == 's') t_decode(&board, a, registers, count, &decoded);
+      printf("%d\n", command == 's' ? (int)t_step(&board, &decoded) : t_reserve(&board, a, registers, count));
     } else if ((command == 'i' || command == 't' || command == 'e') && scanf("%d %d", &a, &count) == 2) {
       /* `i` waits until it can issue; `t` tries once; `e` asks whether it ever can. */
       for (i = 0; i < count && scanf("%d", &registers[i]) == 1; ++i) {}

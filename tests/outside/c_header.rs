@@ -22,6 +22,8 @@ pub fn trials() -> Vec<Trial> {
         trial("c_header::two_writes_of_a_register", &PROGRAMS, two_writes_of_a_register),
         trial("c_header::what_can_never_issue", &PROGRAMS, what_can_never_issue),
         trial("c_header::manual", &PROGRAMS, manual),
+        trial("c_header::scalar_cores", &PROGRAMS, scalar_cores),
+        trial("c_header::hold_and_res", &PROGRAMS, hold_and_res),
     ];
     let fixtures = ["tests/generated_rust/rich.mdl", "tests/c/conditions.mdl"].map(common::repo);
     for path in common::targets().into_iter().chain(fixtures) {
@@ -60,6 +62,9 @@ impl Driver {
             );
         }
         if compilers > 1 {
+            // There `int` has 16 bits.
+            let small = ["--target=msp430", "-fsyntax-only", "-ffreestanding"];
+            succeed(compiler("clang-19").args(small).arg(sandbox.path("second.c")));
             // Some of gcc's warnings come only from its optimizer.
             succeed(compiler("gcc").current_dir(sandbox.path("")).args(["-O2", "-c", "driver.c"]));
         }
@@ -249,6 +254,7 @@ pub fn compare(path: &Path, compilers: usize, listings: usize) -> usize {
         assert_eq!(cycles.len(), lines.len());
         assert_eq!(cycles[..shared], run.cycles()[..shared], "on {}:\n{listing}", cpu.name());
         compared += 1;
+        compare_steps(&driver, number, cpu, &lines, &listing);
 
         // Packets are held to the recognizer, on an idle machine.
         let mut commands = String::new();
@@ -262,8 +268,79 @@ pub fn compare(path: &Path, compilers: usize, listings: usize) -> usize {
             }
         }
         assert_eq!(driver.ask(&commands), verdicts, "on {}:\n{listing}", cpu.name());
+        assert_eq!(driver.ask(&commands.replace('t', "v")), verdicts, "on {}:\n{listing}", cpu.name());
     }
     compared
+}
+
+/// `step`, in C and in Rust, gives the cycles of the loop over `stall`, `issue` and `advance`.
+fn compare_steps(driver: &Driver, number: usize, cpu: Cpu, lines: &[Drawn], listing: &str) {
+    let ask = |letter: char| {
+        let commands: String = lines.iter().map(|line| format!("{letter} {}\n", line.command)).collect();
+        driver.ask(&format!("r {number} {commands}"))
+    };
+    let wanted = ask('i');
+    assert_eq!(ask('s'), wanted, "in C, on {}:\n{listing}", cpu.name());
+    let mut stepper = cpu.stepper();
+    let step =
+        |line: &Drawn| stepper.step(&cpu.decode(line.opcode, line.values).unwrap()).unwrap().to_string();
+    assert_eq!(lines.iter().map(step).collect::<Vec<_>>(), wanted, "in Rust, on {}:\n{listing}", cpu.name());
+}
+
+/// Cores that issue one instruction at a time, for which `step` keeps only a counter for each register and unit.
+fn scalar_cores() {
+    let sandbox = Sandbox::new();
+    let mut compared = 0;
+    for seed in 0..5 {
+        let mut random = Random(seed);
+        let mut text = "phases { D, #E[1..9] } register d0 { r0, r1 }; register d1 { r2, r3 };
+            register_class R { r[0..3] } register_class P { d0, d1 }
+            cpu C { issue s; func_unit A<0> a(); func_unit B<0> b(); }\n"
+            .to_owned();
+        for nth in 0..8 {
+            let [d, e, a, b, c] = [(); 5].map(|()| random.pick(&["R", "R", "R", "P"]));
+            let [first, second] = [(); 2].map(|()| random.between(1, 6));
+            let [early, late] = [(); 2].map(|()| random.pick(&["D", "E1", "E1", "E2", "E4"]));
+            let busy = [(); 2].map(|()| random.pick(&[1, 1, 2, 5]));
+            let units = [format!("A<{}>", busy[0]), format!("A<{}> & B<{}>", busy[0], busy[1])];
+            let (units, micro_ops) = (&units[random.below(2)], random.pick(&[1, 1, 2]));
+            let more = [String::new(), format!(", {e} e(O)"), format!(", {c} c(I)")];
+            text += &format!(
+                "subunit s{nth}() {{{{ def(E{first}, $d); use({early}, $a); use({late}, $b); fus({units}, {micro_ops}); {} }}}}
+                 instruction I{nth}({d} d(O), {a} a(I), {b} b(I){}) {{ subunit(s{nth}); }}\n",
+                ["", &format!("def(E{second}, $e);"), "use(E1, $c);"][nth % 3],
+                more[nth % 3],
+            );
+        }
+        compared += compare(&sandbox.write("a.mdl", text), 1, 4);
+    }
+    assert_eq!(compared, 20);
+}
+
+/// No register links FETCH to WAIT, which must still wait for the phase that FETCH has reserved.
+fn hold_and_res() {
+    let model = common::model(
+        "phases { F, E[1..8] } cpu Core { issue slot; resource transfer; func_unit Mover mover(transfer); }
+         func_unit Mover(resource transfer) { subunit fetch(transfer), wait(transfer), nop(); }
+         subunit fetch(resource transfer) {{ res(E8, transfer); }}
+         subunit wait(resource transfer) {{ hold(E1, transfer); }} subunit nop() {{ }}
+         instruction FETCH() { subunit(fetch); } instruction NOP() { subunit(nop); }
+         instruction WAIT() { subunit(wait); }",
+    );
+    let opcodes = ["FETCH", "NOP", "WAIT"].map(|name| model.opcode(name).unwrap());
+    let (header, warnings) = model.to_c("t_").unwrap();
+    assert!(warnings.is_empty());
+    let driver = Driver::new(&header, 4);
+    for letter in ["i", "s"] {
+        let commands = opcodes.map(|opcode| format!("{letter} {} 0 ", opcode.index())).concat();
+        assert_eq!(driver.ask(&format!("r 0 {commands}")), ["0", "1", "8"]);
+    }
+    let nop = opcodes[1].index();
+    assert_eq!(driver.ask(&format!("r 0 s {nop} 0 w 20 s {nop} 0 w 3 s {nop} 0")), ["0", "20", "21"]);
+    let cpu = model.cpu("Core").unwrap();
+    let mut stepper = cpu.stepper();
+    let cycles = opcodes.map(|opcode| stepper.step(&cpu.decode(opcode, [Value::Unknown]).unwrap()).unwrap());
+    assert_eq!(cycles, [0, 1, 8]);
 }
 
 fn random_models() {

@@ -5,6 +5,7 @@ mod compare;
 mod direct;
 mod generate;
 mod machine;
+mod masks;
 mod moving;
 mod print;
 mod queries;

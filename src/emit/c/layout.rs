@@ -3,13 +3,16 @@
 //! A figure that can be absent is stored plus 1, so that 0 reads as -1.
 
 use super::forms::{Classes, Form, Operand, Tabulated};
+use super::pool::Runs;
 use super::text;
+use super::ways::Ways;
 use crate::emit::Input;
-use crate::id::{Map, OrderedMap, OrderedSet, Set};
+use crate::id::{Map, OrderedSet, Set};
 use crate::model::{Model, RegisterId, Type};
+use crate::runtime::decode::FIRST_REGISTER;
 use crate::runtime::{Cpu, Distance, Family};
 use crate::tables::distances::{Distances, Matrix};
-use crate::tables::reservations::Reservation;
+use crate::tables::signed_field;
 use std::fmt::Write;
 
 /// Each form has at least this many rows of operands, so that a query about one of them needs no count.
@@ -18,53 +21,17 @@ const PADDED_OPERANDS: usize = 8;
 /// Up to this many CPUs times opcodes, each pair lists its first operand, which spares a query one load.
 const MOST_PAIRS_BY_OPCODE: usize = 1 << 19;
 
-/// Rows of `N` numbers, in runs.
-struct Runs<const N: usize> {
-    rows: Vec<[u32; N]>,
-    starts: Map<Vec<[u32; N]>, u32>,
-}
-
-impl<const N: usize> Default for Runs<N> {
-    fn default() -> Self {
-        Runs { rows: Vec::new(), starts: Map::default() }
-    }
-}
-
-impl<const N: usize> Runs<N> {
-    fn start(&mut self, run: Vec<[u32; N]>) -> u32 {
-        *self.starts.entry(run).or_insert_with_key(|run| {
-            self.rows.extend(run);
-            (self.rows.len() - run.len()) as u32
-        })
-    }
-}
-
-impl Runs<1> {
-    /// Its length comes first.
-    fn list(&mut self, items: impl IntoIterator<Item = u32>) -> u32 {
-        let mut run: Vec<_> = [0].into_iter().chain(items).map(|item| [item]).collect();
-        run[0][0] = run.len() as u32 - 1;
-        self.start(run)
-    }
-}
-
 #[derive(Default)]
 struct Layout {
     distances: OrderedSet<Option<Distance>>,
     cells: Runs<1>,
     lists: Runs<1>,
-    operands: Runs<6>,
-    forms: Runs<9>,
+    operands: Runs<8>,
+    forms: Runs<12>,
     throughputs: OrderedSet<u64>,
-    choices: Runs<5>,
-    ways: Runs<5>,
-    claims: Runs<5>,
-    register_lists: Map<usize, u32>,
+    ways: Ways,
     /// The sizes of the scoreboard.
-    rows: u32,
-    words: u32,
-    choices_each: usize,
-    port_operands: usize,
+    reserved: usize,
     orders: usize,
     /// The most unlike results of one instruction.
     writes: usize,
@@ -88,8 +55,8 @@ impl Layout {
         self.cells.start(cells)
     }
 
-    fn operand(own: &Distances, starts: &Starts, operand: &Operand) -> [u32; 6] {
-        let Operand { kinds, reads, writes } = *operand;
+    fn operand(own: &Distances, starts: &Starts, operand: &Operand) -> [u32; 8] {
+        let Operand { kinds, reads, writes, read_at, written_at } = *operand;
         let order = own.result_order[kinds.result as usize];
         let orders = own.output.len() as u32;
         [
@@ -99,54 +66,9 @@ impl Layout {
             starts.anti + own.source_order[kinds.source as usize] * orders,
             order,
             u32::from(reads) | u32::from(writes) << 1,
+            signed_field(read_at) as u32,
+            signed_field(written_at) as u32,
         ]
-    }
-
-    /// A strong claim sets a resource's first bit, and needs both clear; a weak one sets the second, and needs the first.
-    fn way(&mut self, cpu: Cpu, way: &Reservation) -> [u32; 5] {
-        let mut claims: OrderedMap<[u32; 3], [u32; 2]> = OrderedMap::default();
-        for cell in &way.cells {
-            let bit = 1 << (cell.resource % 16 * 2);
-            let [sets, needs] = claims.entry([cell.start, cell.cycles, cell.resource / 16]).or_default();
-            *sets |= if cell.is_weak { bit << 1 } else { bit };
-            *needs |= if cell.is_weak { bit } else { bit | bit << 1 };
-            self.rows = self.rows.max(cell.start + cell.cycles);
-            self.words = self.words.max(cell.resource / 16 + 1);
-        }
-        let mut ports = Vec::new();
-        for port in &way.ports {
-            let registers = cpu.tables.numbers.words(port.registers).iter().copied();
-            let list =
-                *self.register_lists.entry(port.registers).or_insert_with(|| self.lists.list(registers));
-            ports.extend([port.operand as u32, list]);
-            self.port_operands = self.port_operands.max(port.operand + 1);
-        }
-        let count = claims.len() as u32;
-        let claims = claims
-            .into_iter()
-            .map(|([start, cycles, word], [sets, needs])| [start, cycles, word, sets, needs]);
-        [way.micro_ops, way.flags, self.lists.list(ports), self.claims.start(claims.collect()), count]
-    }
-
-    /// With `shares_width`, the choices of behavior all compete, since some differ in their micro-ops.
-    fn choices(&mut self, cpu: Cpu, choices: &[Vec<Reservation>], shares_width: bool) -> u32 {
-        let mut rows = Vec::new();
-        for (at, ways) in choices.iter().enumerate() {
-            let cells = ways.iter().flat_map(|way| &way.cells);
-            let reach =
-                cells.fold(u64::from(shares_width && at == 0) << 63, |all, it| all | 1 << (it.resource % 63));
-            let is_alike = ways.iter().all(|way| way.ports.is_empty() && way.flags == 0 && !shares_width);
-            let laid = ways.iter().map(|way| self.way(cpu, way)).collect();
-            rows.push([
-                self.ways.start(laid),
-                ways.len() as u32,
-                reach as u32,
-                (reach >> 32) as u32,
-                is_alike.into(),
-            ]);
-        }
-        self.choices_each = self.choices_each.max(rows.len());
-        self.choices.start(rows)
     }
 
     /// Returns the form of each class.
@@ -158,19 +80,21 @@ impl Layout {
             anti: self.matrix(distances, &distances.anti),
         };
         self.orders = self.orders.max(distances.output.len());
-        let differs = |ways: &Vec<Reservation>| {
-            ways.iter().any(|it| (it.micro_ops, it.flags) != (ways[0].micro_ops, ways[0].flags))
-        };
-        let shares_width = own.work.iter().flat_map(|work| &work.choices).any(|choices| differs(&choices[0]));
         let mut work = Vec::new();
         for each in &own.work {
             let choices = each.choices.as_deref().unwrap_or_default();
+            let resources =
+                each.holds.iter().chain(&each.reserves).map(|&[resource, _]| resource as usize + 1);
+            self.reserved = resources.fold(self.reserved, usize::max);
             work.push([
                 stored(each.latency) << 1 | u32::from(each.is_supported),
                 stored(each.micro_ops),
                 self.throughputs.insert_full(each.throughput.unwrap_or(-1.0).to_bits()).0 as u32,
-                self.choices(cpu, choices, shares_width),
+                self.ways.choices(cpu, choices, own.shares_width),
                 choices.len() as u32,
+                self.lists.list(each.holds.concat()),
+                self.lists.list(each.reserves.concat()),
+                self.lists.list(each.contested.concat()),
             ]);
         }
         let mut firsts = Vec::new();
@@ -184,7 +108,8 @@ impl Layout {
                 operands.resize(operands.len().max(PADDED_OPERANDS), operands[last]);
                 let answers =
                     form.answers.iter().map(|&(condition, holds)| condition.0 << 1 | u32::from(holds));
-                let [latency, micro_ops, throughput, choices, choice_count] = work[form.work];
+                let [latency, micro_ops, throughput, choices, choice_count, holds, reserves, contested] =
+                    work[form.work];
                 [
                     self.operands.start(operands),
                     last as u32,
@@ -195,6 +120,9 @@ impl Layout {
                     choice_count,
                     group.len() as u32 - 1,
                     self.lists.list(answers),
+                    holds,
+                    reserves,
+                    contested,
                 ]
             };
             let forms = group.iter().map(&mut form).collect();
@@ -225,14 +153,10 @@ impl Layout {
     /// For each register: the pieces that it holds, the registers around it, and whether a write clears those.
     fn registers(&mut self, model: &Model) -> Vec<[u32; 3]> {
         let traits = &model.register_traits;
-        let mut around = model.registers.map(|_| Vec::new());
-        for (whole, own) in traits.entries() {
-            let parts = own.parts.iter().filter(|&&part| !traits[part].is_constant);
-            parts.for_each(|&part| around[part].push(whole.0));
-        }
+        let around = traits.around();
         let row = |id: RegisterId| {
             let pieces = self.lists.list(traits.variable_parts(id).map(|part| part.0));
-            [pieces, self.lists.list(around[id].iter().copied()), traits[id].is_clearing.into()]
+            [pieces, self.lists.list(around[id].iter().map(|whole| whole.0)), traits[id].is_clearing.into()]
         };
         model.registers.ids().map(row).collect()
     }
@@ -242,6 +166,8 @@ impl Layout {
 pub fn write(input: Input, classes: &Classes, tabulated: &[Tabulated], out: &mut String) {
     /// Of one cycle. It is far above any real issue width.
     const MOST_MEMBERS: usize = 256;
+    /// In a decoded instruction. Lists of registers are no longer.
+    const MOST_VARIADIC: usize = 32;
     let model = input.model;
     let mut layout = Layout::default();
     layout.distances.insert(None);
@@ -249,7 +175,12 @@ pub fn write(input: Input, classes: &Classes, tabulated: &[Tabulated], out: &mut
     let mut cpus = Vec::new();
     for (cpu, own) in (Family { tables: input.tables }).cpus().zip(tabulated) {
         forms.push(layout.cpu(cpu, own));
-        cpus.push([cpu.issue_width(), own.distances.output.len() as u32]);
+        cpus.push([
+            cpu.issue_width(),
+            own.distances.output.len() as u32,
+            own.shares_width.into(),
+            own.is_scalar.into(),
+        ]);
     }
     // Classes that came out alike become one.
     let mut merged: OrderedSet<Vec<u32>> = OrderedSet::default();
@@ -268,6 +199,9 @@ pub fn write(input: Input, classes: &Classes, tabulated: &[Tabulated], out: &mut
         first_operands = of_cpus.flat_map(|own| opcodes.iter().map(|row| own[row[0] as usize])).collect();
     }
 
+    let most_operands =
+        model.shapes.iter().map(|it| it.leaves.len() + if it.variadic { MOST_VARIADIC } else { 0 });
+    let most_operands = most_operands.fold(PADDED_OPERANDS, usize::max);
     for (name, size) in [
         ("CPU_COUNT", cpus.len()),
         ("OPCODE_COUNT", opcodes.len()),
@@ -276,14 +210,18 @@ pub fn write(input: Input, classes: &Classes, tabulated: &[Tabulated], out: &mut
         ("CLASSES_", merged.len()),
         ("BY_OPCODE_", is_by_opcode.into()),
         ("PADDED_", PADDED_OPERANDS),
-        ("ROWS_", layout.rows.next_power_of_two() as usize),
-        ("WORDS_", layout.words.max(1) as usize),
+        ("MOST_OPERANDS", most_operands),
         ("MEMBERS_", input.tables.room.instructions.clamp(1, MOST_MEMBERS)),
-        ("CHOICES_EACH_", layout.choices_each.max(1)),
-        ("PORT_OPERANDS_", layout.port_operands.max(1)),
+        ("RESERVED_", layout.reserved.max(1)),
+        ("FIRST_REGISTER_", FIRST_REGISTER),
+        // With none, gcc warns of code that cannot be reached.
+        ("COUNTERS_", FIRST_REGISTER + registers.len().max(1)),
         ("ORDERS_", layout.orders.max(1)),
         ("WRITES_", layout.writes.max(1)),
-    ] {
+    ]
+    .into_iter()
+    .chain(layout.ways.sizes())
+    {
         _ = writeln!(out, "#define @{name} {size}");
     }
     out.push_str("\n\nstatic const @distance @distances_[] = {\n");
@@ -302,7 +240,7 @@ pub fn write(input: Input, classes: &Classes, tabulated: &[Tabulated], out: &mut
     text::numbers(out, "first_operands", &first_operands);
     text::numbers(out, "lists", layout.lists.rows.as_flattened());
     text::numbers(out, "forms", &forms);
-    text::columns(out, "cpu", ["width", "orders"], &cpus);
+    text::columns(out, "cpu", ["width", "orders", "shares_width", "is_scalar"], &cpus);
     text::columns(out, "opcode", ["class", "effects", "fixed"], &opcodes);
     text::columns(out, "register", ["pieces", "around", "clears"], &registers);
     let fields = [
@@ -315,16 +253,12 @@ pub fn write(input: Input, classes: &Classes, tabulated: &[Tabulated], out: &mut
         "choice_count",
         "cases",
         "answers",
+        "holds",
+        "reserves",
+        "contested",
     ];
     text::columns(out, "form", fields, &layout.forms.rows);
-    let fields = ["flow", "source", "output", "anti", "order", "roles"];
+    let fields = ["flow", "source", "output", "anti", "order", "roles", "read", "written"];
     text::columns(out, "operand", fields, &layout.operands.rows);
-    text::columns(
-        out,
-        "choice",
-        ["ways", "way_count", "reach", "high_reach", "is_alike"],
-        &layout.choices.rows,
-    );
-    text::columns(out, "way", ["micro_ops", "flags", "ports", "claims", "claim_count"], &layout.ways.rows);
-    text::columns(out, "claim", ["start", "cycles", "word", "sets", "needs"], &layout.claims.rows);
+    layout.ways.write(out);
 }

@@ -10,7 +10,9 @@ mod constants;
 mod forms;
 mod layout;
 mod omissions;
+mod pool;
 mod text;
+mod ways;
 
 use super::Input;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
@@ -21,7 +23,9 @@ use rayon::prelude::*;
 /// `@` stands for the prefix.
 const TYPES: &str = include_str!("types.h.in");
 const QUERIES: &str = include_str!("queries.h.in");
+const PACKING: &str = include_str!("packing.h.in");
 const SCOREBOARD: &str = include_str!("scoreboard.h.in");
+const STEPPING: &str = include_str!("stepping.h.in");
 
 /// The description's stem, as far as C can spell it.
 fn default_prefix(input: Input) -> String {
@@ -65,7 +69,9 @@ pub fn emit(input: Input, prefix: Option<&str>, out: &mut Diagnostics) -> String
     );
     let (sizes, data) = data.split_once("\n\n").unwrap_or_default();
     let guard = "#ifndef @MDLC_HEADER\n#define @MDLC_HEADER\n\n#include <stdint.h>\n\n";
-    let body = [guard, sizes, "\n\n", &constants, TYPES, data, QUERIES, SCOREBOARD, "\n#endif\n"].concat();
+    let body =
+        [guard, sizes, "\n\n", &constants, TYPES, data, QUERIES, PACKING, SCOREBOARD, STEPPING, "\n#endif\n"]
+            .concat();
     // The banner ends in plain words, so no name of a file can continue the comment or form a trigraph.
     input.banner().replace('?', "_") + &body.replace("\r\n", "\n").replace('@', &prefix)
 }

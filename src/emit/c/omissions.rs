@@ -60,7 +60,7 @@ fn is_computed(cpu: &Cpu, example: InstructionId, input: Input) -> bool {
 
 fn computed_claims(body: &Body, out: &mut Diagnostics) {
     let computed = "this phase depends on an operand";
-    for claim in body.claims.iter().filter(|claim| claim.phase.fixed().is_none() && claim.kind.is_stage()) {
+    for claim in body.claims.iter().filter(|claim| claim.phase.fixed().is_none()) {
         warn(out, claim.span, computed, "the scoreboard gives -1 for the instruction");
     }
     for fus in &body.fus {
@@ -86,9 +86,7 @@ fn rules(body: &Body, out: &mut Diagnostics) {
     for claim in &body.claims {
         let is_sized =
             matches!(&claim.take, Take::Run { sizes, .. } if sizes.iter().any(|it| it.condition.is_some()));
-        if !claim.kind.is_stage() {
-            warn(out, claim.span, "`hold` and `res` are not tabulated", "no stall comes of them");
-        } else if claim.sharing != Sharing::Never || is_sized {
+        if claim.kind.is_stage() && (claim.sharing != Sharing::Never || is_sized) {
             warn(
                 out,
                 claim.span,

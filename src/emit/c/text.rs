@@ -26,8 +26,9 @@ pub fn strings<'a>(out: &mut String, name: &str, items: impl Iterator<Item = &'a
 }
 
 /// In the narrowest type that holds them.
-pub fn numbers(out: &mut String, name: &str, items: &[u32]) {
-    let bits = match items.iter().max() {
+pub fn numbers<T: Copy + Into<u64>>(out: &mut String, name: &str, items: &[T]) {
+    let bits = match items.iter().map(|&item| item.into()).max() {
+        Some(0x1_0000_0000..) => 64,
         Some(0x1_0000..) => 32,
         Some(0x100..) => 16,
         _ => 8,
@@ -36,7 +37,8 @@ pub fn numbers(out: &mut String, name: &str, items: &[u32]) {
     let mut number = itoa::Buffer::new();
     for line in items.chunks(32) {
         out.push('\n');
-        line.iter().for_each(|&item| out.extend([number.format(item), ","]));
+        line.iter()
+            .for_each(|&item| out.extend([number.format(item.into()), if bits == 64 { "u," } else { "," }]));
     }
     // On a very short array, gcc warns of subscripts in loops that never run.
     out.push_str(&"0,".repeat(8usize.saturating_sub(items.len())));
@@ -44,7 +46,12 @@ pub fn numbers(out: &mut String, name: &str, items: &[u32]) {
 }
 
 /// One array for each field, as `name_field_`.
-pub fn columns<const N: usize>(out: &mut String, name: &str, fields: [&str; N], rows: &[[u32; N]]) {
+pub fn columns<T: Copy + Into<u64>, const N: usize>(
+    out: &mut String,
+    name: &str,
+    fields: [&str; N],
+    rows: &[[T; N]],
+) {
     for (at, field) in fields.iter().enumerate() {
         numbers(out, &format!("{name}_{field}"), &rows.iter().map(|row| row[at]).collect::<Vec<_>>());
     }

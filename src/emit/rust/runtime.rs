@@ -2,8 +2,11 @@
 
 use super::{ALLOW, Options};
 use crate::runtime::Family;
+use crate::runtime::decode::FIRST_REGISTER;
+use crate::runtime::ready::Ready;
 use crate::runtime::rows::{AnyTable, Room, Tables};
 use crate::runtime::storage::Packed;
+use std::fmt::{Debug, Write};
 
 macro_rules! runtime_files {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../runtime/", $name, ".rs")))),*] };
@@ -14,6 +17,7 @@ const RUNTIME: &[(&str, &str)] = &runtime_files![
     "bundle",
     "classes",
     "cpu",
+    "decode",
     "effects",
     "ends",
     "evaluate",
@@ -29,8 +33,10 @@ const RUNTIME: &[(&str, &str)] = &runtime_files![
     "ordering",
     "out_of_order",
     "outcome",
+    "packet",
     "plain",
     "quick",
+    "ready",
     "requests",
     "resolution",
     "rows",
@@ -38,6 +44,7 @@ const RUNTIME: &[(&str, &str)] = &runtime_files![
     "search",
     "shortage",
     "stack",
+    "stepper",
     "storage",
     "terms",
     "throughput",
@@ -46,7 +53,10 @@ const RUNTIME: &[(&str, &str)] = &runtime_files![
 ];
 
 /// What `Options::recognizer` keeps or leaves out.
-const RECOGNIZER: [&str; 11] = [
+const RECOGNIZER: [&str; 14] = [
+    "decode",
+    "packet",
+    "stepper",
     "bundle",
     "hazards",
     "matching",
@@ -66,7 +76,6 @@ pub fn write(tables: &Tables, options: Options, out: &mut String) {
         ("opcode_classes", &tables.opcode_classes),
         ("opcode_traits", &tables.opcode_traits),
         ("pair_groups", &tables.pair_groups),
-        ("register_parts", &tables.register_parts),
         ("behaviors", &tables.behaviors),
         ("gates_of", &tables.gates_of),
         ("operand_names", &tables.operand_names),
@@ -111,6 +120,7 @@ pub fn write(tables: &Tables, options: Options, out: &mut String) {
             None => put!(out, line, "\n"),
         }
     }
+    out.push_str("\nuse self::ready::{Choice, Form, Gate, Mask, Ready};\n");
     out.push_str("\npub(super) static TABLES: rows::Tables = rows::Tables {\n");
     out.push_str("    text: \"");
     let is_plain = |c: char| matches!(c, ' '..='~') && !matches!(c, '"' | '\\');
@@ -125,7 +135,7 @@ pub fn write(tables: &Tables, options: Options, out: &mut String) {
     put!(out, "    first_source: ", &tables.first_source.to_string(), ",\n");
     arrays.into_iter().for_each(|(name, words)| packed_array(out, name, words, word_bytes));
     packed_array(out, "name_ends", &tables.name_ends, 4);
-    packed_array(out, "registers", &tables.registers, 4);
+
     array(out, "constants", &tables.constants);
     out.push_str("    quick: &[\n");
     for quick in &tables.quick {
@@ -145,6 +155,8 @@ pub fn write(tables: &Tables, options: Options, out: &mut String) {
         }
         put!(out, "    others: &", &format!("{:?}", quick.others), " },\n");
     }
+    out.push_str("    ],\n    ready: &[\n");
+    tables.ready.iter().filter(|_| options.recognizer).for_each(|it| ready(out, it));
     out.push_str("    ],\n");
     for RowTable { table, widths } in &row_tables {
         let mut bytes = Vec::new();
@@ -158,6 +170,26 @@ pub fn write(tables: &Tables, options: Options, out: &mut String) {
         out.push_str("    row_type: ::core::marker::PhantomData },\n");
     }
     out.push_str("};\n}\n");
+}
+
+fn ready(out: &mut String, ready: &Ready) {
+    fn rows<T: Debug>(out: &mut String, name: &str, rows: &[T]) {
+        put!(out, "    ", name, ": &[");
+        for line in rows.chunks(8) {
+            out.push('\n');
+            line.iter().for_each(|row| _ = write!(out, "{row:?},"));
+        }
+        out.push_str("],\n");
+    }
+    let Ready { resources, phases, contested, .. } = ready;
+    _ = writeln!(out, "    Ready {{ resources: {resources}, phases: {phases}, contested: {contested:?},");
+    packed_array(out, "forms_of", &ready.forms_of, 2);
+    rows(out, "forms", &ready.forms);
+    rows(out, "choices", &ready.choices);
+    rows(out, "masks", &ready.masks);
+    rows(out, "gates", &ready.gates);
+    rows(out, "claims", &ready.claims);
+    out.push_str("    },\n");
 }
 
 /// A table, and the bytes that each field of its rows needs. One that is always 0 needs none, and rustc then
@@ -233,6 +265,8 @@ fn room(tables: &Tables) -> String {
             &format!("    pub(crate) type {name}<T, const N: usize> = super::stack::Fixed<T, {items}, N>;\n");
     }
     let board = Family { tables }.cpus().map(|cpu| cpu.scoreboard_words(cpu.row().horizon as u32)).max();
+    let counters = (FIRST_REGISTER + tables.register_count).next_power_of_two();
+    text += &format!("    pub(crate) type Counters = [i64; {counters}];\n");
     text + &format!("    pub(crate) type Board = [u64; {}];\n", board.unwrap_or(0))
 }
 
