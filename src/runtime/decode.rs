@@ -35,7 +35,7 @@ pub(crate) struct Mark {
 pub(crate) struct Brief {
     pub reads: [Mark; 2],
     pub write: Mark,
-    pub awaited_resource: u16,
+    /// Of no cycles if there is none.
     pub resource: Mark,
     /// Until the next can issue. It is 0 if the instruction does not fit here, or the CPU is not scalar.
     pub cycles: u16,
@@ -84,7 +84,7 @@ impl Resolved<'_, '_> {
         let mut brief = Brief {
             reads: [unset; 2],
             write: unread,
-            awaited_resource: unset.counter,
+            
             resource: unread,
             cycles: 0,
         };
@@ -102,9 +102,6 @@ impl Resolved<'_, '_> {
                 _ => fits = false,
             }
         })?;
-        if brief.resource.counter != unread.counter {
-            brief.awaited_resource = brief.resource.counter;
-        }
         brief.cycles = if fits { u16::try_from(cycles).unwrap_or(0) } else { 0 };
         Ok(brief)
     }

@@ -18,7 +18,7 @@ use super::ready::{Choice, Form, Gate, Mask, Ready, run};
 use super::requests::Ports;
 use super::width::Fill;
 
-const MOST_MEMBERS: usize = 16;
+const MOST_MEMBERS: usize = 32;
 const MOST_PICKS: usize = 32;
 const STEPS: u32 = 256;
 

@@ -68,17 +68,20 @@ impl<O: Operands + Clone> Stepper<'_, O> {
     /// [`Conflict::UnknownValue`] if a distance needs an immediate that was not given.
     #[inline(always)]
     pub fn step(&mut self, decoded: &Decoded<O>) -> Result<u64, Conflict> {
-        let Brief { reads, write, awaited_resource, resource, cycles } = decoded.brief;
+        let Brief { reads, write, resource, cycles } = decoded.brief;
         if cycles == 0 {
             return self.step_slowly(decoded);
         }
         // The length is a power of two, so the mask spares the checks of bounds.
         let last = self.counters.len() - 1;
         let ready = |mark: Mark| self.counters[usize::from(mark.counter) & last] - i64::from(mark.cycles);
-        let free = self.counters[usize::from(awaited_resource) & last];
-        let cycle = ready(reads[0]).max(ready(reads[1])).max(free).max(self.next);
+        let mut cycle = ready(reads[0]).max(ready(reads[1])).max(self.next);
+        if resource.cycles != 0 {
+            let free = &mut self.counters[usize::from(resource.counter) & last];
+            cycle = cycle.max(*free);
+            *free = cycle + i64::from(resource.cycles);
+        }
         self.counters[usize::from(write.counter) & last] = cycle + i64::from(write.cycles);
-        self.counters[usize::from(resource.counter) & last] = cycle + i64::from(resource.cycles);
         self.next = cycle + i64::from(cycles);
         Ok(cycle as u64)
     }

@@ -96,6 +96,8 @@ def write_stream(session: Session, description: Path, cpu: str) -> list[str]:
     json_text = session.run(session.mdlc, "compile", description, "--cpu", cpu, "--emit", "json", "-o", "-").stdout
     machine, draw = Machine(json.loads(json_text)), random.Random(session.seed)
     class_of = {row["name"]: machine.class_of(row) for row in machine.cpu["instructions"] if row["behaviors"]}
+    # LLVM's automaton has no answer for a pseudo that takes no unit.
+    class_of = {name: kind for name, kind in class_of.items() if any(behavior.needs for behavior in kind.behaviors)}
     numbers = {kind: number for number, kind in enumerate(dict.fromkeys(class_of.values()))}
     opcodes = draw.choices(list(class_of), k=LENGTH)
     operands = [machine.operands(class_of[name], draw) for name in opcodes]

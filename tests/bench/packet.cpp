@@ -41,14 +41,18 @@ int main(int count, char **arguments) {
   std::ifstream file(arguments[3]);
   for (std::string line; std::getline(file, line);) stream.push_back(named.at(line.substr(0, line.find(' '))));
 
+  // The automaton leaves the issue width to its caller.
+  const unsigned width = subtarget->getSchedModel().IssueWidth;
   std::string verdicts(stream.size(), '?');
   Clock::duration best = Clock::duration::max();
   for (auto began = Clock::now(); Clock::now() - began < std::chrono::milliseconds(500);) {
     automaton.clearResources();
+    unsigned members = 0;
     auto start = Clock::now();
     for (size_t at = 0; at < stream.size(); ++at) {
-      bool fits = automaton.canReserveResources(stream[at]);
+      bool fits = members < width && automaton.canReserveResources(stream[at]);
       if (!fits) automaton.clearResources();
+      members = fits ? members + 1 : 1;
       automaton.reserveResources(stream[at]);
       verdicts[at] = fits ? '1' : '0';
     }

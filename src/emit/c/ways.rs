@@ -1,11 +1,11 @@
 //! Lays out the ways to place each instruction, for the header's packing.
 //!
-//! A choice is *plain* if all its claims are strong, for the issue cycle alone, and of resources that have a bit. The
-//! header then needs only each way's mask of cells.
+//! A choice is *plain* if it has at most 64 ways, and all its claims are strong, for the issue cycle alone, and of
+//! resources that have a bit. The header then needs only each way's mask of cells.
 
 use super::pool::Runs;
 use super::text;
-use crate::id::{Map, OrderedMap};
+use crate::id::{Map, OrderedMap, OrderedSet};
 use crate::runtime::Cpu;
 use crate::tables::reservations::{self, Port, Reservation, Reserved};
 
@@ -15,11 +15,11 @@ const CELLS: u32 = 63;
 #[derive(Default)]
 pub struct Ways {
     choices: Runs<8, u64>,
-    /// The last column is the way's place in `passed_ports`.
-    ways: Runs<6, u64>,
-    passed_ports: crate::id::OrderedSet<Vec<usize>>,
+    ways: Runs<5, u64>,
     claims: Runs<6, u64>,
-    ports: Runs<2>,
+    /// The last column is a place in `guarded_ways`.
+    ports: Runs<3>,
+    guarded_ways: OrderedSet<Vec<usize>>,
     /// Sets of registers, as bits after one for none.
     bits: Runs<1>,
     register_sets: Map<usize, u32>,
@@ -27,7 +27,7 @@ pub struct Ways {
     rows: u32,
     words: u32,
     choices_each: usize,
-    most_ports: usize,
+    most_guarded_ways: usize,
 }
 
 fn cell(claim: &Reserved) -> u64 {
@@ -48,13 +48,16 @@ impl Ways {
             let width = u64::from(shares_width && at == 0) << CELLS;
             let reach = claims().fold(width, |all, it| all | 1 << (it.resource % CELLS));
             let is_alike = ways.iter().all(|way| way.ports.is_empty() && way.flags == 0 && !shares_width);
-            let is_plain = !shares_width
+            let is_plain = !shares_width && (1..=64).contains(&ways.len())
                 && claims().all(|it| (it.start, it.cycles) == (0, 1) && !it.is_weak && it.resource < CELLS);
-            let ports: Vec<Port> = reservations::gates(ways).into_keys().collect();
-            self.most_ports = self.most_ports.max(ports.len());
-            let laid = ways.iter().map(|way| self.way(way, &ports)).collect();
-            let port_rows =
-                ports.iter().map(|port| [port.operand as u32, self.register_set(cpu, port)]).collect();
+            let ports = reservations::gates(ways);
+            let laid = ways.iter().map(|way| self.way(way)).collect();
+            let mut port_rows = Vec::new();
+            for (port, guarded) in &ports {
+                self.most_guarded_ways = self.most_guarded_ways.max(ways.len());
+                let guarded = self.guarded_ways.insert_full(guarded.clone()).0 as u32;
+                port_rows.push([port.operand as u32, self.register_set(cpu, port), guarded]);
+            }
             rows.push([
                 self.ways.start(laid).into(),
                 ways.len() as u64,
@@ -71,7 +74,7 @@ impl Ways {
     }
 
     /// A strong claim sets a resource's first bit, and needs both clear; a weak one sets the second, and needs the first.
-    fn way(&mut self, way: &Reservation, ports: &[Port]) -> [u64; 6] {
+    fn way(&mut self, way: &Reservation) -> [u64; 5] {
         let mut claims: OrderedMap<[u32; 3], [u64; 3]> = OrderedMap::default();
         for claim in &way.cells {
             let bit = 1 << (claim.resource % 16 * 2);
@@ -89,9 +92,7 @@ impl Ways {
             [start, cycles, word, sets, needs, cells]
         };
         let claims = self.claims.start(claims.into_iter().map(row).collect());
-        let passed = way.ports.iter().filter_map(|port| ports.binary_search(port).ok()).collect();
-        let passed = self.passed_ports.insert_full(passed).0 as u64;
-        [way.micro_ops.into(), way.flags.into(), cells(way), claims.into(), count, passed]
+        [way.micro_ops.into(), way.flags.into(), cells(way), claims.into(), count]
     }
 
     fn register_set(&mut self, cpu: Cpu, port: &Port) -> u32 {
@@ -102,8 +103,8 @@ impl Ways {
         })
     }
 
-    fn port_words(&self) -> usize {
-        self.most_ports.div_ceil(32).max(1)
+    fn way_words(&self) -> usize {
+        self.most_guarded_ways.div_ceil(64).max(1)
     }
 
     pub fn sizes(&self) -> [(&'static str, usize); 5] {
@@ -111,24 +112,25 @@ impl Ways {
             ("ROWS_", self.rows.next_power_of_two() as usize),
             ("WORDS_", self.words.max(1) as usize),
             ("CHOICES_EACH_", self.choices_each.max(1)),
-            ("HAS_PORTS_", (self.most_ports > 0).into()),
-            ("PORT_WORDS_", self.port_words()),
+            ("HAS_PORTS_", (self.most_guarded_ways > 0).into()),
+            ("WAY_WORDS_", self.way_words()),
         ]
     }
 
     pub fn write(&self, out: &mut String) {
         let fields = ["ways", "way_count", "reach", "size", "is_alike", "is_plain", "ports", "port_count"];
         text::columns(out, "choice", fields, &self.choices.rows);
-        let mut ways = Vec::new();
-        let mut ports = Vec::new();
-        for &[way @ .., passed] in &self.ways.rows {
-            ways.push(way);
-            ports.extend(words_of(self.passed_ports[passed as usize].iter().copied(), self.port_words()));
-        }
-        text::columns(out, "way", ["micro_ops", "flags", "cells", "claims", "claim_count"], &ways);
-        text::numbers(out, "way_ports", &ports);
+        text::columns(out, "way", ["micro_ops", "flags", "cells", "claims", "claim_count"], &self.ways.rows);
         text::columns(out, "claim", ["start", "cycles", "word", "sets", "needs", "cells"], &self.claims.rows);
-        text::columns(out, "port", ["operand", "registers"], &self.ports.rows);
+        let mut ports = Vec::new();
+        let mut guarded = Vec::new();
+        for &[operand, registers, ways] in &self.ports.rows {
+            ports.push([operand, registers]);
+            let halves = words_of(self.guarded_ways[ways as usize].iter().copied(), 2 * self.way_words());
+            guarded.extend(halves.chunks(2).map(|it| u64::from(it[0]) | u64::from(it[1]) << 32));
+        }
+        text::columns(out, "port", ["operand", "registers"], &ports);
+        text::numbers(out, "port_ways", &guarded);
         text::numbers(out, "bits", self.bits.rows.as_flattened());
     }
 }
