@@ -11,7 +11,7 @@ use crate::model::{Check, CpuId, Model};
 use crate::resolve::{self, Formula, Program};
 use crate::runtime::Family;
 use crate::runtime::rows::Tables;
-use crate::source::{FileId, Ident, SourceFile, Sources, Span};
+use crate::source::{FileId, Ident, Name, SourceFile, Sources, Span};
 use crate::specialize::{self, Expansion};
 use crate::syntax::{self, Cache};
 use crate::{elaborate, expect, lint, tables};
@@ -28,6 +28,8 @@ pub struct Options {
     pub advises: bool,
     /// The tables will be wanted, so pack them while the lints run.
     pub pack_early: bool,
+    /// Parse only the timings of `specialize.only_cpus`. The caller must then ask `has_timings`.
+    pub sheds_timings: bool,
     /// The text is not that of the file whose name it has.
     pub ignores_lock: bool,
     /// It has a lock, which has been verified.
@@ -66,17 +68,21 @@ pub struct Compilation {
     /// Those of its files, if it may be bound again.
     trees: Cache,
     all_cpus: Vec<CpuId>,
+    /// The names of the CPUs whose timings were not parsed.
+    bare_cpus: Set<Name>,
     specialize: specialize::Options,
     tables: OnceLock<Tables>,
 }
 
-/// Runs the passes that make the model, and holds back what they report.
+/// Runs the passes that make the model, and holds back what they report. It also gives the digest of the interface, if
+/// that is wanted.
 fn make_model(
     load::Loaded { mut sources, items, mut context, imports, trees }: load::Loaded,
     earlier: Option<&Lock>,
     options: &Options,
+    wants_digest: bool,
     out: &mut Diagnostics,
-) -> Compilation {
+) -> (Compilation, Option<u64>) {
     let (mut items, constants) = elaborate::elaborate(items, &mut sources, &mut context, out);
     let mut lock_file = None;
     if let Some(lock) = earlier {
@@ -88,13 +94,18 @@ fn make_model(
     }
     let levels = Levels { scopes: Scopes::new(context.lints), ..options.levels.clone() };
     let program = resolve::resolve(items, constants, context.names, context.damage, options.resolve, out);
-    let (model, expansion) = specialize::specialize(&program, &options.specialize, out);
-    Compilation {
+    let is_sound = !program.damage.is_any() && !out.has(Code::Limit);
+    let ((model, expansion), digest) = rayon::join(
+        || specialize::specialize(&program, &options.specialize, out),
+        || (wants_digest && is_sound).then(|| Interface::of(&program).digest()),
+    );
+    let compilation = Compilation {
         sources,
         imports,
         program,
         expansion,
         all_cpus: model.cpus.ids().collect(),
+        bare_cpus: context.bare_cpus,
         model,
         diagnostics: Vec::new(),
         renamed: Set::default(),
@@ -104,7 +115,8 @@ fn make_model(
         trees,
         specialize: options.specialize.clone(),
         tables: OnceLock::new(),
-    }
+    };
+    (compilation, digest)
 }
 
 /// The model alone, without lints or a look at the lock. Its diagnostics are as the passes gave them.
@@ -117,8 +129,8 @@ fn bind_with(
     options: &Options,
 ) -> Compilation {
     let mut out = Diagnostics::suggesting(false);
-    let loaded = load::load(path, bytes, files, &options.import_dirs, trees, &mut out);
-    let compilation = make_model(loaded, earlier, options, &mut out);
+    let loaded = load::load(path, bytes, files, &options.import_dirs, trees, &[], &mut out);
+    let (compilation, _) = make_model(loaded, earlier, options, false, &mut out);
     Compilation { diagnostics: out.into_vec(), ..compilation }
 }
 
@@ -134,14 +146,27 @@ pub fn bind_beside(other: &Compilation, texts: &Texts, options: &Options) -> Com
 }
 
 pub fn compile(path: &Path, bytes: Vec<u8>, files: &dyn Files, options: &Options) -> Compilation {
+    compile_and_watch(path, bytes, files, options, &mut |_| {})
+}
+
+/// `once_parsed` sees the files before the passes run, and so can start what they need not wait for.
+pub fn compile_and_watch(
+    path: &Path,
+    bytes: Vec<u8>,
+    files: &dyn Files,
+    options: &Options,
+    once_parsed: &mut dyn FnMut(&load::Loaded),
+) -> Compilation {
     let lock = if options.ignores_lock { Ok(None) } else { Lock::beside(path, files) };
     // After a change of the instructions, a search for near spellings would be long, and in vain.
     let suggests = !matches!(lock, Ok(Some(_)));
     let copy = if suggests { Vec::new() } else { bytes.clone() };
     let mut out = Diagnostics::suggesting(suggests);
-    let loaded =
-        load::load(path, bytes, files, &options.import_dirs, Trees::Cached(&options.cache), &mut out);
-    let mut compilation = make_model(loaded, None, options, &mut out);
+    let trees = Trees::Cached(&options.cache);
+    let cpus = if options.sheds_timings { &options.specialize.only_cpus[..] } else { &[] };
+    let loaded = load::load(path, bytes, files, &options.import_dirs, trees, cpus, &mut out);
+    once_parsed(&loaded);
+    let (mut compilation, digest) = make_model(loaded, None, options, !suggests, &mut out);
     let lacks_suggestions = !suggests
         && [Code::Unknown, Code::UnknownGuard, Code::UnmatchedPattern].into_iter().any(|it| out.has(it));
     out.start_suggesting();
@@ -154,14 +179,9 @@ pub fn compile(path: &Path, bytes: Vec<u8>, files: &dyn Files, options: &Options
     let pack_early = options.pack_early && !out.failed();
     let is_whole = options.specialize.only_cpus.is_empty();
     let scope = lint::Scope { checks_usage: is_whole, has_lock: lock.is_some() || options.knows_lock };
-    let (renamed, (digest, _)) = rayon::join(
+    let (_, renamed) = rayon::join(
+        || pack_early.then(|| tables.set(tables::pack(model, all_cpus)).is_ok()),
         || lint::check(sources, program, expansion, model, levels, scope, &mut out),
-        || {
-            rayon::join(
-                || lock.as_ref().map(|_| Interface::of(program).digest()),
-                || pack_early.then(|| tables.set(tables::pack(model, all_cpus)).is_ok()),
-            )
-        },
     );
     let state = match lock {
         Some(lock) => compilation.verify(&lock, digest == Some(lock.digest), options, &mut out),
@@ -289,6 +309,13 @@ impl Compilation {
 impl Compilation {
     pub fn failed(&self) -> bool {
         self.diagnostics.iter().any(|diagnostic| diagnostic.is_error)
+    }
+
+    /// False if the timings of this CPU, or of a base, were shed.
+    #[cfg(feature = "cli")]
+    pub fn has_timings(&self, cpu: CpuId) -> bool {
+        let cpu = &self.program.cpus[cpu];
+        cpu.bases.iter().chain([&cpu.name]).all(|it| !self.bare_cpus.contains(&it.name))
     }
 
     /// The queries, on all CPUs. CPUs, opcodes, registers and units are numbered as in the model.

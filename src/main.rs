@@ -1,6 +1,6 @@
 //! The `mdlc` program.
 
-// A compilation makes many small allocations; see docs/performance.md.
+// A compilation makes many small allocations.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -316,3 +316,51 @@ fn output_does_not_depend_on_the_folder_or_on_how_the_input_is_named() {
         assert!(absolute.status == 0 && absolute.stdout == relative.stdout, "{format}");
     }
 }
+
+/// In a long description, the timings of CPUs that a command has not asked for are not even parsed.
+#[test]
+fn a_long_description_answers_alike_for_one_cpu() {
+    let sandbox = Sandbox::new();
+    let cpu = |number: usize| {
+        let rules = (0..40)
+            .map(|nth| format!("  override I{nth} {{ def(E{}, $d); fus(U); }}\n", 1 + (number + nth) % 9));
+        format!("cpu C{number}(\"core-{number}\") {{ func_unit U u();\n{}}};\n", rules.collect::<String>())
+    };
+    let instructions: String =
+        (0..40).map(|nth| format!("instruction I{nth}(R d(O), R a(I)) {{}}\n")).collect();
+    let cpus: String = (0..80).map(cpu).collect();
+    let text = format!(
+        "phases {{ E[1..9] }} register_class R {{ r0 }}\n{instructions}cpu Late : Heir {{ }}\n{cpus}cpu Heir : \"core-7\" {{ }}\n"
+    );
+    sandbox.write("long.mdl", &text);
+    sandbox.write("own.mdl", "import \"long.mdl\"; cpu Own : Late { }");
+    sandbox.write("chain.s", "I3 r0, r0");
+    for (name, number) in [("C0", 0), ("CORE-41", 41), ("C79", 79), ("Heir", 7), ("Late", 7), ("Own", 7)] {
+        let latency = 1 + (number + 3) % 9;
+        let file = if name == "Own" { "own.mdl" } else { "long.mdl" };
+        assert_eq!(
+            sandbox.mdlc(&format!("latency {file} I3 --cpu {name}")).stdout,
+            format!("{latency}\n"),
+            "{name}"
+        );
+        let run = sandbox.mdlc(&format!("analyze {file} chain.s --json --cpu {name}"));
+        let json: serde_json::Value = serde_json::from_str(&run.stdout).unwrap();
+        assert_eq!(json["regions"][0]["bottleneck"]["cycles_per_iteration"], latency as f64, "{name}");
+    }
+    // Only the whole description shows that the second name needs C2.
+    sandbox.write("long.mdl", format!("{text} for n in [0..0] {{ cpu Made${{n}} : C2 {{ }} }}"));
+    let table = sandbox.mdlc("latency long.mdl I3 --cpu C1 --cpu Made0").stdout;
+    assert_eq!(table.lines().last().unwrap().split_whitespace().collect::<Vec<_>>(), ["I3", "5", "6"]);
+    let run = sandbox.mdlc("latency long.mdl I3 --cpu C1 --cpu core-799");
+    assert!(run.status == 2 && run.stderr.contains("`core-79`"), "{run:?}");
+
+    // A fault in another CPU is for `check` to find, and one in this CPU is still reported.
+    sandbox.write(
+        "long.mdl",
+        text.replace("cpu C5(\"core-5\") {", "cpu C5(\"core-5\") { override I0 { def(E1 $d); }"),
+    );
+    assert_eq!(quiet(&sandbox, "latency long.mdl I3 --cpu C0"), "4\n");
+    for line in ["latency long.mdl I3 --cpu C5", "check long.mdl"] {
+        assert_eq!(sandbox.mdlc(line).status, 1, "{line}");
+    }
+}

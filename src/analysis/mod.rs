@@ -3,7 +3,7 @@
 mod reading;
 
 pub use crate::simulate::pipeline::report::{Bottleneck, Cost, Pressure, Report, Row, Share, Stages};
-pub(crate) use reading::{CodeFile, assembler};
+pub(crate) use reading::{CodeFile, assembler, start_assembler};
 
 use crate::api::{Error, Model};
 use crate::code::functions;
@@ -77,6 +77,12 @@ impl Default for Options {
     }
 }
 
+impl Options {
+    fn quirks(&self, version: i64) -> Quirks {
+        if self.llvm_mca { Quirks::of_llvm_mca(version) } else { Quirks::default() }
+    }
+}
+
 /// What one CPU makes of some code.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -142,11 +148,7 @@ fn subtarget<'m>(compilation: &'m Compilation, options: &Options) -> Result<Subt
     let model = &compilation.model;
     let cpu = compilation.choose_cpu(options.cpu.as_deref())?;
     let name = options.cpu.as_deref().unwrap_or(model.cpu_name(cpu));
-    let quirks = if options.llvm_mca {
-        Quirks::of_llvm_mca(model.target.version.unwrap_or(19))
-    } else {
-        Quirks::default()
-    };
+    let quirks = options.quirks(model.target.version.unwrap_or(19));
     let mut target = Subtarget { quirks, ..Subtarget::new(model, cpu, name) };
     let own = Some(target.attributes.clone()).filter(|it| !it.is_empty());
     target.attributes = own.into_iter().chain(options.mattr.iter().cloned()).collect::<Vec<_>>().join(",");

@@ -4,12 +4,15 @@ use super::{Options, subtarget, usage};
 use crate::code::llvm::{self, Assembler};
 use crate::code::preprocess::Preprocessing;
 use crate::code::program::Program;
+use crate::code::standby::Standby;
 use crate::code::target::Subtarget;
 use crate::code::{assembly, disassembly, listing, objdump, object};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::driver::Compilation;
-use crate::model::Model;
+use crate::load::Loaded;
+use crate::model::{Model, Setting, Settings};
 use crate::source::{FileId, SourceFile, Sources, Span};
+use crate::syntax::ast::Item;
 use std::path::Path;
 
 type Outcome<T> = Result<T, Box<Diagnostic>>;
@@ -19,6 +22,7 @@ pub struct CodeFile {
     pub sources: Sources,
     /// `None` unless it is an object file or a disassembly.
     tables: Option<object::Tables>,
+    pub standby: Standby,
 }
 
 const NO_TRIPLE: &str = "the description does not say what LLVM calls its target; give that with `--triple`";
@@ -32,7 +36,11 @@ impl CodeFile {
                 return Err(usage(format!("`{}` is neither text nor an object file", file.name)));
             }
             let tables = objdump::is_disassembly(&file.text).then(object::Tables::default);
-            return Ok(CodeFile { sources: [file].into_iter().collect(), tables });
+            return Ok(CodeFile {
+                sources: [file].into_iter().collect(),
+                tables,
+                standby: Standby::default(),
+            });
         }
         if !path.is_file() {
             return Err(usage("an object file cannot come from standard input; name the file"));
@@ -42,7 +50,11 @@ impl CodeFile {
         let tables = object::Tables::read(path, &bytes)?;
         let file =
             object::disassemble(&assembler, path, if tables.has_lines { &["--line-numbers"] } else { &[] })?;
-        Ok(CodeFile { sources: [file].into_iter().collect(), tables: Some(tables) })
+        Ok(CodeFile {
+            sources: [file].into_iter().collect(),
+            tables: Some(tables),
+            standby: Standby::default(),
+        })
     }
 
     fn file(&self) -> &SourceFile {
@@ -88,6 +100,7 @@ impl CodeFile {
         let mut as_assembly = Diagnostics::default();
         let preprocessing = Preprocessing { defines: &options.defines, include_dirs: &options.include_dirs };
         let program = assembler(target, options).and_then(|assembler| {
+            let assembler = assembler.map(|it| Assembler { standby: self.standby.clone(), ..it });
             let read = |it| assembly::read(target, it, file, preprocessing, &mut as_assembly);
             assembler.as_ref().map(read).transpose()
         });
@@ -132,9 +145,33 @@ pub fn assembler(target: &Subtarget, options: &Options) -> Outcome<Option<Assemb
         include_dirs: options.include_dirs.clone(),
         features: target.attributes.clone(),
         version: target.facts.version,
+        standby: Standby::default(),
     };
     if !is_known_version {
         assembler.check_version()?;
     }
     Ok(Some(assembler))
+}
+
+/// Starts the `llvm-mc` that `assembler` will most likely name, for an imported description that is only parsed so far.
+/// A wrong guess costs nothing but that process.
+pub fn start_assembler(loaded: &Loaded, code: &Path, options: &Options) -> Option<Standby> {
+    let names = &loaded.context.names;
+    let is_needed = |setting: &&Setting| ["Version", "Triple"].contains(&names.text(setting.key));
+    let blocks =
+        loaded.items.iter().filter_map(|item| if let Item::Settings(all) = item { Some(all) } else { None });
+    let all: Vec<Setting> = blocks.flat_map(|block| block.iter().filter(is_needed).cloned()).collect();
+    let settings = Settings { names, all: &all };
+    let version = settings.number(None, "Version")?;
+    let processor = options.cpu.clone().filter(|_| options.llvm_mc.is_none())?;
+    let stated = settings.get(names.find(&processor), "Triple").or_else(|| settings.get(None, "Triple"));
+    let assembler = Assembler {
+        executable: llvm::numbered("llvm-mc", Some(version))?,
+        triple: options.triple.clone().or_else(|| Some(names.text(stated?.value.text()?).to_owned()))?,
+        processor,
+        features: options.mattr.join(","),
+        include_dirs: options.include_dirs.clone(),
+        ..Assembler::default()
+    };
+    Some(Standby::start(assembler.showing(code, &[], options.quirks(version))))
 }

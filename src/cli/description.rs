@@ -4,7 +4,7 @@ use super::console::{self, Console, Outcome, Stop};
 use crate::diagnostic::{Code, Diagnostic, Level};
 use crate::driver::{self, Compilation, Options};
 use crate::host::NATIVE;
-use crate::load::Disk;
+use crate::load::{Disk, Loaded};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -75,39 +75,37 @@ impl Reading {
         accept(compile(path, &self.options()?)?, console)
     }
 
-    /// The same, but quicker: only `cpus` get behaviors, or all if it is empty.
+    /// The same, but quicker: only `cpus` are compiled, or all if it is empty.
     pub fn load_cpus(
+        &self,
+        path: &Path,
+        cpus: &[String],
+        once_parsed: &mut dyn FnMut(&Loaded),
+        console: &Console,
+    ) -> Outcome<&'static Compilation> {
+        accept(compile_cpus(path, cpus, &self.options()?, once_parsed)?, console)
+    }
+
+    /// The same, for a command that asks about instructions: with none, subunits stand in for them.
+    pub fn load_for_queries(
         &self,
         path: &Path,
         cpus: &[String],
         console: &Console,
     ) -> Outcome<&'static Compilation> {
-        // Which CPU is native depends on what the description has.
-        let has_native = cpus.iter().any(|name| name.eq_ignore_ascii_case(NATIVE));
-        if cpus.is_empty() || has_native || !path.is_file() {
-            return self.load(path, console);
-        }
-        let mut options = self.options()?;
-        options.specialize.only_cpus = cpus.to_vec();
-        let compilation = compile(path, &options)?;
-        // What looks wrong on a few CPUs may be explained by the others.
-        if compilation.diagnostics.is_empty() {
-            accept(compilation, console)
-        } else {
-            self.load(path, console)
-        }
-    }
-
-    /// The same, for a command that asks about instructions: with none, subunits stand in for them.
-    pub fn load_for_queries(&self, path: &Path, console: &Console) -> Outcome<&'static Compilation> {
-        accept(compile(path, &self.query_options()?)?, console)
+        accept(compile_for_queries(path, cpus, &self.query_options()?)?, console)
     }
 
     /// The same, for a command that traces a failed expectation, which so must not stand in the way.
-    pub fn load_for_tracing(&self, path: &Path, console: &Console) -> Outcome<&'static Compilation> {
+    pub fn load_for_tracing(
+        &self,
+        path: &Path,
+        cpus: &[String],
+        console: &Console,
+    ) -> Outcome<&'static Compilation> {
         let mut options = self.query_options()?;
         options.levels.chosen.entry(Code::Expectation).or_insert(Level::Warn);
-        accept(compile(path, &options)?, console)
+        accept(compile_for_queries(path, cpus, &options)?, console)
     }
 
     fn query_options(&self) -> Outcome<Options> {
@@ -119,6 +117,40 @@ impl Reading {
 
 pub fn compile(path: &Path, options: &Options) -> Outcome<Compilation> {
     Ok(driver::compile(console::name_of(path), console::read(path)?, &Disk, options))
+}
+
+fn compile_cpus(
+    path: &Path,
+    cpus: &[String],
+    options: &Options,
+    once_parsed: &mut dyn FnMut(&Loaded),
+) -> Outcome<Compilation> {
+    // Which CPU is native depends on what the description has.
+    let has_native = cpus.iter().any(|name| name.eq_ignore_ascii_case(NATIVE));
+    if !cpus.is_empty() && !has_native && path.is_file() {
+        let mut few = Options { sheds_timings: true, ..options.clone() };
+        few.specialize.only_cpus = cpus.to_vec();
+        let compilation =
+            driver::compile_and_watch(console::name_of(path), console::read(path)?, &Disk, &few, once_parsed);
+        let mut names = compilation.model.names_for_cpus();
+        names.retain(|name| cpus.iter().any(|cpu| cpu.eq_ignore_ascii_case(name)));
+        let is_whole = names
+            .iter()
+            .filter_map(|name| compilation.model.cpu_named(name))
+            .all(|cpu| compilation.has_timings(cpu));
+        // What looks wrong on a few CPUs may be explained by the others.
+        if compilation.diagnostics.is_empty() && is_whole {
+            return Ok(compilation);
+        }
+    }
+    compile(path, options)
+}
+
+/// An author asks while writing, and wants every warning. So CPUs are left out only where they would cost a wait.
+fn compile_for_queries(path: &Path, cpus: &[String], options: &Options) -> Outcome<Compilation> {
+    const LONG_BYTES: u64 = 64 << 10;
+    let is_long = path.metadata().is_ok_and(|file| file.len() > LONG_BYTES);
+    compile_cpus(path, if is_long { cpus } else { &[] }, options, &mut |_| {})
 }
 
 /// Prints the diagnostics of a `driver::bind`, and fails if one is an error.

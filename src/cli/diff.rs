@@ -47,8 +47,8 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         }
         _ => {}
     }
-    let old = reading.load_for_tracing(&arguments.old, console)?;
-    let new = arguments.new.as_ref().map_or(Ok(old), |path| reading.load_for_tracing(path, console))?;
+    let old = reading.load_for_tracing(&arguments.old, &[], console)?;
+    let new = arguments.new.as_ref().map_or(Ok(old), |path| reading.load_for_tracing(path, &[], console))?;
     let pairs = match &cpus[..] {
         [] => diff::cpus_by_name([&old.model, &new.model]),
         [name] => match (old.find_cpu(name, console), new.find_cpu(name, console)) {

@@ -23,7 +23,8 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
-    let compilation = arguments.reading.load_for_tracing(&arguments.file, console)?;
+    let compilation =
+        arguments.reading.load_for_tracing(&arguments.file, arguments.cpu.as_slice(), console)?;
     let name = arguments.cpu.as_deref().map(|name| compilation.cpu_name(name, console)).transpose()?;
     let cpu = compilation.one_cpu(name.as_deref())?;
     let explainer = compilation.explainer(cpu);

@@ -90,7 +90,8 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
             "`--kind` needs two operands and `--best` at least one, as in `MUL.rd ADD.rs1`",
         ));
     }
-    let compilation = arguments.reading.load_for_queries(&arguments.file, console)?;
+    let cpus = if arguments.batch.is_some() { &[] } else { &arguments.cpus[..] };
+    let compilation = arguments.reading.load_for_queries(&arguments.file, cpus, console)?;
     if let Some(path) = &arguments.batch {
         return batch(arguments, compilation, path, console);
     }

@@ -20,7 +20,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
-    let compilation = arguments.reading.load_for_queries(&arguments.file, console)?;
+    let compilation = arguments.reading.load_for_queries(&arguments.file, &[], console)?;
     let stem = arguments.file.file_stem().filter(|_| !console::is_dash(&arguments.file));
     let title = stem.map_or("Model".into(), |stem| stem.to_string_lossy());
     let page = report::page(compilation, &compilation.find_cpus(&arguments.cpus, console)?, &title);

@@ -15,6 +15,8 @@ pub struct Architecture {
     pub bare_syntax: Option<&'static str>,
     /// What `llvm-objdump` prints as an instruction of its own, although it belongs to the next.
     pub prefixes: &'static [&'static str],
+    /// An instruction that `llvm-mc` accepts only together with the right one after it.
+    pub leaders: &'static [&'static str],
     /// A relocation counts from its own place, and the instruction from its end.
     pub counts_from_end: bool,
     /// For a description that was not imported: options that print registers by number, and a directive that
@@ -40,6 +42,7 @@ const OTHER: Architecture = Architecture {
     has_decoder_state: false,
     bare_syntax: None,
     prefixes: &[],
+    leaders: &[],
     counts_from_end: false,
     plain_options: &[],
     plain_directive: "",
@@ -80,6 +83,7 @@ const ALL: [Architecture; 10] = [
         triples: &["aarch64", "arm64"],
         formats: &["aarch64", "arm64"],
         macros: &["__aarch64__", "__ARM_ARCH=8", "__ARM_NEON"],
+        leaders: &["movprfx"],
         has_little_code: true,
         ..OTHER
     },

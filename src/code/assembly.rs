@@ -18,7 +18,6 @@ use crate::id::{Map, OrderedMap, Set};
 use crate::limits;
 use crate::source::SourceFile;
 use std::fmt::Write;
-use std::path::Path;
 
 /// Directives that make an instruction, and those that make data, as `llvm-mc` prints them.
 const INSTRUCTIONS: [&str; 4] = [".inst", ".inst.n", ".inst.w", ".insn"];
@@ -48,7 +47,7 @@ pub fn read<'m>(
         let mut own = Diagnostics::default();
         read_whole(part, false, &mut own).ok().filter(|_| !own.failed())
     };
-    match plain::read(file, &read_cleanly) {
+    match plain::read(file, Architecture::of_triple(&assembler.triple), &read_cleanly) {
         Some(items) => items::program(target, assembler, items),
         None => read_whole(file, false, out),
     }
@@ -229,15 +228,7 @@ pub fn assemble<'m>(
 ) -> Result<Program<'m>, Box<Diagnostic>> {
     let markers = markers(file);
     let input = Input::new(target, assembler, statements);
-    let mut command = assembler.command(&assembler.executable);
-    command.arg("--show-inst").args(assembler.plain_options(target));
-    let folder = file.path.parent().unwrap_or(Path::new(""));
-    for folder in std::iter::once(folder).chain(assembler.include_dirs.iter().map(|it| it.as_path())) {
-        command.arg("-I").arg(Path::new(".").join(folder));
-    }
-    if target.quirks.reads_masm_integers {
-        command.arg("--masm-integers");
-    }
+    let mut command = assembler.showing(&file.path, assembler.plain_options(target), target.quirks);
     let place = |statement: usize| {
         let index = statements.get(statement).map_or(0, |it| it.origin);
         SourceLine { number: index + 1, span: line_span(file, index) }

@@ -1,11 +1,13 @@
 //! Finds and runs LLVM's programs.
 
 use super::architecture::Architecture;
+use super::quirks::Quirks;
+use super::standby::Standby;
 use super::target::Subtarget;
 use crate::diagnostic::{Code, Diagnostic};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command};
 
 /// `NAME-VERSION` if it is on the PATH; with no version, the first from 19 on. Where distributions install
 /// numbered versions, the plain name is often an old one.
@@ -33,6 +35,7 @@ pub struct Assembler {
     pub include_dirs: Vec<PathBuf>,
     /// The version that the description needs.
     pub version: Option<i64>,
+    pub standby: Standby,
 }
 
 /// What a program left when it ended.
@@ -49,6 +52,20 @@ impl Assembler {
             if !value.is_empty() {
                 command.arg(format!("{option}={value}"));
             }
+        }
+        command
+    }
+
+    /// The command that prints the instructions of the assembly in `path`, which it gets as its input.
+    pub fn showing(&self, path: &Path, options: &[&str], quirks: Quirks) -> Command {
+        let mut command = self.command(&self.executable);
+        command.arg("--show-inst").args(options);
+        let folder = path.parent().unwrap_or(Path::new(""));
+        for folder in std::iter::once(folder).chain(self.include_dirs.iter().map(|it| it.as_path())) {
+            command.arg("-I").arg(Path::new(".").join(folder));
+        }
+        if quirks.reads_masm_integers {
+            command.arg("--masm-integers");
         }
         command
     }
@@ -113,7 +130,8 @@ impl Assembler {
         input: &[u8],
         each_line: &mut dyn FnMut(&str),
     ) -> Result<Ending, Box<Diagnostic>> {
-        converse(command, input, each_line).map_err(|error| {
+        let child = self.standby.take_or_spawn(command);
+        child.and_then(|child| converse(child, input, each_line)).map_err(|error| {
             let program = Path::new(command.get_program()).display();
             let cause = match error.kind() {
                 io::ErrorKind::NotFound => "there is no such program".to_owned(),
@@ -127,8 +145,7 @@ impl Assembler {
     }
 }
 
-pub fn converse(command: &mut Command, input: &[u8], each_line: &mut dyn FnMut(&str)) -> io::Result<Ending> {
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+pub fn converse(mut child: Child, input: &[u8], each_line: &mut dyn FnMut(&str)) -> io::Result<Ending> {
     let (Some(mut stdin), Some(stdout), Some(mut stderr)) =
         (child.stdin.take(), child.stdout.take(), child.stderr.take())
     else {

@@ -21,5 +21,6 @@ mod printed;
 pub mod program;
 pub mod quirks;
 pub mod regions;
+pub mod standby;
 mod statements;
 pub mod target;

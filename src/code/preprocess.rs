@@ -3,6 +3,7 @@
 use super::architecture::Architecture;
 use super::llvm::{self, Assembler};
 use super::program::line_span;
+use super::standby;
 use super::statements::Statement;
 use crate::diagnostic::{Code, Diagnostic, wording};
 use crate::source::SourceFile;
@@ -68,7 +69,7 @@ impl Preprocessing<'_> {
         let mut command = self.command(assembler, file.path.parent().unwrap_or(Path::new("")));
         let mut output = Vec::new();
         let (mut line, mut is_included) = (1, false);
-        let ending = llvm::converse(&mut command, text.as_bytes(), &mut |printed| {
+        let mut read = |printed: &str| {
             let mut mark = printed.strip_prefix("# ").into_iter().flat_map(str::split_whitespace);
             match (mark.next().and_then(|number| number.parse().ok()), mark.next()) {
                 (Some(number), Some("\"<stdin>\"")) => (line, is_included) = (number, false),
@@ -78,7 +79,9 @@ impl Preprocessing<'_> {
                     line += usize::from(!is_included);
                 }
             }
-        });
+        };
+        let ending =
+            standby::spawn(&mut command).and_then(|child| llvm::converse(child, text.as_bytes(), &mut read));
         let program = Path::new(command.get_program()).display();
         let ending = ending.map_err(|error| {
             let message = format!("cannot run the preprocessor `{program}`: {}", wording::cause(&error));

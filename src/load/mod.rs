@@ -77,12 +77,15 @@ pub fn load(
     files: &dyn Files,
     import_dirs: &[PathBuf],
     trees: Trees,
+    wanted_cpus: &[String],
     out: &mut Diagnostics,
 ) -> Loaded {
+    let mut context = if let Trees::Cached(cache) = trees { cache.context() } else { Context::default() };
+    context.wanted_cpus = wanted_cpus.to_vec();
     let loaded = Loaded {
         sources: Sources::default(),
         items: Vec::new(),
-        context: if let Trees::Cached(cache) = trees { cache.context() } else { Context::default() },
+        context,
         trees: Cache::default(),
         imports: Vec::new(),
     };

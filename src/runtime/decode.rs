@@ -81,13 +81,7 @@ impl<O: Operands> Decoded<O> {
 impl Resolved<'_, '_> {
     fn brief(&self) -> Result<Brief, Conflict> {
         let [unset, unread] = [NEVER_SET, NEVER_READ].map(|it| Mark { counter: it as u16, cycles: 0 });
-        let mut brief = Brief {
-            reads: [unset; 2],
-            write: unread,
-            
-            resource: unread,
-            cycles: 0,
-        };
+        let mut brief = Brief { reads: [unset; 2], write: unread, resource: unread, cycles: 0 };
         let Some(contested) = self.cpu.contested() else { return Ok(brief) };
         let mut fits = true;
         let cycles = self.each_counter(contested, &mut |kind, counter, cycles| {

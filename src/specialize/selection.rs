@@ -23,8 +23,7 @@ impl Selection {
         let aliased: Vec<Name> = aliases.map(|(_, &processor)| processor).collect();
         let is_wanted = |name: &Ident| is_named(name.name) || aliased.contains(&name.name);
         let cpus = program.cpus.map(|cpu| {
-            // An import makes a CPU of each form of a model, and its processors name only the first.
-            let is_second_form = model.text(cpu.name).ends_with("_PerOperand");
+            let is_second_form = crate::syntax::is_second_form(model.text(cpu.name));
             only.is_empty() || is_second_form || is_wanted(&cpu.name) || cpu.processors.iter().any(is_wanted)
         });
         let mut subunits = program.subunits.map(|_| only.is_empty());

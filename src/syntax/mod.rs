@@ -16,6 +16,7 @@ pub mod lexer;
 mod listed;
 mod numbers;
 mod operands;
+mod other_cpus;
 mod parts;
 mod recover;
 mod repeats;
@@ -36,6 +37,7 @@ lalrpop_util::lalrpop_mod!(
 pub use crate::source::{Name, Names};
 pub use builder::misplaced_group;
 pub use cache::Cache;
+pub use other_cpus::is_second_form;
 pub use rules::for_each_operand;
 
 use crate::diagnostic::{Code, Diagnostic, LintScope};
@@ -52,6 +54,10 @@ pub struct Context {
     pub names: Names,
     pub lints: Vec<LintScope>,
     pub damage: Damage,
+    /// Unless it is empty, CPUs that have none of these names may be parsed without their timings.
+    pub wanted_cpus: Vec<String>,
+    /// The names of those that were.
+    pub bare_cpus: Set<Name>,
     range_names: usize,
 }
 
@@ -143,6 +149,10 @@ fn parse_with(
     } else {
         (lexer::lex(file, text, &mut context.names), repeats::Repeats::default())
     };
+    if !context.wanted_cpus.is_empty() && lexed.errors.is_empty() {
+        let is_long = shortcuts.chunk_size(&lexed.tokens).is_some();
+        other_cpus::shed_timings(&mut lexed.tokens, context, is_long);
+    }
     if repeats.count() > 0 {
         if let Some(items) = parse_flawless(file, text, &lexed, repeats, context, shortcuts, savings) {
             return (items, Vec::new());

@@ -156,7 +156,7 @@ fn outcome(case: &Case, shortcuts: Shortcuts) -> Outcome {
     let mut savings = Savings::default();
     let (items, errors) = parse_with(FileId(0), &case.text, &mut context, shortcuts, &mut savings);
     check_shared_fields(&items);
-    let Context { names, lints, damage, range_names } = context;
+    let Context { names, lints, damage, range_names, .. } = context;
     let mut damaged: Vec<_> = damage.names.iter().map(|&name| &names[name]).collect();
     damaged.sort_unstable();
     let texts = name_texts(&names);

@@ -170,7 +170,8 @@ fn pack_rows(
     let mut by_name: Vec<u32> = model.instructions.ids().map(|id| id.0).collect();
     let measure = || {
         if wanted.is_none() {
-            by_name.sort_by_cached_key(|&opcode| model.instruction_name(InstructionId(opcode)));
+            // A list is often in order already, which this sort notices.
+            by_name.sort_by_key(|&opcode| model.instruction_name(InstructionId(opcode)));
         }
         let is_wanted = |id| wanted.as_ref().is_none_or(|all| all.contains(&id));
         cpus.iter().map(|&cpu| Extent::of(model, &model.cpus[cpu], is_wanted)).collect::<Vec<_>>()

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub fn trials() -> Vec<Trial> {
-    let tests: [(&str, fn()); 14] = [
+    let tests: [(&str, fn()); 15] = [
         ("text_and_object", text_and_object),
         ("preprocessor", preprocessor),
         ("markers", markers),
@@ -19,6 +19,7 @@ pub fn trials() -> Vec<Trial> {
         ("dumps", dumps),
         ("detached_debug_file", detached_debug_file),
         ("failures", failures),
+        ("long_plain_list", long_plain_list),
         ("compiled", compiled),
         ("written_model", written_model),
         ("kernels::x86", || kernels(X86, &["gcc", "clang-19"], &["", "-masm=intel"], "objdump")),
@@ -232,6 +233,26 @@ fn dumps() {
 fn detached_debug_file() {
     let library = succeed(Command::new("gcc").arg("-print-file-name=libutil.so.1"));
     assert!(!X86.regions(Path::new(library.trim()), "").is_empty());
+}
+
+/// Each distinct statement is assembled once, and `movprfx` must then still have its own follower.
+fn long_plain_list() {
+    let sandbox = Sandbox::new();
+    let block = "movprfx z0, z1\nadd z0.s, p0/m, z0.s, z2.s\nadd x0, x0, x1\nmovprfx z0, z1\nmul z0.s, p0/m, z0.s, z2.s\n";
+    let region = format!("// LLVM-MCA-BEGIN\n{block}// LLVM-MCA-END\n");
+    let short = AARCH64.regions(&sandbox.write("short.s", &region), "");
+    let long = AARCH64.regions(&sandbox.write("long.s", region.repeat(500)), "");
+    let opcodes = |region: &Value| {
+        region["code"].as_array().unwrap().iter().map(|it| it["opcode"].clone()).collect::<Vec<_>>()
+    };
+    assert_eq!(opcodes(&short[0]), ["MOVPRFX_ZZ", "ADD_ZPmZ_S", "ADDXrs", "MOVPRFX_ZZ", "MUL_ZPmZ_S"]);
+    assert_eq!(long.len(), 500);
+    assert!(long.iter().all(|it| opcodes(it) == opcodes(&short[0]) && it["cycles"] == short[0]["cycles"]));
+    assert_eq!(long[499]["code"][4]["line"], 499 * 7 + 6);
+
+    let stray = region.repeat(500) + "movprfx z0, z1\nadd x0, x0, x1\n";
+    let run = AARCH64.run(&sandbox.write("stray.s", stray), "");
+    assert!(run.status == 1 && run.stderr.contains("stray.s:3502:"), "{run:?}");
 }
 
 fn failures() {

@@ -8,6 +8,7 @@ use super::progress::Progress;
 use crate::analysis::{self, Analysis, CodeFile, Failure, Options, Report};
 use crate::diagnostic::Diagnostics;
 use crate::id::{OrderedSet, Set};
+use crate::load::Loaded;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -78,9 +79,18 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     if console::is_dash(&arguments.file) && console::is_dash(&arguments.code) {
         return Err(Stop::usage("only one of the description and the code can be standard input"));
     }
-    let load = |path| arguments.reading.load_cpus(path, &arguments.cpu, console);
-    let old = arguments.against.as_deref().map(load).transpose()?;
-    let new = load(&arguments.file)?;
+    let Arguments { reading, cpu: cpus, .. } = arguments;
+    let old = arguments
+        .against
+        .as_deref()
+        .map(|path| reading.load_cpus(path, cpus, &mut |_| {}, console))
+        .transpose()?;
+    let code_path = console::name_of(&arguments.code);
+    let mut standby = None;
+    let mut start_assembler = |loaded: &Loaded| {
+        standby = analysis::start_assembler(loaded, code_path, &arguments.options(cpus.first()))
+    };
+    let new = reading.load_cpus(&arguments.file, cpus, &mut start_assembler, console)?;
     let mut options: Vec<Options> =
         new.cpu_names(&arguments.cpu, console)?.iter().map(|name| arguments.options(Some(name))).collect();
     options.extend(options.is_empty().then(|| arguments.options(None)));
@@ -92,8 +102,8 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     }
     let progress = Progress::new(console, "{spinner} {msg} ({elapsed})");
     progress.0.set_message("reading the code");
-    let code =
-        CodeFile::new(console::name_of(&arguments.code), console::read(&arguments.code)?, new, &options[0])?;
+    let mut code = CodeFile::new(code_path, console::read(&arguments.code)?, new, &options[0])?;
+    code.standby = standby.unwrap_or_default();
     let mut analyses = Vec::new();
     let mut out = Diagnostics::default();
     for (compilation, own) in

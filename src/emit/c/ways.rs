@@ -48,7 +48,8 @@ impl Ways {
             let width = u64::from(shares_width && at == 0) << CELLS;
             let reach = claims().fold(width, |all, it| all | 1 << (it.resource % CELLS));
             let is_alike = ways.iter().all(|way| way.ports.is_empty() && way.flags == 0 && !shares_width);
-            let is_plain = !shares_width && (1..=64).contains(&ways.len())
+            let is_plain = !shares_width
+                && (1..=64).contains(&ways.len())
                 && claims().all(|it| (it.start, it.cycles) == (0, 1) && !it.is_weak && it.resource < CELLS);
             let ports = reservations::gates(ways);
             let laid = ways.iter().map(|way| self.way(way)).collect();

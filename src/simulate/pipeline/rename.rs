@@ -60,13 +60,8 @@ impl<'b> Registers<'b> {
         self.block.cells.views[view].own.map_or(Cell::default(), |cell| self.cells[cell as usize])
     }
 
-    fn producers(&self, view: usize) -> SmallVec<[Producer; 4]> {
-        let view = self.own(view).alias.unwrap_or(view);
-        self.block.cells.views[view]
-            .cells
-            .iter()
-            .filter_map(|&cell| self.cells[cell as usize].producer)
-            .collect()
+    fn cells_read(&self, view: usize) -> &'b [u32] {
+        &self.block.cells.views[self.own(view).alias.unwrap_or(view)].cells
     }
 
     /// Lists what an instruction waits for, and then records its writes.
@@ -76,7 +71,8 @@ impl<'b> Registers<'b> {
         let operands = &cells.of_op[place];
         for at in (0..op.reads.len()).filter(|&at| !op.reads[at].is_ignored) {
             let first = links.len();
-            for producer in self.producers(operands.views[at]) {
+            for &cell in self.cells_read(operands.views[at]) {
+                let Some(producer) = self.cells[cell as usize].producer else { continue };
                 if links[first..].iter().all(|link| link.producer != producer) {
                     links.push(Link {
                         producer,
@@ -137,7 +133,9 @@ impl<'b> Registers<'b> {
         let Block { core, cells, .. } = self.block;
         let transfers = &cells.of_op[place].transfers;
         // A swap reads both of its sources first.
-        let source = |view| Cell { producer: self.producers(view).into_iter().max(), ..self.own(view) };
+        let latest =
+            |view| self.cells_read(view).iter().filter_map(|&cell| self.cells[cell as usize].producer).max();
+        let source = |view| Cell { producer: latest(view), ..self.own(view) };
         let sources: SmallVec<[Cell; 2]> = transfers.iter().map(|it| source(it.source)).collect();
         for (transfer, source) in transfers.iter().zip(sources) {
             if core.quirks.moves_alias {
