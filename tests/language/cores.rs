@@ -124,7 +124,7 @@ fn a_formula_can_choose() {
         cpu C : A { const VLEN = 512; } cpu D : A { const VLEN = 1024; }";
     assert_eq!(latencies(&compile(text).model, "VADD"), [1, 2, 6, 10].map(Some));
     passes_every_command(&format!("{} {text}", super::PRELUDE), "D", "VADD");
-    assert_eq!(errors("const N = if(1 >= 0, 1 / 0, 2); cpu C {}"), "invalid-number");
+    assert_eq!(errors(&format!("const N = if(1 >= 0, 1 / 0, 2); {text}")), "invalid-number");
 }
 
 #[test]
