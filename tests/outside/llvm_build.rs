@@ -285,7 +285,7 @@ fn cmake(generator: &str) {
 
     // Make does not notice that a step left its output alone, and would repeat that step.
     if generator == "Ninja" {
-        write(timing, &(core("A", "ODD|OLD", 7) + "// A comment."));
+        write(timing, &(core("A", "ODD|OLD", 7) + "\n// A comment on no statement."));
         assert_eq!(build(), "Compiling A.td");
         assert_eq!(build(), "");
     }
