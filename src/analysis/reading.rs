@@ -35,6 +35,18 @@ impl CodeFile {
             if file.text.bytes().take(256).any(|byte| byte == 0) {
                 return Err(usage(format!("`{}` is neither text nor an object file", file.name)));
             }
+            let is_source = |extension: &std::ffi::OsStr| {
+                ["c", "cc", "cpp", "cxx", "rs"].iter().any(|it| extension == *it)
+            };
+            if path.extension().is_some_and(is_source) {
+                let error = usage(format!(
+                    "`{}` is source code, and `analyze` reads what a compiler makes of that",
+                    file.name
+                ));
+                return Err(Box::new(
+                    error.note("help: compile it to assembly or an object, as with `cc -O2 -S`"),
+                ));
+            }
             let tables = objdump::is_disassembly(&file.text).then(object::Tables::default);
             return Ok(CodeFile {
                 sources: [file].into_iter().collect(),

@@ -126,6 +126,12 @@ impl<'t> Cpu<'t> {
         self.row().reorder_buffer as u32
     }
 
+    /// Whether a pipeline waits for a busy unit that is declared with a buffer. In order, nothing can pass it there.
+    pub(crate) fn waits_for_buffered_units(self) -> bool {
+        let mut kinds = self.tables.kinds.list(self.row().kinds);
+        self.reorder_buffer() <= 1 && kinds.any(|kind| super::rows::optional(kind.buffer) != Some(0))
+    }
+
     /// Every unit instance.
     pub fn units(self) -> impl ExactSizeIterator<Item = Unit> + Clone {
         (0..self.tables.units.words(self.row().units).len() as u32).map(Unit)

@@ -4,6 +4,7 @@
 //! the cycle in which it is next free. An instruction waits for some counters, and sets some.
 
 use super::cpu::Cpu;
+use super::hazards::Hazards;
 use super::instruction::{Instruction, Opcode, Operands, Register, Value};
 use super::outcome::Conflict;
 use super::resolution::Resolved;
@@ -57,13 +58,17 @@ impl<'t> Cpu<'t> {
     pub fn decode<O: Operands>(self, opcode: Opcode, operands: O) -> Result<Decoded<O>, Conflict> {
         let instruction = opcode.with(&operands);
         let resolved = self.resolve(instruction).filter(|it| it.row != 0).ok_or(Conflict::Unit)?;
-        self.hazards().issue(instruction)?;
+        self.hazards_in_order().issue(instruction)?;
         let is_virtual = |at| matches!(operands.value(at), Value::Virtual(_));
         if resolved.latency().is_none() || (0..resolved.operand_count()).any(is_virtual) {
             return Err(Conflict::UnknownValue);
         }
         let brief = resolved.brief()?;
         Ok(Decoded { brief, opcode, operands })
+    }
+
+    pub(crate) fn hazards_in_order(self) -> Hazards<'t> {
+        if self.waits_for_buffered_units() { self.hazards().strict() } else { self.hazards() }
     }
 
     pub(crate) fn contested(self) -> Option<u64> {

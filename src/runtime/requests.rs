@@ -264,10 +264,10 @@ impl Resolved<'_, '_> {
         })
     }
 
-    /// Visits those of an instruction on its own.
+    /// Visits those of an instruction on its own, in an in-order pipeline.
     pub(crate) fn each_request(&self, body: BodyRow, visit: &mut dyn FnMut(Request)) -> Result<(), Conflict> {
         let blank = Request { count: 1, cycles: 1, ..Request::default() };
-        self.requests(body, self.cpu.layout(), blank, false, &mut |request| {
+        self.requests(body, self.cpu.layout(), blank, true, &mut |request| {
             visit(request);
             Ok(())
         })

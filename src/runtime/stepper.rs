@@ -51,7 +51,7 @@ impl<'t> Cpu<'t> {
             next: 0,
             counters,
             cpu: self,
-            hazards: self.hazards(),
+            hazards: self.hazards_in_order(),
             issued: 0,
             slack: self.longest_wait_after_finish(),
             in_flight: 0,

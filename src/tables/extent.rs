@@ -21,6 +21,8 @@ pub struct Extent<'a> {
     read_protection: Protection,
     protection: Protection,
     horizon: u64,
+    /// A stepper then waits for any busy unit.
+    is_in_order: bool,
     has_weak_claims: bool,
     has_free_instructions: bool,
     execute_protection: Protection,
@@ -50,6 +52,7 @@ impl<'a> Extent<'a> {
             read_protection: Protection::Protected,
             protection: execute,
             horizon: machine.slots.iter().map(|slot| slot.phase as u64 + 1).max().unwrap_or(1),
+            is_in_order: machine.reorder_buffer <= 1,
             has_weak_claims: false,
             has_free_instructions: false,
             execute_protection: execute,
@@ -147,8 +150,11 @@ impl<'a> Extent<'a> {
                 }
             }
         });
-        self.horizon =
-            self.horizon.max((last_start + busy).min(if blocks { LONG_HORIZON } else { SHORT_HORIZON }));
+        self.horizon = self.horizon.max((last_start + busy).min(if blocks || self.is_in_order {
+            LONG_HORIZON
+        } else {
+            SHORT_HORIZON
+        }));
         (requests, requests + run_members)
     }
 }

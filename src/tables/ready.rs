@@ -90,7 +90,7 @@ impl Builder<'_> {
     /// Its number, from 1.
     fn form(&mut self, resolved: &Resolved) -> Option<u16> {
         is_settled(resolved).then_some(())?;
-        let choices = reservations::choices(self.cpu, resolved.instruction)?;
+        let choices = reservations::choices(self.cpu, resolved.instruction, false)?;
         let fill_of = |way: &Reservation| Fill { micro_ops: way.micro_ops, flags: way.flags };
         let fill = fill_of(choices[0].first()?);
         let cells = choices.iter().flatten().flat_map(|way| &way.cells);

@@ -40,9 +40,11 @@ pub struct Reserved {
 
 /// The instruction takes one way of each choice, and the ways of two choices never meet. The first choice has
 /// the micro-ops. `None` if they depend on an operand, or are too many.
-pub fn choices(cpu: Cpu, instruction: Instruction) -> Option<Vec<Vec<Reservation>>> {
+/// With `is_strict`, every `fus` item blocks its unit.
+pub fn choices(cpu: Cpu, instruction: Instruction, is_strict: bool) -> Option<Vec<Vec<Reservation>>> {
     let resolved = cpu.resolve(instruction)?;
     let mut bundle: Bundle<[u64; 0]> = Bundle::new(cpu, [], MOST_CYCLES, Time::Forward);
+    bundle.mode.is_strict = is_strict;
     match bundle.offer(&resolved) {
         Ok(()) => {}
         Err(Conflict::Port { .. }) => return Some(vec![Vec::new()]),

@@ -24,6 +24,7 @@ pub fn trials() -> Vec<Trial> {
         trial("c_header::manual", &PROGRAMS, manual),
         trial("c_header::scalar_cores", &PROGRAMS, scalar_cores),
         trial("c_header::hold_and_res", &PROGRAMS, hold_and_res),
+        trial("c_header::a_busy_unit_with_a_buffer", &PROGRAMS, a_busy_unit_with_a_buffer),
     ];
     let fixtures = ["tests/generated_rust/rich.mdl", "tests/c/conditions.mdl"].map(common::repo);
     for path in common::targets().into_iter().chain(fixtures) {
@@ -202,8 +203,11 @@ fn draw_line(cpu: Cpu, json: &serde_json::Value, random: &mut Random) -> Drawn {
     }
 }
 
-/// `simulate` waits for a busy unit, where the scoreboard counts on its buffer. How many lines precede such a wait.
+/// Out of order, `simulate` waits for a busy unit, where the scoreboard counts on its buffer. How many lines precede such a wait.
 fn before_a_buffer_counts(cpu: Cpu, lines: &[Drawn], cycles: &[u64]) -> usize {
+    if cpu.reorder_buffer() <= 1 {
+        return lines.len();
+    }
     let (mut plain, mut strict) = (cpu.hazards(), cpu.hazards().strict());
     for (at, (line, &cycle)) in lines.iter().zip(cycles).enumerate() {
         let instruction = || line.opcode.with(&line.values);
@@ -260,7 +264,7 @@ pub fn compare(path: &Path, compilers: usize, listings: usize) -> usize {
         let mut commands = String::new();
         let mut verdicts = Vec::new();
         for packet in lines.chunks(10) {
-            let mut hazards = cpu.hazards();
+            let mut hazards = if cpu.reorder_buffer() <= 1 { cpu.hazards().strict() } else { cpu.hazards() };
             commands += &format!("r {number}\n");
             for line in packet {
                 commands += &format!("t {}\n", line.command);
@@ -295,7 +299,7 @@ fn scalar_cores() {
         let mut random = Random(seed);
         let mut text = "phases { D, #E[1..9] } register d0 { r0, r1 }; register d1 { r2, r3 };
             register_class R { r[0..3] } register_class P { d0, d1 }
-            cpu C { issue s; func_unit A<0> a(); func_unit B<0> b(); }\n"
+            cpu C { issue s; func_unit A<0> a(); func_unit B b(); }\n"
             .to_owned();
         for nth in 0..8 {
             let [d, e, a, b, c] = [(); 5].map(|()| random.pick(&["R", "R", "R", "P"]));
@@ -315,6 +319,23 @@ fn scalar_cores() {
         compared += compare(&sandbox.write("a.mdl", text), 1, 4);
     }
     assert_eq!(compared, 20);
+}
+
+fn a_busy_unit_with_a_buffer() {
+    for (slots, busy) in [("s", 10), ("s, t", 10), ("s, t", 300)] {
+        let model = common::model(&format!(
+            "phases {{ E1 }} cpu C {{ issue {slots}; func_unit Div div(); }}
+             subunit divide() {{{{ fus(Div<{busy}>, 1); }}}} instruction DIV() {{ subunit(divide); }}"
+        ));
+        let driver = Driver::new(&model.to_c("t_").unwrap().0, 1);
+        for commands in ["r 0 i 0 0 i 0 0", "r 0 s 0 0 s 0 0"] {
+            assert_eq!(driver.ask(commands), ["0".to_owned(), busy.to_string()]);
+        }
+        let cpu = model.cpu("C").unwrap();
+        let (mut stepper, divide) =
+            (cpu.stepper(), cpu.decode(model.opcode("DIV").unwrap(), [Value::Unknown]).unwrap());
+        assert_eq!([(); 2].map(|()| stepper.step(&divide)), [Ok(0), Ok(busy)]);
+    }
 }
 
 /// No register links FETCH to WAIT, which must still wait for the phase that FETCH has reserved.

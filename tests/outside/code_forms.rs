@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub fn trials() -> Vec<Trial> {
-    let tests: [(&str, fn()); 15] = [
+    let tests: [(&str, fn()); 16] = [
         ("text_and_object", text_and_object),
         ("preprocessor", preprocessor),
         ("markers", markers),
@@ -19,6 +19,7 @@ pub fn trials() -> Vec<Trial> {
         ("dumps", dumps),
         ("detached_debug_file", detached_debug_file),
         ("failures", failures),
+        ("calls_and_source_code", calls_and_source_code),
         ("long_plain_list", long_plain_list),
         ("compiled", compiled),
         ("written_model", written_model),
@@ -253,6 +254,19 @@ fn long_plain_list() {
     let stray = region.repeat(500) + "movprfx z0, z1\nadd x0, x0, x1\n";
     let run = AARCH64.run(&sandbox.write("stray.s", stray), "");
     assert!(run.status == 1 && run.stderr.contains("stray.s:3502:"), "{run:?}");
+}
+
+fn calls_and_source_code() {
+    let sandbox = Sandbox::new();
+    let code = sandbox.write("code.s", "again:\nincq %r15\ncallq sinf\njne again\n");
+    assert_eq!(X86.regions(&code, "--loops")[0]["call_line"], 3);
+    let run = X86.run(&code, "--loops");
+    assert!(
+        run.stdout.contains("Line 3 is a call") && run.stdout.lines().nth(1).unwrap().contains('+'),
+        "{run:?}"
+    );
+    let run = X86.run(&sandbox.write("code.c", "int zero(void) { return 0; }\n"), "");
+    assert!(run.status == 2 && run.stderr.contains("code.c` is source code"), "{run:?}");
 }
 
 fn failures() {

@@ -34,7 +34,8 @@ pub fn all(file: &str, columns: &Columns, Layout { has_timeline, lists_loops }: 
 
 fn rate(report: &Report) -> String {
     let doubt = if report.code.iter().any(|row| row.is_mode_unknown) { "?" } else { "" };
-    format!("{:.2}{doubt}", report.cycles_per_iteration)
+    let more = if report.call_line.is_some() { "+" } else { "" };
+    format!("{:.2}{more}{doubt}", report.cycles_per_iteration)
 }
 
 /// A C++ name can fill a screen.
@@ -115,6 +116,12 @@ fn in_full(file: &str, age: &str, report: &Report) -> String {
     );
     if report.has_several_paths {
         text.push_str("The loop has several paths, and every one of them runs in each iteration.\n");
+    }
+    if let Some(line) = report.call_line {
+        _ = writeln!(
+            text,
+            "Line {line} is a call, and the time of what it calls comes on top of these figures."
+        );
     }
     if let Some(row) = report.code.iter().find(|row| row.is_mode_unknown) {
         _ = writeln!(

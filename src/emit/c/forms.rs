@@ -157,7 +157,7 @@ impl Work {
             latency: cpu.latency(instruction),
             micro_ops: cpu.micro_ops(instruction),
             throughput: cpu.reciprocal_throughput(instruction),
-            choices: reservations::choices(cpu, instruction),
+            choices: reservations::choices(cpu, instruction, cpu.waits_for_buffered_units()),
             holds: Vec::new(),
             reserves: Vec::new(),
             contested: Vec::new(),

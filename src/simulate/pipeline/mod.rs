@@ -33,7 +33,7 @@ use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::id::{IdVec, OrderedMap};
 use crate::limits;
 use crate::model::{KindId, Machine, RegisterId, Renaming};
-use crate::runtime::Cpu;
+use crate::runtime::{Cpu, Effects};
 use crate::source::Sources;
 use cells::Cells;
 use demands::Demands;
@@ -215,6 +215,7 @@ impl<'a> Core<'a> {
             cycles_per_iteration: run.cycles as f64 / iterations as f64,
             ipc: instructions as f64 / run.cycles as f64,
             has_several_paths: region.has_several_paths,
+            call_line: region.lines.iter().find(|line| line.has(Effects::CALL)).map(|line| line.number),
             code: block.ops.iter().map(|op| self.row(op)).collect(),
             pressure: claimed.into_iter().map(pressure).collect(),
             bottleneck,

@@ -30,6 +30,8 @@ pub struct Report {
     pub ipc: f64,
     /// It is a loop with several paths through it, which all run.
     pub has_several_paths: bool,
+    /// The line of its first call. The figures leave out what is called.
+    pub call_line: Option<usize>,
     /// The region's instructions.
     pub code: Vec<Row>,
     /// The use of each unit.
