@@ -30,14 +30,26 @@ impl Substrings {
     /// Where the word stands; for a long one, where its end does. The word is not empty.
     pub fn places(&self, word: &[u8]) -> &[u32] {
         let word = &word[word.len().saturating_sub(LONGEST_WORD)..];
-        let suffixes = self.suffixes[usize::from(word[0])].get_or_init(|| {
-            let mut places: Vec<u32> = memchr::memchr_iter(word[0], &self.text).map(|at| at as u32).collect();
-            places.sort_unstable_by_key(|&at| self.bytes_at(at, LONGEST_WORD));
-            places
-        });
+        let suffixes = self.suffixes[usize::from(word[0])].get_or_init(|| self.sorted_places(word[0]));
         let first = suffixes.partition_point(|&at| self.bytes_at(at, word.len()) < word);
         let count = suffixes[first..].partition_point(|&at| self.bytes_at(at, word.len()) == word);
         &suffixes[first..first + count]
+    }
+
+    fn sorted_places(&self, byte: u8) -> Vec<u32> {
+        // As a number, the start of a suffix decides most comparisons without a look at the text.
+        let start_of = |at: u32| {
+            let (mut padded, bytes) = ([0; 8], self.bytes_at(at, 8));
+            padded[..bytes.len()].copy_from_slice(bytes);
+            u64::from_be_bytes(padded)
+        };
+        let places = memchr::memchr_iter(byte, &self.text).map(|at| at as u32);
+        let mut places: Vec<(u64, u32)> = places.map(|at| (start_of(at), at)).collect();
+        places.sort_unstable_by_key(|&(start, _)| start);
+        for alike in places.chunk_by_mut(|first, second| first.0 == second.0) {
+            alike.sort_by_key(|&(_, at)| self.bytes_at(at, LONGEST_WORD));
+        }
+        places.into_iter().map(|(_, at)| at).collect()
     }
 
     /// The position in the list of the name that a place lies in.
