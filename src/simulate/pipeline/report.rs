@@ -31,6 +31,7 @@ pub struct Report {
     /// It is a loop with several paths through it, which all run.
     pub has_several_paths: bool,
     /// The line of its first call. The figures leave out what is called.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub call_line: Option<usize>,
     /// The region's instructions.
     pub code: Vec<Row>,
