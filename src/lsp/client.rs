@@ -14,7 +14,6 @@ pub struct Client {
     pub takes_code_actions: bool,
     pub takes_preferred_actions: bool,
     pub takes_related_places: bool,
-    pub takes_versions: bool,
     /// The first version of the protocol ends at kind 18.
     has_struct_symbols: bool,
     /// `None` if it lists none.
@@ -37,7 +36,6 @@ impl Client {
             takes_code_actions: document["codeAction"]["codeActionLiteralSupport"].is_object(),
             takes_preferred_actions: document["codeAction"]["isPreferredSupport"] == true,
             takes_related_places: document["publishDiagnostics"]["relatedInformation"] == true,
-            takes_versions: document["publishDiagnostics"]["versionSupport"] == true,
             has_struct_symbols: symbol_kinds.contains(&(SymbolKind::Struct as u8).into()),
             token_types: document["semanticTokens"]["tokenTypes"].as_array().cloned(),
         }

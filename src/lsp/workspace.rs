@@ -250,8 +250,7 @@ impl Workspace {
                 self.reported.push(uri.clone());
             }
             let document = self.documents.values().find(|document| document.uri == uri);
-            let version =
-                document.and_then(|document| document.version).filter(|_| self.client.takes_versions);
+            let version = document.and_then(|document| document.version);
             publish(PublishDiagnostics { uri, version, diagnostics });
         }
     }

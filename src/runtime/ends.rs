@@ -83,10 +83,23 @@ impl<'t, 'a> Resolved<'t, 'a> {
         }
     }
 
-    /// Visits the access that `pick` gives in each case. Returns `None` if a phase is unknown.
+    /// Visits the access that `pick` gives in each case that can make a distance differ. Returns `None` if a phase is unknown.
     pub(crate) fn each_side(&self, pick: Pick, visit: &mut dyn FnMut(Side<'t, 'a>)) -> Option<()> {
         let mut known = Some(());
-        self.each_case(&mut |case| known = known.and(self.each_side_in(case, pick, visit)));
+        let (tables, cpu) = (self.cpu.tables, self.cpu.row());
+        let minds_units = tables.forwards.count() != 0
+            || cpu.itineraries != 0
+            || cpu.reorder_buffer > 1 && cpu.has_unbuffered_units != 0;
+        let mut last = None;
+        self.each_case(&mut |case| {
+            // Like units give many cases with the same accesses, and a distance takes a step for each pair.
+            let accesses =
+                (!minds_units && tables.rests.row(case.rest).choices == 0).then_some(case.accesses);
+            if accesses.is_none() || accesses != last {
+                known = known.and(self.each_side_in(case, pick, visit));
+            }
+            last = accesses;
+        });
         known
     }
 
