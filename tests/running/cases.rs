@@ -46,6 +46,27 @@ fn distances_for_pairs_hold_in_order_and_out_of_it() {
 }
 
 #[test]
+fn a_hold_waits_for_a_res_in_order_and_out_of_it() {
+    for options in ["--cpu InOrder", "--cpu OutOfOrder", "--cpu OutOfOrder --no-skip"] {
+        assert_eq!(rate("holds", "START r0\nAWAIT r0", options), 10.0, "{options}");
+        assert_eq!(rate("holds", "TURN", options), 9.0, "{options}");
+    }
+}
+
+#[test]
+fn pinned_units_share_their_slots_in_order_and_out_of_it() {
+    for options in ["--cpu InOrder", "--cpu OutOfOrder"] {
+        assert_eq!(rate("pinned_slots", "MUL r0\nSHIFT r1", options), 2.0, "{options}");
+        assert_eq!(rate("pinned_slots", "MUL r0\nADD r1\nADD r2", options), 1.0, "{options}");
+        assert_eq!(
+            rate("pinned_slots", "WIDE r0\nADD r1\nADD r2\nADD r3\nADD r4", options),
+            2.0,
+            "{options}"
+        );
+    }
+}
+
+#[test]
 fn a_unit_with_a_buffer_is_busy_too() {
     assert_eq!(simulate("buffered_divider", "C", "DIV r0, r1\nDIV r2, r3").json["cycles"], 40);
 }

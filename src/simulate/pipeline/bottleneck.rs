@@ -9,6 +9,7 @@ use super::demands::{Needs, places};
 use super::kinds::Unit;
 use super::provenance::Provenance;
 use super::report::{Bottleneck, Cost, Share};
+use super::waits::Reason;
 use super::{Block, Run, Stall};
 use crate::code::regions::Region;
 use crate::diagnostic::wording;
@@ -189,7 +190,11 @@ fn step_share(block: &Block, step: &Step) -> Share {
     let link = match step.cause {
         Cause::Register(link) => link,
         Cause::Wait(wait) => {
-            let rules = wait.stated.or(source.subunit()).into_iter().collect();
+            let rules = match wait.reason {
+                Reason::Order => Vec::from_iter(source.subunit()),
+                Reason::Pair(stated) => vec![stated],
+                Reason::Hold => source.claims(),
+            };
             return block.share(step.producer, format!("it lets go of {after}"), rules);
         }
     };
@@ -321,9 +326,10 @@ fn units_floor(block: &Block, units: &[Unit], cycles: f64) -> Bottleneck {
     let kinds = &block.core.kinds;
     let names: Vec<String> = units.iter().map(|&unit| kinds.name(unit)).collect();
     let instances: usize = units.iter().map(|&unit| kinds.instances(unit)).sum();
+    let noun = if units.iter().all(|unit| matches!(unit, Unit::Slot(_))) { "slot" } else { "unit" };
     let cause = match instances {
-        1 => format!("the unit `{}`", names[0]),
-        _ => format!("the pool of {instances} units, {},", wording::list(&names, "and")),
+        1 => format!("the {noun} `{}`", names[0]),
+        _ => format!("the pool of {instances} {noun}s, {},", wording::list(&names, "and")),
     };
     let declared = block.places(units.iter().map(|&unit| kinds.span(unit)));
     Bottleneck { declared, ..floor("unit", &names.join("+"), &cause, cycles) }

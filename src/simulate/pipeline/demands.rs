@@ -151,6 +151,16 @@ impl Core<'_> {
         if let Some(unit) = own.filter(|&unit| self.machine.units[unit].reserved) {
             add(plain(vec![Unit::Own(unit)], 0, 1));
         }
+        if let Some(unit) = own.filter(|_| self.is_out_of_order() && self.kinds.has_pinned_slots) {
+            let unit = &self.machine.units[unit];
+            let mut slots: Vec<_> = unit.slots.iter().map(|&slot| Unit::Slot(slot)).collect();
+            slots.sort_unstable();
+            if unit.needs_all_slots {
+                slots.into_iter().for_each(|slot| add(plain(vec![slot], 0, 1)));
+            } else {
+                add(plain(slots, 0, 1));
+            }
+        }
         let mut is_known = true;
         op.resolved.each_busy(case, &mut |kind, busy, _| {
             let start = op.resolved.phase(busy.start);

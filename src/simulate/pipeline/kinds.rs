@@ -1,11 +1,11 @@
 //! A CPU's hardware as the pipeline sees it: *units*, each with like instances, and *groups* of units.
 //!
-//! The instances that no template tells apart make one unit. A behavior's own `func_unit` and each
-//! declared resource are units of one instance.
+//! The instances that no template tells apart make one unit. A behavior's own `func_unit`, each
+//! declared resource and each slot are units of one instance.
 
 use crate::id::{IdVec, OrderedMap};
 use crate::import::records::natural_key;
-use crate::model::{KindId, Machine, Model, ResourceId, UnitId};
+use crate::model::{KindId, Machine, Model, ResourceId, SlotId, UnitId};
 use crate::source::Span;
 
 /// They are ordered as LLVM numbers its resources, which decides who is picked first.
@@ -15,6 +15,7 @@ pub enum Unit {
     Pool(u32),
     Own(UnitId),
     Resource(ResourceId),
+    Slot(SlotId),
 }
 
 /// Instances that are alike.
@@ -43,6 +44,8 @@ pub struct Kinds<'a> {
     pools: Vec<Pool>,
     pub pool_of: IdVec<UnitId, Option<Unit>>,
     pub all: IdVec<KindId, Kind>,
+    /// Some unit cannot take just any slot, so that the slots are more than a width.
+    pub has_pinned_slots: bool,
 }
 
 impl<'a> Kinds<'a> {
@@ -91,7 +94,11 @@ impl<'a> Kinds<'a> {
             let is_twin = |group: &KindId| all[id].is_group && all[*group].members == all[id].members;
             all[id].twin = all[id].covers.iter().copied().find(is_twin).unwrap_or(id);
         }
-        Kinds { model, machine, pools, pool_of, all }
+        let has_pinned_slots = machine.units.iter().any(|unit| {
+            let takes_several = unit.needs_all_slots && unit.slots.len() > 1;
+            takes_several || (1..machine.slots.len()).contains(&unit.slots.len())
+        });
+        Kinds { model, machine, pools, pool_of, all, has_pinned_slots }
     }
 
     pub fn instances(&self, unit: Unit) -> usize {
@@ -107,6 +114,7 @@ impl<'a> Kinds<'a> {
             },
             Unit::Own(unit) => self.machine.unit_name(names, unit),
             Unit::Resource(resource) => self.machine.resources[resource].full_name(names),
+            Unit::Slot(slot) => self.machine.slot_name(names, slot),
         }
     }
 
@@ -120,6 +128,7 @@ impl<'a> Kinds<'a> {
             Unit::Pool(pool) => self.machine.units[self.pools[pool as usize].instances[0]].name.span,
             Unit::Own(unit) => self.machine.units[unit].name.span,
             Unit::Resource(resource) => self.machine.resources[resource].name.span,
+            Unit::Slot(slot) => self.machine.slots[slot].name.span,
         }
     }
 

@@ -246,11 +246,12 @@ impl<'a> Core<'a> {
             ops.iter().flat_map(|op| op.writes.iter().map(|write| write.latency.saturating_sub(op.latency)));
         let lead = ops.iter().map(|op| op.lead).max().unwrap_or(0);
         let slack = self.cpu.longest_wait_after_finish() + u64::from(late_writes.max().unwrap_or(0) + lead);
+        let waits = Waits::new(self, region, &ops);
         Some(Block {
             core: self,
             cells: Cells::new(self, &ops),
-            waits: Waits::new(self, region, &ops),
-            slack,
+            slack: slack.max(waits.slack),
+            waits,
             demands,
             ops,
         })
