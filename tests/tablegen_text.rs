@@ -216,10 +216,10 @@ fn an_edit_of_a_class_changes_its_line() {
 }
 
 #[test]
-fn an_unsupported_feature_that_the_target_lacks_gets_a_note() {
+fn an_unsupported_feature_that_the_target_lacks_is_an_error() {
     let cpu = "cpu C { func_unit U u(); class WriteA { def(E1); fus(U); }
                        llvm { Like = old; UnsupportedFeatures = [HasVectr]; } }";
     let run = compile(&(imported_target() + cpu), "");
-    assert!(run.stderr.contains("note[no-predicate]") && run.stderr.contains("`HasVector`?"), "{run:?}");
-    assert!(run.status == 0 && !run.stdout.contains("HasVectr"), "{run:?}");
+    assert!(run.stderr.contains("`HasVectr`") && run.stderr.contains("`HasVector`"), "{run:?}");
+    assert!(run.status == 1 && run.stdout.is_empty(), "{run:?}");
 }

@@ -32,7 +32,8 @@ pub fn replace_instructions(today: Vec<Item>, mut locked: Vec<Item>, names: &Nam
             Item::Settings(settings) => {
                 for setting in settings {
                     let key = names.text(setting.key);
-                    let is_locked = ["SchedWrites", "SchedReads", "Instructions"].contains(&key);
+                    let is_locked =
+                        ["SchedWrites", "SchedReads", "Instructions", "Predicates"].contains(&key);
                     // The emptied key still marks the target as imported.
                     if is_locked || key.ends_with("Features") {
                         setting.value = crate::model::SettingValue::List(Vec::new());

@@ -208,6 +208,7 @@ impl Mdl {
             "operand" => names.iter().for_each(|name| _ = writeln!(text, "operand {name}{rest} {{}}")),
             "spare" if rest == "writes" => _ = writeln!(text, "llvm {{ SchedWrites = [{}]; }}", listed()),
             "spare" => _ = writeln!(text, "llvm {{ SchedReads = [{}]; }}", listed()),
+            "predicates" => _ = writeln!(text, "llvm {{ Predicates = [{}]; }}", listed()),
             "features" => _ = writeln!(text, "llvm {{ SubtargetFeatures = [{}]; }}", listed()),
             _ => {
                 self.classes = head.to_owned();

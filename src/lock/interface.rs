@@ -251,13 +251,11 @@ fn declarations(program: &Program) -> Vec<(String, Vec<&str>)> {
     {
         lists.extend((!names.is_empty()).then(|| (head.to_owned(), names)));
     }
-    let features: Vec<&str> = program
-        .features()
-        .into_iter()
-        .map(|name| &program.names[name])
-        .filter(|name| words::is_word(name))
-        .collect();
-    lists.extend((!features.is_empty()).then(|| ("features".to_owned(), features)));
+    for (head, names) in [("features", program.features()), ("predicates", program.feature_tests())] {
+        let names = names.into_iter().map(|name| &program.names[name]);
+        let names: Vec<&str> = names.filter(|name| words::is_word(name)).collect();
+        lists.extend((!names.is_empty()).then(|| (head.to_owned(), names)));
+    }
     lists
 }
 

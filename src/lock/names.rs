@@ -4,7 +4,7 @@ use super::alignment::likeliest;
 use super::comparison::{Cause, Comparison, StalePath};
 use super::{Kind, Version, selections};
 use crate::diagnostic::wording::likeness;
-use crate::id::{Map, OrderedMap, Set};
+use crate::id::{Map, OrderedMap, OrderedSet, Set};
 use crate::model::{InstructionId, Verb};
 use crate::resolve::Program;
 use crate::source::{Ident, Name, Names, Span};
@@ -28,7 +28,15 @@ pub(super) fn compare(comparison: &mut Comparison) {
             (Cause::new(kinds[usize::from(heir.is_none())], old.text(name), to, heir.is_none()), heir),
         );
     }
-    gone.extend(gone_features(comparison.versions));
+    // Only a list that has them all shows that one is gone.
+    if !new.program.target_list("SubtargetFeatures").is_empty() {
+        gone.extend(gone_features(old, [old, new].map(|version| version.program.features())));
+    }
+    if !new.program.target_list("Predicates").is_empty() {
+        let tests = gone_features(old, [old, new].map(|version| version.program.feature_tests()));
+        // A predicate of the rules may have the same name.
+        gone.extend(tests.into_iter().filter(|(name, _)| new.program.predicates.find(*name).is_none()));
+    }
     let mut mentioned = Set::default();
     for Ident { name, span } in words(new, &|name| gone.contains_key(&name)) {
         let (cause, heir) = gone[&name].clone();
@@ -62,14 +70,9 @@ fn words(version: Version, is_chosen: &dyn Fn(Name) -> bool) -> Vec<Ident> {
     found
 }
 
-/// Only a list that has all the target's features shows that one is gone. One lives on under another prefix, or
-/// perhaps as a new one of nearly its name.
-fn gone_features([old, new]: [Version; 2]) -> Vec<(Name, (Cause, Option<Name>))> {
+/// One lives on under another prefix, or perhaps as a new one of nearly its name.
+fn gone_features(old: Version, [was, is]: [OrderedSet<Name>; 2]) -> Vec<(Name, (Cause, Option<Name>))> {
     const NEARLY: u32 = 85;
-    if new.program.target_list("SubtargetFeatures").is_empty() {
-        return Vec::new();
-    }
-    let [was, is] = [old, new].map(|version| version.program.features());
     let fresh: Vec<Name> = is.difference(&was).copied().collect();
     let gone: Vec<Name> = was.difference(&is).copied().collect();
     let bare = |name: Name| {

@@ -38,6 +38,11 @@ impl Program {
         lists.flat_map(|setting| setting.value.list()).map(|it| it.name).collect()
     }
 
+    /// The target's `Predicate` records, by which a CPU's `UnsupportedFeatures` name what it lacks.
+    pub fn feature_tests(&self) -> OrderedSet<Name> {
+        self.target_list("Predicates").iter().map(|it| it.name).collect()
+    }
+
     /// By the instruction's name.
     pub fn itinerary_classes(&self) -> Map<Name, Name> {
         let mut classes = Map::default();

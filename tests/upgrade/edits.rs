@@ -256,6 +256,14 @@ fn registers_classes_and_features_that_the_model_names() {
 }
 
 #[test]
+fn a_predicate_that_is_gone_leaves_the_unsupported_features() {
+    let list = "llvm { Predicates = [HasVector, HasCrypto]; } #MOV(R d(O)) {}";
+    let rules = "override MOV { def(E2, $d); }\n  llvm { UnsupportedFeatures = [HasVector, HasCrypto]; }";
+    let edits = [(", HasCrypto", "")];
+    upgraded(rules, list, &edits, &["feature-removed HasCrypto?"], &rules.replace(", HasCrypto", ""));
+}
+
+#[test]
 fn new_instructions_are_listed_by_class_until_they_are_timed() {
     let added =
         [("instruction MUL", "#DIV(R d(O)) { def(WriteDiv, $d); } #REM(R d(O)) { def(WriteDiv, $d); } #MUL")];

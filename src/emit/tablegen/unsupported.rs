@@ -2,33 +2,12 @@
 
 use super::classes::Aliases;
 use super::{Export, overlay};
-use crate::diagnostic::wording;
 use crate::id::Set;
 use crate::model::{Cpu, CpuId, InstructionId};
 use crate::source::{Ident, Name};
 
-fn stated<'a>(export: &Export<'a>, cpu: CpuId) -> &'a [Ident] {
+pub fn features<'a>(export: &Export<'a>, cpu: CpuId) -> &'a [Ident] {
     overlay::list(export.settings(export.input.model.cpu_settings(cpu)).get(None, "UnsupportedFeatures"))
-}
-
-/// The CPU's `UnsupportedFeatures`, less those that the target is known not to have.
-pub fn features(export: &mut Export, cpu: CpuId) -> Vec<Ident> {
-    let model = export.input.model;
-    let mut features = stated(export, cpu).to_vec();
-    let Some(known) = model.target_settings().get(None, "Predicates") else { return features };
-    let known = known.value.list();
-    for unknown in features.extract_if(.., |it| known.iter().all(|known| known.name != it.name)) {
-        let name = model.text(unknown);
-        let closest = wording::closest(name, known.iter().map(|&it| model.text(it)));
-        let message = format!(
-            "the target has no predicate `{}`, so the `UnsupportedFeatures` of `{}` go without it{}",
-            name.escape_debug(),
-            model.cpu_name(cpu),
-            closest.map_or(String::new(), |closest| format!("; did you mean `{closest}`?"))
-        );
-        export.note("no-predicate", message);
-    }
-    features
 }
 
 /// Those that its classes would time although it does not support them. A complete model must also list
@@ -40,7 +19,7 @@ pub fn instructions(export: &Export, cpu: &Cpu, aliases: &Aliases) -> Vec<Instru
         return all.filter(|&id| aliases.would_support(model, cpu, model.class_of(id))).collect();
     }
     let target = model.target_settings();
-    let guarded = stated(export, cpu.machine.cpu).iter().map(|it| target.get(Some(it.name), "Guards"));
+    let guarded = features(export, cpu.machine.cpu).iter().map(|it| target.get(Some(it.name), "Guards"));
     let lists = guarded.chain([target.get(None, "NoSchedulingInfo")]);
     let excused: Set<Name> = lists.flat_map(overlay::list).map(|it| it.name).collect();
     let must_list = |&id: &InstructionId| {
