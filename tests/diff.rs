@@ -338,6 +338,20 @@ fn a_renamed_unit_may_gain_or_lose_a_few_instructions() {
     assert!(run.stdout.contains("removed: unit `pipe`") && !run.stdout.contains("renamed"), "{run:?}");
 }
 
+#[test]
+fn a_renamed_operand_is_no_change_of_timing() {
+    let with = |name: &str, phase: u32| {
+        format!(
+            "phases {{ E[1..4] }} register_class R {{ r[0..7] }} instruction SUB(R d(O), R {name}(I)) {{}}
+             cpu C {{ func_unit U u(); override SUB {{ def(E4, $d); use(E{phase}, ${name}); fus(U); }} }}"
+        )
+    };
+    let run = diff(&with("a", 2), &with("src", 2), "");
+    assert!(run.stdout.starts_with("CPU C: 0 instructions changed"), "{run:?}");
+    let run = diff(&with("a", 2), &with("src", 3), "");
+    assert!(run.stdout.contains("`src` read in phase 1 -> 2"), "{run:?}");
+}
+
 /// A target that grows with `version`, on a CPU that gets narrower and slows its 300 multiplies.
 fn release(version: usize) -> String {
     let (source, last_slot, latency) = [("merge", 15, 2), ("passthru", 5, 3)][version];

@@ -21,12 +21,27 @@ pub struct Fact {
     adds_up: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Described<'a> {
     pub unit: Option<&'a str>,
     pub facts: Vec<Fact>,
     /// How the description spells each condition, as `!IsZero && IsSmall`.
     pub spellings: BTreeMap<String, String>,
+}
+
+impl Described<'_> {
+    /// With the rules of each old operand under its new name.
+    pub fn renamed(&self, names: &[[&str; 2]]) -> Self {
+        let mut renamed = self.clone();
+        for fact in &mut renamed.facts {
+            let respelt = |[old, new]: &[&str; 2]| Some(quote(new) + fact.what.strip_prefix(&quote(old))?);
+            if let Some(what) = names.iter().find_map(respelt) {
+                fact.what = what;
+            }
+        }
+        renamed.facts.sort_unstable();
+        renamed
+    }
 }
 
 struct Describer<'a> {

@@ -49,8 +49,14 @@ pub fn compare<'a>(sides: [Side<'a>; 2], labels: &[Labels; 2], classes: &ClassPa
         .map(|at| sides[at].cpu.behaviors.map(|one| facts::describe(sides[at], &labels[at], one, &one.body)));
     let mut groups = OrderedMap::<_, Vec<_>>::default();
     for (number, subject) in subjects.into_values().enumerate() {
-        let behaviors = [0, 1]
+        let mut behaviors: Behaviors = [0, 1]
             .map(|at| sides[at].cpu.row(subject.classes[at]).iter().map(|&id| &described[at][id]).collect());
+        let names = renamed_operands(sides, subject.classes);
+        let renamed: Vec<_> =
+            behaviors[0].iter().filter(|_| !names.is_empty()).map(|it| it.renamed(&names)).collect();
+        if !names.is_empty() {
+            behaviors[0] = renamed.iter().collect();
+        }
         let mut of_bypasses = Vec::new();
         for (change, cases) in bypasses.remove(&number).unwrap_or_default() {
             for when in conditions(&subject.cases, &cases) {
@@ -65,6 +71,18 @@ pub fn compare<'a>(sides: [Side<'a>; 2], labels: &[Labels; 2], classes: &ClassPa
     groups.values_mut().for_each(|names| names.sort_unstable());
     groups.sort_by(|_, one, _, other| one.cmp(other));
     groups.into_iter().map(|(changes, instructions)| Group { instructions, changes }).collect()
+}
+
+/// The operands that have kept their place and direction, under a name that is new.
+fn renamed_operands<'a>(sides: [Side<'a>; 2], classes: [SchedClassId; 2]) -> Vec<[&'a str; 2]> {
+    let [old, new] = [0, 1].map(|at| {
+        let leaves = sides[at].model.class_shape(classes[at]).leaves.iter();
+        leaves.map(|leaf| (&sides[at].model.names[leaf.path], leaf.direction)).collect::<Vec<_>>()
+    });
+    let lacks = |all: &[(&str, Direction)], name: &str| all.iter().all(|it| it.0 != name);
+    let pairs =
+        old.iter().zip(&new).filter(|(was, is)| old.len() == new.len() && was.1 == is.1 && was.0 != is.0);
+    pairs.filter(|(was, is)| lacks(&new, was.0) && lacks(&old, is.0)).map(|(was, is)| [was.0, is.0]).collect()
 }
 
 fn has_tags(side: Side, class: SchedClassId) -> bool {
