@@ -6,7 +6,7 @@ use crate::explain::Explainer;
 use crate::id::Set;
 use crate::lint::advice;
 use crate::load::{self, Files, Texts, Trees};
-use crate::lock::{self, Change, Interface, Kind, Lock, Version};
+use crate::lock::{self, Change, Interface, Kind, Lock, Moved, Version};
 use crate::model::{Check, CpuId, Model};
 use crate::resolve::{self, Formula, Program};
 use crate::runtime::Family;
@@ -277,7 +277,8 @@ impl Compilation {
         let mut changes = Vec::new();
         if !has_same_interface {
             let earlier = self.on_instructions_of(lock, options);
-            let comparison = lock::compare([earlier.version(), self.version()]);
+            let moved = Moved::find(lock, self.version(), Interface::of(&self.program).digest());
+            let comparison = lock::compare([earlier.version(), self.version()], moved);
             changes = comparison.changes();
             out.retain(|it| it.code != Code::MissedOperand || comparison.is_about_new_instructions(it));
             // The changes say better what the passes and the lints have made of them.

@@ -192,7 +192,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     }
     console::write(&path, &text, &compilation.sources)?;
     if needs_lock {
-        let text = lock::write(&compilation.program);
+        let text = lock::write(&compilation.program, &lock::moves_of(&compilation.sources[FileId(0)].path));
         // A source tree may well be read-only.
         if let Err(Stop::Usage(error)) = console::write_lock(&lock_path, &text, &compilation.sources) {
             console.note(

@@ -7,7 +7,7 @@ use crate::driver::{self, Compilation, Options};
 use crate::load::{self, Disk};
 use crate::lock::{self, Change, Lock};
 use crate::output;
-use crate::source::{SourceFile, Sources};
+use crate::source::{FileId, SourceFile, Sources};
 use crate::upgrade::{self, Upgrade};
 use std::path::{Path, PathBuf};
 
@@ -57,7 +57,7 @@ pub fn lock_text(compilation: &Compilation, console: &Console) -> Outcome<String
     {
         description::show_faults(compilation, &compilation.diagnostics, console)?;
     }
-    Ok(lock::write(&compilation.program))
+    Ok(lock::write(&compilation.program, &lock::moves_of(&compilation.sources[FileId(0)].path)))
 }
 
 pub fn lock(arguments: &LockArguments, console: &Console) -> Outcome {
@@ -104,9 +104,8 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let today = bind(&arguments.file, &options)?;
     let mut lock = old_interface(arguments, &options, console)?;
     if let Ok(Some(own)) = Lock::beside(&arguments.file, &Disk)
-        && own
-            .origin
-            .is_some_and(|it| it.interface == lock.digest && it.rules != upgrade::digest(&today.sources))
+        && own.digest != lock.digest
+        && own.moves.iter().any(|it| today.sources.iter().any(|file| it.has_left(file, lock.digest)))
     {
         console.say("the rules were upgraded from those instructions before, so the lock is used");
         lock = own;
@@ -132,7 +131,7 @@ pub fn apply(
     options: &Options,
     console: &Console,
 ) -> Outcome<Vec<Change>> {
-    let Upgrade { changes, files, lock } = match upgrade::upgrade(today, lock, options) {
+    let Upgrade { changes, files, lock, moves } = match upgrade::upgrade(today, lock, options) {
         Ok(upgrade) => upgrade,
         Err(errors) => return description::show_faults(today, &errors, console).and(Err(Stop::Failed)),
     };
@@ -140,6 +139,17 @@ pub fn apply(
     let mut all: Vec<(&Path, &[u8])> =
         files.iter().map(|(&file, (bytes, _))| (&*today.sources[file].path, &bytes[..])).collect();
     all.push((&lock_path, lock.as_bytes()));
+    // An imported file can be a description too, whose next upgrade may not find this lock.
+    let mut other_locks = Vec::new();
+    for (file, own) in &moves {
+        let imported = &today.sources[*file].path;
+        if let Ok(Some(other)) = Lock::beside(imported, &Disk)
+            && !load::is_same_file(&lock::path_for(imported), &lock_path)
+        {
+            other_locks.push((lock::path_for(imported), other.with_move(own)));
+        }
+    }
+    all.extend(other_locks.iter().map(|(path, text)| (&**path, text.as_bytes())));
     output::write_together(&all).map_err(|(path, error)| Stop::io("write", path, &error))?;
     for (&file, (_, count)) in &files {
         console.say(&format!("edited {}: {}", today.sources[file].name, wording::count(*count, "edit")));

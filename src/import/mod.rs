@@ -172,7 +172,7 @@ pub fn import(records: &Records, options: &Options) -> Result<Imported, String> 
         let source =
             model::Source::new(records, &compiled.program, instruction_file, &cpus, &predicates.definitions);
         let (text, compilation) = checked_model(&source, &instructions, &mut losses)?;
-        lock = lock::write(&compilation.program);
+        lock = lock::write(&compilation.program, &[]);
         let notes: String =
             losses.sentences().map(|sentence| format!("// Not carried over: {sentence}\n")).collect();
         (model, cpu_count) = (

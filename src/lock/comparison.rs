@@ -7,7 +7,7 @@ use super::{Change, Kind, Version};
 use crate::diagnostic::{Diagnostic, wording};
 use crate::id::{Id, OrderedMap, OrderedSet, Set};
 use crate::model::{CpuId, InstructionId};
-use crate::source::{Ident, Name, Span};
+use crate::source::{FileId, Ident, Name, Span};
 use rayon::prelude::*;
 use std::collections::BTreeMap;
 
@@ -19,6 +19,8 @@ pub struct Comparison<'a> {
     pub versions: [Version<'a>; 2],
     pub alignment: Alignment,
     pub differences: Differences,
+    /// An earlier upgrade has made these fit the new instructions.
+    pub(super) moved_files: Set<FileId>,
     /// Those that a rule for the new instructions has retimed.
     pub meant: Set<InstructionId>,
     /// Those that the target moved to another timed class.
@@ -63,7 +65,7 @@ pub struct Reselection {
     pub excluded: Vec<(InstructionId, Span)>,
 }
 
-/// An operand's name in an idiom or an expectation.
+/// An operand's name in an idiom, a fusion or an expectation.
 pub struct StalePath {
     pub place: Span,
     /// The old instructions that no longer call the operand so, each with its name there if it has one.
@@ -95,8 +97,14 @@ pub fn differences(versions: [Version; 2], alignment: &Alignment) -> Differences
     let on_one = |index: usize| {
         let cpu = CpuId::new(index);
         let [old, new] = versions.map(|version| &version.model.cpus[cpu]);
-        let with_idioms: Set<_> = old.machine.out_of_order.idioms.iter().map(|it| it.instruction).collect();
-        let has_distances = !old.machine.pair_distances.is_empty() || !new.machine.pair_distances.is_empty();
+        let idioms = old.machine.out_of_order.idioms.iter().map(|it| it.instruction);
+        let fused =
+            old.machine.fusions.iter().flat_map(|it| it.sides.iter().flatten()).map(|it| it.instruction);
+        let stated: Set<_> = idioms.chain(fused).collect();
+        // Those statements can name sets, which a new name can join.
+        let names_sets = [old, new]
+            .iter()
+            .any(|it| !it.machine.pair_distances.is_empty() || !it.machine.fusions.is_empty());
         // For each old behavior, the last rows and map with which it was compared, and the outcome.
         let mut known = old.behaviors.map(|_| None);
         let mut differing = Vec::new();
@@ -108,12 +116,12 @@ pub fn differences(versions: [Version; 2], alignment: &Alignment) -> Differences
                 Some(Some((last, is_same))) if *last == key => *is_same,
                 Some(slot) => slot.insert((key, timings.have_same_behaviors(group.members[0]))).1,
             };
-            if is_same && with_idioms.is_empty() && !has_distances {
+            if is_same && stated.is_empty() && !names_sets {
                 continue;
             }
             for &ids in &group.members {
                 let has_statements =
-                    has_distances && alignment.renamed.contains_key(&ids[0]) || with_idioms.contains(&ids[0]);
+                    names_sets && alignment.renamed.contains_key(&ids[0]) || stated.contains(&ids[0]);
                 if !is_same || has_statements && !timings.have_same_statements(ids) {
                     differing.push(ids[0]);
                 }
@@ -133,12 +141,13 @@ pub fn differences(versions: [Version; 2], alignment: &Alignment) -> Differences
 
 impl<'a> Comparison<'a> {
     /// With no cause found yet.
-    pub(super) fn unexplained(versions: [Version<'a>; 2]) -> Self {
+    pub(super) fn unexplained(versions: [Version<'a>; 2], moved_files: Set<FileId>) -> Self {
         let alignment = Alignment::new(versions);
         Comparison {
             versions,
             differences: differences(versions, &alignment),
             alignment,
+            moved_files,
             meant: Set::default(),
             followers: Set::default(),
             abandoned: Set::default(),
@@ -215,6 +224,10 @@ impl<'a> Comparison<'a> {
     }
 
     pub(super) fn add_unexplained(&mut self) {
+        // A rule that names something by its old name may be the cause. Only an upgrade's proof can tell.
+        if self.stale_names.iter().any(|(_, heir)| heir.is_some()) {
+            return;
+        }
         let mut left: Vec<InstructionId> = self.differences.keys().copied().collect();
         left.retain(|id| !self.explained.contains(id) && !self.meant.contains(id));
         for id in left {

@@ -1,11 +1,12 @@
 //! A lock as text. `docs/upgrade.md` has the format.
 
 use super::change::{Change, Kind};
+use super::moves::Move;
 use super::words;
 use crate::diagnostic::{Code, Diagnostic, wording};
 use crate::id::{OrderedMap, OrderedSet};
 use crate::limits;
-use crate::load::Files;
+use crate::load::{Disk, Files};
 use crate::source::SourceFile;
 use std::fmt::Write;
 use std::io;
@@ -24,22 +25,30 @@ pub struct Lock {
     pub digest: u64,
     /// What an upgrade left for a person to decide.
     pub questions: Vec<Change>,
-    pub origin: Option<Origin>,
-}
-
-/// The digests of what an upgrade started from, where running it a second time would do harm.
-#[derive(Clone, Copy, Debug)]
-pub struct Origin {
-    pub interface: u64,
-    pub rules: u64,
+    pub moves: Vec<Move>,
 }
 
 /// The lock of a description's instructions as they are.
-pub fn write(program: &crate::resolve::Program) -> String {
-    write_with(&super::Interface::of(program).text(), &[], None)
+pub fn write(program: &crate::resolve::Program, moves: &[Move]) -> String {
+    let interface = super::Interface::of(program);
+    write_with(&interface.text(), interface.digest(), &[], moves)
 }
 
-pub fn write_with(interface: &str, questions: &[Change], origin: Option<Origin>) -> String {
+/// Those that a description's lock holds, which the next one must keep.
+pub fn moves_of(description: &Path) -> Vec<Move> {
+    Lock::beside(description, &Disk).ok().flatten().map_or(Vec::new(), |lock| lock.moves)
+}
+
+fn move_line(&Move { from, to, name, text }: &Move) -> String {
+    format!("upgraded {from:016x} {to:016x} {name:016x} {text:016x}:\n")
+}
+
+fn with_checksum(mut text: String) -> String {
+    _ = writeln!(text, "checksum {:016x}", checksum(lines(&text).map(|(_, line)| line)));
+    text
+}
+
+pub fn write_with(interface: &str, digest: u64, questions: &[Change], moves: &[Move]) -> String {
     let mut text = format!("{COMMENT}\nmdlc-lock {FORMAT}\n\n");
     for question in questions {
         let [from, to] = [&question.from, &question.to].map(|name| if name.is_empty() { "-" } else { name });
@@ -47,12 +56,9 @@ pub fn write_with(interface: &str, questions: &[Change], origin: Option<Origin>)
         words::write(&mut text, &head, question.instructions.iter().map(String::as_str).collect());
         question.notes.iter().for_each(|note| _ = writeln!(text, "  > {note}"));
     }
-    if let Some(Origin { interface, rules }) = origin {
-        _ = writeln!(text, "upgraded {interface:016x} {rules:016x}:");
-    }
-    text += interface;
-    _ = writeln!(text, "checksum {:016x}", checksum(lines(&text).map(|(_, line)| line)));
-    text
+    // Back at an interface, the moves away from it are history.
+    text.extend(moves.iter().filter(|it| it.from != digest).map(move_line));
+    with_checksum(text + interface)
 }
 
 /// With their numbers. Line ends, indentation, blank lines and comments do not count.
@@ -113,7 +119,8 @@ impl Lock {
         let all: Vec<(usize, &str)> = lines(&file.text).collect();
         let is_marker = |line: &str| ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|it| line.starts_with(it));
         if let Some((number, _)) = all.iter().find(|(_, line)| is_marker(line)) {
-            let help = "help: take one side whole, as with `git checkout --ours`, then run `mdlc upgrade`";
+            let help = "help: take one side whole, as with `git checkout --ours`, then run `mdlc upgrade`; if one side \
+                has more `upgraded` lines, take that";
             return Err(fail(format!("has a merge conflict at line {number}"), help));
         }
         let all: Vec<&str> = all.into_iter().map(|(_, line)| line).collect();
@@ -143,12 +150,21 @@ impl Lock {
                 _ => questions.extend(question(head, names)),
             }
         }
-        let origin = all.iter().find_map(|line| {
-            let (interface, rules) = line.strip_prefix("upgraded ")?.strip_suffix(':')?.split_once(' ')?;
-            let [interface, rules] = [interface, rules].map(|digest| u64::from_str_radix(digest, 16).ok());
-            Some(Origin { interface: interface?, rules: rules? })
+        let moves = all.iter().filter_map(|line| {
+            let digests = line.strip_prefix("upgraded ")?.strip_suffix(':')?.split(' ');
+            let digests: Option<Vec<u64>> = digests.map(|it| u64::from_str_radix(it, 16).ok()).collect();
+            let [from, to, name, text] = digests?[..] else { return None };
+            Some(Move { from, to, name, text })
         });
-        Ok(Lock { text: file.text, digest, questions, origin })
+        let moves = moves.collect();
+        Ok(Lock { text: file.text, digest, questions, moves })
+    }
+
+    /// Its text, with one move more.
+    #[cfg(feature = "cli")]
+    pub fn with_move(&self, added: &Move) -> String {
+        let head = self.text.rsplit_once("interface ").map_or("", |it| it.0);
+        with_checksum(format!("{head}{}interface {:016x}\n", move_line(added), self.digest))
     }
 
     /// The interface as an instruction file.

@@ -16,6 +16,7 @@ pub mod comparison;
 mod earlier;
 mod file;
 mod interface;
+mod moves;
 mod names;
 mod opcodes;
 pub mod operand_uses;
@@ -33,10 +34,13 @@ pub use comparison::{Differences, differences};
 pub use earlier::replace_instructions;
 pub use file::Lock;
 #[cfg(feature = "cli")]
-pub use file::{Origin, write, write_with};
+pub use file::{moves_of, write, write_with};
 pub use interface::Interface;
 #[cfg(feature = "cli")]
 pub use interface::spell;
+#[cfg(feature = "cli")]
+pub use moves::Move;
+pub use moves::Moved;
 pub use version::Version;
 
 use std::path::{Path, PathBuf};
@@ -46,8 +50,8 @@ pub fn path_for(description: &Path) -> PathBuf {
     description.with_extension("lock")
 }
 
-pub fn compare(versions: [Version<'_>; 2]) -> Comparison<'_> {
-    let mut comparison = Comparison::unexplained(versions);
+pub fn compare(versions: [Version<'_>; 2], moved: Moved) -> Comparison<'_> {
+    let mut comparison = Comparison::unexplained(versions, moved.done);
     selections::compare(&mut comparison);
     references::compare(&mut comparison);
     classes::compare(&mut comparison);

@@ -125,7 +125,7 @@ impl Program {
 fn instructions(comparison: &mut Comparison) {
     let [old, new] = comparison.versions;
     let mut seen = Set::default();
-    for name in old.program.instruction_mentions() {
+    for name in old.program.instruction_mentions().into_iter().chain(old.program.described_instructions()) {
         if let Some(id) = old.model.instructions.find(name.name)
             && new.program.selected(name).is_none()
             && seen.insert(name.span)
@@ -137,7 +137,7 @@ fn instructions(comparison: &mut Comparison) {
     }
 }
 
-/// The operands that idioms and expectations name, which they do without a `$`.
+/// The operands that idioms, fusions and expectations name, which they do without a `$`.
 fn operands(comparison: &mut Comparison) {
     let [old, new] = comparison.versions;
     let members = &old.expansion.ties.members;
@@ -147,6 +147,13 @@ fn operands(comparison: &mut Comparison) {
             let all: Vec<u32> =
                 instructions.iter().flat_map(|&name| members.of_name(old.program, name)).collect();
             paths.extend(sources.iter().map(|&path| (path, Verb::Use, all.clone())));
+        }
+        if let CoreFact::Fusion { sides, ties, .. } = &statement.fact {
+            for (side, verb) in [Verb::Def, Verb::Use].into_iter().enumerate() {
+                let names = sides[side].instructions.iter();
+                let all: Vec<u32> = names.flat_map(|&name| members.of_name(old.program, name)).collect();
+                paths.extend(ties.iter().map(|tie| (tie[side], verb, all.clone())));
+            }
         }
     }
     for expectation in &old.program.expectations {
@@ -175,6 +182,9 @@ fn operands(comparison: &mut Comparison) {
             let is_kept = new.model.operand_named(heir, text, verb) == wanted && wanted.is_some();
             let name = wanted.and_then(|it| new.model.shape_of(heir).leaves.get(it)).map(|leaf| leaf.path);
             changed.extend((!is_kept).then_some((id, name)));
+        }
+        if comparison.moved_files.contains(&path.span.file) {
+            comparison.meant.extend(changed.drain(..).map(|(id, _)| id));
         }
         for &(id, name) in &changed {
             let cause = match name {

@@ -51,17 +51,25 @@ pub fn references<'a>(version: Version<'a>, instance: &'a Instance, id: Instruct
     all
 }
 
-/// Those of the predicates that a CPU's idioms test, by instruction.
+/// Those of the predicates that a CPU's idioms and fusions test, by instruction.
 pub fn idiom_references(version: Version<'_>, cpu: CpuId) -> OrderedMap<InstructionId, Vec<Reference<'_>>> {
     let program = version.program;
     let mut all: OrderedMap<_, Vec<_>> = OrderedMap::default();
     for statement in &program.cpus[cpu].core {
-        let CoreFact::Idiom { instructions, predicate: Some(predicate), .. } = &statement.fact else {
-            continue;
+        let tested = match &statement.fact {
+            CoreFact::Idiom { instructions, predicate, .. } => vec![(instructions, predicate)],
+            CoreFact::Fusion { sides, .. } => {
+                sides.iter().map(|it| (&it.instructions, &it.predicate)).collect()
+            }
+            _ => continue,
         };
-        let Some(predicate) = program.predicates.find(predicate.name) else { continue };
-        for id in instructions.iter().filter_map(|name| program.instructions.find(name.name)) {
-            all.entry(id).or_default().extend(check_references(checks(program, predicate, id)));
+        for (instructions, predicate) in tested {
+            let Some(predicate) = predicate.and_then(|it| program.predicates.find(it.name)) else { continue };
+            let members =
+                instructions.iter().flat_map(|&it| version.expansion.ties.members.of_name(program, it));
+            for id in members.map(InstructionId) {
+                all.entry(id).or_default().extend(check_references(checks(program, predicate, id)));
+            }
         }
     }
     all

@@ -109,6 +109,10 @@ impl<'a> Search<'a, '_> {
         for binding in &bindings {
             let Binding { reference, before, wanted, found } = *binding;
             let place = Some(reference.syntax.span);
+            if wanted != found && self.comparison.moved_files.contains(&reference.syntax.span.file) {
+                self.meant.extend(differs.then_some(at));
+                continue;
+            }
             if let Some(cause) = self.newly_tied(group, binding) {
                 let note = Some("the rule reads the result, so no rule times the source that is tied to it");
                 self.findings.push(Finding { cause, group: at, place, broken: None, note });

@@ -8,8 +8,8 @@ use super::Version;
 use super::alignment::Alignment;
 use super::operands::OperandMap;
 use crate::model::{
-    Access, Behavior, Body, Check, Claim, Condition, CpuId, Fus, FusItem, Idiom, InstructionId, Machine,
-    Phase, Protection, RegisterId, Registers, Target, Test, Verb,
+    Access, Behavior, Body, Check, Claim, Condition, CpuId, Fus, FusItem, Fused, Idiom, InstructionId,
+    Machine, Phase, Protection, RegisterId, Registers, Target, Test, Verb,
 };
 
 #[derive(Clone, Copy)]
@@ -62,7 +62,7 @@ impl Timings<'_> {
         })
     }
 
-    /// The idioms and stated distances, which instructions of one class need not share.
+    /// The idioms, fusions and stated distances, which instructions of one class need not share.
     pub fn have_same_statements(self, ids: [InstructionId; 2]) -> bool {
         let models = self.versions.map(|version| version.model);
         let [old, new] = [0, 1].map(|at| {
@@ -86,7 +86,17 @@ impl Timings<'_> {
             stated.dedup();
             stated
         });
-        was == is && pair_off(old, new, same_idiom)
+        let fusions = models.map(|model| &model.cpus[self.cpu].machine.fusions);
+        let same_fusions = fusions[0].iter().zip(fusions[1]).all(|(old, new)| {
+            (0..2).all(|side| self.fused(old.member(side, ids[0]), new.member(side, ids[1])))
+        });
+        was == is && same_fusions && pair_off(old, new, same_idiom)
+    }
+
+    fn fused(self, old: Option<&Fused>, new: Option<&Fused>) -> bool {
+        let (Some(old), Some(new)) = (old, new) else { return old.is_none() && new.is_none() };
+        self.conditions(&old.condition, &new.condition)
+            && old.tied.iter().zip(&new.tied).all(|(&old, &new)| self.operands(old, new))
     }
 
     fn bodies(self, old: &Body, new: &Body) -> bool {

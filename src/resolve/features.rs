@@ -4,6 +4,7 @@ use super::Program;
 use crate::diagnostic::Diagnostics;
 use crate::id::OrderedSet;
 use crate::source::{Ident, Name};
+use crate::syntax::facts::CoreFact;
 
 pub(super) fn check_cpus(program: &Program, out: &mut Diagnostics) {
     let (mut named, mut lacked) = (Vec::new(), Vec::new());
@@ -12,6 +13,11 @@ pub(super) fn check_cpus(program: &Program, out: &mut Diagnostics) {
             "Features" | "TuneFeatures" => named.extend(setting.value.list()),
             "UnsupportedFeatures" => lacked.extend(setting.value.list()),
             _ => {}
+        }
+    }
+    for statement in program.cpus.iter().flat_map(|cpu| &cpu.core) {
+        if let CoreFact::Fusion { feature, .. } = statement.fact {
+            named.extend(feature);
         }
     }
     check(program, &named, out);

@@ -41,10 +41,8 @@ impl List {
             let (own, next) = (&self.members[at..at + run.len()], self.members.get(at + run.len()));
             match next {
                 _ if !run[0] => {}
-                Some(next) => {
-                    editor.replace(span(own[0].clone()).before().to(span(next.clone()).before()), "")
-                }
-                None => editor.replace(span(self.members[at - 1].clone()).after().to(span(first..end)), ""),
+                Some(next) => editor.erase(span(own[0].clone()).before().to(span(next.clone()).before())),
+                None => editor.erase(span(self.members[at - 1].clone()).after().to(span(first..end))),
             }
             at += run.len();
         }
@@ -74,6 +72,18 @@ impl List {
 }
 
 impl Editor<'_> {
+    /// Removes the text, or only its tokens if there is a comment among them.
+    fn erase(&mut self, span: Span) {
+        let (tokens, first) = self.locate(span);
+        let own = tokens[first..].iter().take_while(|token| token.end <= span.end);
+        let own: Vec<Span> = own.map(|token| Span::new(span.file, token.start, token.end)).collect();
+        let solid = |span: &Span| self.sources.text(*span).split_whitespace().map(str::len).sum::<usize>();
+        let has_comment = solid(&span) > own.iter().map(solid).sum();
+        for part in if has_comment { own } else { vec![span] } {
+            self.replace(part, "");
+        }
+    }
+
     /// The list that holds `member`, and the member's position in it.
     fn list(&mut self, member: Span) -> (&mut List, usize) {
         let (tokens, at) = self.locate(member);

@@ -19,7 +19,7 @@ use crate::diagnostic::{Code, Diagnostic, render};
 use crate::driver::{self, Compilation, Options};
 use crate::id::{OrderedMap, Set};
 use crate::load::Texts;
-use crate::lock::{self, Change, Comparison, Interface, Kind, Lock, Origin};
+use crate::lock::{self, Change, Comparison, Interface, Kind, Lock, Move, Moved};
 use crate::model::InstructionId;
 use crate::source::{FileId, Sources};
 use editor::Editor;
@@ -33,6 +33,8 @@ pub struct Upgrade {
     pub files: OrderedMap<FileId, (Vec<u8>, usize)>,
     /// The new lock, which holds the questions.
     pub lock: String,
+    /// Those that it has made.
+    pub moves: Vec<(FileId, Move)>,
 }
 
 /// `today` comes from `driver::bind`. The error lists faults that no change of the instructions explains.
@@ -44,9 +46,10 @@ pub fn upgrade(today: &Compilation, lock: &Lock, options: &Options) -> Result<Up
     let interface = Interface::of(&today.program);
     let mut changes = today.open_questions(lock);
     let mut files = OrderedMap::default();
-    let is_changed = interface.digest() != lock.digest;
+    let digest = interface.digest();
+    let is_changed = digest != lock.digest;
     let (edited, listing) =
-        rayon::join(|| is_changed.then(|| edit(today, lock, options)), || interface.text());
+        rayon::join(|| is_changed.then(|| edit(today, digest, lock, options)), || interface.text());
     match edited.transpose()? {
         Some(edited) => {
             changes.extend(edited.changes);
@@ -57,16 +60,12 @@ pub fn upgrade(today: &Compilation, lock: &Lock, options: &Options) -> Result<Up
     }
     changes.sort_by_key(|change| (change.is_question, change.kind));
     let questions: Vec<Change> = changes.iter().filter(|it| it.is_question).cloned().collect();
-    // Names can be mended any number of times, but numbers and swaps would move again.
-    let moves = |change: &Change| change.moves_numbers || change.kind == Kind::OperandsSwapped;
-    let origin = Origin { interface: lock.digest, rules: digest(&today.sources) };
-    let origin = if changes.iter().any(moves) && !files.is_empty() { Some(origin) } else { lock.origin };
-    Ok(Upgrade { lock: lock::write_with(&listing, &questions, origin), changes, files })
-}
-
-/// Of the text of all files.
-pub fn digest(sources: &Sources) -> u64 {
-    sources.iter().fold(0, |seed, file| xxhash_rust::xxh3::xxh3_64_with_seed(file.text.as_bytes(), seed))
+    let has_moved = changes.iter().any(|it| it.moves_numbers || it.kind == Kind::OperandsSwapped);
+    let moved = files.keys().filter(|_| has_moved);
+    let moves: Vec<_> =
+        moved.map(|&file| (file, Move::of(&today.sources[file], lock.digest, digest))).collect();
+    let all: Vec<Move> = lock.moves.iter().copied().chain(moves.iter().map(|it| it.1)).collect();
+    Ok(Upgrade { lock: lock::write_with(&listing, digest, &questions, &all), changes, files, moves })
 }
 
 struct Edited {
@@ -74,14 +73,22 @@ struct Edited {
     files: OrderedMap<FileId, (Vec<u8>, usize)>,
 }
 
-fn edit(today: &Compilation, lock: &Lock, options: &Options) -> Result<Edited, Vec<Diagnostic>> {
+fn edit(today: &Compilation, digest: u64, lock: &Lock, options: &Options) -> Result<Edited, Vec<Diagnostic>> {
     let earlier = today.on_instructions_of(lock, options);
     let mut unexplained = today.diagnostics.clone();
     unexplained.retain(|it| it.is_error && earlier.has_fault(it));
     if !unexplained.is_empty() {
         return Err(unexplained);
     }
-    let comparison = lock::compare([earlier.version(), today.version()]);
+    let moved = Moved::find(lock, today.version(), digest);
+    if let Some(file) = moved.between {
+        let name = &today.sources[file].name;
+        let message =
+            format!("the upgrade of another description has renumbered `{name}` for other instructions");
+        let help = "help: upgrade that description first, or name those instructions with `--from`";
+        return Err(vec![Diagnostic::unplaced(Code::Lock, message).note(help)]);
+    }
+    let comparison = lock::compare([earlier.version(), today.version()], moved);
     let mut changes = comparison.changes();
     let mut rounds = Rounds { comparison: &comparison, options, files: OrderedMap::default(), latest: None };
     let questions = rounds.run(today, &earlier, &mut changes)?;

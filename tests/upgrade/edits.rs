@@ -239,6 +239,14 @@ fn opcodes_renamed_or_removed() {
 }
 
 #[test]
+fn a_fusion_needs_a_feature_that_the_target_has() {
+    let sandbox = changed(NAMED, &format!("llvm {{ SubtargetFeatures = [TuneFuse]; }} {TWO}"), &[]);
+    sandbox.write("core.mdl", description(&format!("fuse MAC -> MSU as TuneFusse; {NAMED}")));
+    let run = sandbox.mdlc("check core.mdl");
+    assert!(run.status == 1 && run.stderr.contains("`TuneFuse`"), "{run:?}");
+}
+
+#[test]
 fn registers_classes_and_features_that_the_model_names() {
     let list = "llvm { SubtargetFeatures = [FeatureFast, FeatureOld, FeatureMul]; } #MOV(R d(O), F a(I)) {}";
     let rules = "reorder_buffer<8>; register_file P<9> { rename R, F; } override MOV { def(E2, $d); }\n  \
@@ -343,5 +351,64 @@ fn numbers_move_once_however_often_the_old_list_is_given() {
         }
         assert_eq!(sandbox.mdlc("upgrade core.mdl --from old.mdl").status, 0);
         assert_eq!(sandbox.read("core.mdl"), description(&NUMBERED.replace("@1", "@2")));
+    }
+}
+
+#[test]
+fn fused_pairs_keep_their_instructions_tests_and_ties() {
+    let list = "#ADD(R d(O), R a(I), R b(I)) {} #ADC(R d(O), R a(I)) {} #BR(R c(I)) {}";
+    let with = |fuse: &str, outside: &str| format!("override \".\" {{ fus(U); }} fuse {fuse}; ||| {outside}");
+    let test =
+        |numbers: &str| with("ADD if P -> BR", &format!("predicate P : CheckSameRegOperand<{numbers}>;"));
+    let inserted = [("ADD(R d(O),", "ADD(R d(O), Imm k(I),")];
+    upgraded(&test("1, 2"), list, &inserted, &["operand-inserted k"], &test("2, 3"));
+    let tie = |name: &str| with(&format!("ADD -> BR tied(d, {name})"), "");
+    upgraded(&tie("c"), list, &[("R c(I)", "R cond(I)")], &["operand-renamed c cond"], &tie("cond"));
+    let set = |members: &str| with("S -> BR", &format!("set S : {members};"));
+    upgraded(&set("\"AD\""), list, &[("ADC", "XADC")], &["opcode-renamed ADC XADC"], &set("\"AD\", XADC"));
+}
+
+#[test]
+fn a_comment_in_a_list_outlives_a_member() {
+    let removed = [("instruction MSU", "// ")];
+    for (list, result) in
+        [("MSU, // slow\n MAC", " // slow\n MAC"), ("MAC, /* slow */ MSU", "MAC /* slow */ ")]
+    {
+        let with = |list: &str| format!("override {list} {{ def(E2, $d); }}");
+        upgraded(&with(list), TWO, &removed, &["opcode-removed MSU"], &with(result));
+    }
+}
+
+#[test]
+fn a_setting_follows_its_instruction() {
+    let rules = "override \".\" { def(E2, $d); } ||| llvm { MSU.Pins = 0; }";
+    upgraded(rules, TWO, &[("MSU", "MSUB")], &["opcode-renamed MSU MSUB"], &rules.replace("MSU", "MSUB"));
+}
+
+#[test]
+fn numbers_move_once_however_often_and_from_wherever_one_upgrades() {
+    let inserted = [("R merge(I)", "R k(I), R merge(I)")];
+    let upgrades = [
+        "upgrade core.mdl; upgrade derived.mdl",
+        "upgrade derived.mdl; upgrade core.mdl",
+        "upgrade far/derived.mdl; upgrade core.mdl; upgrade derived.mdl",
+        "upgrade core.mdl; check far/derived.mdl",
+        "upgrade core.mdl --from old.mdl; lock core.mdl; upgrade core.mdl --from old.mdl",
+    ];
+    for commands in upgrades {
+        let sandbox = changed(NUMBERED, TWO, &[]);
+        sandbox.write("old.mdl", sandbox.read("list.mdl"));
+        std::fs::create_dir(sandbox.path("far")).unwrap();
+        for (file, base) in [("derived.mdl", "core.mdl"), ("far/derived.mdl", "../core.mdl")] {
+            sandbox.write(file, format!("import \"{base}\"; cpu Derived : C {{}}"));
+            assert_eq!(sandbox.mdlc(&format!("lock {file}")).status, 0);
+        }
+        sandbox.write("list.mdl", changed(NUMBERED, TWO, &inserted).read("list.mdl"));
+        for command in commands.split("; ") {
+            let run = sandbox.mdlc(command);
+            assert_eq!(run.status, 0, "{commands}: {run:?}");
+        }
+        let moved = "override \"M\" { def(E4, @0); use(E3, @1); use(E2, @2); }";
+        assert_eq!(sandbox.read("core.mdl"), description(moved), "{commands}");
     }
 }

@@ -263,7 +263,7 @@ fn locks_to_save(instructions: &Path, new_text: &str, folder: &Path) -> OrderedM
             compilation = driver::bind(instructions, old_text.clone(), &Disk, &options);
         }
         if !compilation.is_incomplete() {
-            locks.insert(lock::path_for(&path), lock::write(&compilation.program));
+            locks.insert(lock::path_for(&path), lock::write(&compilation.program, &[]));
         }
     }
     locks
