@@ -288,7 +288,7 @@ fn adapted<'m>(
         lines.iter().filter(|_| repeats).for_each(|line| first.pass(line));
         context::follow_modes(lines.iter_mut(), first);
     }
-    context::split_flags(&mut lines);
+    context::rename_registers(&mut lines);
     lines
 }
 

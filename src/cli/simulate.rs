@@ -66,7 +66,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
             &listing,
         )?);
     }
-    context::split_flags(listing.packets.iter_mut().flatten());
+    context::rename_registers(listing.packets.iter_mut().flatten());
     // After a collision the machine's state is undefined, so there is no run to show.
     let run = packets::simulate(queries, &listing.packets, &mut out);
     judge(out)?;

@@ -23,6 +23,9 @@ use std::fmt::Write;
 const INSTRUCTIONS: [&str; 4] = [".inst", ".inst.n", ".inst.w", ".insn"];
 const NUMBERS: [&str; 11] =
     [".byte", ".short", ".half", ".hword", ".word", ".long", ".quad", ".xword", ".2byte", ".4byte", ".8byte"];
+const FILLS: [&str; 3] = [".fill", ".zero", ".space"];
+/// More repeats than this are a buffer.
+const LONGEST_FILL: i64 = 4096;
 const OTHER_DATA: [&str; 4] = [".ascii", ".asciz", ".incbin", ".string"];
 
 /// The error is that a program could not be run. Faults of the code go to `out`.
@@ -178,6 +181,16 @@ impl<'m> Sections<'m> {
                     _ = writeln!(last.directives, "{printed}");
                 }
             }
+            _ if self.holds_code() && (FILLS.contains(&word) || word == ".nops") => {
+                let mut encoded = Encoded { may_be_data: true, ..Encoded::new(place, self.is_thumb) };
+                let count = rest.split([',', ' ', '\t']).next().and_then(super::listing::integer);
+                encoded.directives = format!("{printed}\n");
+                match count {
+                    Some(0) => {}
+                    Some(1..=LONGEST_FILL) => self.push(Item::Encoded(encoded)),
+                    _ => self.push(Item::Gap),
+                }
+            }
             _ if self.holds_code() && (NUMBERS.contains(&word) || OTHER_DATA.contains(&word)) => {
                 self.push(Item::Gap)
             }
@@ -261,6 +274,10 @@ pub fn assemble<'m>(
             }
             sections.awaited_numbers = own.numbered_labels().into_iter().rev().map(str::to_owned).collect();
             own.source.iter().for_each(|place| sections.push(Item::Source(place.clone())));
+            // It is not printed back.
+            if own.text.starts_with(".nops") {
+                sections.directive(&own.text, place(statement));
+            }
             sections.starts.push((statement, sections.current, sections.items[sections.current].len()));
         } else if !read.is_taken {
             sections.directive(printed, place(statement));

@@ -1,14 +1,16 @@
-//! Adapts instructions to the code around them: to the mode in force, and to flags that others leave alone.
+//! Adapts instructions to the code around them: to the mode in force, to flags that others leave alone, and to
+//! the top of a stack of registers.
 
 use super::line::{Line, RegisterOperand};
 use super::modes::Modes;
+use super::stack;
 use super::target::physical;
 use crate::model::{InstructionId, RegisterId, Type};
 use crate::runtime::{Register, Value};
 
-/// Whether `follow_modes` or `split_flags` would change any of them.
+/// Whether `follow_modes` or `rename_registers` would change any of them.
 pub fn is_needed(lines: &[&Line]) -> bool {
-    lines.iter().any(|line| line.depends_on_mode() || leaves_flags(line))
+    lines.iter().any(|line| line.depends_on_mode() || leaves_flags(line) || stack::is_moved_by(line))
 }
 
 fn leaves_flags(line: &Line) -> bool {
@@ -24,12 +26,13 @@ pub fn follow_modes<'a, 'm: 'a>(lines: impl Iterator<Item = &'a mut Line<'m>>, m
     }
 }
 
-/// Makes each flag a register of its own, if some line writes only a part of them.
-pub fn split_flags<'a, 'm: 'a>(lines: impl IntoIterator<Item = &'a mut Line<'m>>) {
-    let lines: Vec<&mut Line> = lines.into_iter().collect();
+/// Makes each flag a register of its own, if some line writes only a part of them, and follows the stack.
+pub fn rename_registers<'a, 'm: 'a>(lines: impl IntoIterator<Item = &'a mut Line<'m>>) {
+    let mut lines: Vec<&mut Line> = lines.into_iter().collect();
     if lines.iter().any(|line| leaves_flags(line)) {
-        lines.into_iter().for_each(Line::split_flags);
+        lines.iter_mut().for_each(|line| line.split_flags());
     }
+    stack::follow(lines);
 }
 
 impl<'m> Line<'m> {
@@ -41,7 +44,10 @@ impl<'m> Line<'m> {
     }
 
     pub fn depends_on_mode(&self) -> bool {
-        !self.facts.groups.is_empty() || self.timings_by_mode().is_some()
+        let mut tests = self.facts.also_reads.iter().flat_map(|hidden| &hidden.tests);
+        !self.facts.groups.is_empty()
+            || self.timings_by_mode().is_some()
+            || tests.any(|it| it.operand.is_none())
     }
 
     /// Where the modes disagree it keeps its own timing, and takes the largest group.
@@ -51,6 +57,7 @@ impl<'m> Line<'m> {
             self.is_mode_unknown = timing.is_none();
             self.time_as(timing.unwrap_or(self.id));
         }
+        self.add_hidden_reads(modes);
         if self.target.quirks.misses_register_groups {
             return;
         }
@@ -105,7 +112,7 @@ impl<'m> Line<'m> {
             if physical(operand.register) != Some(register) {
                 return None;
             }
-            let is_implicit = line.shape().leaves.get(operand.index).is_some_and(|leaf| leaf.is_implicit());
+            let is_implicit = line.shape().leaves.get(operand.index).is_none_or(|leaf| leaf.is_implicit());
             let touched = match facts.condition.map(|at| line.values[at as usize]) {
                 _ if is_written => facts.written_flags,
                 Some(Value::Immediate(condition)) => facts.read_flags.get(condition as usize).copied(),

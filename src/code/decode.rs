@@ -23,6 +23,8 @@ pub struct Encoded {
     pub is_thumb: bool,
     /// The label that it branches to, or the name of the address that it accesses.
     pub target: Option<String>,
+    /// The linker has yet to put that in.
+    pub is_relocated: bool,
 }
 
 type Steps<'m> = SmallVec<[Step<'m>; 1]>;
@@ -36,6 +38,7 @@ impl Encoded {
             may_be_data: false,
             is_thumb,
             target: None,
+            is_relocated: false,
         }
     }
 }
@@ -118,7 +121,7 @@ fn placed<'m>(steps: Option<Steps<'m>>, encoded: &Encoded, assembler: &Assembler
         match &mut step.line {
             Ok(line) => {
                 (line.number, line.span) = (number, span);
-                encoded.target.iter().for_each(|name| line.name_address(name));
+                encoded.target.iter().for_each(|name| line.name_address(name, encoded.is_relocated));
             }
             Err(error) => error.labels[0].span = span,
         }

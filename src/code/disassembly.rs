@@ -25,6 +25,8 @@ const RELAXED_BRANCHES: [&str; 4] =
 struct Found<'a, 'm> {
     /// Its line, from 0.
     index: usize,
+    /// The place of the first instruction of its symbol.
+    function: usize,
     address: Address,
     encoded: Encoded,
     /// Less its comment.
@@ -70,7 +72,9 @@ fn instructions<'a, 'm>(
     let architecture = Architecture::of_triple(&assembler.triple);
     let mut found: Vec<Found> = Vec::new();
     let mut before = Vec::new();
-    let mut symbols: Map<&str, usize> = Map::default();
+    // The first instruction of each symbol, and of each label, which counts only in its own function.
+    let mut places: Map<(Option<usize>, &str), usize> = Map::default();
+    let mut function = 0;
     let mut symbolic: Vec<(usize, &str)> = Vec::new();
     let mut sections = 0;
     let mut prints_big_words = false;
@@ -87,15 +91,20 @@ fn instructions<'a, 'm>(
                 sections += 1;
                 before.push(Item::Gap);
             }
+            Entry::Label(name) => _ = places.insert((Some(function), name), found.len()),
             Entry::Symbol(name) => {
-                symbols.insert(name, found.len());
+                function = found.len();
+                places.insert((None, name), function);
                 let is_declared_function = tables.functions.contains(name) || name.contains(['@', '(']);
                 before.push(Item::Label { name: name.to_owned(), is_declared_function });
             }
             Entry::Source(place) => before.push(Item::Source(place.into())),
             Entry::Instruction { encoding, text, address } => {
                 if !text.is_empty() && (encoding.is_empty() || !follows_prefix) {
-                    let offset = address.unwrap_or(!(index as u64));
+                    let last = found.last().filter(|last| !last.encoded.bytes.is_empty());
+                    let counted =
+                        last.map(|it| it.address.offset.wrapping_add(it.encoded.bytes.len() as u64));
+                    let offset = address.or(counted).unwrap_or(!(index as u64) << 32);
                     let is_thumb = architecture.has_decoder_state
                         && encoding.split(' ').next().is_some_and(|it| it.len() == 4);
                     let place = SourceLine { number: index + 1, span: line_span(file, index) };
@@ -103,6 +112,7 @@ fn instructions<'a, 'm>(
                     let before = std::mem::take(&mut before);
                     found.push(Found {
                         index,
+                        function,
                         address,
                         encoded,
                         text,
@@ -141,12 +151,43 @@ fn instructions<'a, 'm>(
         }
     }
     for (at, name) in symbolic {
-        let address = symbols.get(name).and_then(|&to| found.get(to)).map(|to| to.address);
+        let address = places.get(&(None, name)).and_then(|&to| found.get(to)).map(|to| to.address);
         if let Some((address, named)) = address.zip(found[at].named.as_mut()) {
             named.0 = address;
         }
     }
+    follow_symbols(&mut found, &places)?;
     Ok(found)
+}
+
+/// Finds the targets that are printed with no address, as `<L2>` or `<f+0x20>`.
+fn follow_symbols(
+    found: &mut [Found],
+    places: &Map<(Option<usize>, &str), usize>,
+) -> Result<(), Box<Diagnostic>> {
+    for at in 0..found.len() {
+        let own = &found[at];
+        let operand =
+            own.text.strip_suffix('>').and_then(|it| it.split_once('<')).filter(|_| own.named.is_none());
+        // In `jalr ra <f+0x8>`, the name is only a remark.
+        let stands_alone =
+            |head: &str| head.trim_end().ends_with(',') || head.split_whitespace().count() == 1;
+        let Some((head, symbol)) = operand.filter(|(head, _)| stands_alone(head)) else { continue };
+        let (name, addend) = split_addend(symbol);
+        let place = places.get(&(Some(own.function), name)).or(places.get(&(None, name)));
+        let Some(start) = place.and_then(|&to| found.get(to)) else { continue };
+        if addend != 0 && start.encoded.bytes.is_empty() {
+            let message =
+                "this disassembly has neither addresses nor encodings, so this target cannot be found";
+            let error = Diagnostic::new(Code::Assembly, own.encoded.place.span, message);
+            return Err(Box::new(
+                error.note("disassemble it with one of them, or analyze the object file itself"),
+            ));
+        }
+        let address = Address { offset: start.address.offset.wrapping_add_signed(addend), ..start.address };
+        found[at].named = Some((address, head.len()..own.text.len()));
+    }
+    Ok(())
 }
 
 fn split_addend(symbol: &str) -> (&str, i64) {
@@ -196,6 +237,7 @@ fn link(found: &mut [Found]) -> Result<(), Box<Diagnostic>> {
     let mut labelled = Set::default();
     for at in 0..found.len() {
         let Some((address, written)) = found[at].named.clone() else { continue };
+        found[at].encoded.is_relocated = found[at].relocation.is_some();
         let Some(&to) = places.get(&address).filter(|_| !written.is_empty()) else {
             found[at].encoded.target = found[at].relocation.take().or(Some(format!("{:#x}", address.offset)));
             continue;

@@ -31,24 +31,36 @@ pub fn demangled(symbol: &str) -> String {
     rust.or_else(|| symbol.trim_start_matches('_').starts_with('Z').then(cpp)?).unwrap_or(symbol.to_owned())
 }
 
-/// Ever shorter names: the symbol, in full, without parameters, without template arguments, and without its scope.
-fn names(symbol: &str) -> [String; 5] {
+/// Ever shorter names: the symbol, in full, without parameters, without its type, without template arguments, and
+/// then without its scope, with those arguments and without.
+fn names(symbol: &str) -> [String; 7] {
     let full = demangled(symbol);
     let qualified = full.rsplit_once('(').map_or(&*full, |it| it.0).to_owned();
-    let untyped =
-        qualified.split('<').next().unwrap_or_default().rsplit(' ').next().unwrap_or_default().to_owned();
-    let last = untyped.rsplit("::").next().unwrap_or_default();
+    // Its characters that are not among template arguments, each with its place.
+    let mut depth = 0;
+    let mut outer = Vec::new();
+    for (at, character) in qualified.char_indices() {
+        depth += i32::from(character == '<');
+        outer.extend((depth <= 0).then_some((at, character)));
+        depth -= i32::from(character == '>');
+    }
+    let after_last = |mark: char| outer.iter().rfind(|it| it.1 == mark).map_or(0, |it| it.0 + 1);
+    let plain_from =
+        |start: usize| outer.iter().filter(|it| it.0 >= start).map(|it| it.1).collect::<String>();
+    let (name, own) = (after_last(' '), after_last(' ').max(after_last(':')));
+    let last = plain_from(own);
     // Mach-O puts an underscore before every name.
-    let last = last.strip_prefix('_').filter(|_| full == symbol).unwrap_or(last).to_owned();
-    [symbol.to_owned(), full, qualified, untyped, last]
+    let last = last.strip_prefix('_').filter(|_| full == symbol).unwrap_or(&last).to_owned();
+    let [untyped, unscoped] = [name, own].map(|start| qualified[start..].to_owned());
+    [symbol.to_owned(), full, qualified, untyped, plain_from(name), unscoped, last]
 }
 
 /// Those that `name` fits best. There are several if it is overloaded.
 pub fn named<'a>(program: &'a Program, name: &str, file: &str) -> Result<Vec<Function<'a>>, Box<Diagnostic>> {
     let all = all(program);
-    let names: Vec<[String; 5]> = all.iter().map(|function| names(function.symbol)).collect();
+    let names: Vec<[String; 7]> = all.iter().map(|function| names(function.symbol)).collect();
     let solid = |text: &str| text.replace(' ', "");
-    let fit = |names: &[String; 5]| names.iter().position(|own| solid(own) == solid(name));
+    let fit = |names: &[String; 7]| names.iter().position(|own| solid(own) == solid(name));
     let Some(best) = names.iter().filter_map(fit).min() else {
         let error = Diagnostic::unplaced(Code::Usage, format!("`{file}` has no function `{name}`"));
         return Err(Box::new(error.offer(name, names.iter().map(|it| &*it[2]))));

@@ -166,7 +166,7 @@ impl<'m> Line<'m> {
         }
         let effects = target.effects(id, &values, writes.iter().map(|write| write.register));
         let values: Arc<[Value]> = values.into();
-        Line {
+        let mut line = Line {
             target,
             number: 0,
             text: String::new(),
@@ -185,7 +185,9 @@ impl<'m> Line<'m> {
             stated_modes: Vec::new(),
             label_operand: None,
             labels: String::new(),
-        }
+        };
+        line.add_hidden_operands();
+        line
     }
 
     /// What the runtime resolves.
@@ -275,16 +277,16 @@ impl<'m> Line<'m> {
     }
 
     /// Says what the offset of its address stands for, which in an object file is a relocation or counts from itself.
-    pub fn name_address(&mut self, name: &str) {
-        let Some((formula, first)) = self.address().filter(|_| !self.may_branch()) else { return };
-        let alone = formula
+    /// A relocation can also be a part of the sum that it gives.
+    pub fn name_address(&mut self, name: &str, is_relocation: bool) {
+        let given = self.facts.gives.as_ref().filter(|_| is_relocation).map(|gives| (&gives.sum, 0));
+        let Some((formula, first)) = self.address().or(given).filter(|_| !self.may_branch()) else { return };
+        let mut alone = formula
             .0
             .iter()
             .filter(|term| term.operands.len() == 1)
-            .map(|term| first + term.operands[0] as usize);
-        if let Some(offset) =
-            alone.clone().find(|&at| matches!(self.values.get(at), Some(Value::Immediate(_))))
-        {
+            .map(|term| first + term.operands[0].operand as usize);
+        if let Some(offset) = alone.find(|&at| matches!(self.values.get(at), Some(Value::Immediate(_)))) {
             Arc::make_mut(&mut self.values)[offset] = Value::Address;
             self.label_operand = Some(name.to_owned());
         }

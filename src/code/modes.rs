@@ -32,6 +32,11 @@ impl Modes {
         self.0.iter().flatten().map(|&mode| list[mode as usize % list.len()])
     }
 
+    /// False if any mode is possible.
+    pub fn any(&self, holds: impl Fn(u32) -> bool) -> bool {
+        self.0.iter().flatten().any(|&mode| holds(mode))
+    }
+
     /// What they choose, if they agree.
     pub fn agreed<T: Copy + PartialEq>(&self, list: &[T]) -> Option<T> {
         let mut choices = self.choose(list);
@@ -41,9 +46,13 @@ impl Modes {
     /// Obeys the comments before an instruction.
     pub fn reach(&mut self, line: &Line) {
         for &ModeField { stride, values, value, count } in &line.stated_modes {
-            let all = self.0.take().unwrap_or_else(|| (0..count.min(1 << 16)).collect());
+            // The digits that no comment can state are taken to be high, as RISC-V's usual `ta, ma` are.
+            let first = (u32::MAX / count - 1) * count;
+            let all = self.0.take().unwrap_or_else(|| (first..first + count.min(1 << 16)).collect());
             let stated = |mode: u32| mode - mode / stride % values * stride + value * stride;
-            *self = Modes::of(all.into_iter().map(|mode| stated(mode % count)));
+            *self = Modes::of(
+                all.into_iter().map(|mode| (mode - mode % count).saturating_add(stated(mode % count))),
+            );
         }
     }
 

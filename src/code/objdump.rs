@@ -11,6 +11,8 @@ pub enum Entry<'a> {
     Format(&'a str),
     Section,
     Symbol(&'a str),
+    /// One that `--symbolize-operands` has made up. The names start anew in each function.
+    Label(&'a str),
     /// `file:line`, from `-l`.
     Source(&'a str),
     /// `text` is empty where a long encoding goes on from the line above.
@@ -156,7 +158,9 @@ pub fn read<'a>(lines: impl Iterator<Item = &'a str> + Clone) -> Vec<(usize, Ent
     });
     let mut entries = Vec::new();
     let mut function = None;
+    let mut is_blank = true;
     for (index, line) in lines.enumerate() {
+        let follows_blank = std::mem::replace(&mut is_blank, line.trim().is_empty());
         let mut add = |entry| entries.push((index, entry));
         let (address, rest) = if let Some((address, rest)) = addressed(line) {
             (Some(address), rest)
@@ -165,6 +169,9 @@ pub fn read<'a>(lines: impl Iterator<Item = &'a str> + Clone) -> Vec<(usize, Ent
                 add(Entry::Symbol(name));
             }
             (Some(address), rest)
+        } else if let Some(name) = symbol(line).filter(|_| line.starts_with("<L") && !follows_blank) {
+            add(Entry::Label(name));
+            continue;
         } else if let Some(name) = symbol(line) {
             function = Some(name);
             add(Entry::Symbol(name));

@@ -42,6 +42,10 @@ pub struct Quirks {
     pub lacks_fusion: bool,
     /// A write of any flag is one of them all.
     pub writes_all_flags: bool,
+    /// An instruction reads and writes just the registers that it declares.
+    pub misses_hidden_operands: bool,
+    /// The new base of a load or a store waits for all of the instruction's sources.
+    pub updates_base_late: bool,
     /// A vector operand is only the register that it names.
     pub misses_register_groups: bool,
     /// A read waits for the last write of its whole register, even if each part has been written since.
@@ -85,6 +89,8 @@ impl Quirks {
             issues_load_op_whole: true,
             lacks_fusion: true,
             writes_all_flags: true,
+            misses_hidden_operands: true,
+            updates_base_late: true,
             keeps_prefixes: true,
             keeps_call_whole: true,
             misses_register_groups: true,

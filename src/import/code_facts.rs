@@ -89,12 +89,33 @@ impl<'a> Seen<'a> {
         }
     }
 
+    /// `$1[0-7]` keeps its bits.
     fn with_sources(&self, formula: &str) -> Option<String> {
         let sources = self.sources();
         let word = |word: &str| match word.strip_prefix('$') {
-            Some(number) => Some(format!("${}", sources.get(number.parse::<usize>().ok()?)?.path)),
+            Some(rest) => {
+                let (number, bits) = rest.split_at(rest.find('[').unwrap_or(rest.len()));
+                Some(format!("${}{bits}", sources.get(number.parse::<usize>().ok()?)?.path))
+            }
             None => Some(word.to_owned()),
         };
         Some(formula.split(' ').map(word).collect::<Option<Vec<_>>>()?.join(" "))
+    }
+
+    /// If it accesses memory and has one of `results`, states that this needs only the named `sources`.
+    pub fn updates_base(&mut self, results: &str, sources: &str) {
+        let is_among =
+            |leaf: &Leaf, names: &str| names.split(' ').any(|it| leaf.path.split('.').next() == Some(it));
+        let base = self.leaves.iter().find(|leaf| leaf.is_result && is_among(leaf, results));
+        if let Some(base) = base.filter(|_| self.accesses_memory()) {
+            let needed = self.sources().into_iter().filter(|leaf| is_among(leaf, sources));
+            self.list("BaseUpdate", [base].into_iter().chain(needed).map(|leaf| &*leaf.path));
+        }
+    }
+
+    /// The parts of its source that has one of these types.
+    pub fn parts_of_type(&self, types: &str) -> Vec<&'a str> {
+        let is_wanted = |leaf: &&Leaf| !leaf.is_result && types.split(' ').any(|it| it == leaf.whole_type);
+        self.leaves.iter().filter(is_wanted).map(|leaf| &*leaf.path).collect()
     }
 }

@@ -271,6 +271,7 @@ fn running_code(source: &Source) -> Block {
     if let Some((register, letters)) = target.flags.filter(|it| records.named(it.0).is_some()) {
         block.set(&format!("{register}.Flags"), quoted(letters));
     }
+    block.list("Stack", target.stack.iter().filter(|name| records.named(name).is_some()));
     for (name, parts) in source.operand_types.iter().filter(|(_, parts)| !parts.is_empty()) {
         if let Some(address) = (target.address)(name, parts.len()) {
             block.set(&format!("{name}.Address"), quoted(&address));

@@ -25,6 +25,8 @@ pub struct Leaf {
     /// Its name in MDL.
     pub path: String,
     pub ty: String,
+    /// That of the operand of which it is a part.
+    pub whole_type: String,
     pub is_result: bool,
     /// The names that a constraint may give it, without the `$`.
     aliases: Vec<String>,
@@ -113,7 +115,13 @@ impl<'a> Types<'a> {
             for register in instruction.records(list) {
                 let name = identifier(register.name()).into_owned();
                 operands.fields.push([&name, direction(is_result)].concat());
-                operands.leaves.push(Leaf { path: name.clone(), ty: name, is_result, aliases: Vec::new() });
+                operands.leaves.push(Leaf {
+                    path: name.clone(),
+                    whole_type: name.clone(),
+                    ty: name,
+                    is_result,
+                    aliases: Vec::new(),
+                });
             }
         }
         if is_variadic {
@@ -134,7 +142,13 @@ impl<'a> Types<'a> {
     }
 
     fn leaves(&self, ty: &str, name: &str, is_result: bool) -> Vec<Leaf> {
-        let leaf = |path, ty: &str| Leaf { path, ty: ty.to_owned(), is_result, aliases: Vec::new() };
+        let leaf = |path, own: &str| Leaf {
+            path,
+            ty: own.to_owned(),
+            whole_type: ty.to_owned(),
+            is_result,
+            aliases: Vec::new(),
+        };
         let Some(fields) = self.operands.get(ty).filter(|fields| !fields.is_empty()) else {
             return vec![leaf(name.to_owned(), ty)];
         };

@@ -1,7 +1,8 @@
 //! What running and reordering code must know of an instruction, beyond its operands and its timing.
 
 use super::operands::Shape;
-use crate::source::{Name, Names};
+use super::{Formula, Model, OperandTest, RegisterId};
+use crate::source::Name;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
@@ -10,8 +11,18 @@ use std::sync::Arc;
 pub struct CodeFacts {
     /// What it loads from or stores to. With no terms it has none, whatever its operands' types say.
     pub address: Option<Formula>,
-    /// A result that follows from the operands.
-    pub gives: Option<(u32, Formula)>,
+    /// It moves two registers, the second this many bytes further on.
+    pub pair_stride: Option<i64>,
+    pub gives: Option<Gives>,
+    /// The result that is its new base, and then the sources that this needs.
+    pub base_update: Vec<u32>,
+    pub also_reads: Vec<Hidden>,
+    pub also_writes: Vec<Hidden>,
+    /// How far it moves the stack of registers: down before it writes, and up afterwards.
+    pub pushes: u32,
+    pub pops: u32,
+    /// It swaps the two registers of the stack that it writes.
+    pub exchanges: bool,
     /// A result that the front end works out, so that nothing waits for it.
     pub free_result: Option<u32>,
     pub groups: Vec<RegisterGroup>,
@@ -30,18 +41,25 @@ pub struct CodeFacts {
     pub waits: Vec<CounterWait>,
 }
 
-/// A sum of products.
-#[derive(Clone, Debug, Default)]
-pub struct Formula(pub Vec<Term>);
-
+/// A result that follows from the operands, if the tests pass.
 #[derive(Clone, Debug)]
-pub struct Term {
-    pub coefficient: i64,
-    pub operands: Vec<u32>,
-    /// A factor that is not known but never changes, such as the length of a vector.
-    pub symbol: Option<Box<str>>,
-    /// The operand by which the product is shifted left.
-    pub shift: Option<u32>,
+pub struct Gives {
+    pub result: u32,
+    pub sum: Formula,
+    pub tests: Vec<OperandTest>,
+}
+
+/// A register that is read or written if the tests pass, although the instruction does not declare that.
+#[derive(Clone, Debug)]
+pub struct Hidden {
+    pub register: HiddenRegister,
+    pub tests: Vec<OperandTest>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum HiddenRegister {
+    Operand(u32),
+    Named(RegisterId),
 }
 
 /// An operand that stands for its register and the next ones of its class.
@@ -68,28 +86,20 @@ impl CounterWait {
     }
 }
 
-impl Formula {
-    pub fn text(&self, operand: impl Fn(u32) -> String) -> String {
-        let term = |Term { coefficient, operands, symbol, shift }: &Term| {
-            let mut factors = Vec::from_iter((*coefficient != 1).then(|| coefficient.to_string()));
-            factors.extend(symbol.as_deref().map(str::to_owned));
-            factors.extend(operands.iter().map(|&it| format!("${}", operand(it))));
-            factors.join(" * ") + &shift.map_or(String::new(), |it| format!(" << ${}", operand(it)))
-        };
-        if self.0.is_empty() {
-            "none".to_owned()
-        } else {
-            self.0.iter().map(term).collect::<Vec<_>>().join(" + ")
-        }
-    }
-}
-
 impl CodeFacts {
     /// Each fact in words. One that is not stated has none.
-    pub fn words(&self, shape: &Shape, names: &Names) -> [(&'static str, String); 12] {
+    pub fn words(&self, shape: &Shape, model: &Model) -> [(&'static str, String); 19] {
+        let names = &model.names;
         let CodeFacts {
             address,
+            pair_stride,
             gives,
+            base_update,
+            also_reads,
+            also_writes,
+            pushes,
+            pops,
+            exchanges,
             free_result,
             groups,
             written_flags,
@@ -109,11 +119,28 @@ impl CodeFacts {
             groups.iter().map(|it| format!("{} {:?}", operand(it.operand), it.sizes)).collect();
         let waits: Vec<_> =
             waits.iter().map(|it| format!("{} by the bits {:?}", it.counter, it.bits)).collect();
-        let gives =
-            gives.as_ref().map(|(result, sum)| format!("${} = {}", operand(*result), sum.text(operand)));
+        let tests = |all: &[OperandTest]| OperandTest::text_of_all(all, operand);
+        let gives = gives
+            .as_ref()
+            .map(|it| format!("${} = {}{}", operand(it.result), it.sum.text(operand), tests(&it.tests)));
+        let hidden = |all: &[Hidden]| {
+            let text = |it: &Hidden| match it.register {
+                HiddenRegister::Operand(index) => format!("${}{}", operand(index), tests(&it.tests)),
+                HiddenRegister::Named(id) => model.text(model.registers[id]).to_owned() + &tests(&it.tests),
+            };
+            all.iter().map(text).collect::<Vec<_>>().join(", ")
+        };
+        let count = |count: u32| if count == 0 { String::new() } else { count.to_string() };
         [
             ("address", address.as_ref().map(|it| it.text(operand)).unwrap_or_default()),
+            ("pair stride", pair_stride.map(|it| it.to_string()).unwrap_or_default()),
             ("gives", gives.unwrap_or_default()),
+            ("base update", base_update.iter().map(|&it| operand(it)).collect::<Vec<_>>().join(", ")),
+            ("also reads", hidden(also_reads)),
+            ("also writes", hidden(also_writes)),
+            ("pushes", count(*pushes)),
+            ("pops", count(*pops)),
+            ("exchanges", yes(*exchanges)),
             ("free result", free_result.map(operand).unwrap_or_default()),
             ("register groups", groups.join(", ")),
             ("writes the flags", list(written_flags.as_slice())),

@@ -1,7 +1,8 @@
 //! What a description says of its target's code, on every CPU. The top-level `llvm { }` blocks spell it.
 
 use super::Model;
-use super::code_facts::{CodeFacts, Formula};
+use super::code_facts::CodeFacts;
+use super::formula::Formula;
 use super::ids::{InstructionId, RegisterId};
 use crate::id::{OrderedMap, OrderedSet};
 use crate::source::Name;
@@ -51,6 +52,8 @@ pub struct TargetFacts {
     pub covered: OrderedSet<Name>,
     /// The register of the condition flags, and a letter for each.
     pub flags: Option<(RegisterId, Name)>,
+    /// The registers that count from the top of a stack, the top first.
+    pub stack: Vec<RegisterId>,
     /// By operand type. The formula counts its parts.
     pub address_types: OrderedMap<Name, Formula>,
     pub code: OrderedMap<InstructionId, CodeFacts>,
@@ -131,6 +134,7 @@ impl Model {
             artificial,
             covered,
             flags,
+            stack,
             address_types,
             code,
         } = &*self.target;
@@ -201,11 +205,16 @@ impl Model {
         if let Some((register, letters)) = *flags {
             state(Some(self.registers[register].name), "flags", list(&[letters]));
         }
+        state(
+            None,
+            "stack of registers",
+            list(&stack.iter().map(|&it| self.registers[it].name).collect::<Vec<_>>()),
+        );
         for (&operand_type, formula) in address_types {
             state(Some(operand_type), "address", formula.text(|part| part.to_string()));
         }
         for (&id, facts) in code {
-            for (what, value) in facts.words(self.shape_of(id), &self.names) {
+            for (what, value) in facts.words(self.shape_of(id), self) {
                 state(Some(name_of(id)), what, value);
             }
         }

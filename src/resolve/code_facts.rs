@@ -3,18 +3,26 @@
 //! Such a setting belongs to one instruction, or to a name whose `For` lists several.
 
 use super::Program;
+use super::sums::{Operands, bit_range, formula, split_tests};
 use super::target::{instruction, operand};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::id::Map;
 use crate::model::{
-    CodeFacts, CounterWait, Direction, Formula, InstructionId, RegisterGroup, Setting, Shape, TargetFacts,
-    Term,
+    CodeFacts, CounterWait, Direction, Gives, Hidden, HiddenRegister, InstructionId, RegisterGroup, Setting,
+    Shape, TargetFacts,
 };
 use crate::source::{Ident, Name};
 
-const KEYS: [&str; 12] = [
+const KEYS: [&str; 19] = [
     "Address",
+    "PairStride",
     "Gives",
+    "BaseUpdate",
+    "AlsoReads",
+    "AlsoWrites",
+    "Pushes",
+    "Pops",
+    "Exchanges",
     "FreeResult",
     "Groups",
     "WritesFlags",
@@ -52,6 +60,21 @@ pub(super) fn add(program: &Program, facts: &mut TargetFacts, out: &mut Diagnost
     }
 }
 
+impl Program {
+    /// Where those settings may name an instruction.
+    pub fn described_instructions(&self) -> Vec<Ident> {
+        let mut names = Vec::new();
+        for setting in &self.settings {
+            match self.text(setting.key) {
+                "For" => names.extend(setting.value.list()),
+                key if KEYS.contains(&key) => names.extend(setting.owner),
+                _ => {}
+            }
+        }
+        names
+    }
+}
+
 /// `settings::check` has reported a value of the wrong kind.
 fn apply(
     program: &Program,
@@ -63,6 +86,7 @@ fn apply(
     let value = &setting.value;
     let text = value.text().map_or("", |it| program.text(it));
     let number = value.number(&program.names);
+    let count = number.map(|count| count.clamp(0, u32::MAX.into()) as u32);
     let items = || value.list().iter().map(|&it| program.text(it));
     let find = |name: &str, is_result: bool| {
         leaf(program, program.shape_of(id), name, is_result).ok_or_else(|| {
@@ -73,11 +97,26 @@ fn apply(
     let source = |name: &str| find(name, false);
     match program.text(setting.key) {
         "Address" => facts.address = Some(formula(text, &source)?),
+        "PairStride" => facts.pair_stride = number,
         "Gives" => {
+            let (text, tests) = split_tests(text, &source)?;
             let (result, sum) = text.split_once('=').ok_or("`Gives` takes a text such as `$d = $a + 4`")?;
             let result = find(result.trim().trim_start_matches('$'), true)?;
-            facts.gives = Some((result, formula(sum, &source)?));
+            facts.gives = Some(Gives { result, sum: formula(sum, &source)?, tests });
         }
+        "BaseUpdate" => {
+            let operands = items().enumerate().map(|(place, name)| find(name, place == 0));
+            facts.base_update = operands.collect::<Result<_, _>>()?;
+        }
+        key @ ("AlsoReads" | "AlsoWrites") => {
+            let all = if key == "AlsoReads" { &mut facts.also_reads } else { &mut facts.also_writes };
+            for item in items() {
+                all.push(hidden(program, item, &source)?);
+            }
+        }
+        "Pushes" => facts.pushes = count.unwrap_or(0),
+        "Pops" => facts.pops = count.unwrap_or(0),
+        "Exchanges" => facts.exchanges = number.is_some_and(|it| it != 0),
         "FreeResult" => facts.free_result = Some(find(text, true)?),
         "Groups" => {
             for item in items() {
@@ -93,7 +132,7 @@ fn apply(
         "WritesFlags" => facts.written_flags = value.text().map(|it| it.name),
         "ReadsFlags" => facts.read_flags = value.list().iter().map(|it| it.name).collect(),
         "Condition" => facts.condition = value.text().and_then(|name| operand(program, id, name, out)),
-        "Pins" => facts.pins = number.map(|count| count.clamp(0, u32::MAX.into()) as u32),
+        "Pins" => facts.pins = count,
         "DelaySlot" => facts.has_delay_slot = number.is_some_and(|it| it != 0),
         "Links" => facts.links = number.is_some_and(|it| it != 0),
         "Counts" => facts.counters = value.list().iter().map(|it| it.name).collect(),
@@ -112,35 +151,24 @@ fn leaf(program: &Program, shape: &Shape, name: &str, is_result: bool) -> Option
     fitting.or(named.clone().next()).map(|(index, _)| index)
 }
 
-/// `$base + 8 * $offset + $index << $shift`. The shift belongs to its term.
-fn formula(text: &str, operand: &dyn Fn(&str) -> Result<u32, String>) -> Result<Formula, String> {
-    let mut terms = Vec::new();
-    for written in text.split('+').filter(|_| !text.trim().is_empty()) {
-        let (product, shift) =
-            written.split_once("<<").map_or((written, None), |(it, shift)| (it, Some(shift)));
-        let shift = shift.map(|it| operand(it.trim().trim_start_matches('$'))).transpose()?;
-        let mut term = Term { coefficient: 1, operands: Vec::new(), symbol: None, shift };
-        for factor in product.split('*').map(str::trim) {
-            let is_word = !factor.is_empty() && factor.bytes().all(|it| it.is_ascii_uppercase());
-            match (factor.strip_prefix('$'), factor.parse::<i64>()) {
-                (Some(name), _) => term.operands.push(operand(name)?),
-                (_, Ok(number)) => term.coefficient = term.coefficient.wrapping_mul(number),
-                _ if is_word && term.symbol.is_none() => term.symbol = Some(factor.into()),
-                _ => return Err(format!("`{}` is no number and no `$operand`", factor.escape_debug())),
-            }
+/// `CPSR if $shift[0-2] == 5`, or `$d`.
+fn hidden(program: &Program, text: &str, operand: Operands) -> Result<Hidden, String> {
+    let (name, tests) = split_tests(text, operand)?;
+    let register = match name.strip_prefix('$') {
+        Some(name) => HiddenRegister::Operand(operand(name)?),
+        None => {
+            let found = program.names.find(name).and_then(|name| program.registers.find(name));
+            HiddenRegister::Named(
+                found.ok_or_else(|| format!("there is no register `{}`", name.escape_debug()))?,
+            )
         }
-        terms.push(term);
-    }
-    Ok(Formula(terms))
+    };
+    Ok(Hidden { register, tests })
 }
 
 fn counter_wait(text: &str) -> Option<CounterWait> {
     let (counter, ranges) = text.split_once(':')?;
-    let range = |text: &str| {
-        let (low, high) = text.split_once('-')?;
-        Some(low.parse().ok()?..=high.parse().ok().filter(|&high| high < 32)?)
-    };
-    let bits: Vec<_> = ranges.split_whitespace().map(range).collect::<Option<_>>()?;
+    let bits: Vec<_> = ranges.split_whitespace().map(bit_range).collect::<Option<_>>()?;
     (bits.iter().cloned().flatten().count() <= 32)
         .then(|| CounterWait { counter: counter.trim().into(), bits })
 }

@@ -20,6 +20,7 @@ mod rules;
 mod sets;
 mod settings;
 mod shapes;
+mod sums;
 mod target;
 mod templates;
 

@@ -74,6 +74,12 @@ pub(super) fn facts(program: &Program, out: &mut Diagnostics) -> TargetFacts {
         covered: list("Covered").into_iter().collect(),
         ..TargetFacts::default()
     };
+    for &name in program.target_list("Stack") {
+        match program.registers.find(name.name) {
+            Some(register) => facts.stack.push(register),
+            None => program.report_unknown(name, "register", program.registers.names(), out),
+        }
+    }
     for setting in &program.settings {
         add_fact(program, setting, &mut facts, out);
     }

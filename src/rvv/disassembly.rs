@@ -15,10 +15,10 @@ pub fn read(text: &str) -> Vec<Function<'_>> {
     let mut offset = Some(0);
     for (index, entry) in objdump::read(text.lines()) {
         match (entry, functions.last_mut()) {
-            (Entry::Symbol(name), Some(function)) if is_local(name) => {
+            (Entry::Symbol(name) | Entry::Label(name), Some(function)) if is_local(name) => {
                 function.labels.push((name, function.code.len()))
             }
-            (Entry::Symbol(name), _) => {
+            (Entry::Symbol(name) | Entry::Label(name), _) => {
                 functions.push(Function::new(name, index + 1));
                 offset = Some(0);
             }

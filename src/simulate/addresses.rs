@@ -6,8 +6,10 @@
 
 use super::dependence::with_parts;
 use crate::code::line::Line;
+use crate::code::listing::integer;
+use crate::code::modes::Modes;
 use crate::id::{Map, OrderedSet};
-use crate::model::{Formula, Term};
+use crate::model::{Formula, Slice, Term};
 use crate::runtime::{Effects, Value};
 use smallvec::SmallVec;
 
@@ -37,6 +39,19 @@ impl<'a> Sum<'a> {
 
     fn number(constant: i64) -> Self {
         Sum { constant, ..Sum::default() }
+    }
+
+    /// `A`, `A-8` or `8+A`, or in a linked program a number. Any other expression is an unknown of its own.
+    fn of_label(label: &'a str) -> Self {
+        let is_symbol = |text: &str| text.chars().all(|it| it.is_alphanumeric() || "._$@\"".contains(it));
+        let with_offset = |symbol: &'a str, offset: &str| {
+            let constant = integer(offset.trim_start_matches('+')).filter(|_| is_symbol(symbol))?;
+            Some(Sum { constant, ..Sum::of(Unknown::Named(symbol)) })
+        };
+        let trailing = || label.rfind(['+', '-']).and_then(|at| with_offset(&label[..at], &label[at..]));
+        let leading = || label.split_once('+').and_then(|(offset, symbol)| with_offset(symbol, offset));
+        let known = integer(label).map(Sum::number).or_else(trailing).or_else(leading);
+        known.unwrap_or(Sum::of(Unknown::Named(label)))
     }
 
     fn add(&mut self, other: &Self, factor: i64) {
@@ -86,10 +101,14 @@ impl<'a> Addresses<'a> {
         let mut slots = Map::default();
         let mut smallest_pieces = OrderedSet::default();
         for &line in lines {
-            let gives = line.facts.gives.as_ref().map(|(_, formula)| Placed { formula, first: 0 });
+            let gives = line.facts.gives.as_ref().map(|it| Placed { formula: &it.sum, first: 0 });
             for Placed { formula, first } in address(line).into_iter().chain(gives) {
                 let is_named = |index| {
-                    formula.0.iter().flat_map(|it| &it.operands).any(|&it| first + it as usize == index)
+                    formula
+                        .0
+                        .iter()
+                        .flat_map(|it| &it.operands)
+                        .any(|it| first + it.operand as usize == index)
                 };
                 for read in line.reads.iter().filter(|read| is_named(read.index)) {
                     let all = with_parts(line, read);
@@ -107,13 +126,13 @@ impl<'a> Addresses<'a> {
                     .facts
                     .gives
                     .as_ref()
-                    .filter(|it| it.0 as usize == write.index && !line.is_conditional());
+                    .filter(|it| it.result as usize == write.index && !line.is_conditional())
+                    .filter(|it| line.passes(&it.tests, &Modes::default()));
                 let mut own: SmallVec<[usize; 4]> =
                     with_parts(line, write).iter().filter_map(|it| slots.get(it)).copied().collect();
                 own.dedup();
                 writes.extend(
-                    own.into_iter()
-                        .map(|slot| (slot, gives.map(|(_, formula)| Placed { formula, first: 0 }))),
+                    own.into_iter().map(|slot| (slot, gives.map(|it| Placed { formula: &it.sum, first: 0 }))),
                 );
             }
             Prepared { line, address: address(line), writes }
@@ -124,8 +143,8 @@ impl<'a> Addresses<'a> {
         Some(Addresses { lines, slots, values, stores: Map::default() })
     }
 
-    /// Runs the instruction with this number. If it loads, gives that of the store whose value it gets.
-    pub fn run(&mut self, number: usize) -> Option<usize> {
+    /// Runs the instruction with this number. If it loads, gives those of the stores whose values it gets.
+    pub fn run(&mut self, number: usize) -> SmallVec<[usize; 2]> {
         let Prepared { line, address, writes } = &self.lines[number % self.lines.len()];
         let address = address.and_then(|address| self.evaluate(line, address));
         let result = |&(slot, formula): &(usize, Option<Placed<'a>>)| {
@@ -135,29 +154,40 @@ impl<'a> Addresses<'a> {
         for (slot, value) in writes.iter().map(result).collect::<SmallVec<[_; 2]>>() {
             self.values[slot] = value;
         }
-        let address = address?;
-        let store = self.stores.get(&address).copied().filter(|_| line.has(Effects::LOAD));
-        if line.has(Effects::STORE) {
-            self.stores.insert(address, number);
+        let mut stores = SmallVec::new();
+        let second = address.clone().zip(line.facts.pair_stride).map(|(mut second, stride)| {
+            second.add(&Sum::number(stride), 1);
+            second
+        });
+        for address in address.into_iter().chain(second) {
+            stores.extend(self.stores.get(&address).copied().filter(|_| line.has(Effects::LOAD)));
+            if line.has(Effects::STORE) {
+                self.stores.insert(address, number);
+            }
         }
-        store
+        stores.dedup();
+        stores
     }
 
     fn evaluate(&self, line: &'a Line, Placed { formula, first }: Placed<'a>) -> Option<Sum<'a>> {
         /// A longer sum is taken for an unknown, which keeps the work linear.
         const MOST_TERMS: usize = 8;
+        let value_of = |slice: &Slice| match *line.values.get(first + slice.operand as usize)? {
+            Value::Immediate(number) => Some(Value::Immediate(slice.bits.of(number))),
+            whole => slice.bits.0.is_none().then_some(whole),
+        };
         let mut sum = Sum::default();
         for Term { coefficient, operands, symbol, shift } in &formula.0 {
             let mut factor = *coefficient;
             if let Some(shift) = shift {
-                let Value::Immediate(bits @ 0..64) = *line.values.get(first + *shift as usize)? else {
+                let Value::Immediate(bits @ 0..64) = value_of(shift)? else {
                     return None;
                 };
                 factor <<= bits;
             }
             let mut variable = symbol.as_deref().map(|name| Sum::of(Unknown::Named(name)));
-            for &operand in operands {
-                let value = self.operand(line, *line.values.get(first + operand as usize)?)?;
+            for operand in operands {
+                let value = self.operand(line, value_of(operand)?)?;
                 if value.terms.is_empty() {
                     factor = factor.wrapping_mul(value.constant);
                 } else if variable.replace(value).is_some() {
@@ -173,7 +203,7 @@ impl<'a> Addresses<'a> {
         let label = line.label_operand.as_deref();
         Some(match value {
             Value::Immediate(number) => Sum::number(number),
-            Value::Label | Value::Address => Sum::of(Unknown::Named(label?)),
+            Value::Label | Value::Address => Sum::of_label(label?),
             _ if value == Value::NoRegister || line.target.is_constant(value) => Sum::default(),
             // Beside a label, the program counter only says how the address is encoded.
             _ if line.target.is_program_counter(value) && label.is_some() => Sum::default(),

@@ -41,7 +41,7 @@ pub fn find(lines: &[&Line], running: Running) -> Vec<SmallVec<[Order; 2]>> {
     };
     for now in 0..passes * lines.len() {
         let line = lines[now % lines.len()];
-        let mut awaited = Awaited::from_iter(addresses.as_mut().and_then(|it| it.run(now)));
+        let mut awaited = Awaited::from_iter(addresses.iter_mut().flat_map(|it| it.run(now)));
         fences.run(now, line, &mut awaited);
         counters.run(now, line, &mut awaited);
         orders[now % lines.len()] = awaited.into_iter().map(|then| Order { back: now - then }).collect();

@@ -79,7 +79,7 @@ pub fn reorder<'m>(
 /// Until the last result, as the machine would run it: out of order, or with as many instructions a cycle as it can.
 fn cycles(cpu: Cpu, sources: &Sources, packets: &[Packet], out: &mut Diagnostics) -> Option<u64> {
     let mut lines: Vec<Line> = packets.concat();
-    context::split_flags(&mut lines);
+    context::rename_registers(&mut lines);
     let packet_sizes = packets.iter().map(Vec::len).collect();
     let region = Region { lines: lines.iter().collect(), packet_sizes, ..Region::default() };
     if let Some(first) = lines.first().filter(|_| cpu.reorder_buffer() > 1) {

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub fn trials() -> Vec<Trial> {
-    let tests: [(&str, fn()); 16] = [
+    let tests: [(&str, fn()); 18] = [
         ("text_and_object", text_and_object),
         ("preprocessor", preprocessor),
         ("markers", markers),
@@ -17,6 +17,8 @@ pub fn trials() -> Vec<Trial> {
         ("names", names),
         ("far_jumps", far_jumps),
         ("dumps", dumps),
+        ("dumps_by_symbol", dumps_by_symbol),
+        ("fills", fills),
         ("detached_debug_file", detached_debug_file),
         ("failures", failures),
         ("calls_and_source_code", calls_and_source_code),
@@ -182,6 +184,10 @@ fn functions() {
     for name in ["dot", "math::dot", "math::dot(float*,int)", "_ZN4math3dotEPfi"] {
         assert_eq!(figures(&X86.regions(&code, &format!("--function {name}")))[0][0], 200);
     }
+    let code = sandbox.write("code.s", "_ZN1n1VIlE4prodEv:\nnop\nretq\n_ZN1n3dotIlEET_v:\nretq\n");
+    for (name, count) in [("prod", 200), ("n::V::prod", 200), ("dot<long>", 100), ("n::dot", 100)] {
+        assert_eq!(figures(&X86.regions(&code, &format!("--function {name}")))[0][0], count, "{name}");
+    }
 }
 
 fn names() {
@@ -226,6 +232,34 @@ fn dumps() {
                 let dump = sandbox.write("dump", text.replace('\n', end));
                 assert_eq!(machine.loops(&dump, ""), [mnemonics], "{text}");
             }
+        }
+    }
+}
+
+/// `f` ends in a call that does not return, and `h` has a label of its own after one that does.
+fn dumps_by_symbol() {
+    let sandbox = Sandbox::new();
+    let code = "f: pushq %rax\ncallq abort\n.p2align 4\ng: nop\n1: imulq %rax, %rax\njne 1b\nretq\n\
+        h: nop\n1: callq abort\ninner: decl %eax\njne 1b\nretq";
+    let object = X86.assemble(&sandbox, &sandbox.write("code.s", code), "");
+    for (program, option) in
+        [("objdump", "-r"), ("objdump", "--no-addresses"), ("llvm-objdump-19", "--symbolize-operands")]
+    {
+        let dump = sandbox.write("dump", succeed(Command::new(program).args(["-dr", option]).arg(&object)));
+        assert_eq!(X86.loops(&dump, "--function g"), ["imulq jne"], "{option}");
+        assert_eq!(X86.loops(&dump, "--function h"), ["callq decl jne"], "{option}");
+    }
+}
+
+fn fills() {
+    let sandbox = Sandbox::new();
+    for (machine, fill, mnemonics) in [
+        (AARCH64, "1: .fill 2, 4, 0x9b007c00\nb.ne 1b\nret\n.zero 64", "mul mul b.ne"),
+        (X86, "1: .skip 2, 0x90\n.nops 3\njne 1b", "nop nop nopl jne"),
+    ] {
+        let code = sandbox.write("code.s", format!("f: nop\n{}\n", fill.replace("1: ", "1:\n")));
+        for form in [machine.assemble(&sandbox, &code, ""), code] {
+            assert_eq!(machine.loops(&form, ""), [mnemonics], "{form:?}");
         }
     }
 }

@@ -8,9 +8,14 @@ use std::path::Path;
 use std::process::Command;
 
 pub fn trials() -> Vec<Trial> {
-    let tests: [(&str, fn()); 9] = [
+    let tests: [(&str, fn()); 14] = [
         ("loops", loops),
         ("addresses", addresses),
+        ("spelled_apart", spelled_apart),
+        ("kept_results", kept_results),
+        ("base_updates", base_updates),
+        ("x87", x87),
+        ("hidden_operands", hidden_operands),
         ("flags", flags),
         ("load_op", load_op),
         ("vectors", vectors),
@@ -43,6 +48,13 @@ fn region(target: &'static str, code: &str, options: &str) -> Value {
 /// To a tenth, which hides the filling of the pipeline.
 fn rate(target: &'static str, code: &str, options: &str) -> f64 {
     (region(target, code, options)["cycles_per_iteration"].as_f64().unwrap() * 10.0).round() / 10.0
+}
+
+/// The cycles that the longest loop-carried chain needs.
+fn chain(target: &'static str, code: &str, options: &str) -> f64 {
+    let bounds = region(target, code, options)["bounds"].take();
+    let chain = bounds.as_array().unwrap().iter().find(|it| it["kind"] == "chain").unwrap();
+    chain["cycles_per_iteration"].as_f64().unwrap()
 }
 
 fn file(name: &str) -> String {
@@ -81,7 +93,155 @@ fn addresses() {
     }
 }
 
+/// The cycles of an iteration, and the sum of the latencies of some of its lines.
+fn rate_and_latencies(target: &'static str, cpu: &str, code: &str, lines: &[usize]) -> (f64, f64) {
+    let region = region(target, code, &format!("--cpu {cpu}"));
+    let latencies = lines.iter().map(|&at| region["code"][at]["latency"].as_f64().unwrap()).sum();
+    (region["cycles_per_iteration"].as_f64().unwrap().round(), latencies)
+}
+
+/// Each loop loads what it has stored, and so is no quicker than its load and a multiply. With `@` changed, it is.
+fn spelled_apart() {
+    let (x86, a64, arm) = (("X86", "skylake"), ("AArch64", "neoverse-v2"), ("ARM", "cortex-a57"));
+    let riscv = ("RISCV", "sifive-p670");
+    for ((target, cpu), code, same, other) in [
+        (x86, "movq A-8(,%rax,8), %rbx; imulq %rbx, %rbx; movq %rbx, @(,%rax,8); incq %rax", "A", "B"),
+        (x86, "movq 8+A(%rip), %rbx; imulq %rbx, %rbx; movq %rbx, A+@(%rip)", "8", "16"),
+        (a64, "ldr x1, [x0, @]; mul x1, x1, x1; stp x2, x1, [x0]", "8", "16"),
+        (a64, "ldp x2, x1, [x0]; mul x1, x1, x1; str x1, [x0, @]", "8", "16"),
+        (a64, "ldr x1, [x0]; mul x1, x1, x1; orr x2, @, x0; str x1, [x2]", "xzr", "x3"),
+        (a64, "ldr x1, [x0, :lo12:g]; mul x1, x1, x1; adrp x0, g; str x1, [x0, :lo12:@]", "g", "h"),
+        (
+            a64,
+            "ld1d z0.d, p0/z, [x0]; fmul z0.d, z0.d, z0.d; st1d z0.d, p0, [x0, 1, mul vl]; @",
+            "incb x0",
+            "incd x1",
+        ),
+        (
+            a64,
+            "ld1w z0.d, p0/z, [x0]; fmul z0.d, z0.d, z0.d; st1w z0.d, p0, [x0, 2, mul vl]; addvl x0, x0, @",
+            "1",
+            "-1",
+        ),
+        (riscv, "ld a1, %lo(g)(a0); mul a1, a1, a1; lui a0, %hi(g); sd a1, %lo(@)(a0)", "g", "h"),
+        (arm, "vldr d0, [r0, #@]; vmul.f64 d0, d0, d0; vstr d0, [r0]; add r0, r0, #8", "-8", "8"),
+        (arm, "ldr r1, [r0], #@; mul r1, r1, r1; str r1, [r0], #@; add r0, #4", "-4", "4"),
+        (
+            arm,
+            "ldr r1, [r0, r2, lsl #2]; mul r1, r1, r1; add r3, r0, #@; str r1, [r3, r2, lsl #2]; add r2, #1",
+            "4",
+            "1",
+        ),
+    ] {
+        let run =
+            |text| rate_and_latencies(target, cpu, &code.replace('@', text).replace("; ", "\n"), &[0, 1]);
+        let ((chained, latencies), (free, _)) = (run(same), run(other));
+        assert!(chained >= latencies && free < latencies, "{code}: {chained} and {free} of {latencies}");
+    }
+}
+
+/// The last instruction keeps some of the value that the one before has made, so the two are a chain.
+fn kept_results() {
+    let square = |policy: &str, then: &str| {
+        format!("vsetvli t0, a0, e32, m1, {policy}\n# LLVM-MCA-BEGIN\nvfmul.vv v8, v8, v8\n{then}")
+    };
+    let (plain, masked) = ("vfadd.vv v8, v10, v11", "vfadd.vv v8, v10, v11, v0.t");
+    for (target, cpu, code, is_chain) in [
+        ("RISCV", "sifive-p670", square("ta, mu", masked), true),
+        ("RISCV", "sifive-p670", square("tu, ma", plain), true),
+        ("RISCV", "sifive-p670", square("ta, ma", "vslideup.vi v8, v10, 2"), true),
+        ("RISCV", "sifive-p670", square("ta, mu", plain), false),
+        ("RISCV", "sifive-p670", square("ta, ma", masked), false),
+        ("RISCV", "sifive-p670", format!("# LLVM-MCA-RISCV-LMUL M1\nvfmul.vv v8, v8, v8\n{masked}"), false),
+        ("ARM", "cortex-a57", "mul r0, r0, r0\nmoveq r0, r2".to_owned(), true),
+        ("ARM", "cortex-a57", "mul r0, r0, r0\nmov r0, r2".to_owned(), false),
+        ("AArch64", "neoverse-n1", "fmul v0.2d, v0.2d, v0.2d\nfmov v0.d[1], x0".to_owned(), true),
+        ("X86", "skylake", "imulq %rax, %rax\nbsfq %rbx, %rax".to_owned(), true),
+    ] {
+        let (rate, latencies) = rate_and_latencies(target, cpu, &code, &[0, 1]);
+        assert!(if is_chain { rate == latencies } else { rate < latencies }, "{code}: {rate} of {latencies}");
+    }
+}
+
+fn base_updates() {
+    // Only the base is carried, and it takes a cycle.
+    for (target, options, code) in [
+        ("AArch64", "--cpu neoverse-v2", "ldr d2, [x10]\nfmadd d2, d2, d1, d0\nstr d2, [x10], #8"),
+        ("ARM", "--cpu cortex-a57", "ldr r2, [r0]\nmul r2, r2, r2\nstr r2, [r0], #8"),
+    ] {
+        assert!(chain(target, code, options) == 1.0 && rate(target, code, options) < 2.0, "{code}");
+        let run = run("analyze", &model(target), code, &format!("{options} --timeline=2"));
+        assert!(run.status == 0 && run.stdout.contains("of 3 instructions"), "{run:?}");
+    }
+    let four = "ldr x1, [x0], #8\n".repeat(4);
+    assert_eq!(rate("AArch64", &four, "--cpu neoverse-v2"), 4.0);
+}
+
+/// In LLVM's Skylake, a multiply takes 4 cycles and an add 3.
+fn x87() {
+    let x87 = |code: &str| rate("X86", &code.replace("; ", "\n"), "--cpu skylake");
+    assert_eq!(x87("fmul %st(1), %st; fadd %st(2), %st"), 7.0);
+    // Only the sum is carried.
+    assert_eq!(x87("fldl (%rdi); fmul %st(0), %st; faddp %st, %st(1)"), 3.0);
+    // Two chains side by side.
+    let swapping = "fmul %st(2), %st\nfxch %st(1)\nfadd %st(2), %st\nfxch %st(1)";
+    assert_eq!(chain("X86", swapping, "--cpu skylake"), 4.0);
+}
+
+/// Each second instruction needs the slow first one, by a register that neither declares in full.
+fn hidden_operands() {
+    let thrice = |text: &str| format!("{text}\n").repeat(3);
+    for (target, cpu, slow, first, second, users) in [
+        (
+            "RISCV",
+            "sifive-x280",
+            "VSETVLI X5, X10, 0xc0\nDIV X11, X11, X12",
+            "VLE8FF_V V8, X11, _",
+            "VREDSUM_VS V4, V1, V5, _",
+            "VMV_X_S X13, V4\nDIV X14, X13, X13",
+        ),
+        ("RISCV", "sifive-u74", "DIV X2, X2, X12", "CM_POP 5, 0", "DIV X10, X8, X8", "DIV X11, X10, X10"),
+        (
+            "ARM",
+            "cortex-m85",
+            "MVE_VMULf32 Q4, Q4, Q4, 0, _, _, Q4",
+            "MVE_VCMPf32 VPR, Q4, Q5, 12, 0, _, _",
+            "MVE_VPSEL Q0, Q1, Q2, 0, _, _",
+            "MVE_VMULf32 Q0, Q0, Q0, 0, _, _, Q0",
+        ),
+        (
+            "ARM",
+            "cortex-r52",
+            "SDIV R1, R1, R2, 14, _",
+            "ADDri R1, R1, 1, 14, _, CPSR",
+            "MOVsi R3, R4, 5, 14, _, _",
+            "MUL R3, R3, R3, 14, _, _",
+        ),
+        (
+            "ARM",
+            "cortex-r52",
+            "t2SDIV R1, R1, R2, 14, _",
+            "t2ADDri R1, R1, 1, 14, _, CPSR",
+            "t2ADDrs R3, R4, R7, 5, 14, _, _",
+            "t2MUL R3, R3, R3, 14, _",
+        ),
+    ] {
+        let listing = format!("{slow}\n{first}\n{second}\n{}", thrice(users));
+        let run = run("simulate", &model(target), &listing, &format!("--schedule --cpu {cpu}"));
+        assert!(run.stdout.find(first).unwrap() < run.stdout.find(second).unwrap(), "{run:?}");
+    }
+    // The length goes from the load to `csrr`, and on to the next address.
+    let code =
+        "vsetvli t0, a0, e8, m1, ta, ma\n# LLVM-MCA-BEGIN\nvle8ff.v v8, (a0)\ncsrr a1, vl\nadd a0, a0, a1";
+    let (rate, latencies) = rate_and_latencies("RISCV", "sifive-p670", code, &[0, 1, 2]);
+    assert_eq!(rate, latencies);
+}
+
 fn flags() {
+    // Without `s` they set no flags, so the two ALUs are the limit.
+    let adds = "adc r0, r0, r1\nadc r2, r2, r3\nadc r4, r4, r5\nadc r6, r6, r7";
+    assert_eq!(rate("ARM", adds, "--cpu cortex-a57"), 2.0);
+    assert_eq!(rate("ARM", &adds.replace("adc", "adcs"), "--cpu cortex-a57"), 4.0);
     let x86 = |code: &str| rate("X86", code, "--cpu skylake");
     // The carry goes round through three adds of 1 cycle, past the `dec`.
     assert_eq!(x86("adcq %r8, %rax\nadcq %r8, %rbx\nadcq %r8, %rdx\ndecq %rcx"), 3.0);

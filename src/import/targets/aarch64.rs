@@ -66,14 +66,27 @@ const SELECTS: Fusion =
 const COMPARES: (&str, &str) = ("OnlyCompares", "CheckAny<CheckRegOperand<0, WZR>, CheckRegOperand<0, XZR>>");
 
 fn describe(it: &mut Seen) {
+    if it.leaf("Rn").is_some() && !it.is("LDG") {
+        it.updates_base("wback", "Rn Xm");
+    }
     match it.name {
+        "ORRXrs" => it.gives("$1 if $0 == 0 and $2 == 0"),
+        "ADDVL_XXI" => it.gives("$0 + 8 * VG * $1"),
+        // The pattern is `all`.
+        "INCB_XPiI" | "INCH_XPiI" | "INCW_XPiI" | "INCD_XPiI" => {
+            let elements = 8 / element_bytes(&it.name[3..]).unwrap_or(1);
+            it.gives(&format!("$0 + {elements} * VG * $2 if $1 == 31"));
+        }
+        "FMOVXDHighr" if it.sources().len() == 2 => it.list("AlsoReads", ["$Rd"]),
         "ADDXri" | "ADDSXri" | "ADDWri" | "ADDXrs" => it.gives("$0 + $1 << $2"),
         "SUBXri" | "SUBSXri" | "SUBWri" | "SUBXrs" => it.gives("$0 + -1 * $1 << $2"),
         _ if it.starts_with("MOVPRFX") => it.number("Pins", 1),
         // These depend on where they stand.
-        _ if it.is("ADR ADRP PRFMl") || it.starts_with("LDR") && it.name.ends_with('l') => {
-            it.number("Pins", 0)
+        "ADRP" => {
+            it.gives("4096 * $0");
+            it.number("Pins", 0);
         }
+        _ if it.is("ADR PRFMl") || it.starts_with("LDR") && it.name.ends_with('l') => it.number("Pins", 0),
         _ if it.accesses_memory() && !it.starts_with("PRF GLD SST") && it.leaf("Rn").is_some() => access(it),
         _ => {}
     }
@@ -93,15 +106,18 @@ fn access(it: &mut Seen) {
         [_] if it.name.ends_with("_POST") => None,
         [offset] if offset.ty.contains("imm") => {
             let scale = offset.ty.rsplit_once('s').and_then(|(_, scale)| scale.parse().ok()).unwrap_or(1);
-            let is_scalable = it.leaves.iter().any(|leaf| leaf.ty.starts_with(['Z', 'P']));
-            Some(format!("{scale} * {}${}", if is_scalable { "VL * " } else { "" }, offset.path))
+            if it.leaf("Rt2").is_some() {
+                it.number("PairStride", scale);
+            }
+            match vector_bytes(it) {
+                Some(bytes) => Some(format!("{} * VG * ${}", scale * bytes, offset.path)),
+                None => Some(format!("{scale} * ${}", offset.path)),
+            }
         }
         // SVE scales an index by the size of an element.
         [index] if index.path == "Rm" => {
-            let Some(logarithm) = it.name.chars().skip(3).find_map(|letter| "BHWD".find(letter)) else {
-                return;
-            };
-            Some(format!("{} * $Rm", 1 << logarithm))
+            let Some(bytes) = element_bytes(&it.name[3..]) else { return };
+            Some(format!("{bytes} * $Rm"))
         }
         _ => return,
     };
@@ -110,6 +126,24 @@ fn access(it: &mut Seen) {
         it.text("Gives", format!("$wback = {moved}"));
     }
     it.text("Address", if it.name.ends_with("post") { "$Rn".to_owned() } else { moved });
+}
+
+/// By the first letter that is a size.
+fn element_bytes(name: &str) -> Option<u32> {
+    name.chars().find_map(|letter| "BHWD".find(letter)).map(|logarithm| 1 << logarithm)
+}
+
+/// If its offset counts in vectors: the bytes that it moves for each 8 of a vector, of which there are `VG`.
+fn vector_bytes(it: &Seen) -> Option<u32> {
+    if !it.leaves.iter().any(|leaf| leaf.ty.starts_with(['Z', 'P'])) || it.starts_with("LD1R") {
+        return None;
+    }
+    let widened_to =
+        [("_H_", 2), ("_S_", 4), ("_D_", 8)].into_iter().find(|(mark, _)| it.name.contains(mark));
+    match widened_to {
+        Some((_, wide)) => Some(8 * element_bytes(&it.name[3..])? / wide),
+        None => Some(if it.name.ends_with("_PXI") { 1 } else { 8 }),
+    }
 }
 
 /// Of `LDRSHWroX` and its kin, by the first letter after the sign.

@@ -33,13 +33,16 @@ pub const TARGET: Target = Target {
     ..UNKNOWN
 };
 
-/// Where an offset has a sign bit, the sum is wrong by a constant, but still the same for the same operands.
+/// A set sign bit takes the offset off twice. Any shift of an index counts as one to the left.
 fn address(operand_type: &str, parts: usize) -> Option<String> {
     let formula = match (operand_type.trim_end_matches("_pre"), parts) {
-        ("t_addrmode_is4" | "t_addrmode_sp" | "addrmode5" | "t2addrmode_imm0_1020s4", 2) => "$0 + 4 * $1",
-        ("t_addrmode_is2" | "addrmode5fp16", 2) => "$0 + 2 * $1",
+        ("t_addrmode_is4" | "t_addrmode_sp" | "t2addrmode_imm0_1020s4", 2) => "$0 + 4 * $1",
+        ("t_addrmode_is2", 2) => "$0 + 2 * $1",
+        ("addrmode5", 2) => "$0 + 4 * $1[0-7] + -8 * $1[8] * $1[0-7]",
+        ("addrmode5fp16", 2) => "$0 + 2 * $1[0-7] + -4 * $1[8] * $1[0-7]",
         ("t2addrmode_so_reg", 3) => "$0 + $1 << $2",
-        ("addrmode3" | "ldst_so_reg", 3) => "$0 + $1 + $2",
+        ("addrmode3", 3) => "$0 + $1 + $2[0-7] + -2 * $2[8] * $1 + -2 * $2[8] * $2[0-7]",
+        ("ldst_so_reg", 3) => "$0 + $1 << $2[0-4] + -2 * $2[12] * $1 << $2[0-4]",
         ("addr_offset_none", 1) => "$0",
         (name, 2) if name.starts_with("addrmode6") && !name.contains("offset") => "$0",
         (name, 2) if name.contains("addrmode_") && !name.contains("_tb") => "$0 + $1",
@@ -80,13 +83,12 @@ fn describe(it: &mut Seen) {
         _ if mnemonic == "ADR" || form.starts_with("pci") => it.number("Pins", 0),
         _ => {}
     }
-    let is_thumb = it.name.starts_with("t2") && it.leaf("Rn_wb").is_some();
-    if let Some((base, offset)) =
-        it.leaf("Rn.base").zip(it.leaf("offset")).or(it.leaf("addr.base").zip(it.leaf("addr.offsimm")))
-        && is_thumb
-    {
-        it.text("Gives", format!("$Rn_wb = ${} + ${}", base.path, offset.path));
+    it.updates_base("wb Rn_wb base_wb", "Rn addr offset Rm");
+    new_base(it);
+    if ["LDRD", "STRD"].contains(&mnemonic) {
+        it.number("PairStride", 4);
     }
+    let rotates_carry = hidden_reads(it);
     let is_logical = ["AND", "ORR", "ORN", "EOR", "BIC", "MOV", "MOVS", "MVN", "TST", "TEQ", "MUL", "MLA"]
         .contains(&mnemonic);
     // A shift gives a carry.
@@ -94,7 +96,44 @@ fn describe(it: &mut Seen) {
         it.text("WritesFlags", "ZC");
     } else if is_logical {
         it.text("WritesFlags", "Z");
-    } else if ["ADC", "SBC", "RSC"].contains(&mnemonic) {
+    }
+    if rotates_carry || ["ADC", "SBC", "RSC"].contains(&mnemonic) {
         it.list("ReadsFlags", ["C"]);
     }
+}
+
+/// What an indexed load or store leaves in its base.
+fn new_base(it: &mut Seen) {
+    let (Some(_), Some(base)) = (it.leaf("Rn_wb"), it.leaf("Rn.base").or(it.leaf("addr.base"))) else {
+        return;
+    };
+    let offset = if let Some(offset) = it.leaf("offset") {
+        format!("${}", offset.path)
+    } else if let [_, offset] = it.parts_of_type("t2addrmode_imm8_pre addrmode_imm12_pre")[..] {
+        format!("${offset}")
+    } else if let [_, bits] = it.parts_of_type("am2offset_imm")[..] {
+        format!("${bits}[0-11] + -2 * ${bits}[12] * ${bits}[0-11]")
+    } else if let [.., index, bits] = it.parts_of_type("am3offset addrmode3_pre")[..] {
+        format!("${index} + ${bits}[0-7] + -2 * ${bits}[8] * ${index} + -2 * ${bits}[8] * ${bits}[0-7]")
+    } else {
+        return;
+    };
+    it.text("Gives", format!("$Rn_wb = ${} + {offset}", base.path));
+}
+
+/// Gives whether it may shift by `rrx`, which takes in the carry.
+fn hidden_reads(it: &mut Seen) -> bool {
+    const RRX: u32 = 5;
+    if it.is("MVE_VPSEL MVE_VPNOT") {
+        it.list("AlsoReads", ["VPR"]);
+    }
+    for (types, bits) in
+        [("so_reg_imm shift_so_reg_imm t2_so_reg", "0-2"), ("ldst_so_reg am2offset_reg", "13-15")]
+    {
+        if let Some(shift) = it.parts_of_type(types).last() {
+            it.list("AlsoReads", [format!("CPSR if ${shift}[{bits}] == {RRX}")]);
+            return true;
+        }
+    }
+    false
 }

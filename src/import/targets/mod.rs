@@ -7,6 +7,7 @@ mod others;
 mod riscv;
 mod riscv_vectors;
 mod x86;
+mod x87;
 
 use super::code_facts::Seen;
 use super::records::{Record, Records};
@@ -37,6 +38,8 @@ pub struct Target {
     pub modes: Option<Modes>,
     /// The register of the condition flags, and a letter for each part that can be written alone.
     pub flags: Option<(&'static str, &'static str)>,
+    /// The registers that count from the top of a stack.
+    pub stack: &'static [&'static str],
     /// The pairs that its C++ fuses.
     pub fusions: &'static [Fusion],
     /// Its manuals demand distances between instructions that its records do not state.
@@ -152,6 +155,7 @@ const UNKNOWN: Target = Target {
     functions: &[],
     modes: None,
     flags: None,
+    stack: &[],
     fusions: &[],
     has_unstated_hazards: false,
     address: |_, _| None,

@@ -26,7 +26,15 @@ fn describe(it: &mut Seen) {
         let offset = it.leaves.iter().find(|leaf| leaf.path.starts_with("imm"));
         it.text("Address", offset.map_or("$rs1".to_owned(), |offset| format!("$rs1 + ${}", offset.path)));
     }
+    it.updates_base("rs1_wb rs1_up", if it.effects.contains(&"store") { "rs1 rs3" } else { "rs1 rs2" });
     match it.name {
+        "LUI" | "C_LUI" => it.gives("4096 * $0"),
+        "CM_PUSH" | "QC_CM_PUSH" | "QC_CM_PUSHFP" => it.list("AlsoReads", saved_registers()),
+        _ if it.starts_with("CM_POP QC_CM_POP") => it.list("AlsoWrites", saved_registers()),
+        // These are the numbers of the two registers.
+        _ if it.starts_with("CSRR") => {
+            it.list("AlsoReads", ["VL if $imm12 == 3104", "VTYPE if $imm12 == 3105"])
+        }
         "ADDI" | "ADDIW" | "ADD" | "C_ADDI" | "C_ADDIW" | "C_ADDI16SP" | "C_ADDI4SPN" | "C_ADD" => {
             it.gives("$0 + $1")
         }
@@ -40,4 +48,10 @@ fn describe(it: &mut Seen) {
         _ if it.starts_with("AUIPC LR_ SC_") => it.number("Pins", 0),
         _ => {}
     }
+}
+
+/// A list of 4 is `ra` alone. Each further step adds one of `s0` to `s9`, and the last both of the others.
+fn saved_registers() -> impl Iterator<Item = String> {
+    let registers = [1, 8, 9].into_iter().chain(18..=27);
+    registers.zip(4..).map(|(register, list)| format!("X{register} if $rlist >= {}", list.min(15)))
 }

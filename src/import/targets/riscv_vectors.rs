@@ -187,6 +187,7 @@ pub fn describe(it: &mut Seen) {
     if !it.starts_with("V") || it.starts_with("VC_ VQMACC VQDOT VFWMACC_4 VFNRCLIP") {
         it.number("Pins", 0);
     }
+    hidden_operands(it);
     let access = Access::of(it.name);
     let mut groups = Vec::new();
     for operand in operands {
@@ -206,5 +207,28 @@ pub fn describe(it: &mut Seen) {
     }
     if !groups.is_empty() {
         it.list("Groups", groups);
+    }
+}
+
+/// Bits 6 and 7 of `vtype` are clear if the tail and the masked elements keep their old values.
+fn hidden_operands(it: &mut Seen) {
+    let ignores_length = it.name.contains("R_V") || it.starts_with("VL2R VL4R VL8R VMV_X_S VFMV_F_S");
+    let mut reads = Vec::from_iter((it.leaf("VL").is_none() && !ignores_length).then_some("VL"));
+    if it.leaf("vd").is_some_and(|leaf| leaf.is_result && leaf.ty == "VR") && !ignores_length {
+        let is_reduction = it.name.contains("RED");
+        let gives_mask = matches!(elements(it.name, "vd"), Elements::Single) && !is_reduction;
+        if it.starts_with("VSLIDEUP") {
+            reads.push("$vd");
+        } else {
+            reads.extend((!gives_mask).then_some("$vd if MODE[6] == 0"));
+            let is_masked = it.leaf("vm").is_some() && !is_reduction;
+            reads.extend(is_masked.then_some("$vd if MODE[7] == 0 and $vm >= 1"));
+        }
+    }
+    if !reads.is_empty() {
+        it.list("AlsoReads", reads);
+    }
+    if it.name.ends_with("FF_V") {
+        it.list("AlsoWrites", ["VL"]);
     }
 }

@@ -22,6 +22,7 @@ pub const TARGET: Target = Target {
     program_counter: Some("RIP"),
     // `Z` stands for the sign, zero, adjust and parity flags, which are always written together.
     flags: Some(("EFLAGS", "COZ")),
+    stack: &["ST0", "ST1", "ST2", "ST3", "ST4", "ST5", "ST6", "ST7"],
     fusions: &[
         Fusion {
             feature: "TuningBranchFusion",
@@ -76,6 +77,7 @@ fn describe(it: &mut Seen) {
     let (mnemonic, rest) =
         it.name.split_at(it.name.find(|it: char| !it.is_ascii_uppercase()).unwrap_or(it.name.len()));
     flags(it, mnemonic);
+    super::x87::describe(it);
     let form = rest.strip_prefix("32").or(rest.strip_prefix("64")).unwrap_or("other");
     let form = form.trim_end_matches("_ND").trim_end_matches("_NF");
     match (mnemonic, form) {
@@ -87,6 +89,10 @@ fn describe(it: &mut Seen) {
         ("MOV", "rr" | "ri" | "ri32") => it.gives("$0"),
         ("SHL", "ri") => it.gives("$0 << $1"),
         ("LEA", "r" | "_32r") => it.gives("$0 + $1 * $2 + $3"),
+        // A source of zero leaves the result as it was.
+        ("BSF" | "BSR", _) if it.sources().iter().all(|leaf| leaf.path != "fallback") => {
+            it.list("AlsoReads", ["$dst"])
+        }
         ("PUSH" | "POP", _) if !rest.starts_with('2') => stack(it, mnemonic == "PUSH", rest),
         _ if it.starts_with("PREFETCH CLFLUSH CLWB CLDEMOTE") => it.text("Address", ""),
         _ if it.name.ends_with("_PREFIX") => it.number("Pins", 1),

@@ -107,8 +107,9 @@ impl Block<'_> {
         places.into_iter().collect()
     }
 
-    fn share(&self, row: usize, message: String, rules: Vec<Span>) -> Share {
-        Share { row, line: self.ops[row].line.number, message, rules: self.places(rules) }
+    fn share(&self, place: usize, message: String, rules: Vec<Span>) -> Share {
+        let op = &self.ops[place];
+        Share { row: op.row, line: op.line.number, message, rules: self.places(rules) }
     }
 
     fn provenance(&self, op: usize) -> Provenance<'_> {

@@ -92,7 +92,7 @@ impl Core<'_> {
         for op in ops {
             let mut ways =
                 op.cases.iter().map(|&case| self.requests(op, case)).collect::<Result<Vec<_>, _>>()?;
-            if op.leads_pair && !op.line.has(crate::runtime::Effects::LOAD) {
+            if op.is_base_update || op.leads_pair && !op.line.has(crate::runtime::Effects::LOAD) {
                 ways = vec![Vec::new()];
             }
             let (place, is_new) = distinct.insert_full(ways);

@@ -1,11 +1,12 @@
 //! Runs a region of code over and over on one CPU, and says what limits it.
 //!
 //! 1. `op` takes from the runtime each instruction's case, reads and writes; `demands` its units and buffers; and
-//!    `cells` boils its registers down. Together they make a `Block`.
+//!    `cells` boils its registers down. Together they make a `Block`, in which `base_updates` may be ops of their own.
 //! 2. A machine runs the block: `out_of_order`, or `in_order`, which is `simulate`'s. Each skips the repeats that
 //!    `steady` finds. The `mca_` files are those stages of llvm-mca that have no counterpart in the model.
 //! 3. `bottleneck` compares the rate with the bounds of the units, the width and the longest `chain`.
 
+mod base_updates;
 mod bottleneck;
 mod cells;
 mod chain;
@@ -190,7 +191,7 @@ impl<'a> Core<'a> {
         } else {
             mca_in_order::run(&block)
         };
-        let run = run.map_err(|failure| out.extend(self.describe(failure, region))).ok()?;
+        let run = run.map_err(|failure| out.extend(self.describe(failure, &block))).ok()?;
         let mut claimed: Vec<(Unit, u64)> =
             run.units.keys().copied().zip(run.tally.busy.iter().copied()).collect();
         claimed.sort_unstable();
@@ -200,9 +201,11 @@ impl<'a> Core<'a> {
             cycles,
         };
         let iterations = self.options.iterations;
-        let instructions = block.ops.len() as u64 * iterations;
+        let instructions = region.lines.len() as u64 * iterations;
         let micro_ops: u64 = block.ops.iter().map(|op| u64::from(op.fill.micro_ops)).sum();
         let bottleneck::Diagnosis { bottleneck, bounds, stalls } = bottleneck::find(&block, region, &run);
+        let of_lines =
+            run.timeline.into_iter().zip(block.ops.iter().cycle()).filter(|(_, op)| !op.is_base_update);
         Some(Report {
             name: region.name.clone(),
             function: region.function.clone(),
@@ -216,23 +219,28 @@ impl<'a> Core<'a> {
             ipc: instructions as f64 / run.cycles as f64,
             has_several_paths: region.has_several_paths,
             call_line: region.lines.iter().find(|line| line.has(Effects::CALL)).map(|line| line.number),
-            code: block.ops.iter().map(|op| self.row(op)).collect(),
+            code: block.ops.iter().filter(|op| !op.is_base_update).map(|op| self.row(op)).collect(),
             pressure: claimed.into_iter().map(pressure).collect(),
             bottleneck,
             bounds,
             stalls,
-            timeline: run.timeline,
+            timeline: of_lines.map(|(stages, _)| stages).collect(),
         })
     }
 
     fn block(&'a self, region: &Region<'a>, out: &mut Diagnostics) -> Option<Block<'a>> {
-        let made =
-            region.lines.iter().filter_map(|line| self.op(line).map_err(|error| out.push(*error)).ok());
+        let made = region
+            .lines
+            .iter()
+            .enumerate()
+            .filter_map(|(row, line)| self.op(row, line).map_err(|error| out.push(*error)).ok());
         let mut ops = Some(made.collect::<Vec<_>>()).filter(|ops| ops.len() == region.lines.len())?;
         if self.quirks.caches_operand_lists {
             self.reuse_operand_lists(&mut ops);
         }
         self.fuse(region, &mut ops);
+        let mut waits = Waits::new(self, region, &ops);
+        self.split_base_updates(&mut ops, &mut waits);
         let demands = match self.demands(&ops) {
             Ok(demands) => demands,
             // There they only serve the diagnosis.
@@ -246,7 +254,6 @@ impl<'a> Core<'a> {
             ops.iter().flat_map(|op| op.writes.iter().map(|write| write.latency.saturating_sub(op.latency)));
         let lead = ops.iter().map(|op| op.lead).max().unwrap_or(0);
         let slack = self.cpu.longest_wait_after_finish() + u64::from(late_writes.max().unwrap_or(0) + lead);
-        let waits = Waits::new(self, region, &ops);
         Some(Block {
             core: self,
             cells: Cells::new(self, &ops),
@@ -272,8 +279,8 @@ impl<'a> Core<'a> {
         }
     }
 
-    fn describe(&self, failure: Failure, region: &Region) -> Option<Diagnostic> {
-        let whole = region.lines[0].span;
+    fn describe(&self, failure: Failure, block: &Block) -> Option<Diagnostic> {
+        let whole = block.ops[0].line.span;
         Some(match failure {
             Failure::Reported => return None,
             Failure::TooLong => {
@@ -287,7 +294,7 @@ impl<'a> Core<'a> {
                 } else {
                     "check that its rules do not claim more of a unit than the CPU has"
                 };
-                Diagnostic::new(Code::Analysis, region.lines[place].span, message).note(advice)
+                Diagnostic::new(Code::Analysis, block.ops[place].line.span, message).note(advice)
             }
         })
     }

@@ -12,6 +12,8 @@ use smallvec::SmallVec;
 
 pub struct Op<'a> {
     pub line: &'a Line<'a>,
+    /// The line's place in its region.
+    pub row: usize,
     pub resolved: Resolved<'a, 'a>,
     /// For each behavior that reaches its registers, the slowest case that may apply. Never empty.
     pub cases: SmallVec<[BodyRow; 1]>,
@@ -30,6 +32,8 @@ pub struct Op<'a> {
     pub leads_pair: bool,
     /// The line with which it is fused, if it comes second.
     pub follows: Option<&'a Line<'a>>,
+    /// It is only the part of the line before that updates the base register.
+    pub is_base_update: bool,
 }
 
 pub struct Read {
@@ -89,7 +93,16 @@ impl Read {
 }
 
 impl<'a> Core<'a> {
-    pub(super) fn op(&self, line: &'a Line) -> Result<Op<'a>, Box<Diagnostic>> {
+    pub(super) fn op(&self, row: usize, line: &'a Line) -> Result<Op<'a>, Box<Diagnostic>> {
+        let mut op = self.whole_op(row, line)?;
+        if self.is_out_of_order() && line.has(Effects::LOAD) && !self.quirks.issues_load_op_whole {
+            op.start_load_apart(self.machine.load_latency as i64);
+        }
+        Ok(op)
+    }
+
+    /// With no part that runs ahead.
+    pub(super) fn whole_op(&self, row: usize, line: &'a Line) -> Result<Op<'a>, Box<Diagnostic>> {
         let resolved =
             self.cpu.resolve(line.instruction()).filter(|it| it.row != 0).ok_or_else(|| unsupported(line))?;
         let cases: SmallVec<_> =
@@ -132,6 +145,7 @@ impl<'a> Core<'a> {
         let is_idiom = |holds: Option<bool>| self.is_out_of_order() && holds == Some(true);
         let mut op = Op {
             line,
+            row,
             resolved,
             cases,
             fill,
@@ -142,6 +156,7 @@ impl<'a> Core<'a> {
             writes: line.writes.iter().filter(carries_value).map(write).collect(),
             leads_pair: false,
             follows: None,
+            is_base_update: false,
             is_zero_idiom: is_idiom(self.cpu.is_zero_idiom(line.instruction())),
             is_move: is_idiom(self.cpu.is_move_idiom(line.instruction())),
         };
@@ -162,9 +177,6 @@ impl<'a> Core<'a> {
         if let Some(free) = line.facts.free_result.filter(|_| !self.quirks.lacks_stack_engine) {
             op.writes.retain(|write| write.operand != free as usize);
         }
-        if self.is_out_of_order() && line.has(Effects::LOAD) && !self.quirks.issues_load_op_whole {
-            op.start_load_apart(self.machine.load_latency as i64);
-        }
         Ok(op)
     }
 
@@ -184,6 +196,16 @@ impl<'a> Core<'a> {
 }
 
 impl Op<'_> {
+    /// Whether it has the place of the op before it, in the width and the reorder buffer.
+    pub fn rides_along(&self) -> bool {
+        self.follows.is_some() || self.is_base_update
+    }
+
+    /// Whether it takes an entry of the queue for that kind of access.
+    pub fn accesses(&self, kind: Effects) -> bool {
+        self.line.has(kind) && !self.is_base_update
+    }
+
     /// A load that also operates needs its address first, and its other sources once the load is back. The model says
     /// so with a late read; where it has forgotten to, the address operand tells them apart.
     fn start_load_apart(&mut self, load_latency: i64) {

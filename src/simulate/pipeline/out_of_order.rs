@@ -7,6 +7,7 @@
 
 use super::demands::{Demand, Needs};
 use super::mca_memory::{Memory, Order};
+use super::op::Op;
 use super::rename::{Link, Registers};
 use super::report::Stages;
 use super::steady::Steady;
@@ -141,7 +142,7 @@ impl<'b> Machine<'b> {
         causes.extend(block.demands.buffers.iter().copied().map(Stall::Buffer));
         causes.extend((0..block.ops.len()).map(Stall::Contention));
         let length = block.ops.len() as u64;
-        let per_entry = if block.ops.iter().any(|op| op.leads_pair) { 2 } else { 1 };
+        let per_entry = if block.ops.iter().any(Op::rides_along) { 2 } else { 1 };
         let steady = Steady::new(length, core.options.iterations, core.options.skips_repeats);
         Machine {
             block,
@@ -232,12 +233,11 @@ impl<'b> Machine<'b> {
         let slot = &self.window[number];
         let op = &self.block.ops[slot.op];
         let apply = |pool: &mut Pool, amount| pool.used = change(pool.used, amount);
-        let entries =
-            if op.follows.is_some() { 0 } else { op.fill.micro_ops.clamp(1, self.reorder_buffer.size) };
+        let entries = if op.rides_along() { 0 } else { op.fill.micro_ops.clamp(1, self.reorder_buffer.size) };
         apply(&mut self.reorder_buffer, entries);
         if !slot.is_eliminated {
-            apply(&mut self.load_queue, op.line.has(Effects::LOAD).into());
-            apply(&mut self.store_queue, op.line.has(Effects::STORE).into());
+            apply(&mut self.load_queue, op.accesses(Effects::LOAD).into());
+            apply(&mut self.store_queue, op.accesses(Effects::STORE).into());
             for cost in &self.block.cells.of_op[slot.op].costs {
                 apply(&mut self.files[cost.file], cost.held);
             }
@@ -365,7 +365,7 @@ impl<'b> Machine<'b> {
         self.moves_eliminated.fill(0);
         while self.window.next < self.steady.total
             && let op = &self.block.ops[self.place]
-            && let Some(joined) = if op.follows.is_some() { Some(fill) } else { fill.join(op.fill, width) }
+            && let Some(joined) = if op.rides_along() { Some(fill) } else { fill.join(op.fill, width) }
         {
             obstacle = self.obstacle();
             if obstacle.is_some() {
@@ -384,7 +384,7 @@ impl<'b> Machine<'b> {
 
     fn obstacle(&self) -> Option<usize> {
         let op = &self.block.ops[self.place];
-        if op.follows.is_none() && !self.reorder_buffer.has_room(op.fill.micro_ops.max(1)) {
+        if !op.rides_along() && !self.reorder_buffer.has_room(op.fill.micro_ops.max(1)) {
             return Some(REORDER_BUFFER);
         }
         for cost in &self.block.cells.of_op[self.place].costs {
@@ -395,10 +395,10 @@ impl<'b> Machine<'b> {
         if let Some(buffer) = self.units.full_buffer(self.demand(self.place)) {
             return Some(FIRST_FILE + self.files.len() + buffer);
         }
-        if op.line.has(Effects::LOAD) && !self.load_queue.has_room(1) {
+        if op.accesses(Effects::LOAD) && !self.load_queue.has_room(1) {
             return Some(LOAD_QUEUE);
         }
-        (op.line.has(Effects::STORE) && !self.store_queue.has_room(1)).then_some(STORE_QUEUE)
+        (op.accesses(Effects::STORE) && !self.store_queue.has_room(1)).then_some(STORE_QUEUE)
     }
 
     fn enter(&mut self) {

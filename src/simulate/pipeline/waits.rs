@@ -53,6 +53,18 @@ impl Waits {
         waits
     }
 
+    /// Moves each instruction to its place among `length` ops.
+    pub fn spread(&mut self, places: &[usize], length: usize) {
+        let all = std::mem::replace(&mut self.of_op, vec![SmallVec::new(); length]);
+        for (old, own) in all.into_iter().enumerate() {
+            for wait in own {
+                let iterations = wait.back.saturating_sub(old).div_ceil(places.len());
+                let back = iterations * length + places[old] - places[earlier(old, wait.back, places.len())];
+                self.add(places[old], Wait { back, ..wait });
+            }
+        }
+    }
+
     fn add(&mut self, place: usize, wait: Wait) {
         self.reach = self.reach.max(wait.back);
         self.of_op[place].push(wait);
