@@ -155,18 +155,11 @@ impl Arguments {
         }
         let folder = output.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
         tempfile::tempfile_in(folder).map_err(|error| Stop::io("write", output, &error))?;
-        let path = relative(&load::identity(&self.file), &load::identity(folder));
+        let path = load::relative(&load::identity(&self.file), &load::identity(folder));
         let text = path.to_str().filter(|text| !text.contains(['"', '\n', '\r']));
         text.map(str::to_owned)
             .ok_or_else(|| Stop::usage(format!("an `import` cannot spell the path `{}`", path.display())))
     }
-}
-
-/// Both are absolute.
-fn relative(file: &Path, folder: &Path) -> PathBuf {
-    let shared = file.components().zip(folder.components()).take_while(|(one, other)| one == other).count();
-    let up = folder.components().skip(shared).map(|_| std::path::Component::ParentDir);
-    up.chain(file.components().skip(shared)).collect()
 }
 
 fn summary(report: &Report, base: &str, arguments: &Arguments) -> String {

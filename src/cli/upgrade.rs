@@ -5,7 +5,7 @@ use super::description::{self, Reading};
 use crate::diagnostic::{Code, Diagnostic, wording};
 use crate::driver::{self, Compilation, Options};
 use crate::load::{self, Disk};
-use crate::lock::{self, Change, Lock};
+use crate::lock::{self, Change, Lock, Move};
 use crate::output;
 use crate::source::{FileId, SourceFile, Sources};
 use crate::upgrade::{self, Upgrade};
@@ -105,7 +105,9 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let mut lock = old_interface(arguments, &options, console)?;
     if let Ok(Some(own)) = Lock::beside(&arguments.file, &Disk)
         && own.digest != lock.digest
-        && own.moves.iter().any(|it| today.sources.iter().any(|file| it.has_left(file, lock.digest)))
+        && own.moves.iter().any(|it| {
+            today.sources.iter().any(|file| it.is_of(file, &arguments.file) && it.has_left(file, lock.digest))
+        })
     {
         console.say("the rules were upgraded from those instructions before, so the lock is used");
         lock = own;
@@ -131,7 +133,7 @@ pub fn apply(
     options: &Options,
     console: &Console,
 ) -> Outcome<Vec<Change>> {
-    let Upgrade { changes, files, lock, moves } = match upgrade::upgrade(today, lock, options) {
+    let Upgrade { changes, files, lock, moved } = match upgrade::upgrade(today, lock, options) {
         Ok(upgrade) => upgrade,
         Err(errors) => return description::show_faults(today, &errors, console).and(Err(Stop::Failed)),
     };
@@ -141,12 +143,14 @@ pub fn apply(
     all.push((&lock_path, lock.as_bytes()));
     // An imported file can be a description too, whose next upgrade may not find this lock.
     let mut other_locks = Vec::new();
-    for (file, own) in &moves {
-        let imported = &today.sources[*file].path;
-        if let Ok(Some(other)) = Lock::beside(imported, &Disk)
+    for &file in files.keys() {
+        let imported = &today.sources[file].path;
+        if let Some(interfaces) = moved
+            && let Ok(Some(other)) = Lock::beside(imported, &Disk)
             && !load::is_same_file(&lock::path_for(imported), &lock_path)
         {
-            other_locks.push((lock::path_for(imported), other.with_move(own)));
+            let own = Move::of(&today.sources[file], interfaces, imported);
+            other_locks.push((lock::path_for(imported), other.with_move(&own)));
         }
     }
     all.extend(other_locks.iter().map(|(path, text)| (&**path, text.as_bytes())));

@@ -6,13 +6,12 @@
 
 use super::decode::{self, Encoded};
 use super::flow::Exits;
-use super::line::Line;
 use super::llvm::Assembler;
 use super::printed::too_long;
 use super::program::{Label, Marker, MarkerKind, Program, Step};
 use super::target::Subtarget;
 use crate::diagnostic::Diagnostic;
-use crate::id::{Map, Set};
+use crate::id::Set;
 use crate::limits;
 use crate::runtime::{Effects, Value};
 use std::sync::Arc;
@@ -136,26 +135,6 @@ fn mark(items: &mut [Item], encoded: &Encoded) -> bool {
     true
 }
 
-/// A call, as of `abort`, or a trap.
-fn may_not_return(line: &Line) -> bool {
-    const TRAPS: [&str; 8] = ["ud2", "int3", "hlt", "brk", "udf", "trap", "unimp", "ebreak"];
-    let is_trap = line.text.split([' ', '.']).next().is_some_and(|mnemonic| TRAPS.contains(&mnemonic));
-    line.has(Effects::CALL) && !line.is_conditional() || is_trap
-}
-
-/// For each label, the place of the last item that branches to it.
-fn last_branches(items: &[Item]) -> Map<String, usize> {
-    let mut places = Map::default();
-    for (place, item) in items.iter().enumerate() {
-        if let Item::Step(step @ Step { target: Some(label), .. }) = item
-            && Exits::of(step).branches
-        {
-            places.insert(label.clone(), place);
-        }
-    }
-    places
-}
-
 fn flatten<'m>(target: &Subtarget, items: Vec<Item<'m>>) -> Program<'m> {
     let mut program = Program { steps: Vec::with_capacity(items.len()), ..Program::default() };
     let mut source = None;
@@ -163,12 +142,7 @@ fn flatten<'m>(target: &Subtarget, items: Vec<Item<'m>>) -> Program<'m> {
     // Of the function so far: the labels that it branches to, and whether it goes on here.
     let mut targets: Set<String> = Set::default();
     let mut is_reached = false;
-    // The last instruction but padding may not return, and no loop of the function goes past it.
-    let mut may_have_ended = false;
-    let last_branches = last_branches(&items);
-    let mut loops_until = 0;
-    let mut function_start = 0;
-    for (place, item) in items.into_iter().enumerate() {
+    for item in items {
         let step = program.steps.len();
         match item {
             Item::Step(Step { line: Ok(line), .. }) if line.is_prefix() && !target.quirks.keeps_prefixes => {
@@ -181,21 +155,15 @@ fn flatten<'m>(target: &Subtarget, items: Vec<Item<'m>>) -> Program<'m> {
                 prefixes.clear();
                 let exits = Exits::of(&own);
                 is_reached &= exits.falls_through;
-                if let Some(line) = own.line.as_ref().ok().filter(|line| !line.text.contains("nop")) {
-                    may_have_ended = may_not_return(line) && loops_until <= place;
-                }
                 targets.extend(own.target.clone().filter(|name| exits.branches && !is_local(name)));
                 own.source.clone_from(&source);
                 program.steps.push(own);
             }
             Item::Label { name, is_declared_function } => {
-                let is_inside = is_local(&name) || is_reached && !may_have_ended || targets.contains(&name);
+                let is_inside = is_local(&name) || is_reached || targets.contains(&name);
                 let starts_function = is_declared_function || !is_inside;
                 if starts_function {
                     targets.clear();
-                    (function_start, loops_until) = (step, 0);
-                } else if step != function_start {
-                    loops_until = loops_until.max(last_branches.get(&name).copied().unwrap_or(0));
                 }
                 // An unused label, such as one for the debugger, does not bring padding to life.
                 is_reached |= starts_function

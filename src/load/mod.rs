@@ -99,6 +99,13 @@ pub fn identity(path: &Path) -> PathBuf {
     path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned())
 }
 
+/// The path of a file from a folder. Both are absolute.
+pub fn relative(file: &Path, folder: &Path) -> PathBuf {
+    let shared = file.components().zip(folder.components()).take_while(|(one, other)| one == other).count();
+    let up = folder.components().skip(shared).map(|_| std::path::Component::ParentDir);
+    up.chain(file.components().skip(shared)).collect()
+}
+
 /// Whether writing to one path would change what is read from the other, also through a hard link.
 #[cfg(feature = "cli")]
 pub fn is_same_file(one: &Path, other: &Path) -> bool {

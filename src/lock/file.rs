@@ -6,7 +6,7 @@ use super::words;
 use crate::diagnostic::{Code, Diagnostic, wording};
 use crate::id::{OrderedMap, OrderedSet};
 use crate::limits;
-use crate::load::{Disk, Files};
+use crate::load::Files;
 use crate::source::SourceFile;
 use std::fmt::Write;
 use std::io;
@@ -34,13 +34,8 @@ pub fn write(program: &crate::resolve::Program, moves: &[Move]) -> String {
     write_with(&interface.text(), interface.digest(), &[], moves)
 }
 
-/// Those that a description's lock holds, which the next one must keep.
-pub fn moves_of(description: &Path) -> Vec<Move> {
-    Lock::beside(description, &Disk).ok().flatten().map_or(Vec::new(), |lock| lock.moves)
-}
-
-fn move_line(&Move { from, to, name, text }: &Move) -> String {
-    format!("upgraded {from:016x} {to:016x} {name:016x} {text:016x}:\n")
+fn move_line(&Move { from, to, path, text }: &Move) -> String {
+    format!("upgraded {from:016x} {to:016x} {path:016x} {text:016x}:\n")
 }
 
 fn with_checksum(mut text: String) -> String {
@@ -153,8 +148,8 @@ impl Lock {
         let moves = all.iter().filter_map(|line| {
             let digests = line.strip_prefix("upgraded ")?.strip_suffix(':')?.split(' ');
             let digests: Option<Vec<u64>> = digests.map(|it| u64::from_str_radix(it, 16).ok()).collect();
-            let [from, to, name, text] = digests?[..] else { return None };
-            Some(Move { from, to, name, text })
+            let [from, to, path, text] = digests?[..] else { return None };
+            Some(Move { from, to, path, text })
         });
         let moves = moves.collect();
         Ok(Lock { text: file.text, digest, questions, moves })

@@ -34,13 +34,13 @@ pub use comparison::{Differences, differences};
 pub use earlier::replace_instructions;
 pub use file::Lock;
 #[cfg(feature = "cli")]
-pub use file::{moves_of, write, write_with};
+pub use file::{write, write_with};
 pub use interface::Interface;
 #[cfg(feature = "cli")]
 pub use interface::spell;
-#[cfg(feature = "cli")]
-pub use moves::Move;
 pub use moves::Moved;
+#[cfg(feature = "cli")]
+pub use moves::{Move, moves_of};
 pub use version::Version;
 
 use std::path::{Path, PathBuf};

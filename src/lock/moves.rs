@@ -5,9 +5,9 @@
 
 use super::{Lock, Version};
 use crate::id::{OrderedSet, Set};
-use crate::load::{Disk, Files};
+use crate::load::{self, Disk};
 use crate::source::{FileId, SourceFile};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::xxh3_64;
 
 /// All four are digests.
@@ -16,13 +16,16 @@ pub struct Move {
     /// The interfaces.
     pub from: u64,
     pub to: u64,
-    /// The file's name, and its text before the move.
-    pub name: u64,
+    /// The file's path from the lock's folder, and its text before the move.
+    pub path: u64,
     pub text: u64,
 }
 
-fn name_digest(file: &SourceFile) -> u64 {
-    xxh3_64(file.path.file_name().unwrap_or_default().as_encoded_bytes())
+/// `holder` is the lock, or its description.
+fn path_digest(file: &SourceFile, holder: &Path) -> u64 {
+    let holder = load::identity(holder);
+    let path = load::relative(&load::identity(&file.path), holder.parent().unwrap_or(&holder));
+    xxh3_64(path.to_string_lossy().replace('\\', "/").as_bytes())
 }
 
 /// Line ends do not count.
@@ -32,13 +35,17 @@ fn text_digest(file: &SourceFile) -> u64 {
 
 impl Move {
     #[cfg(feature = "cli")]
-    pub fn of(file: &SourceFile, from: u64, to: u64) -> Self {
-        Move { from, to, name: name_digest(file), text: text_digest(file) }
+    pub fn of(file: &SourceFile, [from, to]: [u64; 2], holder: &Path) -> Self {
+        Move { from, to, path: path_digest(file, holder), text: text_digest(file) }
     }
 
-    /// Whether it moved this file on from `interface`, and has not been undone.
+    pub fn is_of(&self, file: &SourceFile, holder: &Path) -> bool {
+        self.path == path_digest(file, holder)
+    }
+
+    /// Whether it moved its file on from `interface`, and has not been undone.
     pub fn has_left(&self, file: &SourceFile, interface: u64) -> bool {
-        self.from == interface && self.name == name_digest(file) && self.text != text_digest(file)
+        self.from == interface && self.text != text_digest(file)
     }
 }
 
@@ -55,15 +62,16 @@ impl Moved {
     /// `digest` is that of today's interface.
     pub fn find(lock: &Lock, today: Version, digest: u64) -> Self {
         let folders: OrderedSet<&Path> = today.sources.iter().filter_map(|file| file.path.parent()).collect();
-        let mut moves = OrderedSet::from_iter(lock.moves.iter().copied());
-        moves.extend(folders.into_iter().flat_map(moves_in));
+        let nearby: Vec<_> = folders.into_iter().flat_map(moves_in).collect();
         let mut moved = Moved::default();
         for (id, file) in today.sources.entries() {
+            let moves: Vec<_> =
+                nearby.iter().filter(|(holder, it)| it.is_of(file, holder)).map(|it| it.1).collect();
             let first = moves.iter().filter(|it| it.has_left(file, lock.digest));
             let mut reached: OrderedSet<u64> = first.map(|it| it.to).collect();
             let mut visited = 0;
             while let Some(&interface) = reached.get_index(visited) {
-                let next = moves.iter().filter(|it| it.from == interface && it.name == name_digest(file));
+                let next = moves.iter().filter(|it| it.from == interface);
                 reached.extend(next.map(|it| it.to));
                 visited += 1;
             }
@@ -77,15 +85,19 @@ impl Moved {
     }
 }
 
-/// Those of all the locks in a folder.
-fn moves_in(folder: &Path) -> Vec<Move> {
-    let entries = Path::new(".").join(folder).read_dir().into_iter().flatten().flatten();
-    let paths = entries.map(|entry| entry.path());
-    let locks = paths.filter(|path| path.extension().is_some_and(|it| it == "lock") && path.is_file());
-    let read = |path: std::path::PathBuf| {
-        let bytes = Disk.read(&path).ok()?;
-        memchr::memmem::find(&bytes, b"upgraded ")?;
-        Lock::read(SourceFile::new(path, bytes)).ok()
-    };
-    locks.filter_map(read).flat_map(|lock| lock.moves).collect()
+/// Those of all the locks in a folder, each with its lock.
+fn moves_in(folder: &Path) -> Vec<(PathBuf, Move)> {
+    let mut moves = Vec::new();
+    for entry in Path::new(".").join(folder).read_dir().into_iter().flatten().flatten() {
+        let path = entry.path();
+        if path.extension().is_some_and(|it| it == "lock") {
+            moves.extend(moves_of(&path).into_iter().map(|it| (path.clone(), it)));
+        }
+    }
+    moves
+}
+
+/// Those that a description's lock holds, which the next one must keep.
+pub fn moves_of(description: &Path) -> Vec<Move> {
+    Lock::beside(description, &Disk).ok().flatten().map_or(Vec::new(), |lock| lock.moves)
 }

@@ -33,8 +33,8 @@ pub struct Upgrade {
     pub files: OrderedMap<FileId, (Vec<u8>, usize)>,
     /// The new lock, which holds the questions.
     pub lock: String,
-    /// Those that it has made.
-    pub moves: Vec<(FileId, Move)>,
+    /// The old interface and the new, if it has moved numbers in those files.
+    pub moved: Option<[u64; 2]>,
 }
 
 /// `today` comes from `driver::bind`. The error lists faults that no change of the instructions explains.
@@ -61,11 +61,11 @@ pub fn upgrade(today: &Compilation, lock: &Lock, options: &Options) -> Result<Up
     changes.sort_by_key(|change| (change.is_question, change.kind));
     let questions: Vec<Change> = changes.iter().filter(|it| it.is_question).cloned().collect();
     let has_moved = changes.iter().any(|it| it.moves_numbers || it.kind == Kind::OperandsSwapped);
-    let moved = files.keys().filter(|_| has_moved);
-    let moves: Vec<_> =
-        moved.map(|&file| (file, Move::of(&today.sources[file], lock.digest, digest))).collect();
-    let all: Vec<Move> = lock.moves.iter().copied().chain(moves.iter().map(|it| it.1)).collect();
-    Ok(Upgrade { lock: lock::write_with(&listing, digest, &questions, &all), changes, files, moves })
+    let moved = has_moved.then_some([lock.digest, digest]);
+    let root = &today.sources[FileId(0)].path;
+    let mut moves = lock::moves_of(root);
+    moves.extend(files.keys().filter_map(|&file| Some(Move::of(&today.sources[file], moved?, root))));
+    Ok(Upgrade { lock: lock::write_with(&listing, digest, &questions, &moves), changes, files, moved })
 }
 
 struct Edited {

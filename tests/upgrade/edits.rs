@@ -412,3 +412,20 @@ fn numbers_move_once_however_often_and_from_wherever_one_upgrades() {
         assert_eq!(sandbox.read("core.mdl"), description(moved), "{commands}");
     }
 }
+
+#[test]
+fn files_of_one_name_each_have_their_numbers_moved() {
+    let sandbox = changed(NUMBERED, TWO, &[]);
+    for (core, phase) in [("big", "E3"), ("little", "E2")] {
+        std::fs::create_dir(sandbox.path(core)).unwrap();
+        let rules = description(&format!("override MAC {{ def(E4, $d); use({phase}, @0); }}"));
+        sandbox.write(&format!("{core}/rules.mdl"), rules.replace("list.mdl", "../list.mdl"));
+        sandbox.write(&format!("{core}.mdl"), format!("import \"{core}/rules.mdl\";"));
+        assert_eq!(sandbox.mdlc(&format!("lock {core}.mdl")).status, 0);
+    }
+    sandbox.write("list.mdl", sandbox.read("list.mdl").replace("R merge(I)", "R k(I), R merge(I)"));
+    for core in ["big", "little"] {
+        assert_eq!(sandbox.mdlc(&format!("upgrade {core}.mdl")).status, 0);
+        assert!(sandbox.read(&format!("{core}/rules.mdl")).contains("@1"), "{core}");
+    }
+}
