@@ -23,9 +23,6 @@ use std::fmt::Write;
 const INSTRUCTIONS: [&str; 4] = [".inst", ".inst.n", ".inst.w", ".insn"];
 const NUMBERS: [&str; 11] =
     [".byte", ".short", ".half", ".hword", ".word", ".long", ".quad", ".xword", ".2byte", ".4byte", ".8byte"];
-const FILLS: [&str; 3] = [".fill", ".zero", ".space"];
-/// More repeats than this are a buffer.
-const LONGEST_FILL: i64 = 4096;
 const OTHER_DATA: [&str; 4] = [".ascii", ".asciz", ".incbin", ".string"];
 
 /// The error is that a program could not be run. Faults of the code go to `out`.
@@ -181,15 +178,13 @@ impl<'m> Sections<'m> {
                     _ = writeln!(last.directives, "{printed}");
                 }
             }
-            _ if self.holds_code() && (FILLS.contains(&word) || word == ".nops") => {
-                let mut encoded = Encoded { may_be_data: true, ..Encoded::new(place, self.is_thumb) };
-                let count = rest.split([',', ' ', '\t']).next().and_then(super::listing::integer);
-                encoded.directives = format!("{printed}\n");
-                match count {
-                    Some(0) => {}
-                    Some(1..=LONGEST_FILL) => self.push(Item::Encoded(encoded)),
-                    _ => self.push(Item::Gap),
-                }
+            _ if self.holds_code() && fills_with_code(word, rest) => {
+                let directives = format!("{printed}\n");
+                self.push(Item::Encoded(Encoded {
+                    may_be_data: true,
+                    directives,
+                    ..Encoded::new(place, self.is_thumb)
+                }));
             }
             _ if self.holds_code() && (NUMBERS.contains(&word) || OTHER_DATA.contains(&word)) => {
                 self.push(Item::Gap)
@@ -230,6 +225,21 @@ impl<'m> Sections<'m> {
         items::declare_encoded_entries(&mut all, &self.globals);
         all
     }
+}
+
+/// Zeros, and a long run of anything, are a buffer.
+fn fills_with_code(directive: &str, arguments: &str) -> bool {
+    const LONGEST: i64 = 4096;
+    let number = |text: &str| text.split_whitespace().next().and_then(super::listing::integer);
+    let has_bytes = match directive {
+        ".nops" => true,
+        ".fill" | ".zero" | ".space" => {
+            arguments.rsplit_once(',').and_then(|it| number(it.1)).is_some_and(|it| it != 0)
+        }
+        _ => false,
+    };
+    has_bytes
+        && arguments.split(',').next().and_then(number).is_some_and(|count| (1..=LONGEST).contains(&count))
 }
 
 pub fn assemble<'m>(

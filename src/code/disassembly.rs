@@ -49,6 +49,9 @@ pub fn read<'m>(
 ) -> Result<Program<'m>, Box<Diagnostic>> {
     let mut found = instructions(assembler, file, tables)?;
     link(&mut found)?;
+    if tables.functions.is_empty() {
+        declare_after_dead_ends(&mut found);
+    }
     // A description that was written has the instructions that people write, and not their short forms.
     let has_bytes = found.iter().all(|it| !it.encoded.bytes.is_empty());
     if !has_bytes || !target.facts.is_imported {
@@ -263,6 +266,39 @@ fn link(found: &mut [Found]) -> Result<(), Box<Diagnostic>> {
         }
     }
     Ok(())
+}
+
+/// A disassembly does not say which symbols are functions. One after a call or a trap is taken for one, as after a
+/// call of `abort`, unless a loop goes through it.
+fn declare_after_dead_ends(found: &mut [Found]) {
+    const CALLS: [&str; 8] = ["call", "callq", "calll", "bl", "blr", "blx", "jal", "jalr"];
+    const TRAPS: [&str; 8] = ["ud2", "int3", "hlt", "brk", "udf", "trap", "unimp", "ebreak"];
+    let is_among =
+        |own: &Found, all: &[&str]| own.text.split_whitespace().next().is_some_and(|it| all.contains(&it));
+    let mut last_branches = Map::default();
+    for (at, own) in found.iter().enumerate().filter(|(_, own)| !is_among(own, &CALLS)) {
+        last_branches.extend(own.named.as_ref().map(|(address, _)| (*address, at)));
+    }
+    let mut may_have_ended = false;
+    let mut loops_until = 0;
+    for at in 0..found.len() {
+        let last_branch = last_branches.get(&found[at].address).copied();
+        let is_symbol = found[at].function == at;
+        // A branch from a later symbol to this one is a tail call.
+        let is_loop_head = last_branch.is_some_and(|from| found[from].function == at);
+        if is_symbol && may_have_ended && loops_until < at && !is_loop_head {
+            for item in &mut found[at].before {
+                if let Item::Label { name, is_declared_function } = item {
+                    *is_declared_function |= !items::is_local(name);
+                }
+            }
+        }
+        loops_until = loops_until.max(last_branch.filter(|_| !is_symbol).unwrap_or(0));
+        let own = &found[at];
+        if !own.text.contains("nop") && !own.text.starts_with("xchg") {
+            may_have_ended = is_among(own, &CALLS) || is_among(own, &TRAPS);
+        }
+    }
 }
 
 /// The text as assembly.

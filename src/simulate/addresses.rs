@@ -185,7 +185,10 @@ impl<'a> Addresses<'a> {
                 };
                 factor <<= bits;
             }
-            let mut variable = symbol.as_deref().map(|name| Sum::of(Unknown::Named(name)));
+            let mut variable = symbol.as_deref().map(|name| match name {
+                "HERE" => position(line),
+                _ => Sum::of(Unknown::Named(name)),
+            });
             for operand in operands {
                 let value = self.operand(line, value_of(operand)?)?;
                 if value.terms.is_empty() {
@@ -205,10 +208,13 @@ impl<'a> Addresses<'a> {
             Value::Immediate(number) => Sum::number(number),
             Value::Label | Value::Address => Sum::of_label(label?),
             _ if value == Value::NoRegister || line.target.is_constant(value) => Sum::default(),
-            // Beside a label, the program counter only says how the address is encoded.
-            _ if line.target.is_program_counter(value) && label.is_some() => Sum::default(),
-            _ if line.target.is_program_counter(value) => Sum::of(Unknown::Position(line.number)),
+            _ if line.target.is_program_counter(value) => position(line),
             _ => self.values[*self.slots.get(&value)?].clone(),
         })
     }
+}
+
+/// Beside a label, the place of the instruction only says how the address is encoded.
+fn position<'a>(line: &Line) -> Sum<'a> {
+    if line.label_operand.is_some() { Sum::default() } else { Sum::of(Unknown::Position(line.number)) }
 }

@@ -236,11 +236,12 @@ fn dumps() {
     }
 }
 
-/// `f` ends in a call that does not return, and `h` has a label of its own after one that does.
+/// `f` ends in a call that does not return, and `h` and `k` have labels of their own after one that does.
 fn dumps_by_symbol() {
     let sandbox = Sandbox::new();
     let code = "f: pushq %rax\ncallq abort\n.p2align 4\ng: nop\n1: imulq %rax, %rax\njne 1b\nretq\n\
-        h: nop\n1: callq abort\ninner: decl %eax\njne 1b\nretq";
+        h: nop\n1: callq abort\ninner: decl %eax\njne 1b\nretq\n\
+        k: callq abort\nagain: incl %eax\njne again\nretq";
     let object = X86.assemble(&sandbox, &sandbox.write("code.s", code), "");
     for (program, option) in
         [("objdump", "-r"), ("objdump", "--no-addresses"), ("llvm-objdump-19", "--symbolize-operands")]
@@ -248,13 +249,14 @@ fn dumps_by_symbol() {
         let dump = sandbox.write("dump", succeed(Command::new(program).args(["-dr", option]).arg(&object)));
         assert_eq!(X86.loops(&dump, "--function g"), ["imulq jne"], "{option}");
         assert_eq!(X86.loops(&dump, "--function h"), ["callq decl jne"], "{option}");
+        assert_eq!(X86.loops(&dump, "--function k"), ["incl jne"], "{option}");
     }
 }
 
 fn fills() {
     let sandbox = Sandbox::new();
     for (machine, fill, mnemonics) in [
-        (AARCH64, "1: .fill 2, 4, 0x9b007c00\nb.ne 1b\nret\n.zero 64", "mul mul b.ne"),
+        (AARCH64, "1: .fill 2, 4, 0x9b007c00\nb.ne 1b\nret\n.zero 64, 1", "mul mul b.ne"),
         (X86, "1: .skip 2, 0x90\n.nops 3\njne 1b", "nop nop nopl jne"),
     ] {
         let code = sandbox.write("code.s", format!("f: nop\n{}\n", fill.replace("1: ", "1:\n")));

@@ -123,6 +123,8 @@ fn spelled_apart() {
             "1",
             "-1",
         ),
+        (arm, "ldr r1, [r0, r2, lsl #2]; mul r1, r1, r1; str r1, [r0, r2, @ #2]", "lsl", "lsr"),
+        (a64, "ldr x1, [x0]; mul x1, x1, x1; adrp x0, 4096; @; str x1, [x2]", "mov x2, x0", "adrp x2, 4096"),
         (riscv, "ld a1, %lo(g)(a0); mul a1, a1, a1; lui a0, %hi(g); sd a1, %lo(@)(a0)", "g", "h"),
         (arm, "vldr d0, [r0, #@]; vmul.f64 d0, d0, d0; vstr d0, [r0]; add r0, r0, #8", "-8", "8"),
         (arm, "ldr r1, [r0], #@; mul r1, r1, r1; str r1, [r0], #@; add r0, #4", "-4", "4"),
@@ -149,6 +151,7 @@ fn kept_results() {
     for (target, cpu, code, is_chain) in [
         ("RISCV", "sifive-p670", square("ta, mu", masked), true),
         ("RISCV", "sifive-p670", square("tu, ma", plain), true),
+        ("RISCV", "sifive-p670", square("tu, ma", "vxor.vv v8, v10, v11"), true),
         ("RISCV", "sifive-p670", square("ta, ma", "vslideup.vi v8, v10, 2"), true),
         ("RISCV", "sifive-p670", square("ta, mu", plain), false),
         ("RISCV", "sifive-p670", square("ta, ma", masked), false),
@@ -186,6 +189,8 @@ fn x87() {
     // Two chains side by side.
     let swapping = "fmul %st(2), %st\nfxch %st(1)\nfadd %st(2), %st\nfxch %st(1)";
     assert_eq!(chain("X86", swapping, "--cpu skylake"), 4.0);
+    // Each of two values is multiplied in every other iteration.
+    assert_eq!(chain("X86", "fmul %st(2), %st\nfxch %st(1)", "--cpu skylake"), 2.0);
 }
 
 /// Each second instruction needs the slow first one, by a register that neither declares in full.

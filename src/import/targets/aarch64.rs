@@ -77,13 +77,14 @@ fn describe(it: &mut Seen) {
             let elements = 8 / element_bytes(&it.name[3..]).unwrap_or(1);
             it.gives(&format!("$0 + {elements} * VG * $2 if $1 == 31"));
         }
+        _ if it.starts_with("CTERM") && it.sources().len() == 2 => it.list("AlsoReads", ["NZCV"]),
         "FMOVXDHighr" if it.sources().len() == 2 => it.list("AlsoReads", ["$Rd"]),
         "ADDXri" | "ADDSXri" | "ADDWri" | "ADDXrs" => it.gives("$0 + $1 << $2"),
         "SUBXri" | "SUBSXri" | "SUBWri" | "SUBXrs" => it.gives("$0 + -1 * $1 << $2"),
         _ if it.starts_with("MOVPRFX") => it.number("Pins", 1),
         // These depend on where they stand.
         "ADRP" => {
-            it.gives("4096 * $0");
+            it.gives("HERE + 4096 * $0");
             it.number("Pins", 0);
         }
         _ if it.is("ADR PRFMl") || it.starts_with("LDR") && it.name.ends_with('l') => it.number("Pins", 0),

@@ -33,7 +33,7 @@ pub const TARGET: Target = Target {
     ..UNKNOWN
 };
 
-/// A set sign bit takes the offset off twice. Any shift of an index counts as one to the left.
+/// A set sign bit takes the offset off twice. An index that is shifted otherwise than to the left gets an unknown.
 fn address(operand_type: &str, parts: usize) -> Option<String> {
     let formula = match (operand_type.trim_end_matches("_pre"), parts) {
         ("t_addrmode_is4" | "t_addrmode_sp" | "t2addrmode_imm0_1020s4", 2) => "$0 + 4 * $1",
@@ -42,7 +42,9 @@ fn address(operand_type: &str, parts: usize) -> Option<String> {
         ("addrmode5fp16", 2) => "$0 + 2 * $1[0-7] + -4 * $1[8] * $1[0-7]",
         ("t2addrmode_so_reg", 3) => "$0 + $1 << $2",
         ("addrmode3", 3) => "$0 + $1 + $2[0-7] + -2 * $2[8] * $1 + -2 * $2[8] * $2[0-7]",
-        ("ldst_so_reg", 3) => "$0 + $1 << $2[0-4] + -2 * $2[12] * $1 << $2[0-4]",
+        ("ldst_so_reg", 3) => {
+            "$0 + $1 << $2[0-4] + -2 * $2[12] * $1 << $2[0-4] + RIGHT * $2[13] + ROUND * $2[15]"
+        }
         ("addr_offset_none", 1) => "$0",
         (name, 2) if name.starts_with("addrmode6") && !name.contains("offset") => "$0",
         (name, 2) if name.contains("addrmode_") && !name.contains("_tb") => "$0 + $1",
@@ -73,6 +75,9 @@ fn describe(it: &mut Seen) {
     let (mnemonic, form) =
         plain.split_at(plain.find(|it: char| !it.is_ascii_uppercase()).unwrap_or(plain.len()));
     match (mnemonic, form) {
+        // The immediate is encoded, and only one that is not rotated is its own value.
+        _ if it.is("ADDri") => it.gives("$0 + $1 if $1[8-11] == 0"),
+        _ if it.is("SUBri") => it.gives("$0 + -1 * $1 if $1[8-11] == 0"),
         ("ADD", "ri" | "ri12" | "rr" | "i3" | "i8" | "hirr" | "spImm" | "spImm12") => it.gives("$0 + $1"),
         ("SUB", "ri" | "ri12" | "rr" | "i3" | "i8" | "spImm" | "spImm12") => it.gives("$0 + -1 * $1"),
         ("MOV", "r") => it.gives("$0"),
@@ -126,6 +131,9 @@ fn hidden_reads(it: &mut Seen) -> bool {
     const RRX: u32 = 5;
     if it.is("MVE_VPSEL MVE_VPNOT") {
         it.list("AlsoReads", ["VPR"]);
+    }
+    if it.is("MRS t2MRS_AR") {
+        it.list("AlsoReads", ["CPSR"]);
     }
     for (types, bits) in
         [("so_reg_imm shift_so_reg_imm t2_so_reg", "0-2"), ("ldst_so_reg am2offset_reg", "13-15")]

@@ -42,7 +42,7 @@ pub struct Target {
     pub stack: &'static [&'static str],
     /// The pairs that its C++ fuses.
     pub fusions: &'static [Fusion],
-    /// Its manuals demand distances between instructions that its records do not state.
+    /// Its records leave out distances that its manuals demand, or registers that instructions use, as `lmw` does.
     pub has_unstated_hazards: bool,
     /// The address that an operand type with so many parts stands for, in `$0`, `$1` and so on.
     pub address: fn(&str, usize) -> Option<String>,

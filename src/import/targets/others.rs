@@ -18,6 +18,7 @@ pub const TARGETS: &[Target] = &[
         family: "PPC",
         triple: Some("powerpc64"),
         other_triples: &[OtherTriple { feature: "Feature64Bit", has: false, triple: "powerpc" }],
+        has_unstated_hazards: true,
         address,
         describe,
         ..UNKNOWN
@@ -31,7 +32,14 @@ pub const TARGETS: &[Target] = &[
         describe,
         ..UNKNOWN
     },
-    Target { family: "SystemZ", triple: Some("s390x"), address, describe, ..UNKNOWN },
+    Target {
+        family: "SystemZ",
+        triple: Some("s390x"),
+        has_unstated_hazards: true,
+        address,
+        describe,
+        ..UNKNOWN
+    },
 ];
 
 /// Their addresses are a base, an offset and perhaps an index, in some order.
@@ -42,6 +50,7 @@ fn address(operand_type: &str, parts: usize) -> Option<String> {
 }
 
 fn describe(it: &mut Seen) {
+    it.updates_base("ea_res ea_result", "addr dst");
     match it.name {
         "ADDiu" | "DADDiu" | "ADDri" | "ADDI" | "ADDI8" | "AGHI" | "AGHIK" | "AGFI" => it.gives("$0 + $1"),
         "LA" | "LAY" => it.gives("$0 + $1 + $2"),

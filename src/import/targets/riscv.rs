@@ -22,7 +22,9 @@ pub const TARGET: Target = Target {
 fn describe(it: &mut Seen) {
     riscv_vectors::describe(it);
     let is_indexed = it.leaf("vs2").is_some();
-    if it.accesses_memory() && it.leaf("rs1").is_some() && !is_indexed && !it.starts_with("PREFETCH CBO") {
+    // Vendors have forms of address of their own.
+    let is_standard = !it.starts_with("PREFETCH CBO TH_ CV_ QC_ NDS_ MIPS_");
+    if it.accesses_memory() && it.leaf("rs1").is_some() && !is_indexed && is_standard {
         let offset = it.leaves.iter().find(|leaf| leaf.path.starts_with("imm"));
         it.text("Address", offset.map_or("$rs1".to_owned(), |offset| format!("$rs1 + ${}", offset.path)));
     }

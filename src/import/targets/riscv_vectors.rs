@@ -212,7 +212,7 @@ pub fn describe(it: &mut Seen) {
 
 /// Bits 6 and 7 of `vtype` are clear if the tail and the masked elements keep their old values.
 fn hidden_operands(it: &mut Seen) {
-    let ignores_length = it.name.contains("R_V") || it.starts_with("VL2R VL4R VL8R VMV_X_S VFMV_F_S");
+    let ignores_length = it.starts_with("VL2R VL4R VL8R VS2R VS4R VS8R VMV2R VMV4R VMV8R VMV_X_S VFMV_F_S");
     let mut reads = Vec::from_iter((it.leaf("VL").is_none() && !ignores_length).then_some("VL"));
     if it.leaf("vd").is_some_and(|leaf| leaf.is_result && leaf.ty == "VR") && !ignores_length {
         let is_reduction = it.name.contains("RED");

@@ -93,6 +93,7 @@ fn describe(it: &mut Seen) {
         ("BSF" | "BSR", _) if it.sources().iter().all(|leaf| leaf.path != "fallback") => {
             it.list("AlsoReads", ["$dst"])
         }
+        ("CMPXCHG", _) if rest.ends_with("rr") => it.list("AlsoReads", ["$dst"]),
         ("PUSH" | "POP", _) if !rest.starts_with('2') => stack(it, mnemonic == "PUSH", rest),
         _ if it.starts_with("PREFETCH CLFLUSH CLWB CLDEMOTE") => it.text("Address", ""),
         _ if it.name.ends_with("_PREFIX") => it.number("Pins", 1),

@@ -68,6 +68,8 @@ pub struct Operands {
     /// Empty unless it is a move that `move_file` may eliminate.
     pub transfers: Vec<Transfer>,
     pub move_file: usize,
+    /// The views of two registers that change places.
+    pub swap: Option<[usize; 2]>,
 }
 
 pub struct Cells {
@@ -88,9 +90,9 @@ fn value_of(register: RegisterId) -> Value {
 }
 
 impl Cells {
-    /// Whether a register file may eliminate one of the instructions.
+    /// Whether a register file may eliminate one of the instructions, or one swaps registers.
     pub fn has_moves(&self) -> bool {
-        self.of_op.iter().any(|operands| !operands.transfers.is_empty())
+        self.of_op.iter().any(|operands| !operands.transfers.is_empty() || operands.swap.is_some())
     }
 
     pub fn new(core: &Core, ops: &[Op]) -> Self {
@@ -193,6 +195,13 @@ impl<'a> Builder<'_, 'a> {
             let view = self.view(renamed);
             operands.stores.push(Store { write: place as u32, values, zeros, view, is_partial });
         }
+        operands.swap = op.swaps.map(|registers| {
+            registers.map(|register| {
+                // That gives it a cell of its own.
+                self.list(register, false);
+                self.view(register)
+            })
+        });
         if let Some(file) = self.move_file(op) {
             operands.move_file = file;
             // A swap pairs its operands crosswise.

@@ -2,6 +2,7 @@
 
 use super::Core;
 use crate::code::line::{Line, RegisterOperand};
+use crate::code::target::physical;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::runtime::resolution::Resolved;
 use crate::runtime::rows::{AccessRow, BodyRow, FusRow};
@@ -28,6 +29,8 @@ pub struct Op<'a> {
     pub writes: SmallVec<[Write; 2]>,
     pub is_zero_idiom: bool,
     pub is_move: bool,
+    /// Two registers whose values it exchanges by renaming. They are not among its reads and writes.
+    pub swaps: Option<[Value; 2]>,
     /// The next instruction is fused with it. The pair has this one's place in the width, and that one's units.
     pub leads_pair: bool,
     /// The line with which it is fused, if it comes second.
@@ -154,6 +157,7 @@ impl<'a> Core<'a> {
             retires_out_of_order,
             reads: line.reads.iter().filter(carries_value).map(Read::of).collect(),
             writes: line.writes.iter().filter(carries_value).map(write).collect(),
+            swaps: None,
             leads_pair: false,
             follows: None,
             is_base_update: false,
@@ -176,6 +180,9 @@ impl<'a> Core<'a> {
         }
         if let Some(free) = line.facts.free_result.filter(|_| !self.quirks.lacks_stack_engine) {
             op.writes.retain(|write| write.operand != free as usize);
+        }
+        if line.facts.exchanges && self.is_out_of_order() {
+            op.exchange_by_renaming();
         }
         Ok(op)
     }
@@ -204,6 +211,18 @@ impl Op<'_> {
     /// Whether it takes an entry of the queue for that kind of access.
     pub fn accesses(&self, kind: Effects) -> bool {
         self.line.has(kind) && !self.is_base_update
+    }
+
+    fn exchange_by_renaming(&mut self) {
+        let stack = &self.line.target.facts.stack;
+        let is_on_stack = |register: &Value| physical(*register).is_some_and(|it| stack.contains(&it));
+        let written: Vec<Value> =
+            self.writes.iter().map(|write| write.register).filter(is_on_stack).collect();
+        if let [first, second] = written[..] {
+            self.swaps = Some([first, second]);
+            self.reads.retain(|read| !is_on_stack(&read.register));
+            self.writes.retain(|write| !is_on_stack(&write.register));
+        }
     }
 
     /// A load that also operates needs its address first, and its other sources once the load is back. The model says

@@ -82,6 +82,11 @@ impl<'b> Registers<'b> {
                 }
             }
         }
+        if let Some([Some(first), Some(second)]) =
+            operands.swap.map(|views| views.map(|it| cells.views[it].own))
+        {
+            self.cells.swap(first as usize, second as usize);
+        }
         for store in &operands.stores {
             let merged = if store.is_partial { self.own(store.view).producer } else { None };
             if let Some(producer) = merged.filter(|producer| producer.number != number) {
