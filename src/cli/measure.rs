@@ -56,6 +56,9 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let compilation = arguments.reading.load(&arguments.file, console)?;
     let base = compilation.cpu_name(&arguments.cpu, console)?;
     compilation.one_cpu(Some(&base))?;
+    // No CPU can be derived from an alias.
+    let model = &compilation.model;
+    let base = model.names.find(&base).map_or(base, |name| model.names[model.without_alias(name)].to_owned());
     let import =
         arguments.output.as_ref().map(|output| arguments.check_output(output, compilation)).transpose()?;
     let mut options = driver::Options { ignores_lock: true, ..arguments.reading.options()? };
@@ -99,6 +102,8 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         })?
     };
     if let Some((made, output)) = report.model.as_ref().zip(arguments.output.as_ref()) {
+        // Somebody may have written it meanwhile.
+        arguments.check_output(output, compilation)?;
         crate::output::write_if_changed(output, made.text.as_bytes())
             .map_err(|error| Stop::io("write", output, &error))?;
     }

@@ -36,7 +36,8 @@ impl<'m> Subtarget<'m> {
             .find(|&name| Some(name) == asked)
             .or_else(|| model.usual_processor(cpu))
             .or(processors.next())
-            .or_else(|| Some(model.cpu_settings(cpu).get(None, "Like")?.value.text()?.name));
+            .or_else(|| Some(model.cpu_settings(cpu).get(None, "Like")?.value.text()?.name))
+            .or(machine.base_processor);
         let processor = processor.map_or("", |name| &model.names[name]);
         Subtarget {
             model,

@@ -122,6 +122,7 @@ impl Elaborator<'_> {
         }
         // A base that was named by its processor is known by its own name from here on.
         for (base, draft) in cpu.bases.iter_mut().zip(&lineage[1..]) {
+            cpu.base_processor = cpu.base_processor.or((base.name != draft.name.name).then_some(base.name));
             base.name = draft.name.name;
         }
         self.fill_settings(&mut cpu.settings, &constants);

@@ -100,7 +100,10 @@ impl<'a> Writer<'a, '_> {
         let mut text = String::new();
         for fusion in records.of_class("Fusion").filter(|it| own.contains(it)) {
             match Pair::of_record(fusion) {
-                Some(pair) => text += &self.fuse(&pair, fusion.name()),
+                Some(mut pair) => {
+                    pair.sides.iter_mut().for_each(|side| self.add_short_forms(side, records));
+                    text += &self.fuse(&pair, fusion.name());
+                }
                 None => self.losses.add("fusions that need C++", fusion.name()),
             }
         }
@@ -110,6 +113,17 @@ impl<'a> Writer<'a, '_> {
             }
         }
         text
+    }
+
+    /// LLVM fuses a pair before the assembler shortens it. A short form counts if its operands are the same.
+    fn add_short_forms(&self, side: &mut Side<'a>, records: &'a Records) {
+        let Some(prefix) = targets::of(records).short_prefix else { return };
+        let operand_count =
+            |record| self.instructions.get(&record).map(|&id| self.program.shape_of(id).leaves.len());
+        for long in side.instructions.clone() {
+            let short = records.named(&format!("{prefix}{}", long.name()));
+            side.instructions.extend(short.filter(|&short| operand_count(short) == operand_count(long)));
+        }
     }
 
     /// One statement for each way in which the instructions name the tied operands.

@@ -8,6 +8,8 @@ use crate::code::llvm::{Assembler, is_on_path};
 use crate::diagnostic::{Code, Diagnostic};
 use std::io::{BufRead, BufReader, Read, Seek, Write};
 use std::process::{Command, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
 
 /// A loop is unrolled to about this many instructions, beside which its own two are nothing.
 const UNROLLED: usize = 240;
@@ -18,6 +20,12 @@ const TICKS: u32 = 200;
 /// Microseconds. After slower code, some cores need a millisecond to run a tight loop at full speed.
 const WARMING: u32 = 25;
 const TIGHT_WARMING: u32 = 1200;
+/// How long a silent runner is awaited before a signal is looked for.
+const PATIENCE: Duration = Duration::from_millis(50);
+/// How long it then has to end by itself.
+const GRACE: Duration = Duration::from_secs(3);
+/// No instruction is so slow that a loop takes more yardsticks than this.
+const LARGEST_RATIO: f64 = 1e5;
 
 /// How to build and start the timer.
 #[derive(Default)]
@@ -140,14 +148,30 @@ impl Machine {
             stdin.rewind()?;
             let mut child =
                 command(&words).stdin(stdin).stdout(Stdio::piped()).stderr(stderr.try_clone()?).spawn()?;
-            for line in child.stdout.take().into_iter().flat_map(|it| BufReader::new(it).lines()) {
-                if is_interrupted() || lines.len() > expected {
-                    break;
+            let (sender, receiver) = mpsc::channel();
+            let stdout = child.stdout.take();
+            std::thread::spawn(move || {
+                let mut lines = stdout.into_iter().flat_map(|it| BufReader::new(it).lines());
+                _ = lines.try_for_each(|line| sender.send(line));
+            });
+            loop {
+                match receiver.recv_timeout(PATIENCE) {
+                    _ if is_interrupted() || lines.len() > expected => break,
+                    Ok(line) => lines.push(line?),
+                    Err(RecvTimeoutError::Timeout) => continue,
+                    Err(RecvTimeoutError::Disconnected) => break,
                 }
-                lines.push(line?);
                 tick();
             }
-            child.wait()?;
+            // The timer ends at its next line, and with it a runner's own children. A runner that is stuck does not.
+            drop(receiver);
+            let stopped = Instant::now();
+            while child.try_wait()?.is_none() {
+                if is_interrupted() && stopped.elapsed() > GRACE {
+                    child.kill()?;
+                }
+                std::thread::sleep(Duration::from_millis(1));
+            }
             stderr.rewind()?;
             stderr.read_to_string(&mut complaints)
         };
@@ -206,7 +230,9 @@ impl Clock for Machine {
                 continue;
             };
             timings.push(match (line.trim(), line.trim().parse::<f64>()) {
-                (_, Ok(ratio)) => Ok(ratio * f64::from(TICKS) / copies as f64 / f64::from(block.parts)),
+                (_, Ok(ratio @ ..=LARGEST_RATIO)) => {
+                    Ok(ratio * f64::from(TICKS) / copies as f64 / f64::from(block.parts))
+                }
                 ("illegal", _) => Err(Skip::Illegal),
                 ("hang", _) => Err(Skip::Hangs),
                 ("fault", _) => Err(Skip::Faults),

@@ -253,13 +253,15 @@ impl Writer<'_> {
             let ordinal = shape.ordinals(true).count() as u32;
             defs.push((cycles(latency), shape.target_name(&self.model.names, Target::Surplus(ordinal))));
         }
+        let accesses_memory = form.slots.iter().any(|slot| matches!(slot, Slot::Base(_)));
         let mut uses: OrderedMap<u32, Vec<String>> = OrderedMap::default();
         for source in (0..form.slots.len())
             .filter(|&it| form.slots[it].is_source() && !matches!(form.slots[it], Slot::Base(_)))
         {
             let own = group.latencies.iter().filter(|it| it.link.source == source);
-            let slack = own.map(|it| of_result(it.link.result) - cycles(it.cycles)).min().unwrap_or(0);
-            if slack > 0 {
+            let slack = own.map(|it| of_result(it.link.result) - cycles(it.cycles)).min();
+            // Without a rule, `analyze` would take the source of a load to be read late.
+            if let Some(slack) = slack.filter(|&slack| slack > 0 || accesses_memory) {
                 uses.entry(slack).or_default().extend(self.operand(form, source));
             }
         }

@@ -16,6 +16,8 @@ pub struct Machine {
     pub name: Ident,
     /// The LLVM processor names that select it; its own name if it lists none.
     pub processors: Vec<Ident>,
+    /// The processor by which it names its base.
+    pub base_processor: Option<Name>,
     pub settings: Vec<Setting>,
     /// The CPU's own phases, then the global ones that they do not hide.
     pub phases: OrderedMap<Name, NamedPhase>,

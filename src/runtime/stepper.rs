@@ -7,7 +7,7 @@ use super::cpu::Cpu;
 use super::decode::{Brief, Decoded, FIRST_REGISTER, Mark, Use};
 use super::hazards::Hazards;
 use super::host::Counters;
-use super::instruction::{Operands, Register, Value};
+use super::instruction::{Operands, Register, Unit, Value};
 use super::outcome::{Conflict, Distance, Protection};
 use super::resolution::Resolved;
 use super::stack::Room;
@@ -39,6 +39,10 @@ struct Flight<O> {
     number: i64,
     cycle: u64,
     done: u64,
+    /// Its place in its bundle, and what the recognizer has given it there.
+    position: usize,
+    unit: Option<Unit>,
+    behavior: Option<u32>,
 }
 
 impl<'t> Cpu<'t> {
@@ -64,7 +68,7 @@ impl<O: Operands + Clone> Stepper<'_, O> {
     /// Issues the instruction as soon as the hardware would, after all those before it, and gives its cycle.
     ///
     /// It waits for registers and for `res` where the phases are protected, and for the issue width, units and
-    /// resources. The error is [`Conflict::Capacity`] with over 256 instructions unfinished, or
+    /// resources. If it can run on units that a result reaches at different times, it waits for the last. The error is [`Conflict::Capacity`] with over 256 instructions unfinished, or
     /// [`Conflict::UnknownValue`] if a distance needs an immediate that was not given.
     #[inline(always)]
     pub fn step(&mut self, decoded: &Decoded<O>) -> Result<u64, Conflict> {
@@ -151,9 +155,22 @@ impl<O: Operands + Clone> Stepper<'_, O> {
         let cycle = self.hazards.cycle();
         let length = self.cpu.depth(instruction).max(resolved.latency()).unwrap_or(0);
         let done = cycle + u64::from(length) + self.slack;
-        self.flights[self.in_flight] =
-            Some(Flight { decoded: decoded.clone(), number: self.issued, cycle, done });
+        let (number, position) = (self.issued, self.hazards.len().saturating_sub(1));
+        self.flights[self.in_flight] = Some(Flight {
+            decoded: decoded.clone(),
+            number,
+            cycle,
+            done,
+            position,
+            unit: None,
+            behavior: None,
+        });
         self.in_flight += 1;
+        // The others of its bundle may have moved to make room.
+        for flight in self.flights[..self.in_flight].iter_mut().flatten().filter(|it| it.cycle == cycle) {
+            flight.unit = self.hazards.unit(flight.position);
+            flight.behavior = self.hazards.behavior(flight.position).and_then(|body| body.checked_sub(1));
+        }
         Ok(cycle)
     }
 
@@ -171,7 +188,9 @@ impl<O: Operands + Clone> Stepper<'_, O> {
     /// How long after `earlier` the hardware lets `later` issue. `None` if that is not known.
     fn distance(&self, earlier: &Flight<O>, later: &Resolved) -> Option<u64> {
         let (cpu, family) = (self.cpu, self.cpu.family());
-        let (first, second) = (cpu.resolve(earlier.decoded.instruction())?, later.instruction);
+        let mut placed = earlier.decoded.instruction();
+        (placed.unit, placed.behavior) = (earlier.unit, earlier.behavior);
+        let (first, second) = (cpu.resolve(placed)?, later.instruction);
         let stall = |it: Distance| if it.protection == Protection::Protected { u64::from(it.max) } else { 0 };
         let mut longest = Some(first.hold_distance(later)?.map_or(0, stall));
         let mut add =

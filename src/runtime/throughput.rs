@@ -12,6 +12,9 @@ const LONGEST_PATTERN: u64 = 1 << 12;
 /// Further than the recognizer looks ahead.
 const LONGEST_WAIT: u64 = 1 << 14;
 
+/// An instruction that takes no unit and no micro-op would never fill one.
+const MOST_IN_A_BUNDLE: usize = 1 << 12;
+
 impl Cpu<'_> {
     /// Whether the instruction has a behavior here, on its unit if it has been given one. With operands, it must
     /// also be able to issue alone, which it cannot if no unit reaches all of its registers at once.
@@ -98,8 +101,10 @@ fn fill_a_bundle(hazards: &mut Hazards<'_>, instruction: Instruction<'_>) -> Opt
         }
         hazards.advance();
     }
-    while hazards.issue(instruction).is_ok() {}
-    let issued = hazards.len();
+    let mut issued = 1;
+    while issued < MOST_IN_A_BUNDLE && hazards.issue(instruction).is_ok() {
+        issued += 1;
+    }
     hazards.advance();
     Some(issued)
 }

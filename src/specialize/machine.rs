@@ -37,6 +37,7 @@ pub(super) fn build(cx: &mut Context, id: CpuId) -> Result<Machine, Exhausted> {
         cpu: id,
         name: cpu.name,
         processors: if cpu.processors.is_empty() { vec![cpu.name] } else { cpu.processors.clone() },
+        base_processor: cpu.base_processor,
         settings: cpu.settings.clone(),
         first_execute: marked.and_then(|phase| value(phase.name.name)).or(value(Name::E1)).unwrap_or(lowest),
         load_latency: own_value(Name::LOAD_PHASE).unwrap_or(4),

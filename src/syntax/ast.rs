@@ -178,6 +178,8 @@ pub struct Cpu {
     pub name: Ident,
     /// As written, its base. After `elaborate`, which merges them in, also the bases of that.
     pub bases: Vec<Ident>,
+    /// The nearest of those that was named by a processor, under that name. Only `elaborate` sets it.
+    pub base_processor: Option<Name>,
     /// Every constant as it stands on this CPU. `elaborate` fills it in.
     pub constants: Numbers,
     pub processors: Vec<Ident>,

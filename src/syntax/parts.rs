@@ -166,6 +166,7 @@ impl Cluster {
 
 pub fn cpu(name: Ident, base: Option<Ident>, processors: Vec<Ident>, parts: Vec<CpuPart>) -> Box<Cpu> {
     let mut cpu = Box::new(Cpu {
+        base_processor: None,
         name,
         bases: base.into_iter().collect(),
         constants: Default::default(),

@@ -8,13 +8,15 @@ use std::path::Path;
 use std::process::Command;
 
 pub fn trials() -> Vec<Trial> {
-    let tests: [(&str, fn()); 14] = [
+    let tests: [(&str, fn()); 16] = [
         ("loops", loops),
         ("addresses", addresses),
         ("spelled_apart", spelled_apart),
         ("kept_results", kept_results),
         ("base_updates", base_updates),
         ("x87", x87),
+        ("short_pairs", short_pairs),
+        ("derived_from_processor", derived_from_processor),
         ("hidden_operands", hidden_operands),
         ("flags", flags),
         ("load_op", load_op),
@@ -240,6 +242,22 @@ fn hidden_operands() {
         "vsetvli t0, a0, e8, m1, ta, ma\n# LLVM-MCA-BEGIN\nvle8ff.v v8, (a0)\ncsrr a1, vl\nadd a0, a0, a1";
     let (rate, latencies) = rate_and_latencies("RISCV", "sifive-p670", code, &[0, 1, 2]);
     assert_eq!(rate, latencies);
+}
+
+fn short_pairs() {
+    for pair in
+        ["lui a0, 1\naddi a0, a0, 5", "lui a0, 0x12345\naddi a0, a0, 5", "lui a0, 1\naddi a0, a0, 500"]
+    {
+        assert_eq!(region("RISCV", pair, "--cpu sifive-p670")["micro_ops"], 1000, "{pair}");
+    }
+}
+
+/// Cortex-M4 has `udiv` only in Thumb.
+fn derived_from_processor() {
+    let sandbox = Sandbox::new();
+    let mine = sandbox.write("mine.mdl", format!("import {:?}; cpu Mine : \"cortex-m4\" {{}}", model("ARM")));
+    let run = run("analyze", &mine, "udiv r0, r0, r1", "--cpu Mine");
+    assert_eq!(run.status, 0, "{}", run.stderr);
 }
 
 fn flags() {

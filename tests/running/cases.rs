@@ -67,6 +67,34 @@ fn pinned_units_share_their_slots_in_order_and_out_of_it() {
 }
 
 #[test]
+fn a_load_reads_its_sources_when_its_rules_say() {
+    assert_eq!(rate("stated_read", "LOP r0, r0, r1, r2", ""), 19.0);
+    assert_eq!(rate("stated_read", "LOP r0, r1, r0, r2", ""), 10.0);
+}
+
+#[test]
+fn an_instruction_that_takes_nothing_does_not_fill_a_bundle_for_ever() {
+    let sandbox = Sandbox::new();
+    let cpu = "cpu C { issue s; func_unit A a(); override N { fus(A, 0, BeginGroup); } }";
+    sandbox.write("m.mdl", format!("phases {{ E1 }} instruction N() {{}} {cpu}"));
+    assert_eq!(sandbox.mdlc("compile m.mdl -o m.h").status, 0);
+}
+
+#[test]
+fn a_stepper_forwards_from_the_unit_that_it_chose() {
+    let model = crate::common::model(
+        "phases { E[1..4] } register r0; register_class R { r0 } instruction P(R d(O)) {} instruction Q(R a(I)) {}
+         cpu Core { issue s; func_unit A a(); func_unit C c(); func_unit B b(); func_group G: A, C;
+           override P { def(E4, $d); fus(G); } override Q { use(E1, $a); fus(B); } forward A -> B(2); }",
+    );
+    let (cpu, r0) =
+        (model.cpu("Core").unwrap(), mdlc::Value::Register(model.family().register("r0").unwrap()));
+    let mut stepper = cpu.stepper();
+    let step = |name| stepper.step(&cpu.decode(model.opcode(name).unwrap(), [r0]).unwrap());
+    assert_eq!(["P", "Q"].map(step), [Ok(0), Ok(4 - 2)]);
+}
+
+#[test]
 fn a_unit_with_a_buffer_is_busy_too() {
     assert_eq!(simulate("buffered_divider", "C", "DIV r0, r1\nDIV r2, r3").json["cycles"], 40);
 }

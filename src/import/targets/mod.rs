@@ -42,6 +42,8 @@ pub struct Target {
     pub stack: &'static [&'static str],
     /// The pairs that its C++ fuses.
     pub fusions: &'static [Fusion],
+    /// What the name of an instruction's short encoding has before that instruction's own.
+    pub short_prefix: Option<&'static str>,
     /// Its records leave out distances that its manuals demand, or registers that instructions use, as `lmw` does.
     pub has_unstated_hazards: bool,
     /// The address that an operand type with so many parts stands for, in `$0`, `$1` and so on.
@@ -157,6 +159,7 @@ const UNKNOWN: Target = Target {
     flags: None,
     stack: &[],
     fusions: &[],
+    short_prefix: None,
     has_unstated_hazards: false,
     address: |_, _| None,
     describe: |_| {},

@@ -15,6 +15,7 @@ pub const TARGET: Target = Target {
         comments: &[("RISCV-LMUL", &riscv_vectors::LMUL_NAMES), ("RISCV-SEW", &["E8", "E16", "E32", "E64"])],
         pseudos: riscv_vectors::pseudos,
     }),
+    short_prefix: Some("C_"),
     describe,
     ..UNKNOWN
 };

@@ -226,27 +226,35 @@ impl Op<'_> {
     }
 
     /// A load that also operates needs its address first, and its other sources once the load is back. The model says
-    /// so with a late read; where it has forgotten to, the address operand tells them apart.
+    /// so with a late read; where it has no rule for a source, the address operand tells them apart.
     fn start_load_apart(&mut self, load_latency: i64) {
         let leaves = &self.line.shape().leaves;
         let address_field = self.line.address_operand().map(|(_, first)| leaves[first].field);
-        let is_operated_on = |read: &Read| {
+        let is_late_unstated = |read: &Read| {
             let leaf = leaves.get(read.operand);
-            address_field.zip(leaf).is_some_and(|(field, leaf)| leaf.field != field)
+            address_field.zip(leaf).is_some_and(|(field, leaf)| leaf.field != field) && !self.has_rule(read)
         };
         let stated = self.reads.iter().map(|read| self.lateness(read)).max().unwrap_or(0);
-        let wanted = if stated <= 0 && self.reads.iter().any(is_operated_on) { load_latency } else { stated };
+        let wanted =
+            if stated <= 0 && self.reads.iter().any(is_late_unstated) { load_latency } else { stated };
         let lead = wanted.min(i64::from(self.latency) - 1);
         if lead <= 0 {
             return;
         }
-        for at in 0..self.reads.len() {
-            let read = &self.reads[at];
-            self.reads[at].delay = if is_operated_on(read) { self.lateness(read).min(lead) } else { lead };
-        }
+        let delays: SmallVec<[i64; 4]> =
+            self.reads.iter().map(|it| if is_late_unstated(it) { 0 } else { lead }).collect();
+        self.reads.iter_mut().zip(delays).for_each(|(read, delay)| read.delay = delay);
         self.lead = lead as u32;
         self.latency -= self.lead;
         self.writes.iter_mut().for_each(|write| write.latency = write.latency.saturating_sub(lead as u32));
+    }
+
+    fn has_rule(&self, read: &Read) -> bool {
+        let mut is_mentioned = false;
+        if let Some(read) = read.timed_by {
+            self.resolved.each_read(read, &mut |side| is_mentioned |= side.is_mentioned());
+        }
+        is_mentioned
     }
 
     /// How long after the first execute phase it reads an operand.
