@@ -19,7 +19,7 @@ pub fn mend(comparison: &Comparison, editor: &mut Editor) {
         match heir {
             Some(heir) => editor.replace(span, new.text(heir)),
             None if is_dispensable(editor, span) => editor.remove_member(span),
-            None => {}
+            None => drop_feature_of_fusion(editor, span),
         }
     }
     mend_opcodes(comparison, editor);
@@ -88,6 +88,16 @@ fn is_dispensable(editor: &mut Editor, word: Span) -> bool {
     let verb = editor.sources.text(Span::new(word.file, tokens[head].start, tokens[head].end));
     opening.is_some_and(|token| token.kind == Kind::OpenBracket)
         || ["rename", "eliminate", "eliminate_zero"].contains(&verb)
+}
+
+/// The pair still fuses, although LLVM no longer has that name for it.
+fn drop_feature_of_fusion(editor: &mut Editor, word: Span) {
+    let (tokens, at) = editor.locate(word);
+    let head = statement(&tokens, at).start;
+    let text = |at: usize| editor.sources.text(Span::new(word.file, tokens[at].start, tokens[at].end));
+    if text(head) == "fuse" && text(at - 1) == "as" {
+        editor.replace(Span { start: tokens[at - 2].end, ..word }, "");
+    }
 }
 
 fn mend_opcodes(comparison: &Comparison, editor: &mut Editor) {

@@ -244,6 +244,9 @@ fn a_fusion_needs_a_feature_that_the_target_has() {
     sandbox.write("core.mdl", description(&format!("fuse MAC -> MSU as TuneFusse; {NAMED}")));
     let run = sandbox.mdlc("check core.mdl");
     assert!(run.status == 1 && run.stderr.contains("`TuneFuse`"), "{run:?}");
+    let list = format!("llvm {{ SubtargetFeatures = [TuneOther, TuneFuse]; }} {TWO}");
+    let with = |feature: &str| format!("fuse MAC -> MSU{feature}; {NAMED}");
+    upgraded(&with(" as TuneFuse"), &list, &[(", TuneFuse", "")], &["feature-removed TuneFuse?"], &with(""));
 }
 
 #[test]
