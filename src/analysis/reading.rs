@@ -47,7 +47,12 @@ impl CodeFile {
                     error.note("help: compile it to assembly or an object, as with `cc -O2 -S`"),
                 ));
             }
-            let tables = objdump::is_disassembly(&file.text).then(object::Tables::default);
+            let plain = objdump::plain(&file.text);
+            let tables = objdump::is_disassembly(&plain).then(object::Tables::default);
+            let file = match tables {
+                Some(_) => SourceFile::new(file.path, plain.into_bytes()),
+                None => file,
+            };
             return Ok(CodeFile {
                 sources: [file].into_iter().collect(),
                 tables,

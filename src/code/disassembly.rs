@@ -82,6 +82,15 @@ fn instructions<'a, 'm>(
     let mut sections = 0;
     let mut prints_big_words = false;
     for (index, entry) in objdump::read(objdump::lines(&file.text)) {
+        // Addresses start anew in each section, whose heading may have been translated or cut out.
+        if let (Entry::Instruction { address: Some(offset), .. }, Some(last)) = (&entry, found.last())
+            && last.address.section + 1 == sections.max(1)
+            && *offset <= last.address.offset
+            && tables.targets.is_empty()
+        {
+            sections = sections.max(1) + 1;
+            before.insert(0, Item::Gap);
+        }
         let section = sections.max(1) - 1;
         let follows_prefix =
             found.last().is_some_and(|last| before.is_empty() && architecture.prefixes.contains(&last.text));

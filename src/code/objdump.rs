@@ -37,6 +37,17 @@ pub fn lines(text: &str) -> impl Iterator<Item = &str> + Clone {
     text.lines().flat_map(|line| line.split('\r'))
 }
 
+/// Ends every line with `\n`, and drops the colours that objdump can add and the no-break spaces of a web page.
+pub fn plain(text: &str) -> String {
+    let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
+    let mut pieces = text.split("\x1b[");
+    let first = pieces.next().into_iter();
+    let uncoloured = pieces.map(|piece| {
+        piece.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';').strip_prefix('m').unwrap_or(piece)
+    });
+    first.chain(uncoloured).collect()
+}
+
 pub fn is_disassembly(text: &str) -> bool {
     let lines = || lines(text).filter(|line| !line.trim().is_empty()).take(5000);
     let addressed = lines().filter(|line| addressed(line).is_some() || prefixed(line).is_some()).count();

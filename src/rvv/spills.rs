@@ -6,6 +6,7 @@ use super::flow::Flow;
 use super::liveness::live_registers;
 use super::reading;
 use super::strides;
+use crate::code::objdump;
 use crate::diagnostic::wording::{count, list};
 use serde::Serialize;
 use std::fmt::Write;
@@ -127,22 +128,11 @@ impl Instruction<'_> {
 }
 
 pub fn analyze(text: &str) -> Result<Vec<Report>, String> {
-    let mut text = plain(text);
+    let mut text = objdump::plain(text);
     if !crate::code::objdump::is_disassembly(&text) {
         text = reading::without_block_comments(&text);
     }
     Ok(reading::read(&text)?.iter().map(report).collect())
-}
-
-/// Ends every line with `\n`, and drops the colours that objdump can add.
-fn plain(text: &str) -> String {
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    let mut pieces = text.split("\x1b[");
-    let first = pieces.next().into_iter();
-    let uncoloured = pieces.map(|piece| {
-        piece.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';').strip_prefix('m').unwrap_or(piece)
-    });
-    first.chain(uncoloured).collect()
 }
 
 fn report(function: &Function) -> Report {

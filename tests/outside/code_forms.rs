@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub fn trials() -> Vec<Trial> {
-    let tests: [(&str, fn()); 18] = [
+    let tests: [(&str, fn()); 19] = [
         ("text_and_object", text_and_object),
         ("preprocessor", preprocessor),
         ("markers", markers),
@@ -18,6 +18,7 @@ pub fn trials() -> Vec<Trial> {
         ("far_jumps", far_jumps),
         ("dumps", dumps),
         ("dumps_by_symbol", dumps_by_symbol),
+        ("retouched_dumps", retouched_dumps),
         ("fills", fills),
         ("detached_debug_file", detached_debug_file),
         ("failures", failures),
@@ -250,6 +251,16 @@ fn dumps_by_symbol() {
         assert_eq!(X86.loops(&dump, "--function g"), ["imulq jne"], "{option}");
         assert_eq!(X86.loops(&dump, "--function h"), ["callq decl jne"], "{option}");
         assert_eq!(X86.loops(&dump, "--function k"), ["incl jne"], "{option}");
+    }
+}
+
+fn retouched_dumps() {
+    let sandbox = Sandbox::new();
+    let object = X86.assemble(&sandbox, &case("same_section_name.s"), "");
+    let text = succeed(Command::new("objdump").arg("-dr").arg(&object));
+    let translated = text.replace("Disassembly of section", "Désassemblage de la section");
+    for text in [translated, text.replace(' ', "\u{a0}"), text.replace("jne", "\x1b[33mjne\x1b[0m")] {
+        assert_eq!(X86.loops(&sandbox.write("dump", text), ""), ["addq decl jne", "imulq incq decl jne"]);
     }
 }
 
