@@ -183,8 +183,8 @@ pub fn compile_and_watch(
         || pack_early.then(|| tables.set(tables::pack(model, all_cpus)).is_ok()),
         || lint::check(sources, program, expansion, model, levels, scope, &mut out),
     );
-    let state = match lock {
-        Some(lock) => compilation.verify(&lock, digest == Some(lock.digest), options, &mut out),
+    let state = match lock.zip(digest) {
+        Some((lock, digest)) => compilation.verify(&lock, digest, options, &mut out),
         None => LockState::Absent,
     };
     if lacks_suggestions && matches!(state, LockState::Absent | LockState::Current | LockState::Outdated) {
@@ -265,19 +265,15 @@ impl Compilation {
         questions
     }
 
-    fn verify(
-        &self,
-        lock: &Lock,
-        has_same_interface: bool,
-        options: &Options,
-        out: &mut Diagnostics,
-    ) -> LockState {
+    /// `digest` is that of today's interface.
+    fn verify(&self, lock: &Lock, digest: u64, options: &Options, out: &mut Diagnostics) -> LockState {
         let file = &self.sources[FileId(0)].name;
         let accept = format!("`mdlc lock {file}`");
+        let has_same_interface = digest == lock.digest;
         let mut changes = Vec::new();
         if !has_same_interface {
             let earlier = self.on_instructions_of(lock, options);
-            let moved = Moved::find(lock, self.version(), Interface::of(&self.program).digest());
+            let moved = Moved::find(lock, self.version(), digest);
             let comparison = lock::compare([earlier.version(), self.version()], moved);
             changes = comparison.changes();
             out.retain(|it| it.code != Code::MissedOperand || comparison.is_about_new_instructions(it));

@@ -13,6 +13,7 @@ use crate::load::Loaded;
 use crate::model::{Model, Setting, Settings};
 use crate::source::{FileId, SourceFile, Sources, Span};
 use crate::syntax::ast::Item;
+use std::borrow::Cow;
 use std::path::Path;
 
 type Outcome<T> = Result<T, Box<Diagnostic>>;
@@ -49,9 +50,9 @@ impl CodeFile {
             }
             let plain = objdump::plain(&file.text);
             let tables = objdump::is_disassembly(&plain).then(object::Tables::default);
-            let file = match tables {
-                Some(_) => SourceFile::new(file.path, plain.into_bytes()),
-                None => file,
+            let file = match plain {
+                Cow::Owned(text) if tables.is_some() => SourceFile::new(file.path, text.into_bytes()),
+                _ => file,
             };
             return Ok(CodeFile {
                 sources: [file].into_iter().collect(),

@@ -6,6 +6,8 @@
 //! 000000000000004c <name+0x4> vle32.v ...      with --prefix-addresses
 //! ```
 
+use std::borrow::Cow;
+
 pub enum Entry<'a> {
     /// An object starts, with the name of its format.
     Format(&'a str),
@@ -38,7 +40,10 @@ pub fn lines(text: &str) -> impl Iterator<Item = &str> + Clone {
 }
 
 /// Ends every line with `\n`, and drops the colours that objdump can add and the no-break spaces of a web page.
-pub fn plain(text: &str) -> String {
+pub fn plain(text: &str) -> Cow<'_, str> {
+    if ['\r', '\u{a0}', '\x1b'].iter().all(|&mark| !text.contains(mark)) {
+        return text.into();
+    }
     let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
     let mut pieces = text.split("\x1b[");
     let first = pieces.next().into_iter();

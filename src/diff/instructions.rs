@@ -52,9 +52,9 @@ pub fn compare<'a>(sides: [Side<'a>; 2], labels: &[Labels; 2], classes: &ClassPa
         let mut behaviors: Behaviors = [0, 1]
             .map(|at| sides[at].cpu.row(subject.classes[at]).iter().map(|&id| &described[at][id]).collect());
         let names = renamed_operands(sides, subject.classes);
-        let renamed: Vec<_> =
-            behaviors[0].iter().filter(|_| !names.is_empty()).map(|it| it.renamed(&names)).collect();
+        let renamed: Vec<_>;
         if !names.is_empty() {
+            renamed = behaviors[0].iter().map(|it| it.renamed(&names)).collect();
             behaviors[0] = renamed.iter().collect();
         }
         let mut of_bypasses = Vec::new();
@@ -80,9 +80,12 @@ fn renamed_operands<'a>(sides: [Side<'a>; 2], classes: [SchedClassId; 2]) -> Vec
         leaves.map(|leaf| (&sides[at].model.names[leaf.path], leaf.direction)).collect::<Vec<_>>()
     });
     let lacks = |all: &[(&str, Direction)], name: &str| all.iter().all(|it| it.0 != name);
+    if old.len() != new.len() {
+        return Vec::new();
+    }
     let pairs =
-        old.iter().zip(&new).filter(|(was, is)| old.len() == new.len() && was.1 == is.1 && was.0 != is.0);
-    pairs.filter(|(was, is)| lacks(&new, was.0) && lacks(&old, is.0)).map(|(was, is)| [was.0, is.0]).collect()
+        old.iter().zip(&new).filter(|(was, is)| was.1 == is.1 && lacks(&new, was.0) && lacks(&old, is.0));
+    pairs.map(|(was, is)| [was.0, is.0]).collect()
 }
 
 fn has_tags(side: Side, class: SchedClassId) -> bool {

@@ -52,7 +52,10 @@ pub fn references<'a>(version: Version<'a>, instance: &'a Instance, id: Instruct
 }
 
 /// Those of the predicates that a CPU's idioms and fusions test, by instruction.
-pub fn idiom_references(version: Version<'_>, cpu: CpuId) -> OrderedMap<InstructionId, Vec<Reference<'_>>> {
+pub fn statement_references(
+    version: Version<'_>,
+    cpu: CpuId,
+) -> OrderedMap<InstructionId, Vec<Reference<'_>>> {
     let program = version.program;
     let mut all: OrderedMap<_, Vec<_>> = OrderedMap::default();
     for statement in &program.cpus[cpu].core {

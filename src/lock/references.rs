@@ -2,7 +2,7 @@
 
 use super::alignment::Group;
 use super::comparison::{Cause, Comparison};
-use super::operand_uses::{Owner, Reference, Servers, idiom_references, references};
+use super::operand_uses::{Owner, Reference, Servers, references, statement_references};
 use super::operands::OperandMap;
 use super::timing::Timings;
 use super::{Kind, Version};
@@ -48,7 +48,7 @@ pub(super) fn compare(comparison: &mut Comparison) {
     };
     for cpu in comparison.versions[0].model.cpus.ids() {
         let servers = Servers::new(comparison.versions[0], cpu);
-        let idioms = idiom_references(comparison.versions[0], cpu);
+        let idioms = statement_references(comparison.versions[0], cpu);
         for (at, group) in comparison.alignment.groups.iter().enumerate().filter(|(_, it)| it.is_reshaped) {
             for (_, instance) in servers.of(group.classes[0]) {
                 let ids = group.members[0];

@@ -68,7 +68,8 @@ impl<O: Operands + Clone> Stepper<'_, O> {
     /// Issues the instruction as soon as the hardware would, after all those before it, and gives its cycle.
     ///
     /// It waits for registers and for `res` where the phases are protected, and for the issue width, units and
-    /// resources. If it can run on units that a result reaches at different times, it waits for the last. The error is [`Conflict::Capacity`] with over 256 instructions unfinished, or
+    /// resources. If it can run on units that a result reaches at different times, it waits for the last.
+    /// The error is [`Conflict::Capacity`] with over 256 instructions unfinished, or
     /// [`Conflict::UnknownValue`] if a distance needs an immediate that was not given.
     #[inline(always)]
     pub fn step(&mut self, decoded: &Decoded<O>) -> Result<u64, Conflict> {

@@ -129,8 +129,8 @@ impl Instruction<'_> {
 
 pub fn analyze(text: &str) -> Result<Vec<Report>, String> {
     let mut text = objdump::plain(text);
-    if !crate::code::objdump::is_disassembly(&text) {
-        text = reading::without_block_comments(&text);
+    if !objdump::is_disassembly(&text) {
+        text = reading::without_block_comments(&text).into();
     }
     Ok(reading::read(&text)?.iter().map(report).collect())
 }

@@ -45,7 +45,7 @@ impl<'a> Sum<'a> {
     fn of_label(label: &'a str) -> Self {
         let is_symbol = |text: &str| text.chars().all(|it| it.is_alphanumeric() || "._$@\"".contains(it));
         let with_offset = |symbol: &'a str, offset: &str| {
-            let constant = integer(offset.trim_start_matches('+')).filter(|_| is_symbol(symbol))?;
+            let constant = integer(offset).filter(|_| is_symbol(symbol))?;
             Some(Sum { constant, ..Sum::of(Unknown::Named(symbol)) })
         };
         let trailing = || label.rfind(['+', '-']).and_then(|at| with_offset(&label[..at], &label[at..]));
@@ -155,10 +155,10 @@ impl<'a> Addresses<'a> {
             self.values[slot] = value;
         }
         let mut stores = SmallVec::new();
-        let second = address.clone().zip(line.facts.pair_stride).map(|(mut second, stride)| {
-            second.add(&Sum::number(stride), 1);
-            second
-        });
+        let second = address
+            .as_ref()
+            .zip(line.facts.pair_stride)
+            .map(|(first, stride)| Sum { constant: first.constant.wrapping_add(stride), ..first.clone() });
         for address in address.into_iter().chain(second) {
             stores.extend(self.stores.get(&address).copied().filter(|_| line.has(Effects::LOAD)));
             if line.has(Effects::STORE) {

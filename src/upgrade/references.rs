@@ -10,7 +10,7 @@ use crate::diagnostic::{Code, Diagnostics};
 use crate::driver::Compilation;
 use crate::id::{OrderedMap, OrderedSet, Set};
 use crate::lint;
-use crate::lock::operand_uses::{Owner, Reference, Servers, idiom_references, references};
+use crate::lock::operand_uses::{Owner, Reference, Servers, references, statement_references};
 use crate::lock::{self, Change, Comparison, Version};
 use crate::model::{InstructionId, Target, Verb};
 use crate::source::{Edit, Ident, Name, Span};
@@ -75,7 +75,7 @@ fn needs<'a>(comparison: &Comparison<'a>) -> OrderedMap<Span, Mend<'a>> {
     }
     let mut seen = Set::default();
     for cpu in old.model.cpus.ids() {
-        let (servers, idioms) = (Servers::new(*old, cpu), idiom_references(*old, cpu));
+        let (servers, idioms) = (Servers::new(*old, cpu), statement_references(*old, cpu));
         // Without an `if`, an instance has the same references for every instruction.
         let mut unconcerned = Set::default();
         for (at, group) in alignment.groups.iter().enumerate() {

@@ -90,9 +90,7 @@ fn describe(it: &mut Seen) {
         ("SHL", "ri") => it.gives("$0 << $1"),
         ("LEA", "r" | "_32r") => it.gives("$0 + $1 * $2 + $3"),
         // A source of zero leaves the result as it was.
-        ("BSF" | "BSR", _) if it.sources().iter().all(|leaf| leaf.path != "fallback") => {
-            it.list("AlsoReads", ["$dst"])
-        }
+        ("BSF" | "BSR", _) if it.leaf("fallback").is_none() => it.list("AlsoReads", ["$dst"]),
         ("CMPXCHG", _) if rest.ends_with("rr") => it.list("AlsoReads", ["$dst"]),
         ("PUSH" | "POP", _) if !rest.starts_with('2') => stack(it, mnemonic == "PUSH", rest),
         _ if it.starts_with("PREFETCH CLFLUSH CLWB CLDEMOTE") => it.text("Address", ""),
