@@ -144,7 +144,7 @@ impl List {
 
     /// Drops the facts of running code that name operands. Whoever edits the instructions writes those anew.
     fn forget_facts(&mut self) {
-        let keys = "Address|Gives|FreeResult|Groups|Condition|SetsMode";
+        let keys = "Address|Gives|BaseUpdate|AlsoReads|AlsoWrites|FreeResult|Groups|Condition|SetsMode";
         let fact = Regex::new(&format!(r#"(?m)^ *("[^"]*"|\w+)\.({keys}) =[^;]*;\n"#)).unwrap();
         self.rest = fact.replace_all(&self.rest, "").into();
     }
